@@ -1,0 +1,1 @@
+"""The trackers. Each is imported only when its address is asked for."""

@@ -1,0 +1,1 @@
+"""What gaze says about a reader: features, models and their evaluation."""

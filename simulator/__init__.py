@@ -1,0 +1,1 @@
+"""A simulated participant: reader, eye and sensor."""

@@ -1,0 +1,1 @@
+"""A testbed for eye tracking in reading and search."""

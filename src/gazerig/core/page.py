@@ -1,0 +1,57 @@
+"""Where the words and areas of one screenful lie."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Box(NamedTuple):
+    """A rectangle that holds its left and top edges, but not its right and bottom ones."""
+
+    left_px: float
+    top_px: float
+    right_px: float
+    bottom_px: float
+
+    @property
+    def centre_px(self) -> tuple[float, float]:
+        return (self.left_px + self.right_px) / 2, (self.top_px + self.bottom_px) / 2
+
+    def contains(self, x_px: float, y_px: float) -> bool:
+        return self.left_px <= x_px < self.right_px and self.top_px <= y_px < self.bottom_px
+
+
+class Word(NamedTuple):
+    """A word with its punctuation. The box is as wide as the word and as high as its line."""
+
+    text: str
+    box: Box
+    line: int
+    """From 0 at the top of the page."""
+    area: int
+    """An index into `Page.areas`."""
+
+
+class Area(NamedTuple):
+    """A heading, paragraph, title in a list, or image."""
+
+    kind: str
+    name: str
+    box: Box
+
+
+@dataclass(frozen=True)
+class Page:
+    """Words in reading order, and the areas that hold them."""
+
+    words: tuple[Word, ...] = ()
+    areas: tuple[Area, ...] = ()
+    language: str = "en"
+
+    @cached_property
+    def word_boxes_px(self) -> NDArray[np.float64]:
+        """Shape (words, 4): left, top, right, bottom."""
+        return np.array([edge for word in self.words for edge in word.box], np.float64).reshape(-1, 4)

@@ -1,0 +1,68 @@
+"""What passes between a display and the person in front of it."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from gazerig.core.page import Box, Page
+
+SceneKind = Literal["message", "form", "target", "text", "titles", "image", "question", "pause", "blank"]
+STIMULUS_KINDS = ("text", "titles", "image")
+NEVER_US = 2**62
+
+
+class Choice(NamedTuple):
+    """An answer that is given by pressing `key` or by clicking in `box`."""
+
+    value: str
+    box: Box
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One screen as a person would see it: no labels, topics or right answers.
+
+    Attributes
+    ----------
+    task : str
+        What the person was asked to do with a stimulus, such as "reading" or "skimming".
+    page_number : int
+        Which page of its stimulus this is, from 0.
+    target_px : (x, y) or None
+        The cross or dot to look at.
+    choices : tuple of Choice
+        The answers on offer. One of them ends the screen.
+    continue_key : str or None
+        The key that ends the screen. With neither this nor choices, the screen goes by itself.
+    """
+
+    kind: SceneKind
+    page: Page = field(default_factory=Page)
+    task: str = "reading"
+    page_number: int = 0
+    target_px: tuple[float, float] | None = None
+    choices: tuple[Choice, ...] = ()
+    continue_key: str | None = None
+
+
+class InputEvent(NamedTuple):
+    """Something that the participant did (key, text, click) or the operator asked for (the rest)."""
+
+    t_us: int
+    kind: Literal["key", "text", "click", "pause", "skip", "overlay", "quit"]
+    value: str = ""
+    """A key's name, such as "space" or "3", or the text typed."""
+    position_px: tuple[float, float] | None = None
+
+
+class Participant(Protocol):
+    """A stand-in for a person, who is told what is on the display and answers with keys and clicks."""
+
+    def see(self, scene: Scene, onset_us: int) -> None:
+        """From `onset_us` the display shows `scene`. Plans for the previous one are dropped."""
+
+    def next_action_us(self) -> int:
+        """When the next key or click comes, or `NEVER_US`."""
+
+    def take_actions(self, until_us: int) -> list[InputEvent]:
+        """The keys and clicks up to and including `until_us`, each given once."""

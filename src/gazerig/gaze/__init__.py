@@ -1,0 +1,1 @@
+"""From samples to fixations, and from fixations to words."""

@@ -1,0 +1,1 @@
+"""What the participant sees: experiments, text layout and the trial loop."""

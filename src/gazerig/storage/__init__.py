@@ -1,0 +1,1 @@
+"""Journals, data sets, and the files that users bring."""

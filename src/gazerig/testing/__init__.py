@@ -1,0 +1,1 @@
+"""Tools for testing gaze software with no hardware."""
