@@ -48,7 +48,7 @@ class Samples:
             for name, column in columns.items()
             if name not in TIME_COLUMNS
         }
-        if any(column.shape != t_us.shape for column in (device_t_us, *values.values())):
+        if any(column.shape != t_us.shape for column in values.values()) or len(device_t_us) != len(t_us):
             raise ValueError("Sample columns must be equally long.")
         eyes = {name: values.pop(name) if name in values else _lost(len(t_us)) for name in EYE_COLUMNS}
         return cls(t_us, device_t_us, **eyes, extra=values)
