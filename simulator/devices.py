@@ -1,0 +1,82 @@
+"""How well each simulated tracker measures. The presets describe real eyes, not brochures."""
+
+from dataclasses import dataclass
+
+from gazerig.core.errors import InputError
+
+_RANGES = {
+    "rate_hz": (10, 10_000),
+    "offset_deg": (0, 10),
+    "rms_s2s_deg": (0, 10),
+    "noise_ratio": (0.1, 1.5),
+    "loss_fraction": (0, 0.5),
+    "jitter_fraction": (0, 0.1),
+    "wander_deg": (0, 10),
+    "pupil_noise_mm": (0, 0.2),
+    "blink_artefact": (0, 2),
+}
+
+
+@dataclass(frozen=True)
+class Device:
+    """A tracker's data quality, for the mean of the two eyes of a typical participant.
+
+    Attributes
+    ----------
+    offset_deg : float
+        Mean distance between measured and true gaze over the screen, just after calibration.
+    rms_s2s_deg : float
+        Root mean square of the distance that noise puts between successive samples.
+    noise_ratio : float
+        RMS-S2S over STD in 200 ms windows (Niehorster et al. 2020): 1.41 is white, lower is smoother.
+    loss_fraction : float
+        Share of samples with neither eye, blinks aside.
+    jitter_fraction : float
+        SD of a sample's time, as a share of the sampling period.
+    wander_deg : float
+        SD of the offset's change in a minute, on each axis.
+    blink_artefact : float
+        How much a moving lid pulls gaze down and shrinks the pupil: 1 is typical, 0 is not at all.
+
+    Raises
+    ------
+    InputError
+        If a value is out of range, such as a rate outside 10 to 10,000 Hz.
+    """
+
+    name: str
+    rate_hz: float
+    offset_deg: float
+    rms_s2s_deg: float
+    noise_ratio: float
+    loss_fraction: float
+    jitter_fraction: float = 0.02
+    wander_deg: float = 0.06
+    pupil_noise_mm: float = 0.02
+    blink_artefact: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in _RANGES.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                raise InputError(
+                    f"The simulated tracker's {name} is {value:g}, but must be from {low} to {high:,}."
+                )
+
+
+_PRESETS = (
+    Device("ideal", 1000, 0, 0, 1.41, 0, jitter_fraction=0, wander_deg=0, pupil_noise_mm=0, blink_artefact=0),
+    Device("tobii-1750", 50, offset_deg=0.7, rms_s2s_deg=0.25, noise_ratio=1.2, loss_fraction=0.05),
+    Device("tobii-x2-60", 60, offset_deg=0.9, rms_s2s_deg=0.55, noise_ratio=1.27, loss_fraction=0.06),
+    Device("tobii-tx300", 300, offset_deg=0.6, rms_s2s_deg=0.18, noise_ratio=1.3, loss_fraction=0.04),
+    Device("tobii-spectrum", 600, offset_deg=0.45, rms_s2s_deg=0.08, noise_ratio=1.3, loss_fraction=0.02),
+    Device("smi-red", 250, offset_deg=0.7, rms_s2s_deg=0.06, noise_ratio=0.4, loss_fraction=0.05),
+    Device("smi-hispeed", 500, offset_deg=0.45, rms_s2s_deg=0.03, noise_ratio=0.3, loss_fraction=0.02),
+)
+DEVICES = {device.name: device for device in _PRESETS}
+
+
+def find_device(name: str) -> Device:
+    """The preset called `name`, or an `InputError` that lists them."""
+    if name not in DEVICES:
+        raise InputError(f"There is no simulated device {name!r}. Use one of: {', '.join(DEVICES)}.")
+    return DEVICES[name]

@@ -1,0 +1,132 @@
+"""A stand-in for a person: it is shown screens, and answers with gaze, keys and clicks."""
+
+from typing import TYPE_CHECKING
+
+from numpy.random import Generator
+
+from gazerig.core.page import Box
+from gazerig.core.scene import NEVER_US, InputEvent, Scene
+from gazerig.core.screen import Screen
+from gazerig.core.seeds import random_stream
+from gazerig.simulator.eye import Eye
+from gazerig.simulator.lexicon import tokens_of
+from gazerig.simulator.movements import SaccadeTiming
+from gazerig.simulator.scanpath import Scanpath
+from gazerig.simulator.styles import strategy_of, styles_of
+from gazerig.simulator.tasks import check_task
+from gazerig.simulator.traits import ReaderTraits
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PICTURE_MS = 3000.0
+_SETTLE_MS = 200.0
+_MOUSE_MS = 300.0
+_PATIENCE_MS = 1000.0
+
+
+class SimulatedParticipant:
+    """Reads, skims, looks and answers; a `Participant`.
+
+    Parameters
+    ----------
+    seed, name
+        With the scenes and their onsets, these settle everything that the participant does.
+    traits : ReaderTraits, optional
+        Drawn from `seed` and `name` unless given.
+
+    Attributes
+    ----------
+    traits : ReaderTraits
+    eye : Eye
+        What a `Sensor` measures.
+    """
+
+    def __init__(self, screen: Screen, seed: int, name: str, traits: ReaderTraits | None = None) -> None:
+        self.traits = traits or ReaderTraits.draw(seed, name)
+        self.eye = Eye(screen, self.traits, random_stream(seed, name, "eye"))
+        self._seed, self._name = seed, name
+        self._styles = styles_of(self.traits)
+        self._timing = SaccadeTiming.of(self.traits, screen)
+        width, height = screen.width_px, screen.height_px
+        self._middle = Box(0.2 * width, 0.2 * height, 0.8 * width, 0.8 * height)
+        self._screens_seen = 0
+        self._action: InputEvent | None = None
+
+    def see(self, scene: Scene, onset_us: int) -> None:
+        """From `onset_us` the display shows `scene`. Plans for the previous one are dropped.
+
+        Raises
+        ------
+        InputError
+            If the task of a text, or the page's language, is unknown.
+        """
+        task = scene.task if scene.kind == "text" else "reading"
+        check_task(task)
+        tokens = tokens_of(scene.page)
+        pictures = [area.box for area in scene.page.areas if area.kind == "image"]
+        self._screens_seen += 1
+        rng = self._stream("scanpath")
+
+        path = Scanpath(self.eye.interrupt(onset_us), self._timing, rng)
+        path.stay(self.traits.reaction_ms)
+        if len(tokens):
+            path.read(tokens, strategy_of(self.traits, task), self._styles)
+            path.stay(_SETTLE_MS / 2)
+        if pictures:
+            path.explore(pictures, _PICTURE_MS * rng.lognormal(0, 0.4), "viewing")
+        if scene.target_px is not None:
+            path.look_at(*scene.target_px, "target")
+            path.stay(_SETTLE_MS)
+        self._action = self._answer(scene, path, rng)
+
+        if scene.target_px is not None:
+            plan = path.carry_on((), "target")
+        else:
+            plan = path.carry_on(pictures or [self._middle], "viewing" if pictures else "idle")
+        self.eye.follow(plan, onset_us, self._stream("blinks"))
+
+    def next_action_us(self) -> int:
+        """When the next key or click comes, or `NEVER_US`."""
+        return self._action.t_us if self._action else NEVER_US
+
+    def take_actions(self, until_us: int) -> list[InputEvent]:
+        """The keys and clicks up to and including `until_us`, each given once."""
+        if self._action is None or self._action.t_us > until_us:
+            return []
+        action, self._action = self._action, None
+        return [action]
+
+    def take_truth(self, until_us: int, final: bool = False) -> dict[str, "pl.DataFrame"]:
+        """The events that have ended by `until_us`, each given once. Measure up to that time first.
+
+        Parameters
+        ----------
+        final : bool
+            Also give a fixation or blink that is still going on, cut at `until_us`.
+
+        Returns
+        -------
+        dict of polars.DataFrame
+            "fixations" has `start_us`, `end_us` (from landing to the next launch), `x_px`, `y_px`,
+            `word_index` and `line` (null unless reading or skimming), `mode`, and the `onset_us` of the
+            scene that planned it. "blinks" has `start_us` and `end_us`, while the pupil is hidden.
+        """
+        return self.eye.take_truth(until_us, final)
+
+    def _stream(self, purpose: str) -> Generator:
+        return random_stream(self._seed, self._name, self._screens_seen, purpose)
+
+    def _answer(self, scene: Scene, path: Scanpath, rng: Generator) -> InputEvent | None:
+        choice = scene.choices[rng.integers(len(scene.choices))] if scene.choices else None
+        if choice:
+            path.look_at(*choice.box.centre_px, "choosing")
+            path.stay(_MOUSE_MS if choice.key is None else _SETTLE_MS)
+        elif scene.continue_key is None:
+            return None
+        path.stay(self.traits.reaction_ms)
+        t_us = path.pose.t_us
+        path.stay(_PATIENCE_MS)  # The eye waits for the screen to change before it wanders.
+        if choice and choice.key is None:
+            return InputEvent(t_us, "click", position_px=choice.box.centre_px)
+        return InputEvent(t_us, "key", (choice.key if choice else scene.continue_key) or "")

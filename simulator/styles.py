@@ -1,0 +1,70 @@
+"""The settings of word control and strategy for each reader and task."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazerig.simulator.strategy import Strategy
+from gazerig.simulator.tasks import TASKS
+from gazerig.simulator.traits import ReaderTraits
+
+
+class Style(NamedTuple):
+    """Parameters of word control. The defaults are E-Z Reader 10.2's; comments give their published names."""
+
+    familiarity_ms: float = 115.0  # alpha 1
+    frequency_ms: float = 2.2  # alpha 2
+    predictability_ms: float = 13.0  # alpha 3
+    access_share: float = 0.22  # delta
+    slowing_per_letter: float = 1.15  # epsilon
+    visual_lag_ms: float = 50.0  # V
+    attention_ms: float = 25.0  # A
+    integration_ms: float = 25.0  # I
+    failure_chance: float = 0.01  # pF
+    programming_ms: float = 125.0  # M1
+    committed_ms: float = 25.0  # M2
+    reusable_share: float = 0.5  # xi
+    preferred_letters: float = 7.0  # psi
+    range_error_log_ms: float = 6.0  # omega 1
+    range_error_divisor: float = 3.0  # omega 2
+    error_letters: float = 0.5  # eta 1
+    error_per_letter: float = 0.1  # eta 2
+    refixation_per_letter: float = 0.25  # lambda
+    gamma_shape: float = 20.0  # Infinity makes every duration its mean.
+    # Our additions for pages.
+    wrap_up_ms: float = 0.0  # At the end of a clause; twice this at the end of a sentence.
+    sweep_programming_share: float = 1.0
+
+
+def as_records(*styles: Style) -> NDArray[Any]:
+    """Styles in the form that word control takes, indexed by mode."""
+    return np.array(list(styles), [(name, "f8") for name in Style._fields])
+
+
+def styles_of(traits: ReaderTraits) -> NDArray[Any]:
+    """This reader's style for each of `TASKS`."""
+    reading = Style(
+        familiarity_ms=traits.familiarity_ms,
+        programming_ms=traits.programming_ms,
+        preferred_letters=traits.preferred_saccade_letters,
+        wrap_up_ms=20.0,
+        sweep_programming_share=0.8,
+    )
+    skimming = reading._replace(
+        familiarity_ms=0.85 * reading.familiarity_ms,
+        failure_chance=0.3 * reading.failure_chance,
+        preferred_letters=11 / 7 * reading.preferred_letters,
+        slowing_per_letter=1.05,
+        refixation_per_letter=0.05,
+        wrap_up_ms=0.0,
+    )
+    return as_records(reading, skimming)
+
+
+def strategy_of(traits: ReaderTraits, task: str) -> Strategy:
+    """How this reader picks words in one of `TASKS`."""
+    mode, chance = TASKS.index(task), float(traits.look_back_chance)
+    if task == "skimming":
+        return Strategy(mode, chance, hop_letters=12.0, skip_line_chance=0.2)
+    return Strategy(mode, chance)

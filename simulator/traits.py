@@ -1,0 +1,72 @@
+"""How one reader differs from the next."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from gazerig.core.errors import InputError
+from gazerig.core.seeds import random_stream
+
+_WIDEST_DRAW_SDS = 2.5
+
+
+def _trait(typical: float, log_sd: float, limits: tuple[float, float]) -> Any:
+    return field(default=typical, metadata={"log_sd": log_sd, "limits": limits})
+
+
+@dataclass(frozen=True)
+class ReaderTraits:
+    """The defaults are the median reader.
+
+    Attributes
+    ----------
+    familiarity_ms, programming_ms, preferred_saccade_letters : float
+        E-Z Reader's alpha 1, M1 and psi.
+    look_back_chance : float
+        That a word sends the reader back to earlier text.
+    tracker_error : float
+        Multiplies the device's offset and noise: some eyes are harder to track.
+    saccade_speed_deg_s, saccade_saturation_deg : float
+        The main sequence: peak speed = speed * (1 - exp(-amplitude / saturation)).
+    drift_arcmin2_s : float
+        The diffusion constant of drift within fixations.
+    reaction_ms : float
+        From a new screen to the first saccade, and from a decision to the key.
+
+    Raises
+    ------
+    InputError
+        If a value is far outside what people show.
+    """
+
+    # New traits go last, so that a seed keeps its readers.
+    familiarity_ms: float = _trait(115.0, 0.15, (50, 500))
+    programming_ms: float = _trait(125.0, 0.08, (50, 500))
+    preferred_saccade_letters: float = _trait(7.0, 0.12, (2, 20))
+    look_back_chance: float = _trait(0.06, 0.6, (0, 0.5))
+    blinks_per_minute: float = _trait(6.0, 0.6, (0, 60))
+    tracker_error: float = _trait(1.0, 0.35, (0, 10))
+    saccade_speed_deg_s: float = _trait(600.0, 0.08, (200, 1000))
+    saccade_saturation_deg: float = _trait(6.0, 0.12, (2, 12))
+    drift_arcmin2_s: float = _trait(40.0, 0.3, (0, 500))
+    pupil_mm: float = _trait(3.9, 0.1, (2, 8))
+    reaction_ms: float = _trait(230.0, 0.12, (100, 2000))
+
+    def __post_init__(self) -> None:
+        for trait in fields(self):
+            low, high = trait.metadata["limits"]
+            if not low <= (value := getattr(self, trait.name)) <= high:
+                raise InputError(f"The reader's {trait.name} is {value:g}, but must be from {low} to {high}.")
+
+    @classmethod
+    def draw(cls, seed: int, name: str) -> "ReaderTraits":
+        """The reader called `name`: each trait is log-normal about its default."""
+        scores = random_stream(seed, name, "traits").standard_normal(len(fields(cls)))
+        scores = scores.clip(-_WIDEST_DRAW_SDS, _WIDEST_DRAW_SDS)
+        typical = cls()
+        return cls(
+            *(
+                getattr(typical, trait.name) * math.exp(trait.metadata["log_sd"] * score)
+                for trait, score in zip(fields(cls), scores, strict=True)
+            )
+        )
