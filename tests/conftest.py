@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -19,3 +21,65 @@ def real_data():
     if not os.environ.get("GAZERIG_DATA"):
         pytest.skip("GAZERIG_DATA does not name the folder of real data")
     return Path(os.environ["GAZERIG_DATA"])
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process, and gives its exit code, output and errors."""
+    from gazerig.cli.main import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        return ending.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def short_experiment():
+    """Three one-sentence trials, each with a rating."""
+    from gazerig import Block, Experiment, Instructions, Question, Stimulus
+
+    texts = [
+        "Harbour seals rest on sandbanks at low tide.",
+        "The king pressed his ring into the warm wax.",
+        "Magnetic tape still holds most of the world's archives.",
+    ]
+    block = Block(
+        instructions="Read on.",
+        stimuli=[Stimulus(text=text, id=f"text{number}") for number, text in enumerate(texts)],
+        questions=[Question(name="relevance", prompt="Relevant?", scale=5)],
+        cross_ms=300,
+    )
+    return Experiment(steps=[Question(name="age", prompt="Age?"), Instructions(text="Welcome."), block])
+
+
+@pytest.fixture(scope="session")
+def recording(short_experiment, tmp_path_factory):
+    """The folder of a finished simulated run. Tests must not change it."""
+    import gazerig
+
+    folder = tmp_path_factory.mktemp("recording") / "p01"
+    gazerig.present(short_experiment, tracker="sim?rate=120", participant="p01", out=folder, headless=True)
+    return folder
+
+
+@pytest.fixture
+def gaze_csv(tmp_path):
+    """A plain file at 250 Hz from t = 1000 ms: ten fixations of 300 ms, 120 px apart, at y = 400."""
+    rows = [f"{1000 + 4 * index},{200 + 120 * (index // 75)},400" for index in range(750)]
+    path = tmp_path / "gaze.csv"
+    path.write_text("\n".join(["t_ms,x_px,y_px", *rows]) + "\n")
+    return path
+
+
+@pytest.fixture
+def desktop():
+    """Starts a virtual X screen of 1600x900, and gives the environment in which a program finds it."""
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Xvfb and xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1600x900x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        yield os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}", "SDL_VIDEODRIVER": "x11"}
+        server.terminate()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Document:
-    """Line breaks in `text` separate paragraphs. `query` is a search that should find the document."""
+    """`query` is a search that should find the document."""
 
     id: str
     text: str

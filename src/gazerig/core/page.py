@@ -20,6 +20,9 @@ class Box(NamedTuple):
     def centre_px(self) -> tuple[float, float]:
         return (self.left_px + self.right_px) / 2, (self.top_px + self.bottom_px) / 2
 
+    def moved_down(self, by_px: float) -> "Box":
+        return Box(self.left_px, self.top_px + by_px, self.right_px, self.bottom_px + by_px)
+
     def contains(self, x_px: float, y_px: float) -> bool:
         return self.left_px <= x_px < self.right_px and self.top_px <= y_px < self.bottom_px
 

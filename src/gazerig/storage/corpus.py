@@ -1,0 +1,77 @@
+"""A corpus: a folder of text files, or a CSV or JSON Lines file (gzip too) with a `text` column."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from gazerig.core.document import Document
+from gazerig.core.errors import InputError
+from gazerig.storage.text_files import plain_suffix, read_text
+
+_OPTIONAL_FIELDS = ("id", "title", "topic", "query")
+_TEXT_SUFFIXES = (".txt", ".text", ".md")
+
+
+def read_corpus(path: Path) -> list[Document]:
+    """The documents in the order of the file, or of their paths.
+
+    In a folder, the path without its ending is the ID and the subfolder is the topic. In a file, an
+    absent ID is the row's number, from 1.
+
+    Raises
+    ------
+    InputError
+        If there is no text, or two documents share an ID.
+    """
+    rows: Iterable[Mapping[str, Any]]
+    if path.is_dir():
+        rows = _folder_rows(path)
+    elif plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
+        rows = _json_rows(path)
+    else:
+        from gazerig.storage.delimited import read_table
+
+        rows = read_table(path, ["text"], _OPTIONAL_FIELDS).cells.iter_rows(named=True)
+    documents = [_document(row, number) for number, row in enumerate(rows, 1)]
+    if not any(document.text for document in documents):
+        raise InputError(
+            f"{path} holds no text. A corpus is a folder of .txt files, or a CSV or JSON Lines file."
+        )
+    repeated, count = Counter(document.id for document in documents).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} documents in {path} have the id {repeated!r}. Give each its own.")
+    return documents
+
+
+def _document(row: Mapping[str, Any], number: int) -> Document:
+    fields = {
+        name: str(row[name]).strip() for name in ("text", *_OPTIONAL_FIELDS) if row.get(name) is not None
+    }
+    return Document(**{"text": ""} | fields | {"id": fields.get("id") or str(number)})
+
+
+def _folder_rows(folder: Path) -> Iterator[dict[str, str]]:
+    for path in sorted(folder.rglob("*"), key=lambda path: path.parts):
+        relative = path.relative_to(folder)
+        is_hidden = any(part.startswith(".") for part in relative.parts)
+        is_about_corpus = path.stem.lower() in ("readme", "license", "licence")
+        if plain_suffix(path) in _TEXT_SUFFIXES and path.is_file() and not is_hidden and not is_about_corpus:
+            name = relative.as_posix().removesuffix(".gz").rpartition(".")[0]
+            yield {"id": name, "topic": name.rpartition("/")[0], "text": read_text(path)}
+
+
+def _json_rows(path: Path) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            row = {name.strip().lower(): value for name, value in json.loads(line).items()}
+            if not isinstance(row["text"], str | None):
+                raise TypeError
+        except (ValueError, AttributeError, KeyError, TypeError, RecursionError) as error:
+            raise InputError(
+                f'{path}, line {number}: expected one JSON object on the line, such as {{"text": "..."}}.'
+            ) from error
+        yield row

@@ -1,0 +1,163 @@
+"""Reading stored gaze, whether it was recorded, simulated or brought as a file."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.core.samples import Samples
+from gazerig.core.screen import Geometry
+from gazerig.storage.manifest import MANIFEST_NAME, Manifest
+from gazerig.storage.recording import open_journals, segment_name
+from gazerig.storage.schema import PAGE_KEY, SCHEMAS, table_from_rows
+
+_PLACE_COLUMNS = [*PAGE_KEY, "segment"]
+
+
+class Place(NamedTuple):
+    """Whose samples these are, and what was on display. `trial` is None between stimuli."""
+
+    participant: str | None
+    trial: str | None
+    page: int | None
+    segment: int
+
+
+@dataclass
+class Source:
+    """One folder or file. `read_parts` gives a table piece by piece, so that large ones fit in memory."""
+
+    path: Path
+    manifest: Manifest
+    read_parts: Callable[[str], Iterator[pl.DataFrame]]
+    notes: list[str] = field(default_factory=list)
+    renamed: dict[str | None, str] = field(default_factory=dict)
+
+    def parts(self, table: str) -> Iterator[pl.DataFrame]:
+        for part in self.read_parts(table):
+            yield part.with_columns(pl.col("participant").replace(self.renamed)) if self.renamed else part
+
+    def table(self, name: str) -> pl.DataFrame:
+        return _joined(name, list(self.parts(name)))
+
+    @property
+    def has_words(self) -> bool:
+        return any(len(part) for part in self.parts("words"))
+
+    def stretches(self) -> Iterator[tuple[Place, Samples]]:
+        """Runs of samples with one `Place`, in order. A long run may come in several pieces."""
+        starts_run = pl.any_horizontal(
+            pl.int_range(pl.len()) == 0,
+            *(pl.col(name).ne_missing(pl.col(name).shift()) for name in _PLACE_COLUMNS),
+        )
+        for part in self.parts("samples"):
+            starts = part.select(starts_run.arg_true()).to_series().to_list()
+            samples = samples_of(part)
+            places = part.select(_PLACE_COLUMNS)[starts].iter_rows()
+            for place, start, end in zip(places, starts, [*starts[1:], len(part)], strict=False):
+                yield Place(*place), samples[start:end]
+
+
+def samples_of(table: pl.DataFrame) -> Samples:
+    return Samples.from_columns({column.name: column.to_numpy() for column in table.drop(_PLACE_COLUMNS)})
+
+
+class DataSet:
+    """One or more recordings, simulations or files, read as one. `gazerig.open_data` makes it."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.sources = list(sources)
+
+    def table(self, name: str) -> pl.DataFrame:
+        """A whole table, such as "samples", "trials", "words" or "truth/fixations"."""
+        parts = [part for source in self.sources for part in source.parts(name)]
+        if not parts and name not in SCHEMAS:
+            raise InputError(f"This data has no table {name!r}. The standard ones are {', '.join(SCHEMAS)}.")
+        return _joined(name, parts)
+
+    @property
+    def complete(self) -> bool:
+        return all(source.manifest.complete for source in self.sources)
+
+    @property
+    def simulated(self) -> bool:
+        """True if any of it is, so that no mixture passes for real."""
+        return any(source.manifest.simulated for source in self.sources)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a user of the data should know, such as that a recording was cut short."""
+        return [note for source in self.sources for note in source.notes]
+
+    def with_geometry(self, given: Geometry | None) -> "DataSet":
+        def updated(manifest: Manifest) -> Manifest:
+            return manifest.model_copy(update={"screen": manifest.screen.updated(given)})
+
+        return DataSet([replace(source, manifest=updated(source.manifest)) for source in self.sources])
+
+
+def _joined(name: str, parts: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(parts, how="diagonal_relaxed") if parts else table_from_rows(name, [])
+
+
+def open_folder(folder: Path) -> Source:
+    """A segment that never became tables is read from its journal, which is left as it is."""
+    manifest = Manifest.read(folder)
+    journals = open_journals(folder, manifest)
+    unsettled = tuple(segment_name(index) for index in journals)
+
+    def read_parts(table: str) -> Iterator[pl.DataFrame]:
+        for path in sorted((folder / table).glob("[!.]*.parquet")):
+            if not path.name.startswith(unsettled):
+                yield _read_part(path)
+        for journal, timeline in journals.values():
+            if table == "samples":
+                yield from map(timeline.sample_table, journal.sample_blocks())
+            elif table in timeline.tables:
+                yield timeline.tables[table]
+
+    notes = [] if manifest.complete else [f"{folder} is incomplete: the run did not reach its end."]
+    if any(journal.damaged for journal, _ in journals.values()):
+        notes.append(f"The journal of {folder} is damaged in places. Every whole record was read.")
+    return Source(folder, manifest, read_parts, notes)
+
+
+def _read_part(path: Path) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(path, glob=False)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{path} is damaged ({error}). Restore it from a copy.") from error
+
+
+def find_folders(root: Path) -> list[Path]:
+    """`root` if it is a stored folder, else those below it."""
+    if (root / MANIFEST_NAME).exists():
+        return [root]
+    children = (path for path in sorted(root.iterdir()) if path.is_dir() and not path.name.startswith("."))
+    return [
+        folder
+        for child in children
+        if not child.is_symlink() or (child / MANIFEST_NAME).exists()
+        for folder in find_folders(child)
+    ]
+
+
+def keep_participants_apart(sources: Sequence[Source], root: Path) -> None:
+    """Where two sources use one ID, lead it with the source's path, or their trials would be merged."""
+    if len(sources) < 2:
+        return
+    used = [set(source.table("trials")["participant"]) | {source.manifest.participant} for source in sources]
+    counts = Counter(participant for participants in used for participant in participants)
+    for source, participants in zip(sources, used, strict=True):
+        prefix = source.path.relative_to(root).as_posix()
+        source.renamed = {
+            name: f"{prefix}/{name}" for name in participants if name is not None and counts[name] > 1
+        }
+        if source.renamed:
+            source.notes.append(
+                f"{source.path} shares participant IDs with another folder, so they start with {prefix}/."
+            )

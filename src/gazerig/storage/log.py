@@ -1,0 +1,170 @@
+"""What a run reports as it goes, and how that becomes the tables of a data set.
+
+Samples arrive later than their stamps, so they are given to trials here, by time, and never on arrival.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.page import Page
+from gazerig.core.samples import Samples
+from gazerig.core.scene import NEVER_US, STIMULUS_KINDS
+from gazerig.storage.journal import Entry
+from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, SCHEMAS, conform, table_from_rows
+
+FINISHED = "finished"
+
+
+class Sink(Protocol):
+    """Where a log goes: a journal, or straight to tables."""
+
+    def add(self, entry: Entry) -> None: ...
+
+    def add_samples(self, block: Samples) -> None: ...
+
+
+class Log:
+    """Words the entries that `Timeline` reads."""
+
+    def __init__(self, sink: Sink) -> None:
+        self._add = sink.add
+        self.samples = sink.add_samples
+        self.trial: str | None = None
+
+    def begin_trial(
+        self, trial: str, columns: Mapping[str, Any], pages: Sequence[Page], area_labels: Mapping[str, str]
+    ) -> None:
+        self.trial = trial
+        layout = [{"words": page.words, "areas": page.areas} for page in pages]
+        self._add({"entry": "trial", "trial": trial, **columns, "layout": layout, "area_labels": area_labels})
+
+    def end_trial(self) -> None:
+        self._add({"entry": "trial_end", "trial": self.trial})
+        self.trial = None
+
+    def screen(self, onset_us: int, kind: str, page: int | None) -> None:
+        self._add({"entry": "screen", "trial": self.trial, "t_us": onset_us, "kind": kind, "page": page})
+
+    def response(
+        self, t_us: int, question: str, answer: str | None, correct: bool | None, response_ms: float
+    ) -> None:
+        values = {"question": question, "answer": answer, "correct": correct, "response_ms": response_ms}
+        self._add({"entry": "response", "trial": self.trial, "t_us": t_us, **values})
+
+    def event(self, t_us: int, kind: str, value: str | None = None, **detail: Any) -> None:
+        values = {"kind": kind, "value": value, "detail": json.dumps(detail) if detail else None}
+        self._add({"entry": "event", "trial": self.trial, "t_us": t_us, **values})
+
+    def end(self, t_us: int, reason: str) -> None:
+        self.event(t_us, "end", reason)
+
+
+class Timeline:
+    """The entries of one participant's clock segment, as tables."""
+
+    def __init__(
+        self, entries: Iterable[Entry], participant: str | None, segment: int, last_sample_us: int | None
+    ) -> None:
+        self.participant = participant
+        self._constants = {"participant": participant, "segment": segment}
+        self._entries: dict[str, list[Entry]] = defaultdict(list)
+        times_us = [last_sample_us or 0]
+        for entry in entries:
+            self._entries[entry["entry"]].append(entry | self._constants)
+            times_us.append(entry.get("t_us", 0))
+        self.end_us: int = max(times_us)
+        screens = self._entries["screen"]
+        ends_us = [screen["t_us"] for screen in screens[1:]] + [self.end_us]
+        self._screens = [
+            screen | {"start_us": screen["t_us"], "end_us": end_us}
+            for screen, end_us in zip(screens, ends_us, strict=False)
+        ]
+
+    @property
+    def ended(self) -> str:
+        """Why the segment ended. A journal without a last word was cut short by a crash."""
+        reasons = [event["value"] for event in self._entries["event"] if event["kind"] == "end"]
+        return reasons[-1] if reasons else "crash"
+
+    @cached_property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Every table but the samples."""
+        trials = self._shown_trials()
+        return {
+            "trials": table_from_rows("trials", trials),
+            "screens": table_from_rows("screens", self._screens),
+            "words": _word_table(trials),
+            "areas": _area_table(trials),
+            "responses": table_from_rows("responses", self._entries["response"]),
+            "events": table_from_rows("events", self._entries["event"]).sort("t_us", maintain_order=True),
+        }
+
+    def sample_table(self, block: Samples) -> pl.DataFrame:
+        table = self.place(pl.DataFrame(block.columns()), "t_us")
+        return conform("samples", table.with_columns(segment=self._constants["segment"]))
+
+    def place(self, table: pl.DataFrame, time_column: str) -> pl.DataFrame:
+        """Put `participant`, and the `trial` and `page` whose stimulus was on display, before each row."""
+        shown = [self._constants] + [
+            screen if screen["kind"] in STIMULUS_KINDS else self._constants for screen in self._screens
+        ]
+        onsets_us = np.array([screen["start_us"] for screen in self._screens] + [NEVER_US])
+        rows = np.searchsorted(onsets_us, table[time_column].to_numpy(), side="right")
+        return table_from_rows("screens", shown).select(PAGE_KEY)[rows].hstack(table)
+
+    def _shown_trials(self) -> list[Entry]:
+        """A trial whose stimulus never appeared did not take place, and is run again on resuming."""
+        spans: dict[str, dict[str, int]] = {}
+        for screen in self._screens:
+            if screen["kind"] in STIMULUS_KINDS:
+                spans.setdefault(screen["trial"], {"start_us": screen["start_us"]})["end_us"] = screen[
+                    "end_us"
+                ]
+        ended = {entry["trial"] for entry in self._entries["trial_end"]}
+        return [
+            trial
+            | spans[trial["trial"]]
+            | {"pages": len(trial["layout"]), "complete": trial["trial"] in ended}
+            for trial in self._entries["trial"]
+            if trial["trial"] in spans
+        ]
+
+
+def _word_table(trials: Sequence[Entry]) -> pl.DataFrame:
+    rows = []
+    for trial in trials:
+        word_index = first_area = 0
+        for page, layout in enumerate(trial["layout"]):
+            for text, box, line, area in layout["words"]:
+                rows.append(
+                    (
+                        trial["participant"],
+                        trial["trial"],
+                        page,
+                        word_index,
+                        text,
+                        line,
+                        first_area + area,
+                        *box,
+                    )
+                )
+                word_index += 1
+            first_area += len(layout["areas"])
+    return pl.DataFrame(list(zip(*rows, strict=True)) or None, SCHEMAS["words"], orient="col", strict=False)
+
+
+def _area_table(trials: Sequence[Entry]) -> pl.DataFrame:
+    rows = []
+    for trial in trials:
+        areas = [(page, area) for page, layout in enumerate(trial["layout"]) for area in layout["areas"]]
+        for area_index, (page, (kind, name, box)) in enumerate(areas):
+            values = {"page": page, "area_index": area_index, "kind": kind, "name": name}
+            edges = dict(zip(BOX_COLUMNS, map(float, box), strict=True))
+            rows.append(trial | values | edges | {"label": trial["area_labels"].get(name)})
+    return table_from_rows("areas", rows)

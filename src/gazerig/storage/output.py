@@ -1,0 +1,83 @@
+"""Writing files so that nothing is overwritten and no half-written file takes a real name."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from gazerig.core.errors import InputError, StorageError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def require_unused(path: Path, *, folder: bool = False) -> None:
+    """Refuse a path that holds anything. Call it before the work, so that none is wasted."""
+    if path.exists() and not (folder and path.is_dir() and not any(path.glob("[!.]*"))):
+        raise InputError(f"{path} already exists, and gazerig never overwrites. Choose another --out.")
+
+
+@contextmanager
+def storage_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write {path}: {error.strerror or error}. Check the path, its permissions and free space."
+        ) from error
+
+
+def create_folder(path: Path) -> None:
+    require_unused(path, folder=True)
+    with storage_errors(path):
+        path.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the name `path` only once it is whole and on disk."""
+    # Parquet readers pass over names that start with a dot.
+    partial = path.with_name(f".{path.name}.partial")
+    with storage_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    require_unused(path)
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def write_csv(path: Path, table: "pl.DataFrame") -> None:
+    """Write a new CSV file. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    import polars as pl
+
+    text = pl.col(pl.String)
+    is_formula = text.str.contains(r"(?s)^[\t\r ]*[=+\-@].") & ~text.str.contains(r"^[+-]?[\d.,]+$")
+    require_unused(path)
+    with replacing(path) as file:
+        table.with_columns(
+            pl.when(is_formula).then(text.str.replace("^", "'")).otherwise(text),
+            pl.col(pl.Float64).fill_nan(None),
+        ).write_csv(file)
+
+
+def write_part(folder: Path, table_name: str, part_name: str, table: "pl.DataFrame") -> None:
+    """Add a Parquet part to one table of a data set."""
+    import polars as pl
+
+    with replacing(folder / table_name / f"{part_name}.parquet") as file:
+        try:
+            # Noise does not compress, so the quickest codec that every reader has is the best.
+            table.write_parquet(file, compression="snappy", row_group_size=250_000)
+        except pl.exceptions.ComputeError as error:
+            raise OSError(str(error)) from error  # how polars reports a failed write

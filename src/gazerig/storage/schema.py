@@ -1,0 +1,89 @@
+"""The tables of the stored format. docs/data-format.md explains every column."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import polars as pl
+
+from gazerig.core.page import Box
+from gazerig.core.samples import EYE_COLUMNS
+
+TRIAL_KEY = ["participant", "trial"]
+PAGE_KEY = [*TRIAL_KEY, "page"]
+BOX_COLUMNS = list(Box._fields)
+
+_TRIAL = {"participant": pl.String, "trial": pl.String}
+_PAGE = _TRIAL | {"page": pl.Int32}
+_SPAN = {"segment": pl.Int32, "start_us": pl.Int64, "end_us": pl.Int64}
+_BOX = dict.fromkeys(BOX_COLUMNS, pl.Float64)
+
+SCHEMAS: dict[str, dict[str, Any]] = {
+    "samples": {
+        **_PAGE,
+        "segment": pl.Int32,
+        "t_us": pl.Int64,
+        "device_t_us": pl.Int64,
+        **dict.fromkeys(EYE_COLUMNS, pl.Float32),
+    },
+    "trials": {
+        **_TRIAL,
+        **dict.fromkeys(("block", "task", "kind", "doc_id", "title", "topic"), pl.String),
+        **dict.fromkeys(("item", "condition", "label"), pl.String),
+        "practice": pl.Boolean,
+        "pages": pl.Int32,
+        **_SPAN,
+        "complete": pl.Boolean,
+    },
+    "screens": {**_PAGE, "kind": pl.String, **_SPAN},
+    "words": {
+        **_PAGE,
+        "word_index": pl.Int32,
+        "word": pl.String,
+        "line": pl.Int32,
+        "area_index": pl.Int32,
+        **_BOX,
+    },
+    "areas": {
+        **_PAGE,
+        "area_index": pl.Int32,
+        "kind": pl.String,
+        "name": pl.String,
+        **_BOX,
+        "label": pl.String,
+    },
+    "responses": {
+        **_TRIAL,
+        "question": pl.String,
+        "answer": pl.String,
+        "correct": pl.Boolean,
+        "response_ms": pl.Float64,
+        "segment": pl.Int32,
+        "t_us": pl.Int64,
+    },
+    "events": {
+        **_TRIAL,
+        "segment": pl.Int32,
+        "t_us": pl.Int64,
+        "kind": pl.String,
+        "value": pl.String,
+        "detail": pl.String,
+    },
+}
+
+
+def table_from_rows(name: str, rows: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
+    """A table of the stored format. What a row lacks is null, and other keys are ignored."""
+    rows = list(rows)
+    return pl.DataFrame(
+        {column: [row.get(column) for row in rows] for column in SCHEMAS[name]}, SCHEMAS[name]
+    )
+
+
+def conform(name: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """`frame` with the table's columns first, in their types and null where absent; then its others."""
+    schema = SCHEMAS[name]
+    standard = [
+        (pl.col(column) if column in frame.columns else pl.lit(None)).cast(dtype).alias(column)
+        for column, dtype in schema.items()
+    ]
+    return frame.with_columns(standard).select(*schema, pl.exclude(schema))
