@@ -1,1 +1,6 @@
 """What the participant sees: experiments, text layout and the trial loop."""
+
+import os
+
+# pygame greets on standard output, which belongs to --json.
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")

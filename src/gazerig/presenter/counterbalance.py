@@ -1,0 +1,48 @@
+"""Latin squares. `group` is the participant's number, and any whole number will do."""
+
+import math
+from collections.abc import Sequence
+
+from gazerig.core.errors import InputError
+from gazerig.presenter.experiment import Stimulus
+
+
+def balanced_order(count: int, group: int) -> list[int]:
+    """One row of a Williams square: over all rows, each item takes each place, and follows each other item,
+    equally often. There are `count` rows if that is even, and twice as many if it is odd.
+    """
+    first_row = [(place + 1) // 2 if place % 2 else -(place // 2) for place in range(count)]
+    row = [(item + group) % count for item in first_row]
+    return row[::-1] if count % 2 and group // count % 2 else row
+
+
+def one_condition_per_item(stimuli: Sequence[Stimulus], group: int, orders: int = 1) -> list[Stimulus]:
+    """Keep one version of each item, so that over groups every item is seen in every condition.
+
+    Groups also cycle through a number of block `orders`. The lists advance one extra step whenever both
+    cycles come round together, or each list would only ever meet some of the orders.
+    """
+    versions: dict[str, list[str | None]] = {}
+    for stimulus in stimuli:
+        if stimulus.item is not None:
+            versions.setdefault(stimulus.item, []).append(stimulus.condition)
+    if not versions:
+        return list(stimuli)
+    conditions = list(dict.fromkeys(condition for listed in versions.values() for condition in listed))
+    for item, listed in versions.items():
+        if len(listed) != len(conditions) or set(listed) != set(conditions):
+            raise InputError(
+                f"Item {item!r} needs exactly one stimulus in each of the conditions {conditions}."
+            )
+    shift = group + group // math.lcm(len(conditions), orders) % math.gcd(len(conditions), orders)
+    shown = {item: conditions[(number + shift) % len(conditions)] for number, item in enumerate(versions)}
+    return [
+        stimulus
+        for stimulus in stimuli
+        if stimulus.item is None or stimulus.condition == shown[stimulus.item]
+    ]
+
+
+def order_count(count: int) -> int:
+    """How many rows `balanced_order` has."""
+    return 1 if count < 2 else count * (1 + count % 2)

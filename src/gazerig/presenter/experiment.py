@@ -1,0 +1,203 @@
+"""An experiment, as a TOML file or Python describes it. docs/experiment-files.md lists every key."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+
+from gazerig.core.screen import MAX_SIDE_PX
+
+MAX_TRIALS = 100_000
+_DAY_MS = 86_400_000
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return ((info.context or {}).get("folder", Path.cwd()) / path.expanduser()).absolute()
+
+
+FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
+Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
+Side = Annotated[int, Field(ge=200, le=MAX_SIDE_PX)]
+Duration = Annotated[float, Field(gt=0, le=_DAY_MS)]
+Key = Annotated[str, AfterValidator(str.lower)]
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Display(_Settings):
+    """`size_mm` is the whole monitor's picture, even when the stimulus takes only a part of it."""
+
+    fullscreen: bool = True
+    monitor: int = Field(default=0, ge=0)
+    size_px: tuple[Side, Side] | None = None
+    size_mm: tuple[float, float] | None = None
+    distance_mm: float | None = None
+    gaze_overlay: bool = False
+
+
+class Style(_Settings):
+    """How text looks. The default size is 28 px on a screen 1080 px high, and in proportion on others."""
+
+    font: FilePath | None = None
+    font_px: int | None = Field(default=None, ge=6, le=500)
+    line_spacing: float = Field(default=2.0, ge=1.2, le=10)
+    line_letters: int = Field(default=80, ge=10, le=1000)
+    background: Colour = "#e6e6e6"
+    foreground: Colour = "#1a1a1a"
+
+
+class Wording(_Settings):
+    """What gazerig itself says to the participant."""
+
+    go_on: str = "Press the space bar to go on."
+    confirm: str = "Type your answer, then press Enter."
+    rest: str = "Take a short break."
+    paused: str = "Paused. Please wait."
+    finished: str = "That was all. Thank you."
+
+
+class Question(_Settings):
+    """Answered from `options`, on a `scale` from 1, or, with neither, by typing."""
+
+    type: Literal["question"] = "question"
+    name: str
+    prompt: str
+    options: tuple[str, ...] = ()
+    scale: int | None = Field(default=None, ge=2, le=9)
+    low: str = ""
+    high: str = ""
+    keys: tuple[Key, ...] = ()
+    correct: str | None = None
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        return tuple(str(point + 1) for point in range(self.scale)) if self.scale else self.options
+
+    @model_validator(mode="after")
+    def _check(self) -> "Question":
+        if self.options and self.scale:
+            raise ValueError("give options or a scale, not both")
+        if len(set(self.answers)) < len(self.answers):
+            raise ValueError("two options are the same")
+        if self.keys and not len(self.keys) == len(set(self.keys)) == len(self.answers):
+            raise ValueError("give one key for each answer, all different")
+        if self.answers and self.correct not in (None, *self.answers):
+            raise ValueError(f"correct is {self.correct!r}, which is not one of the answers")
+        return self
+
+
+class Instructions(_Settings):
+    type: Literal["instructions"] = "instructions"
+    text: str
+    title: str = ""
+
+
+class Break(_Settings):
+    """A rest that the participant ends, though not before `at_least_ms`."""
+
+    type: Literal["break"] = "break"
+    text: str | None = None
+    at_least_ms: float = Field(default=0, ge=0, le=_DAY_MS)
+
+
+class Stimulus(_Settings):
+    """One trial: exactly one of `text`, `file`, `document`, `titles`, `image` or `blank`."""
+
+    text: str | None = None
+    file: FilePath | None = None
+    document: str | None = None
+    titles: tuple[str, ...] | None = Field(default=None, min_length=1)
+    image: FilePath | None = None
+    blank: Literal[True] | None = None
+
+    id: str | None = None
+    title: str = ""
+    choose: int = Field(default=0, ge=0)
+    label: str | None = None
+    title_labels: tuple[str, ...] = ()
+    item: str | None = None
+    condition: str | None = None
+    questions: tuple[Question, ...] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> "Stimulus":
+        contents = (self.text, self.file, self.document, self.titles, self.image, self.blank)
+        if sum(content is not None for content in contents) != 1:
+            raise ValueError("give exactly one of text, file, document, titles, image or blank")
+        if self.choose > len(self.titles or ()):
+            raise ValueError("choose is more than the number of titles")
+        if len(self.title_labels) not in (0, len(self.titles or ())):
+            raise ValueError("give one of title_labels for each title")
+        if self.item is not None and self.condition is None:
+            raise ValueError("an item needs its condition")
+        return self
+
+
+class Block(_Settings):
+    """Trials with one task: the listed `stimuli`, and a number of `documents` drawn from the corpus."""
+
+    type: Literal["block"] = "block"
+    name: str = ""
+    task: str = "reading"
+    instructions: str = ""
+    practice: bool = False
+    counterbalance: bool = False
+
+    stimuli: tuple[Stimulus, ...] = Field(default=(), max_length=MAX_TRIALS)
+    documents: int = Field(default=0, ge=0, le=MAX_TRIALS)
+    topic: str | None = None
+    same_documents: bool = False
+    repeat_documents: bool = False
+    shuffle: bool = False
+
+    cross_ms: float = Field(default=600, ge=0, le=_DAY_MS)
+    duration_ms: Duration | None = None
+    max_pages: int | None = Field(default=None, ge=1)
+    page_back: bool = False
+    questions: tuple[Question, ...] = ()
+    break_every: int | None = Field(default=None, ge=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> "Block":
+        if not self.stimuli and not self.documents:
+            raise ValueError("a block needs stimuli, or a number of documents")
+        return self
+
+
+Step = Annotated[Instructions | Question | Block | Break, Field(discriminator="type")]
+
+
+class Experiment(_Settings):
+    """Steps in order. Blocks marked `counterbalance` change places from one participant to the next."""
+
+    name: str = "Experiment"
+    seed: int = 0
+    language: str = "en"
+    corpus: FilePath | None = None
+    display: Display = Display()
+    style: Style = Style()
+    wording: Wording = Wording()
+    steps: tuple[Step, ...] = Field(min_length=1)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [step for step in self.steps if isinstance(step, Block)]
+
+    def with_blocks_changed(self, **changes: Any) -> "Experiment":
+        steps = [step.model_copy(update=changes) if isinstance(step, Block) else step for step in self.steps]
+        return self.model_copy(update={"steps": tuple(steps)})
+
+    @model_validator(mode="after")
+    def _check(self) -> "Experiment":
+        groups = [[step for step in self.steps if isinstance(step, Question)]] + [
+            [*stimulus.questions, *block.questions]
+            for block in self.blocks
+            for stimulus in block.stimuli or [Stimulus(blank=True)]
+        ]
+        for questions in groups:
+            names = [question.name for question in questions]
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"two questions that are asked together have the name {repeated[0]!r}")
+        return self

@@ -1,0 +1,60 @@
+"""One font at one size: what it can draw, how wide words are, and their pictures."""
+
+import unicodedata
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import pygame
+import pygame.freetype
+
+from gazerig.core.errors import InputError
+
+_RIGHT_TO_LEFT = ("R", "AL", "RLE", "RLO", "RLI")
+
+
+def default_font_path() -> Path:
+    """matplotlib's DejaVu Sans, so that layout is the same everywhere. Found without the slow import."""
+    spec = find_spec("matplotlib")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
+
+
+class Font:
+    def __init__(self, path: Path, size_px: int) -> None:
+        pygame.font.init()
+        pygame.freetype.init()
+        try:
+            self._font = pygame.font.Font(path, size_px)
+            # Only freetype tells a missing glyph from the box that is drawn in its place.
+            self._glyphs = pygame.freetype.Font(str(path), size_px, ucs4=True)
+        except (OSError, pygame.error) as error:
+            raise InputError(f"Cannot load the font {path}. Name a .ttf or .otf file that exists.") from error
+        self.name = path.name
+        self.size_px = size_px
+        self.height_px = self._font.get_height()
+        self.width_px = lru_cache(200_000)(self._width_px)
+        self.picture = lru_cache(4096)(self._picture)
+        self._problem_with = cache(self._find_problem)
+
+    def problem(self, text: str) -> str | None:
+        """Why this text would be drawn wrongly, or None."""
+        return next(filter(None, map(self._problem_with, sorted(set(text)))), None)
+
+    def _find_problem(self, character: str) -> str | None:
+        if character.isspace():
+            return None
+        named = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+        if character.isprintable():
+            named = f"{character!r} ({named})"
+        if unicodedata.bidirectional(character) in _RIGHT_TO_LEFT:
+            return f"{named} is written from right to left, which gazerig cannot lay out"
+        if unicodedata.category(character) in ("Cc", "Cs") or self._glyphs.get_metrics(character)[0] is None:
+            return f"the font {self.name} has no glyph for {named}"
+        return None
+
+    def _width_px(self, text: str) -> int:
+        return max(1, self._font.size(text)[0])
+
+    def _picture(self, text: str, colour: tuple[int, int, int]) -> pygame.Surface:
+        return self._font.render(text, True, colour) if self._font.size(text)[0] else pygame.Surface((0, 0))

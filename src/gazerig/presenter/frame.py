@@ -1,0 +1,77 @@
+"""A screen that is ready to be drawn."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pygame
+
+from gazerig.core.errors import InputError
+from gazerig.core.page import Box, Page
+from gazerig.core.scene import Scene
+from gazerig.presenter.layout import Typesetter
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A scene, and what else is drawn with it.
+
+    Attributes
+    ----------
+    hints : tuple of Page
+        Fainter text that is not part of the stimulus, such as the keys to press.
+    outlines, highlights : tuple of Box
+        Buttons, and the answers already chosen.
+    image : (path, box) or None
+    """
+
+    scene: Scene
+    typesetter: Typesetter
+    hints: tuple[Page, ...] = ()
+    outlines: tuple[Box, ...] = ()
+    highlights: tuple[Box, ...] = ()
+    image: tuple[Path, Box] | None = None
+
+    def paint(self, surface: pygame.Surface) -> None:
+        style, unit_px = self.typesetter.style, self.typesetter.body.size_px
+        paper, ink = pygame.Color(style.background), pygame.Color(style.foreground)
+        faint, stroke_px = paper.lerp(ink, 0.65), max(1, round(unit_px / 14))
+        surface.fill(paper)
+        if self.image:
+            path, box = self.image
+            surface.blit(pygame.transform.smoothscale(load_image(path), _rect(box).size), _rect(box))
+        for box in self.highlights:
+            pygame.draw.rect(surface, paper.lerp(ink, 0.18), _rect(box), border_radius=unit_px // 4)
+        for box in self.outlines:
+            pygame.draw.rect(surface, faint, _rect(box), stroke_px, border_radius=unit_px // 4)
+        if self.scene.target_px:
+            x, y = self.scene.target_px
+            for width, height in ((unit_px, stroke_px * 2), (stroke_px * 2, unit_px)):
+                surface.fill(ink, (round(x - width / 2), round(y - height / 2), width, height))
+        self._paint_words(surface, self.scene.page, ink)
+        for hint in self.hints:
+            self._paint_words(surface, hint, faint)
+
+    def _paint_words(self, surface: pygame.Surface, page: Page, colour: pygame.Color) -> None:
+        fonts = [self.typesetter.font_for(area.kind) for area in page.areas]
+        rgb = (colour.r, colour.g, colour.b)
+        for text, (left, top, _, bottom), _, area in page.words:
+            surface.blit(fonts[area].picture(text, rgb), (left, (top + bottom - fonts[area].height_px) // 2))
+
+
+def load_image(path: Path) -> pygame.Surface:
+    """The picture in 32-bit colour, turned the way up that a camera has marked."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(path) as file:
+            picture = ImageOps.exif_transpose(file).convert("RGBA")
+    except FileNotFoundError:
+        raise InputError(f"The image {path} does not exist. Check the path.") from None
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"Cannot read the image {path} ({error}). Save it again as PNG or JPEG.") from error
+    return pygame.image.frombuffer(picture.tobytes(), picture.size, "RGBA")
+
+
+def _rect(box: Box) -> pygame.Rect:
+    left, top, right, bottom = map(round, box)
+    return pygame.Rect(left, top, right - left, bottom - top)

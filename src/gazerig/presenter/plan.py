@@ -1,0 +1,225 @@
+"""One participant's way through an experiment, fixed in full before it starts."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from gazerig.core.errors import InputError
+from gazerig.core.seeds import random_stream
+from gazerig.presenter.counterbalance import balanced_order, one_condition_per_item, order_count
+from gazerig.presenter.experiment import Block, Break, Instructions, Question, Stimulus
+from gazerig.presenter.frame import Frame
+from gazerig.presenter.layout import Unshowable
+from gazerig.presenter.screens import Screens
+from gazerig.presenter.stimuli import Material, Stimuli, showing
+
+_DRAWN = Stimulus(blank=True)  # the settings of a drawn document: no label, condition or questions
+
+
+@dataclass(frozen=True)
+class Message:
+    """Pages to read. `wait` comes first, for `wait_ms`, and cannot be ended."""
+
+    frames: Sequence[Frame]
+    wait: Frame | None = None
+    wait_ms: float = 0
+
+
+@dataclass(frozen=True)
+class Ask:
+    question: Question
+    frame: Frame
+
+
+@dataclass(frozen=True)
+class Trial:
+    id: str
+    block: Block
+    frames: Sequence[Frame]
+    columns: dict[str, Any]
+    area_labels: dict[str, str]
+    choose: int
+    asks: Sequence[Ask]
+    instructions: Message | None
+
+
+Step = Message | Ask | Trial
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`skipped` holds the drawn documents that could not be shown, by ID, with the reason."""
+
+    steps: Sequence[Step]
+    screens: Screens
+    paused: Frame
+    finished: Frame
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [step for step in self.steps if isinstance(step, Trial)]
+
+    def digest(self) -> str:
+        """Equal for two plans that show the same things, in the same places and order."""
+        digest = hashlib.sha256()
+        for step in self.steps:
+            frames = [step.frame] if isinstance(step, Ask) else list(step.frames)
+            if isinstance(step, Trial):
+                frames += [ask.frame for ask in step.asks]
+                digest.update(repr((step.columns, step.block.cross_ms, step.block.duration_ms)).encode())
+            digest.update(repr([frame.scene for frame in frames]).encode())
+        return digest.hexdigest()[:16]
+
+    def remaining(self, shown_trials: Collection[str], answered: Collection[str]) -> "Plan":
+        """What follows the last trial that appeared, led by its block's instructions if that goes on."""
+        done = [
+            index
+            for index, step in enumerate(self.steps)
+            if isinstance(step, Trial) and step.id in shown_trials
+        ]
+        steps = [
+            step
+            for step in self.steps[done[-1] + 1 if done else 0 :]
+            if not (isinstance(step, Ask) and step.question.name in answered)
+        ]
+        upcoming = next((step for step in steps if isinstance(step, Trial)), None)
+        if upcoming and upcoming.instructions and not any(step is upcoming.instructions for step in steps):
+            steps = [upcoming.instructions, *steps[steps.index(upcoming) :]]
+        return replace(self, steps=steps)
+
+    def first_trials(self, count: int) -> "Plan":
+        ends = [index + 1 for index, step in enumerate(self.steps) if isinstance(step, Trial)]
+        return replace(self, steps=self.steps[: ends[count - 1]]) if 0 < count < len(ends) else self
+
+
+def make_plan(stimuli: Stimuli, participant: str, group: int) -> Plan:
+    """Counterbalancing follows `group`; shuffling and drawing follow the seed and `participant`."""
+    screens, wording = stimuli.screens, stimuli.experiment.wording
+    planner = _Planner(stimuli, participant, group)
+    with showing("the texts under [wording]"):
+        screens.message(wording.rest)
+        paused, finished = screens.notice(wording.paused, "pause"), screens.notice(wording.finished)
+    return Plan(list(planner.steps()), screens, paused, finished, planner.skipped)
+
+
+class _Planner:
+    def __init__(self, stimuli: Stimuli, participant: str, group: int) -> None:
+        self._stimuli, self._participant, self._group = stimuli, participant, group
+        self._experiment = stimuli.experiment
+        self._trial_count = 0
+        self._used = {stimulus.document for block in self._experiment.blocks for stimulus in block.stimuli}
+        self.skipped: dict[str, str] = {}
+
+    def steps(self) -> Iterator[Step]:
+        steps = self._experiment.steps
+        blocks = {index: step for index, step in enumerate(steps) if isinstance(step, Block)}
+        places = [index for index, block in blocks.items() if block.counterbalance]
+        moved = {
+            place: places[row]
+            for place, row in zip(places, balanced_order(len(places), self._group), strict=True)
+        }
+        # Shared draws come first, so that they do not depend on what this participant has drawn.
+        drawn = {
+            index: self._draw(blocks[index], index)
+            for index in sorted(blocks, key=lambda index: not blocks[index].same_documents)
+        }
+        for place in range(len(steps)):
+            index = moved.get(place, place)
+            step = steps[index]
+            if isinstance(step, Block):
+                yield from self._block(step, index, drawn[index], order_count(len(places)))
+            elif isinstance(step, Question):
+                yield self._ask(step)
+            else:
+                yield self._message(step)
+
+    def _block(self, block: Block, index: int, drawn: list[Material], orders: int) -> Iterator[Step]:
+        listed = one_condition_per_item(block.stimuli, self._group, orders)
+        contents = [(stimulus, self._stimuli.of_stimulus(stimulus)) for stimulus in listed]
+        contents += [(_DRAWN, material) for material in drawn]
+        if block.shuffle:
+            random_stream(self._experiment.seed, self._participant, "shuffle", index).shuffle(contents)
+        instructions = self._message(Instructions(text=block.instructions)) if block.instructions else None
+        if instructions:
+            yield instructions
+        for number, (stimulus, material) in enumerate(contents):
+            if number and block.break_every and number % block.break_every == 0:
+                yield self._message(Break())
+            yield self._trial(block, stimulus, material, instructions)
+
+    def _trial(
+        self, block: Block, stimulus: Stimulus, material: Material, instructions: Message | None
+    ) -> Trial:
+        frames = [
+            replace(frame, scene=replace(frame.scene, task=block.task))
+            for frame in material.frames[: block.max_pages]
+        ]
+        columns = {
+            "block": block.name or None,
+            "task": block.task,
+            "kind": frames[0].scene.kind,
+            "doc_id": material.doc_id,
+            "title": material.title or None,
+            "topic": material.topic or None,
+            "item": stimulus.item,
+            "condition": stimulus.condition,
+            "label": stimulus.label,
+            "practice": block.practice,
+        }
+        asks = [self._ask(question) for question in (*stimulus.questions, *block.questions)]
+        self._trial_count += 1
+        return Trial(
+            str(self._trial_count - 1),
+            block,
+            frames,
+            columns,
+            material.area_labels,
+            stimulus.choose,
+            asks,
+            instructions,
+        )
+
+    def _ask(self, question: Question) -> Ask:
+        return Ask(question, self._stimuli.of_question(question))
+
+    def _message(self, step: Instructions | Break) -> Message:
+        screens = self._stimuli.screens
+        text = self._experiment.wording.rest if step.text is None else step.text
+        with showing(f"the text that starts {text[:40]!r}"):
+            if isinstance(step, Instructions):
+                return Message(screens.message(text, step.title))
+            return Message(
+                screens.message(text), screens.notice(text) if step.at_least_ms else None, step.at_least_ms
+            )
+
+    def _draw(self, block: Block, index: int) -> list[Material]:
+        """Documents that this participant has not had, passing over those that cannot be shown."""
+        if not block.documents:
+            return []
+        pool = [document for document in self._stimuli.corpus if block.topic in (None, document.topic)]
+        random = random_stream(
+            self._experiment.seed, "" if block.same_documents else self._participant, "draw", index
+        )
+        drawn: list[Material] = []
+        had_already: list[Material] = []
+        for position in random.permutation(len(pool)):
+            document = pool[position]
+            try:
+                material = self._stimuli.of_document(document)
+            except Unshowable as error:
+                self.skipped[document.id] = str(error)
+                continue
+            (had_already if document.id in self._used else drawn).append(material)
+            self._used.add(document.id)
+            if len(drawn) == block.documents:
+                return drawn
+        if block.repeat_documents and (every := drawn + had_already):
+            return [every[number % len(every)] for number in range(block.documents)]
+        on_topic = f" on the topic {block.topic!r}" if block.topic is not None else ""
+        reason = f" One that cannot be shown: {next(iter(self.skipped.values()))}." if self.skipped else ""
+        raise InputError(
+            f"A block needs {block.documents} documents{on_topic}, but the corpus has {len(drawn)} unused "
+            f"that can be shown.{reason} Add documents, ask for fewer, or set repeat_documents."
+        )

@@ -1,0 +1,91 @@
+"""All that the presenter knows of the world: a clock, a tracker, a display and input."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import pygame
+
+from gazerig.core.clock import Clock
+from gazerig.core.scene import InputEvent
+from gazerig.core.tracker import Tracker
+from gazerig.presenter.frame import Frame
+
+
+class Monitor(Protocol):
+    """The display. `frame_us` is the time from one refresh to the next."""
+
+    frame_us: int
+
+    def prepare(self, frame: Frame) -> None:
+        """Do the slow part of showing `frame`. It may be called from another thread."""
+
+    def show(self, frame: Frame) -> int:
+        """Flip to a new screen, and return when it appeared."""
+
+    def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> None:
+        """Redraw the current screen with a small change, such as a typed letter or the gaze overlay."""
+
+
+class Input(Protocol):
+    def wait(self, until_us: int) -> list[InputEvent]:
+        """Return as soon as something happens, or empty at `until_us`."""
+
+    def discard(self) -> list[InputEvent]:
+        """Take what is queued, without waiting."""
+
+
+@dataclass(frozen=True)
+class Rig:
+    """`poll_us` is the longest that the tracker goes unread."""
+
+    clock: Clock
+    tracker: Tracker
+    display: Monitor
+    input: Input
+    poll_us: int
+
+
+class HeadlessMonitor:
+    """A display that nobody sees. It still draws, unless `size_px` is None, so that CI runs that code too.
+
+    `next_flip_us` replaces the steady refresh, so that a replay can repeat a recording's onsets.
+    """
+
+    def __init__(
+        self,
+        clock: Clock,
+        size_px: tuple[int, int] | None,
+        frame_us: int = 16_667,
+        next_flip_us: Callable[[], int] | None = None,
+    ) -> None:
+        self.frame_us = frame_us
+        self.surface = pygame.Surface(size_px) if size_px else None
+        self._clock = clock
+        self._next_flip_us = next_flip_us or (lambda: (clock.now_us() // frame_us + 1) * frame_us)
+        self._prepared: Frame | None = None
+
+    def prepare(self, frame: Frame) -> None:
+        if self.surface and frame is not self._prepared:
+            frame.paint(self.surface)
+            self._prepared = frame
+
+    def show(self, frame: Frame) -> int:
+        self.prepare(frame)
+        self._clock.sleep_until(self._next_flip_us())
+        return self._clock.now_us()
+
+    def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class NoInput:
+    clock: Clock
+
+    def wait(self, until_us: int) -> list[InputEvent]:
+        self.clock.sleep_until(until_us)
+        return []
+
+    def discard(self) -> list[InputEvent]:
+        return []

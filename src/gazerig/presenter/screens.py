@@ -1,0 +1,217 @@
+"""Designs each kind of screen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gazerig.core.page import Area, Box, Page
+from gazerig.core.scene import Choice, Scene, SceneKind
+from gazerig.core.viewport import fitted
+from gazerig.presenter.experiment import Question, Wording
+from gazerig.presenter.frame import Frame, load_image
+from gazerig.presenter.layout import Passage, Typesetter, Unshowable, around, paragraphs, stacked
+
+CONTINUE_KEY = "space"
+CONFIRM_KEY = "return"
+NUMBER_KEYS = "1234567890"
+
+
+class Screens:
+    """Every method raises `Unshowable` if its text cannot be drawn or does not fit."""
+
+    def __init__(self, typesetter: Typesetter, wording: Wording) -> None:
+        self.typesetter, self.wording = typesetter, wording
+        self._column, self._line_px = typesetter.column, typesetter.line_px
+
+    def message(self, text: str, title: str = "") -> list[Frame]:
+        """As many pages as the text needs, each ended by the space bar."""
+        pages = self._centred_pages(paragraphs(text, title))
+        hints = (self._footer(self.wording.go_on),)
+        return [
+            Frame(Scene("message", page, continue_key=CONTINUE_KEY), self.typesetter, hints) for page in pages
+        ]
+
+    def notice(self, text: str, kind: SceneKind = "message", footer: str = "") -> Frame:
+        """One page that the participant cannot end."""
+        page = _only(self._centred_pages(paragraphs(text)))
+        return Frame(Scene(kind, page), self.typesetter, (self._footer(footer),))
+
+    def cross(self, before: Frame) -> Frame:
+        """A cross where reading will start, or in the centre before a picture."""
+        words, (width_px, height_px) = before.scene.page.words, self.typesetter.size_px
+        target_px = (width_px / 2, height_px / 2)
+        if words:
+            target_px = (words[0].box.left_px + self.typesetter.body.size_px / 2, words[0].box.centre_px[1])
+        return Frame(Scene("target", target_px=target_px), self.typesetter)
+
+    def text(self, text: str, title: str) -> list[Frame]:
+        if not text.strip():
+            raise Unshowable("it is empty")
+        pages = self.typesetter.flow(paragraphs(text, title))
+        return [
+            Frame(Scene("text", page, page_number=number, continue_key=CONTINUE_KEY), self.typesetter)
+            for number, page in enumerate(pages)
+        ]
+
+    def titles(self, titles: Sequence[str], heading: str, *, selectable: bool) -> Frame:
+        """A list whose areas are named 1, 2, ... The first ten can be chosen by their number keys."""
+        if not all(title.strip() for title in titles):
+            raise Unshowable("one of the titles is empty")
+        passages = [Passage("title", str(number), title) for number, title in enumerate(titles, 1)]
+        gutter_px = 2 * self.typesetter.body.size_px
+        left, _, right, _ = self._column
+        within = self._column._replace(left_px=left + gutter_px)
+        page = _only(self.typesetter.flow([*paragraphs("", heading), *passages], within, gap_lines=0.25))
+        rows = [area for area in page.areas if area.kind == "title"]
+        marks = (
+            [*NUMBER_KEYS[: len(rows)], *"•" * (len(rows) - len(NUMBER_KEYS))]
+            if selectable
+            else "•" * len(rows)
+        )
+        choices, hints = [], []
+        for row, mark in zip(rows, marks, strict=True):
+            box = row.box._replace(left_px=left, right_px=right)
+            choices.append(Choice(row.name, box, mark if mark in NUMBER_KEYS else None))
+            hints.append(self._label(mark, box._replace(right_px=left + gutter_px), centred=True))
+        if selectable:
+            return Frame(Scene("titles", page, choices=tuple(choices)), self.typesetter, tuple(hints))
+        return Frame(Scene("titles", page, continue_key=CONTINUE_KEY), self.typesetter, tuple(hints))
+
+    def image(self, path: Path | None) -> Frame:
+        """A picture in the centre, pixel for pixel unless it must shrink to fit; None is an empty screen."""
+        if path is None:
+            return Frame(Scene("image", continue_key=CONTINUE_KEY), self.typesetter)
+        (width, height), (screen_width, screen_height) = load_image(path).get_size(), self.typesetter.size_px
+        left, top = max(0, (screen_width - width) // 2), max(0, (screen_height - height) // 2)
+        room = Box(left, top, min(screen_width, left + width), min(screen_height, top + height))
+        box = Box(*map(round, fitted((width, height), room)))
+        page = Page(areas=(Area("image", path.name, box),), language=self.typesetter.language)
+        return Frame(Scene("image", page, continue_key=CONTINUE_KEY), self.typesetter, image=(path, box))
+
+    def question(self, question: Question) -> Frame:
+        """The prompt above a row of numbers, a list of options, or a field to type in."""
+        prompt = _only(self.typesetter.flow(paragraphs(question.prompt), centred=True))
+        top_px = (
+            prompt.words[-1].box.bottom_px if prompt.words else self._column.top_px
+        ) + self._line_px // 2
+        if not question.answers:
+            field = self._column._replace(top_px=top_px, bottom_px=top_px + self._line_px)
+            frame = self._centred(
+                Frame(Scene("form", prompt, continue_key=CONFIRM_KEY), self.typesetter, (), (field,))
+            )
+            return replace(frame, hints=(self._footer(self.wording.confirm),))
+        keys = [*(question.keys or NUMBER_KEYS), *[""] * len(question.answers)]
+        boxes, labels, hints = (self._scale if question.scale else self._options)(question, keys, top_px)
+        choices = [
+            Choice(answer, box, key or None)
+            for answer, box, key in zip(question.answers, boxes, keys, strict=False)
+        ]
+        scene = Scene("question", stacked([prompt, *labels]), choices=tuple(choices))
+        return self._centred(Frame(scene, self.typesetter, tuple(hints), tuple(boxes)))
+
+    def typed(self, form: Frame, answer: str) -> Frame:
+        """The form with the end of `answer` in its field."""
+        body, field = self.typesetter.body, form.outlines[0]
+        within = field._replace(
+            left_px=field.left_px + body.size_px // 2, right_px=field.right_px - body.size_px // 2
+        )
+        shown = "".join("?" if body.problem(letter) else letter for letter in answer[-200:]) + "_"
+        while len(pages := self.typesetter.flow([Passage("label", "", shown)], within)) > 1:
+            shown = shown[1:]
+        return replace(form, scene=replace(form.scene, page=stacked([form.scene.page, pages[0]])))
+
+    def _scale(
+        self, question: Question, keys: list[str], top_px: float
+    ) -> tuple[list[Box], list[Page], list[Page]]:
+        left, _, right, bottom = self._column
+        count = len(question.answers)
+        pitch_px = min(round(2.2 * self._line_px), (right - left) // count)
+        start_px, pad_px = (left + right - pitch_px * count) // 2, self._line_px // 8
+        row_bottom_px = top_px + self._line_px + 2 * pad_px
+        boxes = [
+            Box(
+                start_px + point * pitch_px + pad_px,
+                top_px,
+                start_px + (point + 1) * pitch_px - pad_px,
+                row_bottom_px,
+            )
+            for point in range(count)
+        ]
+        labels = [
+            self._label(answer, box._replace(top_px=top_px + pad_px), centred=True)
+            for answer, box in zip(question.answers, boxes, strict=True)
+        ]
+        hints = []
+        if question.keys:
+            below = [box._replace(top_px=row_bottom_px, bottom_px=bottom) for box in boxes]
+            hints = [self._label(key, box, centred=True) for key, box in zip(keys, below, strict=False)]
+            row_bottom_px += self._line_px
+        for text, box in ((question.low, boxes[0]), (question.high, boxes[-1])):
+            x = round(box.centre_px[0])
+            half_px = min(x, self.typesetter.size_px[0] - x, abs(x - (left + right) // 2) - pad_px)
+            hints.append(
+                self._label(text, Box(x - half_px, row_bottom_px, x + half_px, bottom), centred=True)
+            )
+        return boxes, labels, hints
+
+    def _options(
+        self, question: Question, keys: list[str], top_px: float
+    ) -> tuple[list[Box], list[Page], list[Page]]:
+        body, (left, _, right, bottom) = self.typesetter.body, self._column
+        gutter_px = max(body.width_px(key or " ") for key in keys) + round(1.5 * body.size_px)
+        needed_px = gutter_px + max(body.width_px(option) for option in question.options) + 2 * body.size_px
+        margin_px = max(0, (right - left - max(needed_px, 10 * body.size_px)) // 2)
+        left, right = left + margin_px, right - margin_px
+        boxes, labels, hints = [], [], []
+        for option, key in zip(question.options, keys, strict=False):
+            labels.append(
+                self._label(option, Box(left + gutter_px, top_px, right - body.size_px // 2, bottom))
+            )
+            if not labels[-1].words:
+                raise Unshowable("one of the options is empty")
+            boxes.append(Box(left, top_px, right, labels[-1].words[-1].box.bottom_px))
+            hints.append(self._label(key, boxes[-1]._replace(right_px=left + gutter_px), centred=True))
+            top_px = boxes[-1].bottom_px + self._line_px // 4
+        return boxes, labels, hints
+
+    def _label(self, text: str, within: Box, *, centred: bool = False) -> Page:
+        return _only(self.typesetter.flow([Passage("label", text, text)], within, centred=centred))
+
+    def _footer(self, text: str) -> Page:
+        width_px, height_px = self.typesetter.size_px
+        return self._label(
+            text, Box(0, height_px - round(1.25 * self._line_px), width_px, height_px), centred=True
+        )
+
+    def _centred_pages(self, passages: Sequence[Passage]) -> list[Page]:
+        """Short lines are centred; text that wraps is easier to read from a straight margin."""
+        above_footer_px = self.typesetter.size_px[1] - round(1.5 * self._line_px)
+        within = self._column._replace(bottom_px=min(self._column.bottom_px, above_footer_px))
+        pages = self.typesetter.flow(passages, within)
+        if len(pages) > 1 or not pages[0].words:
+            return pages
+        if pages[0].words[-1].line < len(passages):
+            pages = self.typesetter.flow(passages, within, centred=True)
+        return [stacked(pages, (within.bottom_px - pages[0].words[-1].box.bottom_px) // 2)]
+
+    def _centred(self, frame: Frame) -> Frame:
+        """Move a frame that starts at the top of the column to its middle."""
+        used = around([*frame.outlines, *(area.box for hint in frame.hints for area in hint.areas)])
+        down_px = (self._column.bottom_px - used.bottom_px) // 2
+        if down_px < 0:
+            raise Unshowable(_DOES_NOT_FIT)
+        outlines = tuple(box.moved_down(down_px) for box in frame.outlines)
+        choices = tuple(choice._replace(box=choice.box.moved_down(down_px)) for choice in frame.scene.choices)
+        scene = replace(frame.scene, page=stacked([frame.scene.page], down_px), choices=choices)
+        return Frame(
+            scene, self.typesetter, tuple(stacked([hint], down_px) for hint in frame.hints), outlines
+        )
+
+
+_DOES_NOT_FIT = "it does not fit on one screen"
+
+
+def _only(pages: Sequence[Page]) -> Page:
+    if len(pages) > 1:
+        raise Unshowable(_DOES_NOT_FIT)
+    return pages[0]

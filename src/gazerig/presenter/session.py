@@ -1,0 +1,133 @@
+"""The trial loop: takes a participant through a plan, and ends the log whatever happens."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from gazerig.core.scene import InputEvent
+from gazerig.presenter.frame import Frame
+from gazerig.presenter.plan import Ask, Message, Plan, Trial
+from gazerig.presenter.stage import Reply, Stage, Stopped
+from gazerig.storage.log import FINISHED
+
+BACK_KEY = "left"
+MAX_ANSWER_LETTERS = 2000
+_FAREWELL_US = 1_500_000
+
+
+class Session:
+    """`after_trial` is called when each trial's last question has been answered."""
+
+    def __init__(self, plan: Plan, stage: Stage, after_trial: Callable[[], None] = lambda: None) -> None:
+        self._plan, self._stage, self._log = plan, stage, stage.log
+        self._after_trial = after_trial
+
+    def run(self) -> str:
+        """Return why the run ended: "finished", "escape" or the stage's `stop_reason`."""
+        tracker, clock = self._stage.rig.tracker, self._stage.rig.clock
+        reason = "error"
+        try:
+            self._log.event(clock.now_us(), "start")
+            tracker.start()
+            for step in self._plan.steps:
+                self._step(step)
+            reason = FINISHED
+            self._stage.hold(self._plan.finished, duration_us=_FAREWELL_US)
+        except Stopped as stop:
+            reason = FINISHED if reason == FINISHED else str(stop)
+        finally:
+            try:
+                tracker.stop()
+                self._stage.pump()
+            finally:
+                self._log.end(clock.now_us(), reason)
+        return reason
+
+    def _step(self, step: Message | Ask | Trial) -> None:
+        if isinstance(step, Trial):
+            self._trial(step)
+        elif isinstance(step, Ask):
+            self._ask(step)
+        else:
+            if step.wait:
+                self._stage.hold(step.wait, duration_us=round(step.wait_ms * 1000))
+            for frame in step.frames:
+                self._stage.hold(frame)
+
+    def _trial(self, trial: Trial) -> None:
+        self._log.begin_trial(
+            trial.id, trial.columns, [frame.scene.page for frame in trial.frames], trial.area_labels
+        )
+        if trial.block.cross_ms:
+            cross = self._plan.screens.cross(before=trial.frames[0])
+            self._stage.hold(cross, duration_us=round(trial.block.cross_ms * 1000), upcoming=trial.frames[0])
+        limit_us = round(trial.block.duration_ms * 1000) if trial.block.duration_ms else None
+        if trial.choose:
+            self._choose_titles(trial.frames[0], trial.choose, limit_us)
+        else:
+            self._turn_pages(trial, limit_us)
+        for ask in trial.asks:
+            self._ask(ask)
+        self._log.end_trial()
+        self._after_trial()
+
+    def _turn_pages(self, trial: Trial, limit_us: int | None) -> None:
+        """The time limit is for the whole stimulus. A picture with one cannot be ended sooner."""
+        frames, page, shown_us = trial.frames, 0, 0
+        if limit_us and frames[0].scene.kind == "image":
+            frames = [replace(frames[0], scene=replace(frames[0].scene, continue_key=None))]
+        after = [*frames[1:], trial.asks[0].frame if trial.asks else None]
+        while page < len(frames):
+            reply = self._stage.hold(
+                frames[page],
+                duration_us=limit_us and limit_us - shown_us,
+                other_keys=(BACK_KEY,) if trial.block.page_back and page else (),
+                upcoming=after[page],
+            )
+            if reply.kind == "timeout":
+                return
+            shown_us += reply.shown_us
+            page += -1 if reply.value == BACK_KEY else 1
+
+    def _choose_titles(self, frame: Frame, count: int, limit_us: int | None) -> None:
+        shown_us = 0
+        for _ in range(count):
+            reply = self._stage.hold(frame, duration_us=limit_us and limit_us - shown_us)
+            shown_us += reply.shown_us
+            answer = reply.value if reply.kind == "choice" else None
+            self._log.response(reply.t_us, "choice", answer, None, shown_us / 1000)
+            if answer is None:
+                return
+            chosen = next(choice for choice in frame.scene.choices if choice.value == answer)
+            others = tuple(choice for choice in frame.scene.choices if choice is not chosen)
+            frame = replace(
+                frame, scene=replace(frame.scene, choices=others), highlights=(*frame.highlights, chosen.box)
+            )
+
+    def _ask(self, ask: Ask) -> None:
+        question = ask.question
+        if question.answers:
+            reply = self._stage.hold(ask.frame)
+            answer = reply.value
+        else:
+            reply, answer = self._take_typing(ask.frame)
+        given = None if reply.kind == "skip" else answer
+        correct = (
+            None
+            if question.correct is None or given is None
+            else given.casefold() == question.correct.casefold()
+        )
+        self._log.response(reply.t_us, question.name, given, correct, reply.shown_us / 1000)
+
+    def _take_typing(self, form: Frame) -> tuple[Reply, str]:
+        typed = ""
+
+        def edit(event: InputEvent) -> Frame:
+            nonlocal typed
+            if event.kind == "text":
+                typed = (typed + event.value)[:MAX_ANSWER_LETTERS]
+            elif event.value == "backspace":
+                typed = typed[:-1]
+            return self._plan.screens.typed(form, typed)
+
+        reply = self._stage.hold(self._plan.screens.typed(form, ""), edit=edit)
+        return reply, typed.strip()

@@ -1,0 +1,223 @@
+"""A real window: the display, keyboard and mouse of a rig.
+
+Three kinds of unit meet here. The desktop counts in points, the renderer in device pixels (twice as
+many on a HiDPI display), and everything else in pixels of the stimulus, which is scaled to fit.
+"""
+
+import os
+import statistics
+from itertools import pairwise
+
+import pygame
+from pygame._sdl2.video import Renderer, Texture
+
+from gazerig.core.clock import Clock
+from gazerig.core.errors import InputError
+from gazerig.core.page import Box
+from gazerig.core.scene import InputEvent
+from gazerig.core.viewport import Viewport, fitted
+from gazerig.presenter.experiment import Display
+from gazerig.presenter.frame import Frame
+
+_OPERATOR_KEYS = {"escape": "quit", "f2": "pause", "f3": "skip", "f4": "overlay"}
+_INPUT_POLL_US = 1000
+_WINDOWED_SIZE = (1280, 720)
+_SDL_HINTS = {
+    "SDL_WINDOWS_DPI_AWARENESS": "permonitorv2",  # real pixels, not a blurred enlargement
+    "SDL_RENDER_SCALE_QUALITY": "linear",
+    "SDL_VIDEO_MINIMIZE_ON_FOCUS_LOSS": "0",  # the operator works on another monitor
+    "SDL_MOUSE_FOCUS_CLICKTHROUGH": "1",
+}
+
+
+class Window:
+    """Both the `Monitor` and the `Input` of a rig. A context manager.
+
+    Attributes
+    ----------
+    size_px : (width, height)
+        Of the stimulus.
+    vsync : bool
+        Whether flips were seen to wait for the refresh. If not, onsets may be early by up to a frame.
+    always_show_pointer : bool
+        Otherwise it shows only where there is something to click.
+    """
+
+    def __init__(self, settings: Display, title: str, background: str, clock: Clock) -> None:
+        self.clock = clock
+        self.always_show_pointer = False
+        self._background = background
+        _start_video()
+        self._monitor = _monitor_box(settings.monitor)
+        self._window = pygame.Window(
+            title,
+            self._window_size(settings.size_px or _WINDOWED_SIZE),
+            _centre_of(settings.monitor),
+            fullscreen_desktop=settings.fullscreen,
+            allow_high_dpi=True,
+        )
+        if settings.fullscreen:
+            self._window.size = self._monitor_size
+        self._renderer = Renderer(self._window, vsync=True)
+        pygame.event.pump()
+        device_size = self._renderer.get_viewport().size
+        self.size_px: tuple[int, int] = settings.size_px or device_size
+        self._texture = Texture(self._renderer, self.size_px, streaming=True)
+        self._surface = pygame.Surface(self.size_px, depth=32)
+        self._surface.fill(background)
+        self._texture.update(self._surface)
+        self._ring = Texture.from_surface(self._renderer, _gaze_ring(self.size_px[1] // 45))
+        self._prepared: Frame | None = None
+        self._shown: Frame | None = None
+        self.frame_us = round(1e6 / (pygame.display.get_desktop_refresh_rates()[settings.monitor] or 60))
+        flips_us = [self._flip() for _ in range(12)]
+        self.vsync = statistics.median(b - a for a, b in pairwise(flips_us)) > 0.7 * self.frame_us
+        self._window.focus()
+
+    def __enter__(self) -> "Window":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        # Textures must go before their renderer, and that before its window.
+        del self._texture, self._ring, self._renderer
+        self._window.destroy()
+        pygame.display.quit()
+
+    @property
+    def viewport(self) -> Viewport:
+        """Where the stimulus lies now, since the window may have been moved."""
+        (x, y), (width, height) = self._window.position, self._window.size
+        x, y = x - int(self._monitor.left_px), y - int(self._monitor.top_px)
+        left, top, right, bottom = fitted(self.size_px, Box(x, y, x + width, y + height))
+        wide, high = self._monitor_size
+        return Viewport(*self.size_px, Box(left / wide, top / high, right / wide, bottom / high))
+
+    def pointer_px(self) -> tuple[float, float] | None:
+        """The mouse in stimulus pixels, or None when it is outside the window."""
+        return self._to_stimulus(pygame.mouse.get_pos()) if pygame.mouse.get_focused() else None
+
+    def prepare(self, frame: Frame) -> None:
+        if frame is not self._prepared:
+            frame.paint(self._surface)
+            self._prepared = frame
+
+    def show(self, frame: Frame) -> int:
+        pygame.mouse.set_visible(self.always_show_pointer or bool(frame.scene.choices))
+        # Held keys and input methods make trouble where nothing is typed.
+        (pygame.key.start_text_input if frame.scene.kind == "form" else pygame.key.stop_text_input)()
+        self._load(frame)
+        return self._flip()
+
+    def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> None:
+        self._load(frame)
+        self._draw(gaze_px)
+
+    def wait(self, until_us: int) -> list[InputEvent]:
+        while not (events := self.discard()) and (now_us := self.clock.now_us()) < until_us:
+            self.clock.sleep_until(min(until_us, now_us + _INPUT_POLL_US))
+        return events
+
+    def discard(self) -> list[InputEvent]:
+        events = pygame.event.get()
+        now_us = self.clock.now_us()
+        if any(event.type == pygame.WINDOWEXPOSED for event in events):
+            self._draw()
+        return [translated for event in events if (translated := self._translate(event, now_us))]
+
+    def _translate(self, event: pygame.event.Event, t_us: int) -> InputEvent | None:
+        if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
+            return InputEvent(t_us, "quit")
+        if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+            return InputEvent(t_us, "click", position_px=self._to_stimulus(event.pos))
+        if event.type == pygame.TEXTINPUT:
+            return InputEvent(t_us, "text", event.text)
+        if event.type != pygame.KEYDOWN:
+            return None
+        name = _key_name(event)
+        return InputEvent(t_us, _OPERATOR_KEYS.get(name, "key"), name)  # type: ignore[arg-type]
+
+    def _load(self, frame: Frame) -> None:
+        if frame is not self._shown:
+            self.prepare(frame)
+            self._texture.update(self._surface)
+            self._shown = frame
+
+    def _draw(self, gaze_px: tuple[float, float] | None = None) -> None:
+        left, top, right, bottom = fitted(self.size_px, Box(0, 0, *self._renderer.get_viewport().size))
+        self._renderer.draw_color = pygame.Color(self._background)
+        self._renderer.clear()
+        self._texture.draw(dstrect=(round(left), round(top), round(right - left), round(bottom - top)))
+        if gaze_px:
+            scale = (right - left) / self.size_px[0]
+            self._ring.draw(
+                dstrect=self._ring.get_rect(center=(left + gaze_px[0] * scale, top + gaze_px[1] * scale))
+            )
+        self._renderer.present()
+
+    def _flip(self) -> int:
+        self._draw()
+        # A driver may queue the flip and return. Reading a pixel back waits until it has happened.
+        self._renderer.draw_point((0, 0))
+        self._renderer.to_surface(area=pygame.Rect(0, 0, 1, 1))
+        return self.clock.now_us()
+
+    def _to_stimulus(self, position: tuple[float, float]) -> tuple[float, float]:
+        area = fitted(self.size_px, Box(0, 0, *self._window.size))
+        scale = self.size_px[0] / (area.right_px - area.left_px)
+        return (position[0] - area.left_px) * scale, (position[1] - area.top_px) * scale
+
+    @property
+    def _monitor_size(self) -> tuple[int, int]:
+        left, top, right, bottom = self._monitor
+        return int(right - left), int(bottom - top)
+
+    def _window_size(self, wanted: tuple[int, int]) -> tuple[int, int]:
+        shrink = min(
+            1, *(available / side for available, side in zip(self._monitor_size, wanted, strict=True))
+        )
+        return round(wanted[0] * shrink), round(wanted[1] * shrink)
+
+
+def _start_video() -> None:
+    for name, value in _SDL_HINTS.items():
+        os.environ.setdefault(name, value)
+    no_screen = "There is no screen to open a window on. Use --headless with a simulated or replayed tracker."
+    try:
+        pygame.display.init()
+    except pygame.error as error:
+        raise InputError(no_screen) from error
+    # SDL falls back on these silently, and the run would wait for ever for a key.
+    if pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ:
+        pygame.display.quit()
+        raise InputError(no_screen)
+
+
+def _centre_of(monitor: int) -> tuple[int, int]:
+    return pygame.WINDOWPOS_CENTERED | monitor, pygame.WINDOWPOS_CENTERED | monitor
+
+
+def _monitor_box(monitor: int) -> Box:
+    """The monitor's place on the desktop, which pygame tells only through a window centred on it."""
+    sizes = pygame.display.get_desktop_sizes()
+    if monitor >= len(sizes):
+        listed = ", ".join(f"{index} ({width}x{height})" for index, (width, height) in enumerate(sizes))
+        raise InputError(f"There is no monitor {monitor}. Choose from {listed}.")
+    probe = pygame.Window(size=sizes[monitor], position=_centre_of(monitor), hidden=True, borderless=True)
+    left, top = probe.position
+    probe.destroy()
+    return Box(left, top, left + sizes[monitor][0], top + sizes[monitor][1])
+
+
+def _key_name(event: pygame.event.Event) -> str:
+    """The number row gives digits on every keyboard layout, and the keypad counts as the main keys."""
+    if pygame.KSCAN_1 <= event.scancode <= pygame.KSCAN_0:
+        return str((event.scancode - pygame.KSCAN_1 + 1) % 10)
+    name = pygame.key.name(event.key, use_compat=False).lower().removeprefix("keypad ")
+    return "return" if name == "enter" else name
+
+
+def _gaze_ring(radius_px: int) -> pygame.Surface:
+    ring = pygame.Surface((2 * radius_px + 2, 2 * radius_px + 2), pygame.SRCALPHA)
+    ring.fill((213, 94, 0, 0))
+    pygame.draw.aacircle(ring, (213, 94, 0), ring.get_rect().center, radius_px, max(2, radius_px // 7))
+    return ring
