@@ -1,0 +1,120 @@
+"""From spans of fixating points to fixations, and to the saccades between them."""
+
+import math
+
+from gazerig.core.kernels import kernel
+from gazerig.gaze.events.layout import ADD, SPLIT, WRAP, Record, Rows, record_type
+
+# Fixations further apart than this have more than a saccade between them.
+MAX_SACCADE_US = 250_000
+# Peak velocity is measured over at least this long, or noise would set it at high sampling rates.
+VELOCITY_WINDOW_US = 5_000
+RADIANS_PER_DEG = 2 * math.tan(math.radians(0.5))
+
+ASSEMBLING = record_type(
+    ints="min_duration_us size pupils start_us end_us last previous_last previous_end_us fixations saccades",
+    floats="x_sum y_sum pupil_sum",
+    flags="has_previous has_saccade",
+)
+
+
+@kernel
+def assemble_events(
+    states: Rows,
+    views: Rows,
+    ring: Rows,
+    spans: Rows,
+    count: int,
+    held_saccade: Rows,
+    fixations: Rows,
+    saccades: Rows,
+) -> tuple[int, int]:
+    """Follow `count` spans. Returns the numbers of fixations and of saccades written.
+
+    A saccade is measured while its points are in the ring, and held until it is known to end in a fixation.
+    """
+    state, view = states[0], views[0]
+    state.fixations = state.saccades = 0
+    for span in spans[:count]:
+        if span.verdict == ADD:
+            if not state.size:
+                state.start_us = ring[span.first & WRAP].t_us
+                state.has_saccade = _follows_saccade(state, ring, span.first)
+                if state.has_saccade:
+                    _measure_saccade(view, ring, state.previous_last, span.first, held_saccade[0])
+            for index in range(span.first, span.last + 1):
+                _add_point(state, ring[index & WRAP])
+            state.last = span.last
+        elif state.size:
+            if state.end_us - state.start_us >= state.min_duration_us:
+                _write_fixation(state, view, fixations[state.fixations])
+                if state.has_saccade:
+                    saccades[state.saccades] = held_saccade[0]
+                    state.saccades += 1
+                state.previous_last, state.previous_end_us = state.last, state.end_us
+                state.has_previous = span.verdict != SPLIT
+            state.size = state.pupils = 0
+            state.x_sum = state.y_sum = state.pupil_sum = 0.0
+    return state.fixations, state.saccades
+
+
+@kernel
+def _add_point(state: Record, point: Record) -> None:
+    state.size += 1
+    state.end_us = point.t_us
+    state.x_sum += point.x
+    state.y_sum += point.y
+    if not math.isnan(point.pupil):
+        state.pupils += 1
+        state.pupil_sum += point.pupil
+
+
+@kernel
+def _write_fixation(state: Record, view: Record, fixation: Record) -> None:
+    fixation.start_us, fixation.end_us = state.start_us, state.end_us
+    fixation.x_px, fixation.y_px = _pixels(view, state.x_sum / state.size, state.y_sum / state.size)
+    fixation.pupil = state.pupil_sum / state.pupils if state.pupils else math.nan
+    state.fixations += 1
+
+
+@kernel
+def _follows_saccade(state: Record, ring: Rows, first: int) -> bool:
+    landing = ring[first & WRAP]
+    return (
+        state.has_previous
+        and landing.t_us - state.previous_end_us <= MAX_SACCADE_US
+        and landing.run == ring[state.previous_last & WRAP].run
+    )
+
+
+@kernel
+def _measure_saccade(view: Record, ring: Rows, first: int, last: int, saccade: Record) -> None:
+    launch, landing = ring[first & WRAP], ring[last & WRAP]
+    saccade.start_us, saccade.end_us = launch.t_us, landing.t_us
+    saccade.start_x_px, saccade.start_y_px = _pixels(view, launch.x, launch.y)
+    saccade.end_x_px, saccade.end_y_px = _pixels(view, landing.x, landing.y)
+    saccade.amplitude_deg = _angle_deg(launch, landing)
+
+    lag = min(math.ceil(VELOCITY_WINDOW_US * (last - first) / (landing.t_us - launch.t_us)), last - first)
+    fastest, peak = first, 0.0
+    for index in range(first, last - lag + 1):
+        early, late = ring[index & WRAP], ring[(index + lag) & WRAP]
+        squared_speed = ((late.x - early.x) ** 2 + (late.y - early.y) ** 2) / (late.t_us - early.t_us) ** 2
+        if squared_speed > peak:
+            fastest, peak = index, squared_speed
+    early, late = ring[fastest & WRAP], ring[(fastest + lag) & WRAP]
+    saccade.peak_velocity_deg_s = 1e6 * _angle_deg(early, late) / (late.t_us - early.t_us)
+
+
+@kernel
+def _pixels(view: Record, x: float, y: float) -> tuple[float, float]:
+    return view.centre_x_px + x * view.px_per_deg_x, view.centre_y_px + y * view.px_per_deg_y
+
+
+@kernel
+def _angle_deg(one: Record, other: Record) -> float:
+    """The true angle between two points, for an eye in front of the screen's centre."""
+    ax, ay = one.x * RADIANS_PER_DEG, one.y * RADIANS_PER_DEG
+    bx, by = other.x * RADIANS_PER_DEG, other.y * RADIANS_PER_DEG
+    cross = math.sqrt((ay - by) ** 2 + (bx - ax) ** 2 + (ax * by - ay * bx) ** 2)
+    return math.degrees(math.atan2(cross, ax * bx + ay * by + 1))

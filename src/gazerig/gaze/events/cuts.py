@@ -1,0 +1,196 @@
+"""The adaptive method, first half: measure the noise, and cut runs into pieces wherever gaze may have moved.
+
+The *step* at a place is the distance between the mean of a window before it and the mean of one after it.
+Each clear peak of the step is a cut. Cuts are generous, since `adaptive` joins pieces that prove alike.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazerig.core.kernels import kernel
+from gazerig.gaze.events.layout import WRAP, Record, Rows, record_type
+
+# Noise is the median of a few probes, spread over the last second or so. A stretch's first points wait for
+# enough later ones, so that they are judged as well as the rest.
+NOISE_PROBES = 31
+NOISE_MEMORY_US = 1_200_000
+NOISE_RENEWAL_US = 200_000
+MIN_RENEWAL_POINTS = 24
+WARM_UP_US = 400_000
+WARM_UP_POINTS = 20
+# The median distance between two samples of round Gaussian noise, in SDs of one axis.
+MEDIAN_DISTANCE_SD = 2 * math.sqrt(math.log(2))
+# Speed is measured over this long, or over one sampling period if that is longer.
+SPEED_LAG_US = 4_000
+
+# The window grows with the noise until the step's SD is this small, but stays shorter than a fixation.
+WANTED_STEP_SD_DEG = 0.05
+MIN_WINDOW_US = 24_000
+MAX_WINDOW_US = 66_000
+# A peak counts if it rises this far above the valley before it.
+RISE_SDS = 2.2
+RISE_PER_MIN_SACCADE = 0.4
+
+# Without a cut, a piece is handed on at this length, which bounds latency and memory. It is longer after
+# a gap, to hold all of a blink's slow tail. The margin keeps the seam clear of the next saccade's start.
+PIECE_US = 160_000
+PIECE_AFTER_GAP_US = 300_000
+SEAM_MARGIN_US = 30_000
+
+# What lies at either end of a piece: the stretch's own end, a long gap, a cut, or only a seam.
+BORDER, GAP, CUT, SEAM = range(4)
+PIECE = record_type(ints="first last opening ending window lag", floats="period_us noise_deg")
+CUTTING = record_type(
+    ints="cursor run_first first opening peak_at warm renew_at memory_first window lag pieces",
+    floats="min_saccade_deg period_us noise_deg rise_deg valley peak",
+)
+
+
+@kernel
+def cut_pieces(
+    states: Rows,
+    ring: Rows,
+    progresses: Rows,
+    run_stops: NDArray[np.int64],
+    probes: NDArray[np.float64],
+    pieces: Rows,
+) -> int:
+    """Cut as far as the points allow. Returns the number of pieces written."""
+    state, progress = states[0], progresses[0]
+    state.pieces = 0
+    for run in range(progress.ended_runs + 1):
+        ended = run < progress.ended_runs
+        stop = run_stops[run] if ended else progress.points
+        while state.cursor < stop:
+            if state.cursor == state.renew_at:
+                horizon = _noise_horizon(state, ring, stop)
+                if horizon >= stop and not ended:
+                    break
+                _renew_noise(state, ring, min(horizon, stop - 1), probes)
+            limit = min(state.renew_at, stop if ended else stop - state.window)
+            if limit <= state.cursor:
+                break
+            _scan(state, ring, limit, stop, pieces)
+        if ended:
+            if state.peak:
+                _hand_on(state, pieces[state.pieces], state.peak_at, CUT)
+            _hand_on(state, pieces[state.pieces], stop, BORDER if progress.flushed else GAP)
+            state.run_first = stop
+            state.valley = state.peak = 0.0
+    return state.pieces
+
+
+@kernel
+def _noise_horizon(state: Record, ring: Rows, stop: int) -> int:
+    """The last point that the next estimate should see; `stop` or more if it has yet to come."""
+    while state.cursor <= state.warm < stop and (
+        state.warm < WARM_UP_POINTS or ring[state.warm & WRAP].t_us - ring[0].t_us < WARM_UP_US
+    ):
+        state.warm += 1
+    return max(state.warm, state.cursor + state.window)
+
+
+@kernel
+def _renew_noise(state: Record, ring: Rows, last: int, probes: NDArray[np.float64]) -> None:
+    """Measure period and noise on the points up to `last`, and choose the window to suit."""
+    memory = max(int(NOISE_MEMORY_US / state.period_us), 2 * NOISE_PROBES) if state.period_us else last
+    first = max(last - memory, 0)
+    state.period_us = _typical_period_us(ring, first, last, probes)
+    state.lag = max(round(SPEED_LAG_US / state.period_us), 1)
+    state.noise_deg = _typical_distance(ring, first, last, state.lag, probes) / MEDIAN_DISTANCE_SD
+
+    wanted_us = 2 * (state.noise_deg / WANTED_STEP_SD_DEG) ** 2 * state.period_us
+    state.window = max(round(min(max(wanted_us, MIN_WINDOW_US), MAX_WINDOW_US) / state.period_us), 1)
+    step_sd_deg = state.noise_deg * math.sqrt(2 / state.window)
+    state.rise_deg = max(RISE_SDS * step_sd_deg, RISE_PER_MIN_SACCADE * state.min_saccade_deg)
+    # An estimate from few points is renewed soon.
+    renewal = max(int(NOISE_RENEWAL_US / state.period_us), MIN_RENEWAL_POINTS)
+    state.renew_at = state.cursor + min(renewal, last + 1)
+
+
+@kernel
+def _typical_period_us(ring: Rows, first: int, last: int, probes: NDArray[np.float64]) -> float:
+    """The median of a few short means, which neither gaps nor samples stamped in bursts mislead."""
+    count = min(last - first, 5)
+    if not count:
+        return MIN_WINDOW_US
+    stride = (last - first) // count
+    length = min(stride, 8)
+    for probe in range(count):
+        index = first + probe * stride
+        probes[probe] = (ring[(index + length) & WRAP].t_us - ring[index & WRAP].t_us) / length
+    return _median(probes, count)
+
+
+@kernel
+def _typical_distance(ring: Rows, first: int, last: int, lag: int, probes: NDArray[np.float64]) -> float:
+    """The median distance between points that are `lag` apart."""
+    places = last - first - lag + 1
+    count = min(places, NOISE_PROBES)
+    if count < 1:
+        return 0.0
+    stride = places / count
+    for probe in range(count):
+        index = first + int(probe * stride)
+        early, late = ring[index & WRAP], ring[(index + lag) & WRAP]
+        probes[probe] = (late.x - early.x) ** 2 + (late.y - early.y) ** 2
+    return math.sqrt(_median(probes, count))
+
+
+@kernel
+def _median(values: NDArray[np.float64], count: int) -> float:
+    """The lower median. For so few values, counting ranks without branches is quicker than sorting."""
+    median = 0.0
+    for candidate in range(count):
+        below = 0
+        for other in range(count):
+            below += values[other] < values[candidate]
+        median = max(median, values[candidate] if 2 * below < count else 0.0)
+    return median
+
+
+@kernel
+def _scan(state: Record, ring: Rows, limit: int, stop: int, pieces: Rows) -> None:
+    """Look for cuts just before each point from the cursor up to `limit`."""
+    margin = state.window + math.ceil(SEAM_MARGIN_US / state.period_us)
+    per_window = 1 / state.window
+    for index in range(state.cursor, limit):
+        window = min(state.window, index - state.run_first, stop - index)
+        if not window:
+            continue
+        early, here, late = (
+            ring[(index - window) & WRAP],
+            ring[index & WRAP],
+            ring[(index + window - 1) & WRAP],
+        )
+        across = late.x_before + late.x - 2 * here.x_before + early.x_before
+        down = late.y_before + late.y - 2 * here.y_before + early.y_before
+        step = math.sqrt(across**2 + down**2) * per_window
+        if window < state.window:  # near the end of a run, scaled to the same noise
+            step *= math.sqrt(state.window / window)
+
+        if not state.peak:
+            state.valley = min(state.valley, step)
+        if step > max(state.peak, state.valley + state.rise_deg):
+            state.peak, state.peak_at = step, index
+        elif state.peak and (step < state.peak - state.rise_deg or index - state.peak_at >= state.window):
+            _hand_on(state, pieces[state.pieces], state.peak_at, CUT)
+            state.valley, state.peak = step, 0.0
+
+        seam = index - margin
+        if seam > state.first + 1 and not (state.peak and state.peak_at <= seam):
+            longest_us = PIECE_AFTER_GAP_US if state.opening == GAP else PIECE_US
+            if ring[seam & WRAP].t_us - ring[state.first & WRAP].t_us >= longest_us:
+                _hand_on(state, pieces[state.pieces], seam, SEAM)
+    state.cursor = limit
+
+
+@kernel
+def _hand_on(state: Record, piece: Record, stop: int, ending: int) -> None:
+    piece.first, piece.last, piece.opening, piece.ending = state.first, stop - 1, state.opening, ending
+    piece.window, piece.lag = state.window, state.lag
+    piece.period_us, piece.noise_deg = state.period_us, state.noise_deg
+    state.first, state.opening = stop, ending
+    state.pieces += 1

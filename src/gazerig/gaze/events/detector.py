@@ -1,0 +1,196 @@
+"""The streaming stage, its methods by name, and their settings."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazerig.core.errors import InputError
+from gazerig.core.samples import EYE_COLUMNS, Samples
+from gazerig.core.screen import Screen
+from gazerig.gaze.events.adaptive import Adaptive
+from gazerig.gaze.events.assembly import ASSEMBLING, assemble_events
+from gazerig.gaze.events.classic import DispersionThreshold, VelocityThreshold
+from gazerig.gaze.events.layout import BATCH, POINT, PROGRESS, RING_SIZE, SPAN, VIEW, Rows
+from gazerig.gaze.events.points import GATHERING, gather_points
+from gazerig.gaze.events.tables import BLINK, FIXATION, SACCADE, Events
+
+#: Each method's settings, with their defaults.
+DETECTORS: Mapping[str, Mapping[str, float]] = {
+    "adaptive": {"min_saccade_deg": 0.4, "min_duration_ms": 30.0, "max_gap_ms": 70.0},
+    "ivt": {"velocity_deg_s": 30.0, "min_duration_ms": 60.0, "max_gap_ms": 70.0},
+    "idt": {"dispersion_deg": 1.0, "min_duration_ms": 100.0, "max_gap_ms": 70.0},
+}
+_RANGES = {
+    "min_saccade_deg": (0.05, 10),
+    "velocity_deg_s": (1, 1000),
+    "dispersion_deg": (0.01, 30),
+    "min_duration_ms": (0, 2000),
+    "max_gap_ms": (1, 500),
+}
+# Gaze further than this beyond the edge of the screen is a tracker's way to say "lost".
+_OFF_SCREEN_DEG = 60
+
+
+class _Method(Protocol):
+    def mark(self, ring: Rows, progress: Rows, run_stops: NDArray[np.int64], spans: Rows) -> int:
+        """Write the spans that the new points decide, and return their number."""
+
+
+class Detector:
+    """A stage that turns blocks of samples into events. `make_detector` makes one."""
+
+    def __init__(self, screen: Screen, name: str, settings: Mapping[str, float]) -> None:
+        self._name, self._settings = name, dict(settings)
+        self._view = _view_of(screen)
+        # Samples are copied in, so that kernels meet one kind of array and compile once.
+        self._t_us = np.empty(BATCH, np.int64)
+        self._eyes = np.empty((len(EYE_COLUMNS), BATCH), np.float32)
+        self._ring = np.empty(RING_SIZE, POINT)
+        self._run_stops = np.empty(BATCH + 1, np.int64)
+        self._spans = np.empty(2 * RING_SIZE, SPAN)
+        self._fixations, self._saccades = np.empty(RING_SIZE, FIXATION), np.empty(RING_SIZE, SACCADE)
+        self._held_saccade, self._blinks = np.empty(1, SACCADE), np.empty(BATCH + 1, BLINK)
+        self._reset()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The name and every setting, fit for JSON and for `make_detector(screen, **settings)`."""
+        return {"name": self._name, **self._settings}
+
+    def feed(self, block: Samples) -> Events:
+        """Take the next samples, and return the events that became final.
+
+        Raises
+        ------
+        InputError
+            If time runs backwards. The block is then not taken.
+        """
+        if not len(block):
+            return Events.empty()
+        self._check_clock(block.t_us)
+        parts = []
+        for start in range(0, len(block), BATCH):
+            count = min(BATCH, len(block) - start)
+            self._t_us[:count] = block.t_us[start : start + count]
+            for row, column in enumerate(EYE_COLUMNS):
+                self._eyes[row, :count] = getattr(block, column)[start : start + count]
+            parts.append(self._advance(count))
+        return Events.concatenate(parts)
+
+    def flush(self) -> Events:
+        """End the stretch and return its last events. The stage is then as new."""
+        self._progress["flushed"] = True
+        events = self._advance(0)
+        self._reset()
+        return events
+
+    def _reset(self) -> None:
+        self._latest_us: int | None = None
+        self._progress = np.zeros(1, PROGRESS)
+        self._gathering, self._assembling = np.zeros(1, GATHERING), np.zeros(1, ASSEMBLING)
+        self._gathering["max_gap_us"] = round(1000 * self._settings["max_gap_ms"])
+        self._gathering["despike"] = self._name == "adaptive"
+        min_duration_us = round(1000 * self._settings["min_duration_ms"])
+        self._assembling["min_duration_us"] = min_duration_us
+        self._method: _Method
+        if self._name == "ivt":
+            self._method = VelocityThreshold(self._settings["velocity_deg_s"])
+        elif self._name == "idt":
+            self._method = DispersionThreshold(self._settings["dispersion_deg"], min_duration_us)
+        else:
+            self._method = Adaptive(self._settings["min_saccade_deg"])
+
+    def _check_clock(self, t_us: NDArray[np.int64]) -> None:
+        if self._latest_us is not None and t_us[0] < self._latest_us:
+            raise _backwards(self._latest_us, t_us[0])
+        steps_back = t_us[1:] < t_us[:-1]
+        if np.count_nonzero(steps_back):
+            row = steps_back.argmax()
+            raise _backwards(t_us[row], t_us[row + 1])
+        self._latest_us = t_us[-1]
+
+    def _advance(self, count: int) -> Events:
+        ring, progress, run_stops = self._ring, self._progress, self._run_stops
+        blinks = gather_points(
+            self._gathering,
+            self._view,
+            self._t_us,
+            self._eyes,
+            count,
+            ring,
+            progress,
+            run_stops,
+            self._blinks,
+        )
+        fixations = saccades = 0
+        if spans := self._method.mark(ring, progress, run_stops, self._spans):
+            fixations, saccades = assemble_events(
+                self._assembling,
+                self._view,
+                ring,
+                self._spans,
+                spans,
+                self._held_saccade,
+                self._fixations,
+                self._saccades,
+            )
+        if not (fixations or blinks):
+            return Events.empty()
+        return Events(
+            self._fixations[:fixations].copy(), self._saccades[:saccades].copy(), self._blinks[:blinks].copy()
+        )
+
+
+def make_detector(screen: Screen, name: str = "adaptive", **settings: float) -> Detector:
+    """Make a streaming event detector.
+
+    Parameters
+    ----------
+    screen
+        Relates pixels to degrees.
+    name
+        "adaptive", which needs no tuning, or the classic "ivt" or "idt".
+    **settings
+        Any of `DETECTORS[name]`. Each name ends in its unit.
+
+    Raises
+    ------
+    InputError
+        For an unknown name or setting, or a value out of range.
+    """
+    if name not in DETECTORS:
+        raise InputError(f"There is no event detector named {name!r}. Choose from {', '.join(DETECTORS)}.")
+    defaults = DETECTORS[name]
+    for setting, value in settings.items():
+        if setting not in defaults:
+            raise InputError(f"The {name} detector has no setting {setting!r}. It has {', '.join(defaults)}.")
+        low, high = _RANGES[setting]
+        if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+            raise InputError(
+                f"The detector's {setting} is {value!r}, but must be a number from {low} to {high}."
+            )
+    return Detector(screen, name, {key: float(value) for key, value in {**defaults, **settings}.items()})
+
+
+def detect_events(samples: Samples, screen: Screen, name: str = "adaptive", **settings: float) -> Events:
+    """The events of one whole stretch. Arguments and errors are those of `make_detector` and its `feed`."""
+    detector = make_detector(screen, name, **settings)
+    return Events.concatenate([detector.feed(samples), detector.flush()])
+
+
+def _view_of(screen: Screen) -> Rows:
+    view = np.zeros(1, VIEW)
+    for axis, centre_px, px_per_deg in zip("xy", screen.centre_px, screen.px_per_deg, strict=True):
+        view[f"centre_{axis}_px"], view[f"px_per_deg_{axis}"] = centre_px, px_per_deg
+        view[f"reach_{axis}_px"] = centre_px + _OFF_SCREEN_DEG * px_per_deg
+    return view
+
+
+def _backwards(earlier_row_us: int, later_row_us: int) -> InputError:
+    return InputError(
+        f"The clock runs backwards, from {earlier_row_us / 1000:.3f} ms to {later_row_us / 1000:.3f} ms. "
+        "Sort the samples by time or, if the clock restarts there, put them in separate trials."
+    )

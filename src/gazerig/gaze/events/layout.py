@@ -1,0 +1,45 @@
+"""The records that the steps of detection hand to each other.
+
+A *point* is one tracked gaze position, in degrees from the centre of the screen as if it were flat and near
+the line of sight. Points are numbered from the start of the stretch, and point `i` lies at `ring[i & WRAP]`.
+A *run* is a series of points with no long gap.
+
+numba builds these values into the kernels and does not watch this file: after a change, delete the cache.
+"""
+
+from typing import Any
+
+import numpy as np
+
+Record = Any  # one row of a structured array, whose fields kernels reach as attributes
+Rows = Any  # a structured array of such rows
+
+
+def record_type(*, ints: str = "", floats: str = "", flags: str = "") -> np.dtype[np.void]:
+    """A structured type from field names, which are separated by spaces."""
+    kinds = (ints, np.int64), (floats, np.float64), (flags, np.bool_)
+    return np.dtype([(name, kind) for names, kind in kinds for name in names.split()], align=True)
+
+
+# Samples closer in time than this are averaged into one point. So the ring holds over 4 s beyond the
+# batch in hand, whatever the stamps are, and no step looks back further than that.
+SAME_TIME_US = 400
+BATCH = 4096
+RING_SIZE = 16_384
+WRAP = RING_SIZE - 1
+
+# x_before and y_before are the sums over all earlier points, which give any window's mean in two look-ups.
+POINT = record_type(ints="t_us run", floats="x y x_before y_before pupil")
+
+# A method's verdicts, in order. ADD gives the points first..last to the fixation in progress. CLOSE ends
+# that fixation; SPLIT ends it too, and says that no saccade follows.
+SPAN = record_type(ints="verdict first last")
+ADD, CLOSE, SPLIT = range(3)
+
+# How far the points have come. The first `ended_runs` entries of `run_stops` are one past the last point of
+# each run that the latest batch ended; `flushed` says that the stretch's end did so, and no gap.
+PROGRESS = record_type(ints="points ended_runs", flags="flushed")
+
+VIEW = record_type(
+    floats="centre_x_px centre_y_px px_per_deg_x px_per_deg_y reach_x_px reach_y_px",
+)
