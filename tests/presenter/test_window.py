@@ -122,7 +122,7 @@ def test_a_monitor_that_is_not_there_is_an_error(desktop, tmp_path):
         sys.executable,
         "-m",
         "gazerig",
-        *"present --tracker mouse --participant p1 --out o --monitor 1".split(),
+        *["present", "--tracker", "mouse", "--participant", "p1", "--out", "o", "--monitor", "1"],
     ]
     result = subprocess.run(command, cwd=tmp_path, env=desktop, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (

@@ -99,7 +99,7 @@ class Break(_Settings):
 
     type: Literal["break"] = "break"
     text: str | None = None
-    at_least_ms: float = Field(default=0, ge=0, le=_DAY_MS)
+    at_least_ms: float = Field(default=0.0, ge=0, le=_DAY_MS)
 
 
 class Stimulus(_Settings):
@@ -152,7 +152,7 @@ class Block(_Settings):
     repeat_documents: bool = False
     shuffle: bool = False
 
-    cross_ms: float = Field(default=600, ge=0, le=_DAY_MS)
+    cross_ms: float = Field(default=600.0, ge=0, le=_DAY_MS)
     duration_ms: Duration | None = None
     max_pages: int | None = Field(default=None, ge=1)
     page_back: bool = False

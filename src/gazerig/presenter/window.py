@@ -6,7 +6,6 @@ many on a HiDPI display), and everything else in pixels of the stimulus, which i
 
 import os
 import statistics
-from itertools import pairwise
 
 import pygame
 from pygame._sdl2.video import Renderer, Texture
@@ -51,13 +50,13 @@ class Window:
         self._monitor = _monitor_box(settings.monitor)
         self._window = pygame.Window(
             title,
-            self._window_size(settings.size_px or _WINDOWED_SIZE),
+            self._monitor_size
+            if settings.fullscreen
+            else self._window_size(settings.size_px or _WINDOWED_SIZE),
             _centre_of(settings.monitor),
             fullscreen_desktop=settings.fullscreen,
             allow_high_dpi=True,
         )
-        if settings.fullscreen:
-            self._window.size = self._monitor_size
         self._renderer = Renderer(self._window, vsync=True)
         pygame.event.pump()
         device_size = self._renderer.get_viewport().size
@@ -70,8 +69,7 @@ class Window:
         self._prepared: Frame | None = None
         self._shown: Frame | None = None
         self.frame_us = round(1e6 / (pygame.display.get_desktop_refresh_rates()[settings.monitor] or 60))
-        flips_us = [self._flip() for _ in range(12)]
-        self.vsync = statistics.median(b - a for a, b in pairwise(flips_us)) > 0.7 * self.frame_us
+        self.vsync = self._flips_follow_refresh()
         self._window.focus()
 
     def __enter__(self) -> "Window":
@@ -160,6 +158,12 @@ class Window:
         self._renderer.draw_point((0, 0))
         self._renderer.to_surface(area=pygame.Rect(0, 0, 1, 1))
         return self.clock.now_us()
+
+    def _flips_follow_refresh(self) -> bool:
+        """Where SDL cannot wait for the refresh it sleeps instead, for whole milliseconds: 16, not 16.7."""
+        flips_us = [self._flip() for _ in range(20)]
+        period_us = statistics.median(b - a for a, b in zip(flips_us, flips_us[6:], strict=False)) / 6
+        return abs(period_us / self.frame_us - 1) < 0.025
 
     def _to_stimulus(self, position: tuple[float, float]) -> tuple[float, float]:
         area = fitted(self.size_px, Box(0, 0, *self._window.size))

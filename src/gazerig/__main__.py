@@ -1,0 +1,3 @@
+from gazerig.cli.main import main
+
+main()

@@ -1,0 +1,42 @@
+"""The `gazerig` command."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from gazerig.cli import analysing, running
+from gazerig.cli.console import showing_notes
+from gazerig.core.errors import GazerigError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(running.app)
+app.add_typer(analysing.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"gazerig {version('gazerig')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _gazerig(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Eye tracking in reading and search, on real, emulated and simulated trackers."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 0, with 2 after one message that names a problem, or with 130 after Ctrl-C."""
+    try:
+        with showing_notes():
+            app(arguments, prog_name="gazerig")
+    except GazerigError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

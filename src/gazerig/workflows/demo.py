@@ -1,0 +1,95 @@
+"""The whole rig at work, with no hardware."""
+
+import json
+import tempfile
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from gazerig.presenter.experiment import Block, Display, Experiment
+from gazerig.proactive.reading_mode import MODES
+from gazerig.storage.output import require_unused, write_text
+from gazerig.workflows import experiments
+from gazerig.workflows.data import open_data
+from gazerig.workflows.present import present
+from gazerig.workflows.progress import Progress, notes, quietly
+from gazerig.workflows.report import Findings, write_report
+
+READERS = 8
+DOCUMENTS_PER_MODE = 5
+_TRACKER = "sim?device=tobii-tx300"
+_INSTRUCTIONS = {"reading": "Read with care.", "skimming": "Now skim, just for the gist."}
+
+
+def demo(
+    out: str | Path,
+    *,
+    seed: int = 0,
+    corpus: str | Path | None = None,
+    watch: bool = False,
+    progress: Progress = quietly,
+) -> dict[str, Any]:
+    """Record simulated readers, detect their fixations, and tell reading from skimming on held-out readers.
+
+    Writes `recordings/`, `report.html` and `results.json` in the new folder `out`, and returns the
+    results. They depend only on `seed` and `corpus`. With `watch`, a window first shows one reader
+    reading and skimming in real time; Escape closes it, and the demo goes on.
+    """
+    folder = Path(out)
+    require_unused(folder, folder=True)
+    experiment = experiments.adjusted(_experiment(seed), corpus)
+    if watch:
+        _watch(experiment)
+    for number in range(1, READERS + 1):
+        progress(number - 1, READERS + 1)
+        name = f"sim{number:02d}"
+        present(
+            experiment, tracker=_TRACKER, participant=name, out=folder / "recordings" / name, headless=True
+        )
+    progress(READERS, READERS + 1)
+
+    findings = Findings.of(open_data(folder / "recordings"))
+    results = {
+        "data": "simulated",
+        "seed": seed,
+        "recordings": findings.summary,
+        "fixations": len(findings.fixations),
+        "reading_mode": findings.reading_mode and findings.reading_mode.summary(),
+    }
+    write_report(findings, folder / "report.html", title="gazerig demo")
+    write_text(folder / "results.json", json.dumps(results, indent=2) + "\n")
+    progress(READERS + 1, READERS + 1)
+    return results
+
+
+def unused_demo_folder() -> Path:
+    names = (f"gazerig-demo-{number}" if number > 1 else "gazerig-demo" for number in count(1))
+    return next(path for path in map(Path, names) if not path.exists())
+
+
+def _experiment(seed: int) -> Experiment:
+    # One page of each document, so that the count of fixations does not merely measure its length.
+    blocks = [
+        Block(
+            name=mode,
+            task=mode,
+            documents=DOCUMENTS_PER_MODE,
+            repeat_documents=True,
+            max_pages=1,
+            counterbalance=True,
+        )
+        for mode in MODES
+    ]
+    return Experiment(name="gazerig demo", seed=seed, steps=tuple(blocks))
+
+
+def _watch(experiment: Experiment) -> None:
+    notes.info("A simulated reader reads one text and skims another. Escape goes on with the demo.")
+    blocks = [
+        block.model_copy(update={"documents": 1, "instructions": _INSTRUCTIONS[block.task]})
+        for block in experiment.blocks
+    ]
+    display = Display(fullscreen=False, gaze_overlay=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        shown = experiment.model_copy(update={"steps": tuple(blocks), "display": display})
+        present(shown, tracker=_TRACKER, participant="sim01", out=scratch)

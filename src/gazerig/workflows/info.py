@@ -1,0 +1,40 @@
+"""What a recording or data set holds."""
+
+from collections import defaultdict
+from typing import Any
+
+from gazerig.gaze.quality import Tally
+from gazerig.storage.dataset import DataSet
+from gazerig.workflows.data import Data, open_data
+
+
+def info(data: Data) -> dict[str, Any]:
+    """`samples`, `trials`, `participants`, `duration_s`, `rate_hz`, `lost_fraction`, `complete`, `simulated`.
+
+    The rate is measured from the stamps, and a sample is lost when neither eye is valid. Both are None
+    where there are too few samples to tell.
+    """
+    opened = open_data(data)
+    return summarise(opened, tally_by_participant(opened))
+
+
+def tally_by_participant(data: DataSet) -> dict[str | None, Tally]:
+    tallies: dict[str | None, Tally] = defaultdict(Tally)
+    for source in data.sources:
+        for place, samples in source.stretches():
+            tallies[place.participant].add(samples)
+    return tallies
+
+
+def summarise(data: DataSet, tallies: dict[str | None, Tally]) -> dict[str, Any]:
+    total, trials = sum(tallies.values(), Tally()), data.table("trials")
+    return {
+        "samples": total.samples,
+        "trials": len(trials),
+        "participants": len(tallies.keys() | set(trials["participant"])),
+        "duration_s": total.duration_us / 1e6,
+        "rate_hz": total.rate_hz and round(total.rate_hz, 2),
+        "lost_fraction": total.lost_fraction,
+        "complete": data.complete,
+        "simulated": data.simulated,
+    }

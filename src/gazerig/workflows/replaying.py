@@ -1,0 +1,161 @@
+"""`replay:PATH`.
+
+A recording that is replayed into the experiment it came from repeats in full: samples, onsets, keys and
+clicks. Any other gaze is played trial by trial, each from the onset of a stimulus.
+"""
+
+import json
+from collections import defaultdict, deque
+from dataclasses import replace
+from itertools import groupby
+from typing import get_args, get_type_hints
+
+import polars as pl
+
+from gazerig.core.address import Address
+from gazerig.core.errors import InputError
+from gazerig.core.samples import Samples
+from gazerig.core.scene import InputEvent, Scene
+from gazerig.core.screen import Geometry
+from gazerig.core.tracker import TrackerInfo
+from gazerig.core.viewport import Viewport
+from gazerig.drivers.replay import ReplayTracker
+from gazerig.gaze.quality import Tally
+from gazerig.storage.dataset import Place
+from gazerig.storage.manifest import Manifest
+from gazerig.workflows.data import open_data
+from gazerig.workflows.hookup import Connection, Hookup, Surroundings
+from gazerig.workflows.progress import notes
+from gazerig.workflows.stand_ins import Scripted, bystander
+
+_INPUT_KINDS = get_args(get_type_hints(InputEvent)["kind"])
+
+
+class Replay(Hookup):
+    has_own_time = False
+    recorded: Manifest
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        wanted = address.read_options(participant=str).get("participant")
+        if not address.target:
+            raise InputError("Say what to replay, as in replay:data/p01 or replay:gaze.csv.")
+        stretches = [
+            (source, place, samples)
+            for source in open_data(address.target).sources
+            for place, samples in source.stretches()
+            if wanted in (None, place.participant)
+        ]
+        participants = list(dict.fromkeys(place.participant for _, place, _ in stretches))
+        if not participants:
+            raise InputError(
+                f"{address.target} has no samples{f' of {wanted!r}' if wanted else ''} to replay."
+            )
+        if len(participants) > 1:
+            raise InputError(
+                f"{address.target} holds {len(participants)} participants. "
+                f"Choose one, as in replay:{address.target}?participant={participants[0]}"
+            )
+        self._source = stretches[0][0]
+        self._stretches: list[tuple[Place, Samples]] = [
+            (place, Samples.concatenate([samples for _, _, samples in pieces]))
+            for place, pieces in groupby(stretches, key=lambda stretch: stretch[1])
+        ]
+        self.recorded = self._source.manifest
+        self._events = self._source.table("events").filter(pl.col("participant").eq_missing(participants[0]))
+        self.start_us = next(iter(self._events.filter(kind="start")["t_us"]), 0)
+
+    @property
+    def trial_count(self) -> int:
+        return len({place.trial for place, _ in self._stretches} - {None})
+
+    def geometry(self, given: Geometry, viewport: Viewport) -> Geometry:
+        """That of the screen on which the gaze was recorded, however it is shown now."""
+        return self.recorded.screen.updated(given)
+
+    def connect(self, surroundings: Surroundings) -> Connection:
+        if surroundings.plan_digest is None:
+            return Connection(ReplayTracker(self._end_to_end(), self._info(), surroundings.clock))
+        if surroundings.segment:
+            raise InputError("A replay cannot be resumed. Run it again with another --out.")
+        if (
+            surroundings.plan_digest == self.recorded.settings.get("plan_digest")
+            and len(self.recorded.segments) == 1
+        ):
+            return self._in_full(surroundings)
+        if self._source.has_words:
+            notes.warning("The replay is not of one sitting of this experiment, so only its gaze is played.")
+        return self._trial_by_trial(surroundings)
+
+    def _info(self) -> TrackerInfo:
+        tally = Tally()
+        for _, samples in self._stretches:
+            tally.add(samples)
+        unknown = TrackerInfo(
+            "a file", round(tally.rate_hz or 0, 2), "cyclopean", None, self.recorded.simulated
+        )
+        info = self.recorded.tracker or unknown
+        return replace(info, name=f"replay of {info.name}")
+
+    def _end_to_end(self) -> Samples:
+        """Where the clock restarts between trials, the next one follows a tenth of a second later."""
+        blocks: list[Samples] = []
+        shift_us = 0
+        for _, samples in self._stretches:
+            if blocks and samples.t_us[0] + shift_us < blocks[-1].t_us[-1]:
+                shift_us = int(blocks[-1].t_us[-1] - samples.t_us[0]) + 100_000
+            blocks.append(replace(samples, t_us=samples.t_us + shift_us))
+        return Samples.concatenate(blocks)
+
+    def _in_full(self, surroundings: Surroundings) -> Connection:
+        tracker = ReplayTracker(self._end_to_end(), self._info(), surroundings.clock, self.start_us)
+        screens = deque(self._source.table("screens").select("start_us", "end_us").iter_rows())
+        actions = deque(
+            map(_input_event, self._events.filter(pl.col("kind").is_in(_INPUT_KINDS)).iter_rows(named=True))
+        )
+        cut_short = not self.recorded.complete
+
+        def script(scene: Scene, onset_us: int) -> list[InputEvent]:
+            if not screens:
+                return [InputEvent(onset_us, "quit")]
+            _, end_us = screens.popleft()
+            due = []
+            while actions and (actions[0].t_us < end_us or not screens):
+                due.append(actions.popleft())
+            if cut_short and not screens:
+                due.append(InputEvent(end_us, "quit"))
+            return [action._replace(t_us=action.t_us + tracker.shift_us) for action in due]
+
+        def next_flip_us() -> int:
+            return screens[0][0] + tracker.shift_us if screens else 0
+
+        return Connection(
+            tracker, Scripted(script), next_flip_us, self.recorded.segments[0].display.get("frame_us")
+        )
+
+    def _trial_by_trial(self, surroundings: Surroundings) -> Connection:
+        tracker = ReplayTracker(Samples.empty(), self._info(), surroundings.clock)
+        pages_by_trial: dict[str, dict[int | None, list[Samples]]] = defaultdict(lambda: defaultdict(list))
+        for place, samples in self._stretches:
+            if place.trial is not None:
+                pages_by_trial[place.trial][place.page].append(samples)
+        unplayed = deque(pages_by_trial.values())
+        pages: dict[int | None, list[Samples]] = {}
+
+        def play(scene: Scene, onset_us: int) -> int:
+            nonlocal pages
+            if scene.page_number == 0:
+                pages = unplayed.popleft() if unplayed else {}
+            if not (take := Samples.concatenate(pages.get(scene.page_number, []))):
+                return 0
+            tracker.cue(take, onset_us)
+            return int(take.t_us[-1] - take.t_us[0])
+
+        return Connection(tracker, bystander(play), trial_limit=len(unplayed))
+
+
+def _input_event(row: dict) -> InputEvent:
+    detail = json.loads(row["detail"] or "{}")
+    return InputEvent(
+        row["t_us"], row["kind"], row["value"] or "", (detail["x_px"], detail["y_px"]) if detail else None
+    )

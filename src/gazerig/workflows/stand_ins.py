@@ -1,0 +1,78 @@
+"""Puts a stand-in for the participant into a rig, unknown to the presenter."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from gazerig.core.clock import Clock
+from gazerig.core.scene import NEVER_US, STIMULUS_KINDS, InputEvent, Participant, Scene
+from gazerig.presenter.frame import Frame
+from gazerig.presenter.rig import Input, Monitor, Rig
+
+
+def with_stand_in(rig: Rig, stand_in: Participant) -> Rig:
+    return replace(
+        rig, display=_Watched(rig.display, stand_in), input=_Acting(rig.input, stand_in, rig.clock)
+    )
+
+
+class _Watched:
+    def __init__(self, display: Monitor, viewer: Participant) -> None:
+        self._display, self._viewer = display, viewer
+        self.frame_us = display.frame_us
+
+    def prepare(self, frame: Frame) -> None:
+        self._display.prepare(frame)
+
+    def show(self, frame: Frame) -> int:
+        onset_us = self._display.show(frame)
+        self._viewer.see(frame.scene, onset_us)
+        return onset_us
+
+    def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> None:
+        self._display.update(frame, gaze_px)
+
+
+@dataclass(frozen=True)
+class _Acting:
+    """Whoever watches at the window can still press keys."""
+
+    onlooker: Input
+    actor: Participant
+    clock: Clock
+
+    def wait(self, until_us: int) -> list[InputEvent]:
+        events = self.onlooker.wait(min(until_us, self.actor.next_action_us()))
+        return self.actor.take_actions(self.clock.now_us()) + events
+
+    def discard(self) -> list[InputEvent]:
+        return self.onlooker.discard()
+
+
+class Scripted:
+    """A `Participant` who does what `script` says for each scene and its onset."""
+
+    def __init__(self, script: Callable[[Scene, int], Sequence[InputEvent]]) -> None:
+        self._script = script
+        self._actions: list[InputEvent] = []
+
+    def see(self, scene: Scene, onset_us: int) -> None:
+        self._actions = list(self._script(scene, onset_us))
+
+    def next_action_us(self) -> int:
+        return self._actions[0].t_us if self._actions else NEVER_US
+
+    def take_actions(self, until_us: int) -> list[InputEvent]:
+        due = [action for action in self._actions if action.t_us <= until_us]
+        del self._actions[: len(due)]
+        return due
+
+
+def bystander(stimulus_us: Callable[[Scene, int], int] = lambda scene, onset_us: 2_000_000) -> Scripted:
+    """Moves a run along where nobody can answer: it skips screens, and so invents no responses."""
+
+    def script(scene: Scene, onset_us: int) -> list[InputEvent]:
+        if scene.kind in STIMULUS_KINDS:
+            return [InputEvent(onset_us + stimulus_us(scene, onset_us), "skip")]
+        return [InputEvent(onset_us, "skip")] if scene.continue_key or scene.choices else []
+
+    return Scripted(script)

@@ -1,0 +1,90 @@
+"""From an address to a tracker. A device that is missing never falls back to a simulation."""
+
+from importlib.metadata import EntryPoint, entry_points
+from pkgutil import resolve_name
+
+from gazerig.core.address import Address, rate_hz
+from gazerig.core.clock import Clock, SystemClock
+from gazerig.core.errors import InputError
+from gazerig.core.screen import Geometry, Screen
+from gazerig.core.tracker import Tracker
+from gazerig.core.viewport import Viewport
+from gazerig.drivers.mouse import MouseTracker, Pointer
+from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen
+
+ENTRY_POINT_GROUP = "gazerig.trackers"
+# By name, so that only the one asked for is imported.
+_BUILT_IN = {
+    "sim": "gazerig.workflows.simulation:Simulation",
+    "mouse": "gazerig.workflows.trackers:Mouse",
+    "replay": "gazerig.workflows.replaying:Replay",
+}
+
+
+def open_tracker(
+    address: str,
+    *,
+    clock: Clock | None = None,
+    screen: Geometry | None = None,
+    pointer: Pointer | None = None,
+) -> Tracker:
+    """Open a tracker for use without the presenter. Close it, or use it in a `with` block.
+
+    Parameters
+    ----------
+    address : str
+        Such as "sim?seed=1" or "replay:gaze.csv". Here, `sim` reads the demo corpus without end.
+    clock : Clock, optional
+        Real time by default. With a `VirtualClock`, samples come as you advance it.
+    screen : Screen, optional
+        The whole monitor, to whose pixels gaze is scaled.
+    pointer : callable, optional
+        For "mouse": gives the position in your own window, such as `pygame.mouse.get_pos`.
+    """
+    hookup, given = find_hookup(address), screen or Geometry()
+    viewport = Viewport(given.width_px or Screen.width_px, given.height_px or Screen.height_px)
+    surroundings = Surroundings(
+        clock or SystemClock(), hookup.geometry(given, viewport), lambda: viewport, pointer
+    )
+    hookup.warm_up()
+    return hookup.connect(surroundings).tracker
+
+
+def find_hookup(text: str) -> Hookup:
+    address = Address.parse(text)
+    if address.scheme in _BUILT_IN:
+        return resolve_name(_BUILT_IN[address.scheme])(address)
+    plugins = {plugin.name: plugin for plugin in entry_points(group=ENTRY_POINT_GROUP)}
+    if address.scheme not in plugins:
+        raise InputError(
+            f"There is no tracker {address.scheme!r}. Choose from {', '.join([*_BUILT_IN, *plugins])}."
+        )
+    return _Plugin(address, plugins[address.scheme])
+
+
+class Mouse(Hookup):
+    needs_pointer = True
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        address.require_no_target()
+        self._rate_hz = address.read_options(rate=rate_hz).get("rate", 120.0)
+
+    def geometry(self, given: Geometry, viewport: Viewport) -> Screen:
+        return imagined_screen(given, viewport)
+
+    def connect(self, surroundings: Surroundings) -> Connection:
+        if surroundings.pointer is None:
+            raise InputError("The mouse tracker needs a window. Leave out --headless, or use --tracker sim.")
+        return Connection(MouseTracker(surroundings.pointer, surroundings.clock, self._rate_hz))
+
+
+class _Plugin(Hookup):
+    """Another package's tracker: a callable that takes the `Address` and the `Surroundings`."""
+
+    def __init__(self, address: Address, entry_point: EntryPoint) -> None:
+        super().__init__(address)
+        self._open = entry_point.load()
+
+    def connect(self, surroundings: Surroundings) -> Connection:
+        return Connection(self._open(self.address, surroundings))

@@ -1,0 +1,43 @@
+"""Runs the examples in the README and in docs/."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import gazerig
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, languages):
+    return re.findall(
+        rf"^```({languages})\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL
+    )
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python|console|toml")], ids=lambda page: page.name
+)
+def test_examples_run(page, cli, tmp_path, monkeypatch):
+    """`console` blocks need no person and no device; commands that do are in `sh` blocks."""
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for language, code in blocks(page, "python|console|toml"):
+        if language == "python":
+            exec(compile(code, str(page), "exec"), namespace)
+        elif language == "toml":
+            Path("example.toml").write_text(code, encoding="utf-8")
+            gazerig.load_experiment("example.toml")
+        else:
+            for command in re.findall(r"^\$ gazerig (.*)", code, re.MULTILINE):
+                exit_code, _, errors = cli(*shlex.split(command, comments=True))
+                assert exit_code == 0, errors
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target

@@ -1,0 +1,78 @@
+"""The command in a process of its own, in real time, ended in the ways that labs end it."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+import gazerig
+from gazerig.storage.journal import JournalReader
+from gazerig.storage.recording import journal_path
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses POSIX signals and Linux's shared clock")
+
+EXPERIMENT = '[[steps]]\ntype = "block"\ndocuments = 3\ncross_ms = 0\n'
+# Prints where the run's clock starts on the system's, so that a test can tell how much was lost.
+PROGRAM = """
+import resource, sys, time
+from gazerig.cli.main import main
+from gazerig.presenter.session import Session
+run = Session.run
+def announced(self):
+    print(time.perf_counter_ns() // 1000 - self._stage.rig.clock.now_us(), flush=True)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
+    return run(self)
+Session.run = announced
+main(sys.argv[2:])
+"""
+
+
+@pytest.fixture
+def start(tmp_path, recording):  # `recording` has compiled the simulator
+    processes = []
+
+    def start(max_file_bytes=-1):
+        (tmp_path / "e.toml").write_text(EXPERIMENT)
+        arguments = "present e.toml --tracker sim?rate=1200 --participant p1 --out out --headless --real-time"
+        command = [sys.executable, "-c", PROGRAM, str(max_file_bytes), *arguments.split()]
+        processes.append(
+            subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        )
+        return processes[0], int(processes[0].stdout.readline())
+
+    yield start
+    processes[0].kill()
+
+
+def resumes_to_the_end(folder):
+    data = gazerig.present(tracker="sim?rate=60", participant="p1", out=folder, headless=True, resume=True)
+    return data.complete and data.table("trials")["trial"].to_list() == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize(("ending", "exit_code"), [("SIGKILL", -9), ("SIGINT", 130), ("SIGTERM", 130)])
+def test_a_signal_loses_at_most_a_quarter_second(start, tmp_path, ending, exit_code):
+    process, origin_us = start()
+    time.sleep(1.2)
+    ended_us = time.perf_counter_ns() // 1000 - origin_us
+    process.send_signal(getattr(signal, ending))
+    _, errors = process.communicate(timeout=60)
+    assert process.returncode == exit_code
+    assert "Traceback" not in errors
+    t_us = gazerig.open_data(tmp_path / "out").table("samples")["t_us"]
+    assert ended_us - t_us.max() < 250_000
+    assert t_us.diff().max() < 1.5 * 1e6 / 1200
+    assert gazerig.info(tmp_path / "out")["complete"] is False
+    assert resumes_to_the_end(tmp_path / "out")
+
+
+def test_a_full_disk_stops_the_run_at_once_and_keeps_the_rest(start, tmp_path):
+    process, origin_us = start(max_file_bytes=60_000)
+    message = next(line for line in process.stderr if line.startswith("Error"))
+    stopped_us = time.perf_counter_ns() // 1000 - origin_us
+    assert process.wait(timeout=60) == 2
+    assert "--resume" in message
+    assert stopped_us - JournalReader(journal_path(tmp_path / "out", 0)).last_sample_us < 250_000
+    assert gazerig.info(tmp_path / "out")["samples"] > 1000
+    assert resumes_to_the_end(tmp_path / "out")

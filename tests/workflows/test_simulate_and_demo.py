@@ -1,0 +1,101 @@
+import json
+import re
+
+import polars as pl
+import pytest
+
+import gazerig
+from gazerig import Block, Experiment, Screen, Stimulus
+from gazerig.storage.schema import SCHEMAS
+
+
+def test_a_data_set_has_every_reader_and_document_and_is_the_same_for_any_jobs(tmp_path):
+    one, two = (
+        gazerig.simulate(tmp_path / str(jobs), readers=3, pages=2, device="tobii-1750", seed=4, jobs=jobs)
+        for jobs in (1, 2)
+    )
+    summary = gazerig.info(one)
+    assert {"trials": 6, "participants": 3, "complete": True, "simulated": True}.items() <= summary.items()
+    assert summary["rate_hz"] == pytest.approx(50, rel=0.01)
+    for name in (*SCHEMAS, "truth/fixations", "truth/blinks", "truth/readers"):
+        assert one.table(name).equals(two.table(name))
+
+
+def test_bulk_generation_equals_the_live_tracker(tmp_path):
+    bulk = gazerig.simulate(tmp_path / "bulk", readers=1, pages=2, task="skimming", seed=9)
+    experiment = Experiment(seed=9, steps=[Block(documents=2, task="skimming")])
+    live = gazerig.present(
+        experiment, tracker="sim", participant="sim001", out=tmp_path / "live", headless=True
+    )
+    for name in ("samples", "trials", "words", "truth/fixations"):
+        assert bulk.table(name).equals(live.table(name))
+
+
+def test_truth_names_the_words_under_it_on_every_page_of_a_long_document(tmp_path):
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts" / "long.txt").write_text(
+        "The seals slept on the warm sand until the tide came in. " * 40
+    )
+    data = gazerig.simulate(
+        tmp_path / "out", corpus=tmp_path / "texts", readers=1, pages=1, device="tobii-1750"
+    )
+    pairs = data.table("truth/fixations").join(data.table("words"), on=["participant", "trial", "word_index"])
+    assert pairs["page"].n_unique() > 1
+    assert pairs["page"].equals(pairs["page_right"])
+    assert (
+        pairs.select(pl.col("x_px").is_between(pl.col("left_px") - 15, pl.col("right_px") + 15).mean()).item()
+        > 0.95
+    )
+
+
+def test_the_demo_tells_reading_from_skimming_and_repeats_exactly(cli, tmp_path):
+    for name in "ab":
+        code, printed, _ = cli("demo", "--out", tmp_path / name, "--seed", 3)
+        assert code == 0
+        assert "simulated" in printed
+    assert (tmp_path / "a" / "results.json").read_bytes() == (tmp_path / "b" / "results.json").read_bytes()
+    results = json.loads((tmp_path / "a" / "results.json").read_text())
+    assert results["data"] == "simulated"
+    assert results["reading_mode"] == gazerig.classify_reading_mode(tmp_path / "a" / "recordings").summary()
+    assert all(model["accuracy"] > 0.8 for model in results["reading_mode"]["models"].values())
+    page = (tmp_path / "a" / "report.html").read_text(encoding="utf-8")
+    assert page.count("<svg") == results["recordings"]["trials"]
+    assert page.count("<circle") == results["fixations"]
+    assert "Confusion table" in page
+
+
+def test_the_demo_runs_on_a_real_corpus(real_data, tmp_path):
+    results = gazerig.demo(tmp_path, corpus=real_data / "wikipedia-schools" / "articles.csv.gz")
+    assert results["reading_mode"]["trials"] == results["recordings"]["trials"] == 80
+
+
+def test_a_real_recording_goes_through_replay_fixations_and_report(real_data, cli, tmp_path):
+    lund = pl.read_csv(real_data / "lund2013" / "samples.csv.gz", infer_schema=False).filter(
+        recording="UH21_img_Rome"
+    )
+    lund.select("t_ms", x_px="x", y_px="y").write_csv(plain := tmp_path / "rome.csv")
+    geometry = ["--screen", "1024x768", "--screen-mm", "380x300", "--distance-mm", 670]
+    replay = ["--tracker", f"replay:{plain}", "--participant", "UH21", "--headless"]
+    assert cli("present", *replay, "--out", tmp_path / "replayed", *geometry)[0] == 0
+    assert cli("fixations", tmp_path / "replayed", "--out", tmp_path / "fixations.csv")[0] == 0
+    assert cli("report", tmp_path / "replayed", "--out", tmp_path / "report.html")[0] == 0
+    found, direct = (
+        pl.read_csv(tmp_path / "fixations.csv"),
+        gazerig.fixations(plain, screen=Screen(1024, 768, 380, 300, 670)),
+    )
+    assert found["x_px"].to_list() == pytest.approx(direct["x_px"].to_list(), abs=0.01)
+    coded = lund["label_RA"].rle().struct.field("value").to_list().count("1")
+    assert len(found) == pytest.approx(coded, rel=0.15)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.count("<circle") == len(found)
+    assert "Real gaze" in page
+
+
+def test_a_report_keeps_users_text_as_text_and_loads_nothing(tmp_path):
+    attack = '<script>alert("x")</script> <img src=x>'
+    experiment = Experiment(steps=[Block(stimuli=[Stimulus(text=attack, title=attack)])])
+    data = gazerig.present(experiment, tracker="sim", participant=attack, out=tmp_path / "out", headless=True)
+    gazerig.report(data, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;" in page
+    assert not re.search(r"<(script|img|link)|https?://", page)
