@@ -15,8 +15,8 @@ _LARGEST_BOW = 0.03
 # Drift and the pupil's unrest are sums of smooth noise at several time scales, joined by straight lines.
 _KNOT_US = 32_768
 _DRIFT_KNOTS, _PUPIL_KNOTS = (1, 4, 16), (16, 64, 256)
-_DRIFT_VARIANCE_GAIN, _SMOOTHING_VARIANCE = 0.85, 0.743
-_PUPIL_SD_MM = 0.15
+_DRIFT_VARIANCE_GAIN = 1.06  # Gives a variance of 2 * D * t at 250 ms.
+_PUPIL_SDS_MM = (0.04, 0.12, 0.12)  # Together, once smoothed, 0.15 mm.
 _DRIFT_X, _DRIFT_Y, _PUPIL, _BOW = range(4)
 
 
@@ -134,9 +134,8 @@ def _unrest(knot: int, anatomy: Anatomy) -> tuple[float, float, float]:
         sd_deg = math.sqrt(_DRIFT_VARIANCE_GAIN * anatomy.drift_deg2_s * (knots * _KNOT_US / 1e6))
         x_deg += sd_deg * _smooth_noise(anatomy.key + _DRIFT_X, knot, knots)
         y_deg += sd_deg * _smooth_noise(anatomy.key + _DRIFT_Y, knot, knots)
-    for knots in _PUPIL_KNOTS:
-        pupil_mm += _smooth_noise(anatomy.key + _PUPIL, knot, knots) * (1 if knots > _PUPIL_KNOTS[0] else 0.3)
-    pupil_mm *= _PUPIL_SD_MM / math.sqrt(2.09 * _SMOOTHING_VARIANCE)
+    for scale, knots in enumerate(_PUPIL_KNOTS):
+        pupil_mm += _PUPIL_SDS_MM[scale] * _smooth_noise(anatomy.key + _PUPIL, knot, knots)
     return x_deg * anatomy.x_px_per_deg, y_deg * anatomy.y_px_per_deg, pupil_mm
 
 

@@ -151,7 +151,7 @@ def _fixation_table(fixations: NDArray[Any], ends_us: NDArray[np.int64]) -> "pl.
                 pl.Series(name, fixations[name].copy()).scatter(off_text, None)
                 for name in ("word_index", "line")
             ),
-            pl.Series("mode", MODES).gather(fixations["mode"].astype(np.uint32)),
+            pl.Series("mode", [MODES[mode] for mode in fixations["mode"].tolist()], pl.String),
             pl.Series("onset_us", fixations["onset_us"].copy()),
         ]
     )

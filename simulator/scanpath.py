@@ -15,7 +15,7 @@ from gazerig.simulator.word_control import follow_route
 
 _AIM_SD_DEG = 0.1
 _CORRECTED_ABOVE_DEG, _FIRST_SACCADE_GAIN, _CORRECTION_MS = 8.0, 0.92, 150.0
-_VIEWING_FIXATION_MS, _VIEWING_SACCADE_DEG, _CENTRE_PULL = 270.0, 4.5, 0.2
+_VIEWING_FIXATION_MS, _VIEWING_SACCADE_DEG, _CENTRE_PULL = 270.0, 4.5, 0.1
 _CHANGE_PICTURE_CHANCE = 0.25
 _IDLE_STRETCH_MS = 3000.0
 
@@ -65,7 +65,7 @@ class Scanpath:
             x_px, y_px, _ = self.pose
             box = next((box for box in boxes if box.contains(x_px, y_px)), None)
             if box is None or (len(boxes) > 1 and self._rng.random() < _CHANGE_PICTURE_CHANCE):
-                box = boxes[self._rng.integers(len(boxes))]
+                box = boxes[int(self._rng.integers(len(boxes)))]
                 x_px, y_px = box.centre_px
             step_deg = self._rng.gamma(3, _VIEWING_SACCADE_DEG / 3)
             angle = self._rng.uniform(0, 2 * math.pi)

@@ -84,15 +84,12 @@ class Sensor:
         self._device_origin_us = int(calibration.integers(10**9, 10**12))
         self._camera = _set_up(device, screen, participant_eye.traits.tracker_error, calibration)
         self._period_us = 1e6 / device.rate_hz
-        self._given_us = -1
+        self._last_tick = -1
         self.start(0)
 
     def start(self, t_us: int) -> None:
         """Take the next sample at or after `t_us`, leaving out the time before it."""
-        t_us = max(t_us, self._given_us + 1)
-        self._next_tick = math.floor(t_us / self._period_us)
-        if self._next_tick * self._period_us < self._given_us + self._period_us / 2:
-            self._next_tick += self._given_us >= 0  # That tick has had its sample.
+        self._next_tick = max(math.floor(t_us / self._period_us), self._last_tick + 1)
         self._jitter_rng = random_stream(self._seed, self._name, "timing", self._next_tick)
         stamps_us = self._draw_stamps(_STAMPS_AHEAD)
         self._stamps_us = stamps_us[stamps_us >= t_us]
@@ -110,7 +107,7 @@ class Sensor:
         if not count:
             return Samples.empty()
         t_us, self._stamps_us = self._stamps_us[:count], self._stamps_us[count:]
-        self._given_us = int(t_us[-1])
+        self._last_tick = self._next_tick - len(self._stamps_us) - 1
         columns = np.empty((len(EYE_COLUMNS), count), np.float32)
         _observe(self._camera, t_us, self._eye.trace(t_us), self._rng, columns)
         return Samples(t_us, t_us + self._device_origin_us, *columns)

@@ -19,7 +19,7 @@ STEP = np.dtype(
 
 _STEPS_PER_TOKEN = 3
 _PREVIEW_LETTERS = 25.0
-_HOP_SHAPE = 5.76  # An SD of 5 letters for a mean of 12.
+_HOP_SHAPE = 5.76  # The SD is 5/12 of the mean.
 _LONG_WORD_PULL = 0.5  # Letters of extra distance that a skimmer accepts for each letter of length.
 _NEAR_LOOK_BACKS, _SENTENCE_LOOK_BACKS = 0.70, 0.08
 _READ_ON_CHANCE = 0.5

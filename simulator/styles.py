@@ -35,6 +35,7 @@ class Style(NamedTuple):
     # Our additions for pages.
     wrap_up_ms: float = 0.0  # At the end of a clause; twice this at the end of a sentence.
     sweep_programming_share: float = 1.0
+    guessing: float = 1.0  # Multiplies the odds that predictability stands for.
 
 
 def as_records(*styles: Style) -> NDArray[Any]:
@@ -48,14 +49,17 @@ def styles_of(traits: ReaderTraits) -> NDArray[Any]:
         familiarity_ms=traits.familiarity_ms,
         programming_ms=traits.programming_ms,
         preferred_letters=traits.preferred_saccade_letters,
+        slowing_per_letter=1 + traits.eccentricity_cost,
+        refixation_per_letter=0.16,
         wrap_up_ms=20.0,
-        sweep_programming_share=0.8,
+        guessing=traits.guessing,
+        sweep_programming_share=0.7,
     )
     skimming = reading._replace(
         familiarity_ms=0.85 * reading.familiarity_ms,
         failure_chance=0.3 * reading.failure_chance,
-        preferred_letters=11 / 7 * reading.preferred_letters,
-        slowing_per_letter=1.05,
+        preferred_letters=max(traits.skimming_hop_letters, reading.preferred_letters),
+        slowing_per_letter=1 + 0.6 * traits.eccentricity_cost,
         refixation_per_letter=0.05,
         wrap_up_ms=0.0,
     )
@@ -66,5 +70,7 @@ def strategy_of(traits: ReaderTraits, task: str) -> Strategy:
     """How this reader picks words in one of `TASKS`."""
     mode, chance = TASKS.index(task), float(traits.look_back_chance)
     if task == "skimming":
-        return Strategy(mode, chance, hop_letters=12.0, skip_line_chance=0.2)
+        return Strategy(
+            mode, 0.8 * chance, hop_letters=float(traits.skimming_hop_letters), skip_line_chance=0.2
+        )
     return Strategy(mode, chance)

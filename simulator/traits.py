@@ -32,6 +32,12 @@ class ReaderTraits:
         The diffusion constant of drift within fixations.
     reaction_ms : float
         From a new screen to the first saccade, and from a decision to the key.
+    eccentricity_cost : float
+        E-Z Reader's epsilon, less 1. The lower it is, the wider the span and the more words are skipped.
+    skimming_hop_letters : float
+        The mean distance between the words that a skimmer attends to.
+    guessing : float
+        Multiplies the odds of guessing a word from its context.
 
     Raises
     ------
@@ -41,9 +47,9 @@ class ReaderTraits:
 
     # New traits go last, so that a seed keeps its readers.
     familiarity_ms: float = _trait(115.0, 0.15, (50, 500))
-    programming_ms: float = _trait(125.0, 0.08, (50, 500))
-    preferred_saccade_letters: float = _trait(7.0, 0.12, (2, 20))
-    look_back_chance: float = _trait(0.06, 0.6, (0, 0.5))
+    programming_ms: float = _trait(140.0, 0.08, (50, 500))
+    preferred_saccade_letters: float = _trait(8.0, 0.12, (2, 20))
+    look_back_chance: float = _trait(0.09, 0.6, (0, 0.5))
     blinks_per_minute: float = _trait(6.0, 0.6, (0, 60))
     tracker_error: float = _trait(1.0, 0.35, (0, 10))
     saccade_speed_deg_s: float = _trait(600.0, 0.08, (200, 1000))
@@ -51,6 +57,9 @@ class ReaderTraits:
     drift_arcmin2_s: float = _trait(40.0, 0.3, (0, 500))
     pupil_mm: float = _trait(3.9, 0.1, (2, 8))
     reaction_ms: float = _trait(230.0, 0.12, (100, 2000))
+    eccentricity_cost: float = _trait(0.08, 0.5, (0, 0.3))
+    skimming_hop_letters: float = _trait(10.5, 0.3, (2, 50))
+    guessing: float = _trait(1.4, 0.6, (0, 10))
 
     def __post_init__(self) -> None:
         for trait in fields(self):

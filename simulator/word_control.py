@@ -190,7 +190,10 @@ def _attend(reader: Any, step: Any, token: Any, style: Any, rng: Generator) -> N
     if token.row != reader.row or (step.is_jump and reader.fixated < reader.attended):
         reader.stage, reader.stage_due_ms = _AWAITING_EYE, _NEVER
         return
-    predictability = _REREAD_PREDICTABILITY if step.is_reread else token.predictability
+    weight = style.guessing * token.predictability
+    predictability = (
+        _REREAD_PREDICTABILITY if step.is_reread else weight / (weight + 1 - token.predictability)
+    )
     reader.base_ms = style.familiarity_ms - style.frequency_ms * token.log_frequency
     if reader.integration_due_ms == _NEVER:
         reader.base_ms -= style.predictability_ms * predictability

@@ -38,7 +38,9 @@ class Lab:
                 words.append(Word(word, Box(left, 150 + 56 * line, right, 206 + 56 * line), line, area))
                 column += len(word) + 1
             line += 1
-            areas.append(Area("paragraph", str(area), Box(400, top, 400 + letter_px * columns, 150 + 56 * line)))
+            areas.append(
+                Area("paragraph", str(area), Box(400, top, 400 + letter_px * columns, 150 + 56 * line))
+            )
         return Page(tuple(words), tuple(areas), language)
 
     def participant(self, name="p01", traits=None, seed=1):
@@ -73,7 +75,9 @@ class Lab:
         return {
             "wpm": trials * len(page.words) / minutes,
             "fixation_ms": fixations["ms"].mean(),
-            "saccade_letters": np.mean(within_line.filter(pl.col("letters_out") > 0)["letters_out"].to_numpy()),
+            "saccade_letters": np.mean(
+                within_line.filter(pl.col("letters_out") > 0)["letters_out"].to_numpy()
+            ),
             "words_fixated": fixations.n_unique(["onset_us", "word_index"]) / trials / len(page.words),
             "regressions": fixations.select((back & ~pl.col("after_sweep")).mean()).item(),
         }
