@@ -1,5 +1,6 @@
 """The `gazerig` command."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -34,6 +35,8 @@ def _gazerig(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0, with 2 after one message that names a problem, or with 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a path that the console cannot spell is no reason to fail
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with showing_notes():
             app(arguments, prog_name="gazerig")

@@ -36,6 +36,11 @@ class Table:
         """The file and line of a row, for a message."""
         return f"{self.path}, line {self.header_line + 1 + self.cells[_ROW][row]}"
 
+    def labels(self, column: str) -> pl.Series:
+        """IDs as text. Where a table library has written every whole number as "12.0", they are "12"."""
+        cells = self.cells[column]
+        return cells.str.head(-2) if cells.str.contains(r"^\d+[.,]0$").all() else cells
+
     def numbers(self, columns: Sequence[str]) -> pl.DataFrame:
         """The columns as Float64, null where missing. Together they show which mark is the decimal one."""
         cells = self.cells.select(columns)

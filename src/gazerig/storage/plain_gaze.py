@@ -19,8 +19,8 @@ def open_plain_gaze(path: Path) -> Source:
     if table.cells.is_empty():
         raise InputError(f"{path} has a header but no samples.")
     rows = table.numbers([name for name in ("t_ms", "x_px", "y_px", "pupil") if name in table]).with_columns(
-        participant=table.cells["participant"] if "participant" in table else pl.lit(None, pl.String),
-        trial=table.cells["trial"] if "trial" in table else pl.lit("0"),
+        participant=table.labels("participant") if "participant" in table else pl.lit(None, pl.String),
+        trial=table.labels("trial") if "trial" in table else pl.lit("0"),
     )
     _check_times(table, rows)
 
