@@ -11,7 +11,7 @@ from gazerig.core.errors import InputError
 
 @dataclass(frozen=True)
 class Address:
-    """`scheme[:target][?name=value&...]`."""
+    """`scheme[:target][?name=value&...]`. In `emulated:smi`, both words are the scheme."""
 
     scheme: str
     target: str
@@ -21,6 +21,8 @@ class Address:
     def parse(cls, text: str) -> "Address":
         rest, _, query = text.strip().partition("?")
         scheme, _, target = rest.partition(":")
+        if scheme.lower() == "emulated":
+            scheme, target = rest, ""
         options: dict[str, str] = {}
         for pair in filter(None, query.split("&")):
             match = re.fullmatch(r"([\w-]+)=(.+)", pair)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from gazerig.core.errors import TrackerError
 from gazerig.core.samples import Samples
@@ -32,14 +32,39 @@ class TrackerInfo:
     simulated: bool
 
 
+class Notice(NamedTuple):
+    """Something that befell a tracker, such as a lost link. It is stored with the recording.
+
+    `dropped` counts the samples that never reached `read` because of it.
+    """
+
+    t_us: int
+    kind: str
+    message: str
+    dropped: int = 0
+
+
 class Tracker(ABC):
     """A source of gaze that is pulled, never pushed.
 
     A driver sets `info` and supplies `_start` and `_read`, and `_stop` and `_close` if it needs them.
     This class keeps the state: `start`, `stop` and `close` may be repeated, and `with` closes.
+
+    Opening and `start` raise `TrackerError` if the device is not there or refuses. After that its faults
+    never raise: the driver says what is wrong in `trouble`, keeps trying, and counts what was missed.
+
+    Attributes
+    ----------
+    trouble : str or None
+        Why samples are not coming, if the driver knows, in words for the operator.
+    dropped : int
+        Samples that the device took while started and that `read` never gave.
     """
 
     info: TrackerInfo
+    trouble: str | None = None
+    dropped = 0
+    _notices: tuple[Notice, ...] = ()
     _running = False
     _closed = False
     _unread = Samples.empty()
@@ -76,6 +101,16 @@ class Tracker(ABC):
             finally:
                 self._closed = True
                 self._close()
+
+    def take_notices(self) -> tuple[Notice, ...]:
+        """What has befallen the tracker since the last call; at most the latest thousand."""
+        notices, self._notices = self._notices, ()
+        return notices
+
+    def _notify(self, notice: Notice) -> None:
+        """For drivers, from the thread that calls `read`."""
+        self.dropped += notice.dropped
+        self._notices = (*self._notices[-999:], notice)
 
     def __enter__(self: AnyTracker) -> AnyTracker:
         return self

@@ -9,6 +9,7 @@ from gazerig.core.clock import Clock
 from gazerig.core.scene import Participant
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.tracker import Tracker
+from gazerig.core.traffic import Tap
 from gazerig.core.viewport import Viewport
 from gazerig.presenter.experiment import Experiment
 from gazerig.storage.log import Timeline
@@ -27,6 +28,8 @@ class Surroundings:
         The mouse in stimulus pixels; None without a window.
     plan_digest : str or None
         Identifies what will be shown; None when the tracker is used without the presenter.
+    tap : callable or None
+        Is given all raw traffic, from the thread that calls the tracker.
     """
 
     clock: Clock
@@ -37,6 +40,7 @@ class Surroundings:
     participant: str = "reader"
     segment: int = 0
     plan_digest: str | None = None
+    tap: Tap | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Connection:
         Replace the timing of a headless display, so that a replay repeats the recorded one.
     trial_limit : int or None
         The run ends after this many trials.
+    monitor_mm : (width, height) or None
+        The whole monitor's size, if the device knows it.
     save_truth : callable
         Stores a simulation's ground truth: folder, name of the part, and the run's timeline.
     """
@@ -58,6 +64,7 @@ class Connection:
     next_flip_us: Callable[[], int] | None = None
     frame_us: int | None = None
     trial_limit: int | None = None
+    monitor_mm: tuple[float, float] | None = None
     save_truth: Callable[[Path, str, Timeline], None] = field(default=lambda folder, part, timeline: None)
 
 
@@ -81,6 +88,11 @@ class Hookup:
 
     def __init__(self, address: Address) -> None:
         self.address = address
+
+    @classmethod
+    def discover(cls) -> list[tuple[str, str]]:
+        """The address and a description of each such tracker that may be connected."""
+        return []
 
     def geometry(self, given: Geometry, viewport: Viewport) -> Geometry:
         """The stimulus area's geometry. The millimetres in `given` are those of the whole monitor."""

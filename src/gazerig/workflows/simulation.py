@@ -1,16 +1,18 @@
 """`sim`: a simulated participant behind the synthetic driver."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
+from typing import Any, ClassVar
 
 import polars as pl
 
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry, Screen
-from gazerig.core.tracker import GazeSource
+from gazerig.core.tracker import GazeSource, Tracker
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.synthetic import SyntheticTracker
 from gazerig.fixtures import DEMO_CORPUS
@@ -29,18 +31,28 @@ from gazerig.storage.schema import PAGE_KEY
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen
 
 DEFAULT_DEVICE = "tobii-tx300"
+# One of that tracker's rates, and slow enough for a serial line, so that every emulation gives the same gaze.
+_DEFAULT_RATE_HZ = 120.0
 
 
 class Simulation(Hookup):
+    """An emulation is a subclass that adds to `OPTIONS`, and puts a device and its driver in `attach`.
+
+    Attributes
+    ----------
+    options : dict
+        Those of the address, converted.
+    """
+
+    OPTIONS: ClassVar[dict[str, Callable[[str], Any]]] = {"seed": int, "device": find_device, "rate": rate_hz}
     has_own_time = False
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)
         address.require_no_target()
-        options = address.read_options(seed=int, device=find_device, rate=rate_hz)
-        self._seed: int | None = options.get("seed")
-        device: Device = options.get("device") or find_device(DEFAULT_DEVICE)
-        self.device = replace(device, rate_hz=options.get("rate", device.rate_hz))
+        self.options = address.read_options(**self.OPTIONS)
+        device = self.options.get("device") or replace(find_device(DEFAULT_DEVICE), rate_hz=_DEFAULT_RATE_HZ)
+        self.device: Device = replace(device, rate_hz=self.options.get("rate", device.rate_hz))
 
     def geometry(self, given: Geometry, viewport: Viewport) -> Screen:
         return imagined_screen(given, viewport)
@@ -59,17 +71,24 @@ class Simulation(Hookup):
         source.measure(100_000)
 
     def connect(self, surroundings: Surroundings) -> Connection:
-        screen = surroundings.geometry.complete("A simulation")
-        seed, name = surroundings.seed if self._seed is None else self._seed, surroundings.participant
+        screen, name = surroundings.geometry.complete("A simulation"), surroundings.participant
+        seed = self.options.get("seed", surroundings.seed)
         participant = SimulatedParticipant(screen, seed, name)
         if surroundings.segment:  # the same reader, but not the same luck again
             name = f"{name}, segment {surroundings.segment}"
             participant = SimulatedParticipant(screen, seed, name, participant.traits)
-        source: GazeSource = Sensor(participant.eye, self.device, screen, seed, name)
-        if surroundings.plan_digest is None:
-            return Connection(SyntheticTracker(LoneReader(participant, source, screen), surroundings.clock))
-        tracker = SyntheticTracker(source, surroundings.clock)
+        is_alone = surroundings.plan_digest is None
+        sensor = Sensor(participant.eye, self.device, screen, seed, name)
+        source: GazeSource = LoneReader(participant, sensor, screen) if is_alone else sensor
+        source.start(surroundings.clock.now_us())
+        tracker = self.attach(source, replace(surroundings, seed=seed))
+        if is_alone:
+            return Connection(tracker)
         return Connection(tracker, participant, save_truth=partial(_save_truth, participant))
+
+    def attach(self, source: GazeSource, surroundings: Surroundings) -> Tracker:
+        """A tracker on `source`, which runs from now on, as a device does whether or not anyone listens."""
+        return SyntheticTracker(source, surroundings.clock)
 
 
 class LoneReader:

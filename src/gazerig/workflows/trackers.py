@@ -18,6 +18,11 @@ _BUILT_IN = {
     "sim": "gazerig.workflows.simulation:Simulation",
     "mouse": "gazerig.workflows.trackers:Mouse",
     "replay": "gazerig.workflows.replaying:Replay",
+    "smi": "gazerig.workflows.smi:Smi",
+    "smi+udp": "gazerig.workflows.smi:Smi",
+    "tobii": "gazerig.workflows.tobii:Tobii",
+    "emulated:smi": "gazerig.workflows.smi_emulation:EmulatedSmi",
+    "emulated:tobii": "gazerig.workflows.tobii_emulation:EmulatedTobii",
 }
 
 

@@ -28,8 +28,8 @@ class Findings:
     @classmethod
     def of(cls, data: DataSet, progress: Progress = quietly) -> "Findings":
         remarks = data.notes
-        if flags := sorted(
-            {flag for source in data.sources for flag in source.manifest.screen.missing_flags()}
+        if flags := dict.fromkeys(
+            flag for source in data.sources for flag in source.manifest.screen.missing_flags()
         ):
             remarks.append(
                 f"Fixations need the screen's geometry. Give your own values for {' '.join(flags)}."
