@@ -1,4 +1,4 @@
-"""The adaptive method, first half: measure the noise, and cut runs into pieces wherever gaze may have moved.
+"""The adaptive method, first step: measure the noise, and cut runs into pieces wherever gaze may have moved.
 
 The *step* at a place is the distance between the mean of a window before it and the mean of one after it.
 Each clear peak of the step is a cut. Cuts are generous, since `adaptive` joins pieces that prove alike.
@@ -10,41 +10,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import kernel
-from gazerig.gaze.events.layout import WRAP, Record, Rows, record_type
+from gazerig.gaze.events.layout import BORDER, CUT, GAP, SEAM, WRAP, Record, Rows, record_type
 
 # Noise is the median of a few probes, spread over the last second or so. A stretch's first points wait for
 # enough later ones, so that they are judged as well as the rest.
 NOISE_PROBES = 31
-NOISE_MEMORY_US = 1_200_000
+NOISE_MEMORY_US = 1_500_000
 NOISE_RENEWAL_US = 200_000
 MIN_RENEWAL_POINTS = 24
 WARM_UP_US = 400_000
 WARM_UP_POINTS = 20
 # The median distance between two samples of round Gaussian noise, in SDs of one axis.
 MEDIAN_DISTANCE_SD = 2 * math.sqrt(math.log(2))
-# Speed is measured over this long, or over one sampling period if that is longer.
-SPEED_LAG_US = 4_000
+# Noise is measured between points this far apart in time, or neighbours. Filtered noise grows with the lag.
+LAG_US = 4_000
+SLOW_LAG_US = 10_000
+FILTERED_RATIO = 1.3
 
 # The window grows with the noise until the step's SD is this small, but stays shorter than a fixation.
 WANTED_STEP_SD_DEG = 0.05
 MIN_WINDOW_US = 24_000
 MAX_WINDOW_US = 66_000
 # A peak counts if it rises this far above the valley before it.
-RISE_SDS = 2.2
-RISE_PER_MIN_SACCADE = 0.4
+RISE_SDS = 2.5
+RISE_PER_MIN_SACCADE = 0.5
+# A saccade shows most of its size within one window, where the eye's slow wander does not.
+PEAK_PER_MIN_SACCADE = 0.75
 
 # Without a cut, a piece is handed on at this length, which bounds latency and memory. It is longer after
 # a gap, to hold all of a blink's slow tail. The margin keeps the seam clear of the next saccade's start.
-PIECE_US = 160_000
+PIECE_US = 180_000
 PIECE_AFTER_GAP_US = 300_000
 SEAM_MARGIN_US = 30_000
+# For this long after a gap, the eye may still be opening.
+LID_US = 150_000
 
-# What lies at either end of a piece: the stretch's own end, a long gap, a cut, or only a seam.
-BORDER, GAP, CUT, SEAM = range(4)
-PIECE = record_type(ints="first last opening ending window lag", floats="period_us noise_deg")
 CUTTING = record_type(
-    ints="cursor run_first first opening peak_at warm renew_at memory_first window lag pieces",
-    floats="min_saccade_deg period_us noise_deg rise_deg valley peak",
+    ints="cursor run_first first opening peak_at warm renew_at window lag slow_lag pieces",
+    floats="min_saccade_deg period_us noise_deg slow_noise_deg rise_deg valley peak",
 )
 
 
@@ -75,7 +78,7 @@ def cut_pieces(
             _scan(state, ring, limit, stop, pieces)
         if ended:
             if state.peak:
-                _hand_on(state, pieces[state.pieces], state.peak_at, CUT)
+                _hand_on(state, pieces[state.pieces], state.peak_at, np.int64(CUT))
             _hand_on(state, pieces[state.pieces], stop, BORDER if progress.flushed else GAP)
             state.run_first = stop
             state.valley = state.peak = 0.0
@@ -98,12 +101,21 @@ def _renew_noise(state: Record, ring: Rows, last: int, probes: NDArray[np.float6
     memory = max(int(NOISE_MEMORY_US / state.period_us), 2 * NOISE_PROBES) if state.period_us else last
     first = max(last - memory, 0)
     state.period_us = _typical_period_us(ring, first, last, probes)
-    state.lag = max(round(SPEED_LAG_US / state.period_us), 1)
+    state.lag = max(round(LAG_US / state.period_us), 1)
     state.noise_deg = _typical_distance(ring, first, last, state.lag, probes) / MEDIAN_DISTANCE_SD
+    state.slow_lag, state.slow_noise_deg = max(round(SLOW_LAG_US / state.period_us), 1), state.noise_deg
+    redundancy = 1
+    if state.slow_lag > state.lag:
+        slow_noise_deg = _typical_distance(ring, first, last, state.slow_lag, probes) / MEDIAN_DISTANCE_SD
+        state.slow_noise_deg = max(slow_noise_deg, state.noise_deg)
+        if slow_noise_deg > FILTERED_RATIO * state.noise_deg:
+            redundancy = state.slow_lag
 
-    wanted_us = 2 * (state.noise_deg / WANTED_STEP_SD_DEG) ** 2 * state.period_us
-    state.window = max(round(min(max(wanted_us, MIN_WINDOW_US), MAX_WINDOW_US) / state.period_us), 1)
-    step_sd_deg = state.noise_deg * math.sqrt(2 / state.window)
+    variance = redundancy * state.slow_noise_deg**2
+    wanted_us = 2 * variance / WANTED_STEP_SD_DEG**2 * state.period_us
+    window_us = min(max(wanted_us, MIN_WINDOW_US), MAX_WINDOW_US)
+    state.window = max(int(window_us / state.period_us + 0.75), 1)
+    step_sd_deg = math.sqrt(2 * variance / state.window)
     state.rise_deg = max(RISE_SDS * step_sd_deg, RISE_PER_MIN_SACCADE * state.min_saccade_deg)
     # An estimate from few points is renewed soon.
     renewal = max(int(NOISE_RENEWAL_US / state.period_us), MIN_RENEWAL_POINTS)
@@ -156,6 +168,7 @@ def _scan(state: Record, ring: Rows, limit: int, stop: int, pieces: Rows) -> Non
     """Look for cuts just before each point from the cursor up to `limit`."""
     margin = state.window + math.ceil(SEAM_MARGIN_US / state.period_us)
     per_window = 1 / state.window
+    lowest_peak = PEAK_PER_MIN_SACCADE * state.min_saccade_deg
     for index in range(state.cursor, limit):
         window = min(state.window, index - state.run_first, stop - index)
         if not window:
@@ -173,24 +186,27 @@ def _scan(state: Record, ring: Rows, limit: int, stop: int, pieces: Rows) -> Non
 
         if not state.peak:
             state.valley = min(state.valley, step)
-        if step > max(state.peak, state.valley + state.rise_deg):
+        if step > max(state.peak, state.valley + state.rise_deg, lowest_peak):
             state.peak, state.peak_at = step, index
         elif state.peak and (step < state.peak - state.rise_deg or index - state.peak_at >= state.window):
-            _hand_on(state, pieces[state.pieces], state.peak_at, CUT)
+            _hand_on(state, pieces[state.pieces], state.peak_at, np.int64(CUT))
             state.valley, state.peak = step, 0.0
 
         seam = index - margin
         if seam > state.first + 1 and not (state.peak and state.peak_at <= seam):
             longest_us = PIECE_AFTER_GAP_US if state.opening == GAP else PIECE_US
             if ring[seam & WRAP].t_us - ring[state.first & WRAP].t_us >= longest_us:
-                _hand_on(state, pieces[state.pieces], seam, SEAM)
+                _hand_on(state, pieces[state.pieces], seam, np.int64(SEAM))
     state.cursor = limit
 
 
 @kernel
 def _hand_on(state: Record, piece: Record, stop: int, ending: int) -> None:
+    """End the piece in progress. Callers cast a constant `ending`, or numba compiles this once for each."""
     piece.first, piece.last, piece.opening, piece.ending = state.first, stop - 1, state.opening, ending
-    piece.window, piece.lag = state.window, state.lag
-    piece.period_us, piece.noise_deg = state.period_us, state.noise_deg
+    piece.period_us, piece.window = state.period_us, state.window
+    piece.lag, piece.noise_deg = state.lag, state.noise_deg
+    piece.slow_lag, piece.slow_noise_deg = state.slow_lag, state.slow_noise_deg
+    piece.after_gap = state.run_first > 0 and (state.first - state.run_first) * state.period_us < LID_US
     state.first, state.opening = stop, ending
     state.pieces += 1

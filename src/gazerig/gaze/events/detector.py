@@ -47,7 +47,7 @@ class Detector:
         self._view = _view_of(screen)
         # Samples are copied in, so that kernels meet one kind of array and compile once.
         self._t_us = np.empty(BATCH, np.int64)
-        self._eyes = np.empty((len(EYE_COLUMNS), BATCH), np.float32)
+        self._eyes = np.empty((len(EYE_COLUMNS), BATCH + 80), np.float32)  # padded against cache conflicts
         self._ring = np.empty(RING_SIZE, POINT)
         self._run_stops = np.empty(BATCH + 1, np.int64)
         self._spans = np.empty(2 * RING_SIZE, SPAN)

@@ -31,6 +31,15 @@ WRAP = RING_SIZE - 1
 # x_before and y_before are the sums over all earlier points, which give any window's mean in two look-ups.
 POINT = record_type(ints="t_us run", floats="x y x_before y_before pupil")
 
+# The adaptive method works on pieces of runs. At either end of one lies the stretch's own border, a long
+# gap, a cut, or only a seam. A piece carries what was measured around it; lags and window count points.
+BORDER, GAP, CUT, SEAM = range(4)
+PIECE = record_type(
+    ints="first last end_us opening ending window lag slow_lag",
+    floats="period_us noise_deg slow_noise_deg",
+    flags="after_gap",
+)
+
 # A method's verdicts, in order. ADD gives the points first..last to the fixation in progress. CLOSE ends
 # that fixation; SPLIT ends it too, and says that no saccade follows.
 SPAN = record_type(ints="verdict first last")

@@ -15,14 +15,18 @@ BLINK_FLICKER_US = 40_000
 LONGEST_PERIOD_US = 100_000
 DISPARITY_MEMORY_US = 300_000
 LEAN_MEMORY_US = 1_000_000
-# A spike lies this many times further from each neighbour than they lie from each other.
+# A spike lies this many times further from each neighbour than they lie from each other,
+# and well outside the usual jitter.
 SPIKE_RATIO = 2.5
 MIN_SPIKE_DEG = 0.3
+SPIKE_JITTERS = 4.0
+# Added to running means, which would otherwise decay to subnormal numbers, and those are slow.
+_TINY = 1e-30
 
 GATHERING = record_type(
     ints="max_gap_us rows row_us tracked_us run run_first written group_size group_us group_pupils "
     "binocular_rows loss_start_us loss_end_us blinks",
-    floats="period_us group_x group_y group_pupil x_total y_total half_x half_y half_pupil lean",
+    floats="period_us group_x group_y group_pupil x_total y_total half_x half_y half_pupil lean jitter",
     flags="despike in_run loss_pending",
 )
 
@@ -60,7 +64,8 @@ def gather_points(
             _write_point(state, ring[newest & WRAP])
             if newest > state.run_first:
                 if state.despike and newest > state.run_first + 1:
-                    _remove_spike(ring[(newest - 2) & WRAP], ring[(newest - 1) & WRAP], ring[newest & WRAP])
+                    before, middle = ring[(newest - 2) & WRAP], ring[(newest - 1) & WRAP]
+                    _remove_spike(state, before, middle, ring[newest & WRAP])
                 _settle_point(state, ring[(newest - 1) & WRAP], progress)
         if run_ends:
             _settle_point(state, ring[(state.written - 1) & WRAP], progress)
@@ -122,9 +127,11 @@ def _learn_disparity(state: Record, step_us: int, across_px: float, down_px: flo
     slowly, where dropping it would look like a saccade.
     """
     state.binocular_rows += 1
-    weight = max(step_us * (1 / DISPARITY_MEMORY_US), 1 / state.binocular_rows)
-    state.half_x += weight * (0.5 * across_px - state.half_x)
-    state.half_y += weight * (0.5 * down_px - state.half_y)
+    weight = step_us * (1 / DISPARITY_MEMORY_US)
+    if weight * state.binocular_rows < 1:  # A plain mean, until there is a memory's worth.
+        weight = 1 / state.binocular_rows
+    state.half_x += weight * (0.5 * across_px + _TINY - state.half_x)
+    state.half_y += weight * (0.5 * down_px + _TINY - state.half_y)
     if state.lean:
         state.lean = math.copysign(max(abs(state.lean) - step_us / LEAN_MEMORY_US, 0.0), state.lean)
 
@@ -141,9 +148,7 @@ def _add_pupil(state: Record, left: float, right: float) -> None:
     has_left, has_right = 0 < left < math.inf, 0 < right < math.inf
     if has_left and has_right:
         weight = 1 / 16 if state.half_pupil else 1.0
-        state.half_pupil += weight * (0.5 * (left - right) - state.half_pupil)
-        if abs(state.half_pupil) < 1e-12:  # a value that decays for ever becomes subnormal, and slow
-            state.half_pupil = 0.0
+        state.half_pupil += weight * (0.5 * (left - right) + _TINY - state.half_pupil)
     if has_left or has_right:
         state.group_pupil += _fuse(has_left, left, has_right, right, state.half_pupil)
         state.group_pupils += 1
@@ -165,12 +170,14 @@ def _write_point(state: Record, point: Record) -> None:
 
 
 @inlined
-def _remove_spike(before: Record, point: Record, after: Record) -> None:
+def _remove_spike(state: Record, before: Record, point: Record, after: Record) -> None:
     out = (point.x - before.x) ** 2 + (point.y - before.y) ** 2
     back = (point.x - after.x) ** 2 + (point.y - after.y) ** 2
     across = (after.x - before.x) ** 2 + (after.y - before.y) ** 2
-    if min(out, back) > max(SPIKE_RATIO**2 * across, MIN_SPIKE_DEG**2):
+    if min(out, back) > max(SPIKE_RATIO**2 * across, SPIKE_JITTERS**2 * state.jitter, MIN_SPIKE_DEG**2):
         point.x, point.y = 0.5 * (before.x + after.x), 0.5 * (before.y + after.y)
+    # The shortest side of the triangle is blind to one spike and to one jump.
+    state.jitter += (min(out, back, across) + _TINY - state.jitter) / 16
 
 
 @kernel
