@@ -72,12 +72,10 @@ def _real_time(out: Path) -> list[Result]:
             real_time=True,
             progress=lambda done, total: memory_mb.append(psutil.Process().memory_info().rss / 1e6),
         )
-    start_us, end_us = recording.table("events").filter(
-        recording.table("events")["kind"].is_in(["start", "end"])
-    )["t_us"]
+    (segment,) = recording.sources[0].manifest.segments
     t_us = recording.table("samples")["t_us"]
     due = round((t_us[-1] - t_us[0]) * 1200 / 1e6) + 1
-    assert end_us - start_us - (t_us[-1] - t_us[0]) < 5000, "samples are missing at an end"
+    assert segment.end_us - segment.start_us - (t_us[-1] - t_us[0]) < 5000, "samples are missing at an end"
     p99_ms = float(np.quantile(list(work_ns.values()), 0.99)) / 1e6
     where = "headless" if headless else "in a window"
     settled_mb = memory_mb[len(memory_mb) // 4]

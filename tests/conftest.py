@@ -15,6 +15,10 @@ settings.register_profile("deep", max_examples=1000, derandomize=False, **_commo
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_addoption(parser):
+    parser.addoption("--tracker", metavar="ADDRESS", help="run tests/drivers/test_hardware.py on this device")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of other people's recordings, which is not part of this project."""

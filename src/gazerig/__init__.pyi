@@ -13,15 +13,18 @@ from .gaze.events import detect_events as detect_events
 from .gaze.events import make_detector as make_detector
 from .presenter.experiment import Block as Block
 from .presenter.experiment import Break as Break
+from .presenter.experiment import Calibration as Calibration
 from .presenter.experiment import Display as Display
 from .presenter.experiment import Experiment as Experiment
 from .presenter.experiment import Instructions as Instructions
 from .presenter.experiment import Question as Question
 from .presenter.experiment import Stimulus as Stimulus
 from .presenter.experiment import Style as Style
+from .presenter.experiment import Triggers as Triggers
 from .presenter.experiment import Wording as Wording
 from .presenter.experiment_file import load_experiment as load_experiment
 from .storage.dataset import DataSet as DataSet
+from .workflows.check import check as check
 from .workflows.data import open_data as open_data
 from .workflows.demo import demo as demo
 from .workflows.experiments import init as init
@@ -33,3 +36,4 @@ from .workflows.reading_mode import classify_reading_mode as classify_reading_mo
 from .workflows.report import report as report
 from .workflows.simulate import simulate as simulate
 from .workflows.trackers import open_tracker as open_tracker
+from .workflows.trackers import trackers as trackers

@@ -6,9 +6,10 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from gazerig import Block, Break, Experiment, Instructions, Question, Stimulus, VirtualClock
+from gazerig import Block, Break, Experiment, Instructions, Question, Screen, Stimulus, VirtualClock
 from gazerig.core.scene import InputEvent
 from gazerig.drivers.mouse import MouseTracker
+from gazerig.presenter.care import LiveCare
 from gazerig.presenter.plan import make_plan
 from gazerig.presenter.rig import HeadlessMonitor, Rig
 from gazerig.presenter.session import Session
@@ -52,7 +53,8 @@ def run(tmp_path):
         clock, plan, sink = VirtualClock(), plan_of(steps), TableSink(tmp_path, "part", "p")
         tracker = MouseTracker(lambda: (5, 6), clock, rate_hz=1000)
         rig = Rig(clock, tracker, monitor(clock, (1280, 720), 10_000), Timetable(clock, events), 50_000)
-        ended = Session(plan, Stage(rig, Log(sink), plan.paused, **options)).run()
+        care = LiveCare(Experiment(steps=steps), (1280, 720), Screen(1280, 720), start_us=0)
+        ended = Session(plan, Stage(rig, Log(sink), plan.paused, care, **options)).run()
         return sink.close().tables | {"ended": ended, "samples": pl.read_parquet(tmp_path / "samples")}
 
     return run

@@ -19,8 +19,8 @@ def run(experiment, out, tracker="sim?rate=60", participant="p01", **options):
     )
 
 
-def same_tables(a, b):
-    return [name for name in SCHEMAS if not a.table(name).equals(b.table(name))] == []
+def same_tables(a, b, names=SCHEMAS):
+    return [name for name in names if not a.table(name).equals(b.table(name))] == []
 
 
 @pytest.fixture
@@ -93,7 +93,9 @@ def test_a_seed_repeats_and_a_replay_equals_the_live_run(tmp_path_factory, exper
     live = run(experiment, folder / "live", tracker)
     assert same_tables(live, run(experiment, folder / "again", tracker))
     replayed = run(None, folder / "replayed", f"replay:{folder / 'live'}")
-    assert same_tables(live, replayed)
+    assert same_tables(
+        live, replayed, SCHEMAS.keys() - {"validations", "events"}
+    )  # a replay is not calibrated
     assert gazerig.fixations(live).equals(gazerig.fixations(replayed))
     assert replayed.simulated
 
@@ -150,7 +152,16 @@ def test_after_an_exception_all_is_saved_and_resume_goes_on(short_experiment, tm
         ("1", 0, False),
         ("2", 1, True),
     ]
-    assert after.table("screens").filter(segment=1)["kind"].to_list()[:3] == ["message", "target", "text"]
+    kinds = after.table("screens").filter(segment=1)["kind"].unique(maintain_order=True).to_list()
+    assert kinds[:7] == [
+        "positioning",
+        "calibration",
+        "validation",
+        "calibration_result",
+        "message",
+        "target",
+        "text",
+    ]
     assert after.table("responses")["question"].to_list() == ["age", "relevance", "relevance"]
     assert samples.filter(segment=0).equals(first_samples)
     assert (samples["t_us"].diff() > 0).all()

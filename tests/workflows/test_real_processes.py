@@ -13,7 +13,7 @@ from gazerig.storage.recording import journal_path
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses POSIX signals and Linux's shared clock")
 
-EXPERIMENT = '[[steps]]\ntype = "block"\ndocuments = 3\ncross_ms = 0\n'
+EXPERIMENT = 'calibration.points = 0\n[[steps]]\ntype = "block"\ndocuments = 3\ncross_ms = 0\n'
 # Prints where the run's clock starts on the system's, so that a test can tell how much was lost.
 PROGRAM = """
 import resource, sys, time
@@ -54,7 +54,7 @@ def resumes_to_the_end(folder):
 @pytest.mark.parametrize(("ending", "exit_code"), [("SIGKILL", -9), ("SIGINT", 130), ("SIGTERM", 130)])
 def test_a_signal_loses_at_most_a_quarter_second(start, tmp_path, ending, exit_code):
     process, origin_us = start()
-    time.sleep(1.2)
+    time.sleep(3.5)  # past the lead-in, into the first trial
     ended_us = time.perf_counter_ns() // 1000 - origin_us
     process.send_signal(getattr(signal, ending))
     _, errors = process.communicate(timeout=60)

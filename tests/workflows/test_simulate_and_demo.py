@@ -23,9 +23,9 @@ def test_a_data_set_has_every_reader_and_document_and_is_the_same_for_any_jobs(t
 
 def test_bulk_generation_equals_the_live_tracker(tmp_path):
     bulk = gazerig.simulate(tmp_path / "bulk", readers=1, pages=2, task="skimming", seed=9)
-    experiment = Experiment(seed=9, steps=[Block(documents=2, task="skimming")])
+    experiment = Experiment(seed=9, calibration={"points": 0}, steps=[Block(documents=2, task="skimming")])
     live = gazerig.present(
-        experiment, tracker="sim", participant="sim001", out=tmp_path / "live", headless=True
+        experiment, tracker="sim?rate=300", participant="sim001", out=tmp_path / "live", headless=True
     )
     for name in ("samples", "trials", "words", "truth/fixations"):
         assert bulk.table(name).equals(live.table(name))

@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
-from gazerig.cli import analysing, running
+from gazerig.cli import analysing, devices, running
 from gazerig.cli.console import showing_notes
 from gazerig.core.errors import GazerigError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(running.app)
 app.add_typer(analysing.app)
+app.add_typer(devices.app)
 
 
 def _print_version(asked: bool) -> None:

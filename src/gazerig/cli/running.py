@@ -47,7 +47,7 @@ def init(file: Annotated[Path, typer.Argument(metavar="FILE.toml")]) -> None:
 
 @app.command()
 def present(
-    tracker: Annotated[str, typer.Option(metavar="ADDRESS", help="sim, mouse or replay:PATH.")],
+    tracker: Annotated[str, typer.Option(metavar="ADDRESS", help="Such as sim, mouse, tobii or smi:COM3.")],
     participant: Annotated[str, typer.Option(metavar="ID", help="Its number chooses the counterbalancing.")],
     out: options.OutFolder,
     file: Annotated[
@@ -67,11 +67,17 @@ def present(
     ] = None,
     monitor: Annotated[int | None, typer.Option(metavar="N", min=0, help="Which monitor, from 0.")] = None,
     overlay: Annotated[bool | None, typer.Option("--overlay/--no-overlay", help="Show live gaze.")] = None,
+    operator_monitor: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Open the operator's window on this monitor.")
+    ] = None,
+    trigger_port: Annotated[
+        str | None, typer.Option(metavar="PORT", help="A serial port for trigger bytes.")
+    ] = None,
     screen: options.ScreenPx = None,
     screen_mm: options.ScreenMm = None,
     distance_mm: options.DistanceMm = None,
 ) -> None:
-    """Run an experiment. F2 pauses, F3 skips a screen, F4 shows gaze, and Escape stops and saves."""
+    """Run an experiment. F2 pauses, F3 skips, F4 shows gaze, F5 calibrates, and Escape stops and saves."""
     with progress_bar("Trials") as progress:
         recording = gazerig.present(
             file,
@@ -87,6 +93,8 @@ def present(
             fullscreen=fullscreen,
             monitor=monitor,
             gaze_overlay=overlay,
+            operator_monitor=operator_monitor,
+            trigger_port=trigger_port,
             progress=progress,
         )
     trials = len(recording.table("trials"))

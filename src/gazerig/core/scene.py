@@ -1,11 +1,26 @@
 """What passes between a display and the person in front of it."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, get_args
 
 from gazerig.core.page import Box, Page
 
-SceneKind = Literal["message", "form", "target", "text", "titles", "image", "question", "pause", "blank"]
+ServiceKind = Literal[
+    "positioning",
+    "calibration",
+    "validation",
+    "calibration_result",
+    "calibration_failed",
+    "drift_check",
+    "drift_result",
+    "trouble",
+]
+SceneKind = (
+    Literal["message", "form", "target", "text", "titles", "image", "question", "pause", "blank"]
+    | ServiceKind
+)
+SERVICE_KINDS = get_args(ServiceKind)
+"""The screens on which the tracker is looked after."""
 STIMULUS_KINDS = ("text", "titles", "image")
 NEVER_US = 2**62
 
@@ -44,12 +59,19 @@ class Scene:
     choices: tuple[Choice, ...] = ()
     continue_key: str | None = None
 
+    def choice_made_by(self, event: "InputEvent") -> str | None:
+        for choice in self.choices:
+            is_clicked = event.position_px is not None and choice.box.contains(*event.position_px)
+            if is_clicked or (event.kind == "key" and event.value == choice.key):
+                return choice.value
+        return None
+
 
 class InputEvent(NamedTuple):
-    """Something that the participant did (key, text, click) or the operator asked for (the rest)."""
+    """Something that the participant did (key, text, click) or that interrupts them (the rest)."""
 
     t_us: int
-    kind: Literal["key", "text", "click", "pause", "skip", "overlay", "quit"]
+    kind: Literal["key", "text", "click", "pause", "skip", "overlay", "calibrate", "silence", "quit"]
     value: str = ""
     """A key's name, such as "space" or "3", or the text typed."""
     position_px: tuple[float, float] | None = None

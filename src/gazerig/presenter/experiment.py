@@ -19,6 +19,7 @@ FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
 Side = Annotated[int, Field(ge=200, le=MAX_SIDE_PX)]
 Duration = Annotated[float, Field(gt=0, le=_DAY_MS)]
+Byte = Annotated[int, Field(ge=0, le=255)]
 Key = Annotated[str, AfterValidator(str.lower)]
 
 
@@ -35,6 +36,31 @@ class Display(_Settings):
     size_mm: tuple[float, float] | None = None
     distance_mm: float | None = None
     gaze_overlay: bool = False
+    operator_monitor: int | None = Field(default=None, ge=0)
+
+    @property
+    def operator_would_cover_stimulus(self) -> bool:
+        return self.fullscreen and self.operator_monitor == self.monitor
+
+
+class Calibration(_Settings):
+    """`points = 0` leaves the tracker as it is: no calibration unless asked for, and no drift checks."""
+
+    points: Literal[0, 5, 9, 13] = 9
+    max_error_deg: float = Field(default=1.0, gt=0)
+    drift_check_every: int = Field(default=5, ge=0)
+    max_drift_deg: float = Field(default=2.0, gt=0)
+
+
+class Triggers(_Settings):
+    """The bytes that go out when a run is given a trigger port. 0 sends nothing."""
+
+    cross: Byte = 1
+    stimulus: Byte = 2
+    question: Byte = 3
+    response: Byte = 4
+    baud: int = Field(default=115_200, gt=0)
+    pulse_ms: float = Field(default=10.0, ge=0, le=1000)
 
 
 class Style(_Settings):
@@ -55,6 +81,8 @@ class Wording(_Settings):
     confirm: str = "Type your answer, then press Enter."
     rest: str = "Take a short break."
     paused: str = "Paused. Please wait."
+    sit: str = "Sit comfortably, so that your eyes show green in the box."
+    follow: str = "Keep your head still, and look at the centre of each dot."
     finished: str = "That was all. Thank you."
 
 
@@ -119,6 +147,7 @@ class Stimulus(_Settings):
     title_labels: tuple[str, ...] = ()
     item: str | None = None
     condition: str | None = None
+    trigger: Byte | None = None
     questions: tuple[Question, ...] = ()
 
     @model_validator(mode="after")
@@ -179,6 +208,8 @@ class Experiment(_Settings):
     display: Display = Display()
     style: Style = Style()
     wording: Wording = Wording()
+    calibration: Calibration = Calibration()
+    triggers: Triggers = Triggers()
     steps: tuple[Step, ...] = Field(min_length=1)
 
     @property

@@ -41,6 +41,10 @@ class Font:
         """Why this text would be drawn wrongly, or None."""
         return next(filter(None, map(self._problem_with, sorted(set(text)))), None)
 
+    def drawable(self, text: str) -> str:
+        """For text that comes mid-run, and so cannot be refused."""
+        return "".join("?" if self._problem_with(character) else character for character in text)
+
     def _find_problem(self, character: str) -> str | None:
         if character.isspace():
             return None

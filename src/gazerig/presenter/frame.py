@@ -2,13 +2,41 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import pygame
 
+from gazerig.core.abilities import Point
 from gazerig.core.errors import InputError
 from gazerig.core.page import Box, Page
-from gazerig.core.scene import Scene
+from gazerig.core.scene import SERVICE_KINDS, Scene
 from gazerig.presenter.layout import Typesetter
+
+# Told apart with any colour vision, on a light background or a dark one.
+GOOD, POOR, BAD = "#009e73", "#e69f00", "#d55e00"
+
+
+class Spot(NamedTuple):
+    centre_px: Point
+    radius_px: float
+    colour: str
+    hollow: bool = False
+
+    def paint(self, surface: pygame.Surface) -> None:
+        stroke_px = max(1, round(self.radius_px / 4)) if self.hollow else 0
+        pygame.draw.aacircle(surface, self.colour, self.centre_px, max(1, self.radius_px), stroke_px)
+
+
+class Stroke(NamedTuple):
+    start_px: Point
+    end_px: Point
+    colour: str
+
+    def paint(self, surface: pygame.Surface) -> None:
+        pygame.draw.line(surface, self.colour, self.start_px, self.end_px, 2)
+
+
+Mark = Spot | Stroke
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +50,7 @@ class Frame:
     outlines, highlights : tuple of Box
         Buttons, and the answers already chosen.
     image : (path, box) or None
+    marks : tuple of Spot or Stroke
     """
 
     scene: Scene
@@ -30,6 +59,7 @@ class Frame:
     outlines: tuple[Box, ...] = ()
     highlights: tuple[Box, ...] = ()
     image: tuple[Path, Box] | None = None
+    marks: tuple[Mark, ...] = ()
 
     def paint(self, surface: pygame.Surface) -> None:
         style, unit_px = self.typesetter.style, self.typesetter.body.size_px
@@ -38,18 +68,20 @@ class Frame:
         surface.fill(paper)
         if self.image:
             path, box = self.image
-            surface.blit(pygame.transform.smoothscale(load_image(path), _rect(box).size), _rect(box))
+            surface.blit(pygame.transform.smoothscale(load_image(path), as_rect(box).size), as_rect(box))
         for box in self.highlights:
-            pygame.draw.rect(surface, paper.lerp(ink, 0.18), _rect(box), border_radius=unit_px // 4)
+            pygame.draw.rect(surface, paper.lerp(ink, 0.18), as_rect(box), border_radius=unit_px // 4)
         for box in self.outlines:
-            pygame.draw.rect(surface, faint, _rect(box), stroke_px, border_radius=unit_px // 4)
-        if self.scene.target_px:
+            pygame.draw.rect(surface, faint, as_rect(box), stroke_px, border_radius=unit_px // 4)
+        for mark in self.marks:
+            mark.paint(surface)
+        if self.scene.kind == "target" and self.scene.target_px:
             x, y = self.scene.target_px
             for width, height in ((unit_px, stroke_px * 2), (stroke_px * 2, unit_px)):
                 surface.fill(ink, (round(x - width / 2), round(y - height / 2), width, height))
         self._paint_words(surface, self.scene.page, ink)
         for hint in self.hints:
-            self._paint_words(surface, hint, faint)
+            self._paint_words(surface, hint, ink if self.scene.kind in SERVICE_KINDS else faint)
 
     def _paint_words(self, surface: pygame.Surface, page: Page, colour: pygame.Color) -> None:
         fonts = [self.typesetter.font_for(area.kind) for area in page.areas]
@@ -72,6 +104,6 @@ def load_image(path: Path) -> pygame.Surface:
     return pygame.image.frombuffer(picture.tobytes(), picture.size, "RGBA")
 
 
-def _rect(box: Box) -> pygame.Rect:
+def as_rect(box: Box) -> pygame.Rect:
     left, top, right, bottom = map(round, box)
     return pygame.Rect(left, top, right - left, bottom - top)

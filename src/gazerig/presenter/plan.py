@@ -8,10 +8,11 @@ from typing import Any
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
 from gazerig.presenter.counterbalance import balanced_order, one_condition_per_item, order_count
-from gazerig.presenter.experiment import Block, Break, Instructions, Question, Stimulus
+from gazerig.presenter.experiment import Block, Break, Instructions, Question, Stimulus, Triggers
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.layout import Unshowable
 from gazerig.presenter.screens import Screens
+from gazerig.presenter.service_screens import ServiceScreens
 from gazerig.presenter.stimuli import Material, Stimuli, showing
 
 _DRAWN = Stimulus(blank=True)  # the settings of a drawn document: no label, condition or questions
@@ -42,6 +43,7 @@ class Trial:
     choose: int
     asks: Sequence[Ask]
     instructions: Message | None
+    trigger: int
 
 
 Step = Message | Ask | Trial
@@ -55,6 +57,7 @@ class Plan:
     screens: Screens
     paused: Frame
     finished: Frame
+    triggers: Triggers
     skipped: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -100,8 +103,11 @@ def make_plan(stimuli: Stimuli, participant: str, group: int) -> Plan:
     planner = _Planner(stimuli, participant, group)
     with showing("the texts under [wording]"):
         screens.message(wording.rest)
+        ServiceScreens(stimuli.experiment.style, wording, screens.typesetter.size_px).check_wording()
         paused, finished = screens.notice(wording.paused, "pause"), screens.notice(wording.finished)
-    return Plan(list(planner.steps()), screens, paused, finished, planner.skipped)
+    return Plan(
+        list(planner.steps()), screens, paused, finished, stimuli.experiment.triggers, planner.skipped
+    )
 
 
 class _Planner:
@@ -179,6 +185,7 @@ class _Planner:
             stimulus.choose,
             asks,
             instructions,
+            self._experiment.triggers.stimulus if stimulus.trigger is None else stimulus.trigger,
         )
 
     def _ask(self, question: Question) -> Ask:

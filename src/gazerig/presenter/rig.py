@@ -10,6 +10,7 @@ from gazerig.core.clock import Clock
 from gazerig.core.scene import InputEvent
 from gazerig.core.tracker import Tracker
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.recent_gaze import RecentGaze
 
 
 class Monitor(Protocol):
@@ -35,6 +36,19 @@ class Input(Protocol):
         """Take what is queued, without waiting."""
 
 
+class TriggerPort(Protocol):
+    def send(self, code: int) -> str | None:
+        """Return why it could not be sent, or None."""
+
+    def tick(self) -> None:
+        """Called often, to end a pulse."""
+
+
+class OperatorView(Protocol):
+    def refresh(self, recent: RecentGaze, trial: str | None) -> None:
+        """Called often; it draws when it is due."""
+
+
 @dataclass(frozen=True)
 class Rig:
     """`poll_us` is the longest that the tracker goes unread."""
@@ -44,6 +58,8 @@ class Rig:
     display: Monitor
     input: Input
     poll_us: int
+    triggers: TriggerPort | None = None
+    operator: OperatorView | None = None
 
 
 class HeadlessMonitor:

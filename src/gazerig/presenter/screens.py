@@ -115,7 +115,7 @@ class Screens:
         within = field._replace(
             left_px=field.left_px + body.size_px // 2, right_px=field.right_px - body.size_px // 2
         )
-        shown = "".join("?" if body.problem(letter) else letter for letter in answer[-200:]) + "_"
+        shown = body.drawable(answer[-200:]) + "_"
         while len(pages := self.typesetter.flow([Passage("label", "", shown)], within)) > 1:
             shown = shown[1:]
         return replace(form, scene=replace(form.scene, page=stacked([form.scene.page, pages[0]])))

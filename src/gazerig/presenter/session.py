@@ -26,8 +26,8 @@ class Session:
         tracker, clock = self._stage.rig.tracker, self._stage.rig.clock
         reason = "error"
         try:
-            self._log.event(clock.now_us(), "start")
             tracker.start()
+            self._stage.attend("start")
             for step in self._plan.steps:
                 self._step(step)
             reason = FINISHED
@@ -54,15 +54,19 @@ class Session:
                 self._stage.hold(frame)
 
     def _trial(self, trial: Trial) -> None:
+        cross = self._plan.screens.cross(before=trial.frames[0])
+        self._stage.attend("trial", cross)
         self._log.begin_trial(
             trial.id, trial.columns, [frame.scene.page for frame in trial.frames], trial.area_labels
         )
         if trial.block.cross_ms:
-            cross = self._plan.screens.cross(before=trial.frames[0])
-            self._stage.hold(cross, duration_us=round(trial.block.cross_ms * 1000), upcoming=trial.frames[0])
+            cross_us = round(trial.block.cross_ms * 1000)
+            self._stage.hold(
+                cross, duration_us=cross_us, upcoming=trial.frames[0], trigger=self._plan.triggers.cross
+            )
         limit_us = round(trial.block.duration_ms * 1000) if trial.block.duration_ms else None
         if trial.choose:
-            self._choose_titles(trial.frames[0], trial.choose, limit_us)
+            self._choose_titles(trial, limit_us)
         else:
             self._turn_pages(trial, limit_us)
         for ask in trial.asks:
@@ -82,19 +86,21 @@ class Session:
                 duration_us=limit_us and limit_us - shown_us,
                 other_keys=(BACK_KEY,) if trial.block.page_back and page else (),
                 upcoming=after[page],
+                trigger=trial.trigger,
             )
             if reply.kind == "timeout":
                 return
             shown_us += reply.shown_us
             page += -1 if reply.value == BACK_KEY else 1
 
-    def _choose_titles(self, frame: Frame, count: int, limit_us: int | None) -> None:
-        shown_us = 0
-        for _ in range(count):
-            reply = self._stage.hold(frame, duration_us=limit_us and limit_us - shown_us)
+    def _choose_titles(self, trial: Trial, limit_us: int | None) -> None:
+        frame, shown_us = trial.frames[0], 0
+        for chosen_count in range(trial.choose):
+            trigger = 0 if chosen_count else trial.trigger
+            reply = self._stage.hold(frame, duration_us=limit_us and limit_us - shown_us, trigger=trigger)
             shown_us += reply.shown_us
             answer = reply.value if reply.kind == "choice" else None
-            self._log.response(reply.t_us, "choice", answer, None, shown_us / 1000)
+            self._respond(reply, "choice", answer, None, shown_us)
             if answer is None:
                 return
             chosen = next(choice for choice in frame.scene.choices if choice.value == answer)
@@ -106,7 +112,7 @@ class Session:
     def _ask(self, ask: Ask) -> None:
         question = ask.question
         if question.answers:
-            reply = self._stage.hold(ask.frame)
+            reply = self._stage.hold(ask.frame, trigger=self._plan.triggers.question)
             answer = reply.value
         else:
             reply, answer = self._take_typing(ask.frame)
@@ -116,7 +122,14 @@ class Session:
             if question.correct is None or given is None
             else given.casefold() == question.correct.casefold()
         )
-        self._log.response(reply.t_us, question.name, given, correct, reply.shown_us / 1000)
+        self._respond(reply, question.name, given, correct, reply.shown_us)
+
+    def _respond(
+        self, reply: Reply, name: str, answer: str | None, correct: bool | None, after_us: int
+    ) -> None:
+        if answer is not None:
+            self._stage.send_trigger(self._plan.triggers.response)
+        self._log.response(reply.t_us, name, answer, correct, after_us / 1000)
 
     def _take_typing(self, form: Frame) -> tuple[Reply, str]:
         typed = ""
@@ -129,5 +142,7 @@ class Session:
                 typed = typed[:-1]
             return self._plan.screens.typed(form, typed)
 
-        reply = self._stage.hold(self._plan.screens.typed(form, ""), edit=edit)
+        reply = self._stage.hold(
+            self._plan.screens.typed(form, ""), edit=edit, trigger=self._plan.triggers.question
+        )
         return reply, typed.strip()

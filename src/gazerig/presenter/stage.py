@@ -1,17 +1,21 @@
 """Holds one screen at a time, while keeping gaze flowing to the log and obeying the operator."""
 
-import math
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent import futures
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
-from gazerig.core.scene import NEVER_US, STIMULUS_KINDS, InputEvent
+from gazerig.core.abilities import TakesMarkers
+from gazerig.core.scene import NEVER_US, SERVICE_KINDS, STIMULUS_KINDS, InputEvent
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.recent_gaze import RecentGaze
 from gazerig.presenter.rig import Rig
 from gazerig.storage.log import Log
 
 _PARTICIPANT_KINDS = ("key", "text", "click")
+_INTERRUPTIONS = ("pause", "calibrate", "silence")
+
+Editor = Callable[[InputEvent], Frame]
 
 
 class Stopped(Exception):
@@ -28,18 +32,34 @@ class Reply:
     shown_us: int
 
 
-class Stage:
-    """Set `stop_reason`, from a signal handler if need be, to stop between two reads of the tracker."""
+class Care(Protocol):
+    """Looks after the tracker, on screens of its own."""
 
-    def __init__(self, rig: Rig, log: Log, pause_frame: Frame, *, gaze_overlay: bool = False) -> None:
+    def attend(self, stage: "Stage", occasion: str, upcoming: Frame | None = None) -> None:
+        """The occasion is "start", "trial" (before `upcoming`), "calibrate" or "silence"."""
+
+    def is_silent(self, stage: "Stage") -> bool: ...
+
+
+class Stage:
+    """Set `stop_reason`, from a signal handler if need be, to stop between two reads of the tracker.
+
+    `frame` is what is on display.
+    """
+
+    def __init__(
+        self, rig: Rig, log: Log, pause_frame: Frame, care: Care, *, gaze_overlay: bool = False
+    ) -> None:
         self.rig, self.log = rig, log
+        self.recent = RecentGaze(rig.clock.now_us())
         self.stop_reason: str | None = None
-        self._pause_frame = pause_frame
+        self._pause_frame, self._care = pause_frame, care
+        self._markers = rig.tracker if isinstance(rig.tracker, TakesMarkers) else None
         self._overlay = gaze_overlay
         self._next_overlay_us = 0
-        self._gaze_px: tuple[float, float] | None = None
         self._due_us: int | None = None
         self._operator_requests: list[InputEvent] = []
+        self.frame = pause_frame
 
     def hold(
         self,
@@ -48,52 +68,106 @@ class Stage:
         duration_us: int | None = None,
         other_keys: Collection[str] = (),
         upcoming: Frame | None = None,
-        edit: Callable[[InputEvent], Frame] | None = None,
+        edit: Editor | None = None,
+        trigger: int = 0,
     ) -> Reply:
-        """Show `frame` until it is answered, skipped or out of time.
+        """Show `frame` until it is answered, skipped or out of time; again after each interruption.
 
         `upcoming` is drawn meanwhile, to be ready for its flip. `edit` gets every other key and
-        character, and returns the frame to show from then on.
+        character, and returns the frame to show from then on. `trigger` goes out at the onset.
         """
-        shown_before_us = 0
+        shown_us = 0
         while True:
-            onset_us = self._show(frame)
+            onset_us = self.show(frame, trigger)
             if upcoming:
                 self._prepare(upcoming)
-            end_us = NEVER_US if duration_us is None else onset_us + duration_us - shown_before_us
-            event, frame = self._await_ending(frame, end_us, other_keys, edit)
+            end_us = NEVER_US if duration_us is None else onset_us + duration_us - shown_us
+            event = self.wait(end_us, other_keys, edit)
             if event is None:
                 self._due_us = end_us
-                return Reply("timeout", "", end_us, shown_before_us + end_us - onset_us)
-            # The first refresh after a key, or the one after it, is as soon as a screen can change.
-            self._due_us = event.t_us + self.rig.display.frame_us * 3 // 2
-            shown_before_us += max(0, event.t_us - onset_us)
-            if event.kind == "skip":
-                return Reply("skip", "", event.t_us, shown_before_us)
-            if event.kind != "pause":
-                choice = _chosen(frame, event)
-                return Reply(
-                    "key" if choice is None else "choice", choice or event.value, event.t_us, shown_before_us
-                )
-            self._pause()
+                return Reply("timeout", "", end_us, shown_us + end_us - onset_us)
+            shown_us += max(0, event.t_us - onset_us)
+            frame = self.frame
+            if event.kind == "pause":
+                self._pause()
+            elif event.kind in _INTERRUPTIONS:
+                self.attend(event.kind)
+            else:
+                # The first refresh after a key, or the one after it, is as soon as a screen can change.
+                self._due_us = event.t_us + self.rig.display.frame_us * 3 // 2
+                if choice := frame.scene.choice_made_by(event):
+                    return Reply("choice", choice, event.t_us, shown_us)
+                return Reply("skip" if event.kind == "skip" else "key", event.value, event.t_us, shown_us)
 
-    def pump(self) -> None:
-        """Move gaze from the tracker to the log."""
-        block = self.rig.tracker.read()
-        self.log.samples(block)
-        if self._overlay and len(block):
-            x_px, y_px = (float(axis[0]) for axis in block[-1:].gaze_px())
-            self._gaze_px = (x_px, y_px) if math.isfinite(x_px + y_px) else None
+    def attend(self, occasion: str, upcoming: Frame | None = None) -> None:
+        self._care.attend(self, occasion, upcoming)
 
-    def _show(self, frame: Frame) -> int:
+    def show(self, frame: Frame, trigger: int = 0) -> int:
+        """Flip to `frame`, and return its onset."""
         self._prepare(frame)
-        onset_us = self.rig.display.show(frame)
-        scene = frame.scene
-        self.log.screen(onset_us, scene.kind, scene.page_number if scene.kind in STIMULUS_KINDS else None)
+        onset_us, self.frame = self.rig.display.show(frame), frame
+        self.send_trigger(trigger)
+        kind = frame.scene.kind
+        page = frame.scene.page_number if kind in STIMULUS_KINDS else None
+        self.log.screen(onset_us, kind, page)
+        if self._markers and self.log.trial is not None:
+            self._markers.mark(f"trial {self.log.trial} {kind}" + ("" if page is None else f" page {page}"))
         if self._due_us is not None and onset_us - self._due_us > self.rig.display.frame_us // 2:
-            self.log.event(onset_us, "late_frame", scene.kind, late_ms=(onset_us - self._due_us) / 1000)
+            self.log.event(onset_us, "late_frame", kind, late_ms=(onset_us - self._due_us) / 1000)
+        self._due_us = None
         self._set_aside(self.rig.input.discard())
         return onset_us
+
+    def redraw(self, frame: Frame) -> None:
+        """Change the current screen, which stays the same screen in the log."""
+        self.frame = frame
+        self.rig.display.update(frame)
+
+    def wait(
+        self, end_us: int, other_keys: Collection[str] = (), edit: Editor | None = None
+    ) -> InputEvent | None:
+        """The answer, skip or interruption that ends this screen; None in time for a flip at `end_us`."""
+        # Asking half a frame early makes the flip land on the refresh nearest to the end.
+        deadline_us = end_us - self.rig.display.frame_us // 2
+        while self.rig.clock.now_us() < deadline_us:
+            events = self._next_events(deadline_us)
+            while events:
+                event, scene = events.pop(0), self.frame.scene
+                self._obey(event)
+                is_key = event.kind == "key" and (
+                    event.value == scene.continue_key or event.value in other_keys
+                )
+                is_key |= event.kind == "click" and scene.kind == "calibration_result"
+                if is_key or event.kind in (*_INTERRUPTIONS, "skip") or scene.choice_made_by(event):
+                    self._set_aside(events)
+                    return event
+                if edit and event.kind in ("key", "text"):
+                    self.redraw(edit(event))
+        return None
+
+    def idle_until(self, t_us: int) -> None:
+        """Keep recording, and put off whatever the operator asks for."""
+        while (now_us := self.rig.clock.now_us()) < t_us and not self.stop_reason:
+            self.pump()
+            self._set_aside(self.rig.input.wait(min(t_us, now_us + self.rig.poll_us)))
+
+    def pump(self) -> None:
+        """Move gaze, and the tracker's news, to the log."""
+        block = self.rig.tracker.read()
+        self.log.samples(block)
+        self.recent.add(block, self.rig.clock.now_us())
+        for t_us, kind, message, dropped in self.rig.tracker.take_notices():
+            self.log.event(t_us, "tracker", kind, message=message, dropped=dropped)
+        if self.rig.triggers:
+            self.rig.triggers.tick()
+
+    def send_trigger(self, code: int) -> None:
+        if code and self.rig.triggers:
+            failure = self.rig.triggers.send(code)
+            detail = {"failure": failure} if failure else {}
+            self.log.event(
+                self.rig.clock.now_us(), "trigger_failed" if failure else "trigger", str(code), **detail
+            )
 
     def _set_aside(self, events: list[InputEvent]) -> None:
         """What the participant did before a screen appeared cannot answer it. The operator still counts."""
@@ -108,38 +182,13 @@ class Stage:
             self.rig.display.prepare(frame)
             return
         # Decoding a photograph can take longer than gaze may wait unrecorded.
-        with ThreadPoolExecutor(1) as pool:
+        with futures.ThreadPoolExecutor(1) as pool:
             drawing = pool.submit(self.rig.display.prepare, frame)
-            while wait([drawing], timeout=0.02).not_done:
+            while futures.wait([drawing], timeout=0.02).not_done:
                 self.pump()
         drawing.result()
 
-    def _await_ending(
-        self,
-        frame: Frame,
-        end_us: int,
-        other_keys: Collection[str],
-        edit: Callable[[InputEvent], Frame] | None,
-    ) -> tuple[InputEvent | None, Frame]:
-        # Asking half a frame early makes the flip land on the refresh nearest to the end.
-        deadline_us = end_us - self.rig.display.frame_us // 2
-        while self.rig.clock.now_us() < deadline_us:
-            events = self._next_events(frame, deadline_us)
-            while events:
-                event = events.pop(0)
-                self._obey(event, frame)
-                is_key = event.kind == "key" and (
-                    event.value == frame.scene.continue_key or event.value in other_keys
-                )
-                if is_key or event.kind in ("pause", "skip") or _chosen(frame, event) is not None:
-                    self._set_aside(events)
-                    return event, frame
-                if edit and event.kind in ("key", "text"):
-                    frame = edit(event)
-                    self.rig.display.update(frame)
-        return None, frame
-
-    def _next_events(self, frame: Frame, deadline_us: int) -> list[InputEvent]:
+    def _next_events(self, deadline_us: int) -> list[InputEvent]:
         self.pump()
         if self.stop_reason:
             raise Stopped(self.stop_reason)
@@ -147,34 +196,32 @@ class Stage:
             events, self._operator_requests = self._operator_requests, []
             return events
         now_us = self.rig.clock.now_us()
-        # An update can wait for the refresh, so none is started just before a flip is due.
-        if self._overlay and self._next_overlay_us <= now_us < deadline_us - self.rig.display.frame_us:
-            self._next_overlay_us = now_us + self.rig.display.frame_us
-            self.rig.display.update(frame, self._gaze_px)
+        if self.frame.scene.kind not in SERVICE_KINDS and self._care.is_silent(self):
+            return [InputEvent(now_us, "silence")]
+        # Drawing can wait for the refresh, so none is started just before a flip is due.
+        if now_us < deadline_us - self.rig.display.frame_us:
+            self._draw_live_gaze(now_us)
         return self.rig.input.wait(min(deadline_us, now_us + self.rig.poll_us))
 
-    def _obey(self, event: InputEvent, frame: Frame) -> None:
+    def _draw_live_gaze(self, now_us: int) -> None:
+        if self.rig.operator:
+            self.rig.operator.refresh(self.recent, self.log.trial)
+        if self._overlay and self._next_overlay_us <= now_us:
+            self._next_overlay_us = now_us + self.rig.display.frame_us
+            self.rig.display.update(self.frame, self.recent.latest_px())
+
+    def _obey(self, event: InputEvent) -> None:
         position = dict(zip(("x_px", "y_px"), event.position_px or (), strict=False))
         self.log.event(event.t_us, event.kind, event.value or None, **position)
         if event.kind == "quit":
             raise Stopped("escape")
         if event.kind == "overlay":
             self._overlay = not self._overlay
-            self.rig.display.update(frame)
+            self.rig.display.update(self.frame)
 
     def _pause(self) -> None:
-        self._show(self._pause_frame)
-        while (
-            event := self._await_ending(self._pause_frame, NEVER_US, (), None)[0]
-        ) and event.kind != "pause":
-            pass
-        self._due_us = None
-
-
-def _chosen(frame: Frame, event: InputEvent) -> str | None:
-    for choice in frame.scene.choices:
-        if event.kind == "key" and event.value == choice.key:
-            return choice.value
-        if event.position_px and choice.box.contains(*event.position_px):
-            return choice.value
-    return None
+        self.show(self._pause_frame)
+        while (event := self.wait(NEVER_US)) and event.kind != "pause":
+            if event.kind in _INTERRUPTIONS:
+                self.attend(event.kind)
+                self.show(self._pause_frame)

@@ -6,6 +6,7 @@ many on a HiDPI display), and everything else in pixels of the stimulus, which i
 
 import os
 import statistics
+from collections.abc import Callable
 
 import pygame
 from pygame._sdl2.video import Renderer, Texture
@@ -18,7 +19,7 @@ from gazerig.core.viewport import Viewport, fitted
 from gazerig.presenter.experiment import Display
 from gazerig.presenter.frame import Frame
 
-_OPERATOR_KEYS = {"escape": "quit", "f2": "pause", "f3": "skip", "f4": "overlay"}
+_OPERATOR_KEYS = {"escape": "quit", "f2": "pause", "f3": "skip", "f4": "overlay", "f5": "calibrate"}
 _INPUT_POLL_US = 1000
 _WINDOWED_SIZE = (1280, 720)
 _SDL_HINTS = {
@@ -53,7 +54,7 @@ class Window:
             self._monitor_size
             if settings.fullscreen
             else self._window_size(settings.size_px or _WINDOWED_SIZE),
-            _centre_of(settings.monitor),
+            centre_of(settings.monitor),
             fullscreen_desktop=settings.fullscreen,
             allow_high_dpi=True,
         )
@@ -68,6 +69,9 @@ class Window:
         self._ring = Texture.from_surface(self._renderer, _gaze_ring(self.size_px[1] // 45))
         self._prepared: Frame | None = None
         self._shown: Frame | None = None
+        self._thumbnail_size: tuple[int, int] | None = None
+        self._prepared_thumbnail = self._shown_thumbnail = self._surface
+        self._pointer_is_elsewhere = False
         self.frame_us = round(1e6 / (pygame.display.get_desktop_refresh_rates()[settings.monitor] or 60))
         self.vsync = self._flips_follow_refresh()
         self._window.focus()
@@ -92,15 +96,25 @@ class Window:
 
     def pointer_px(self) -> tuple[float, float] | None:
         """The mouse in stimulus pixels, or None when it is outside the window."""
-        return self._to_stimulus(pygame.mouse.get_pos()) if pygame.mouse.get_focused() else None
+        is_inside = pygame.mouse.get_focused() and not self._pointer_is_elsewhere
+        return self._to_stimulus(pygame.mouse.get_pos()) if is_inside else None
+
+    def keep_thumbnails(self, size: tuple[int, int]) -> Callable[[], pygame.Surface]:
+        """From now on, make a small copy of each frame as it is drawn. Returns a getter of the one shown."""
+        self._thumbnail_size = size
+        self._prepared_thumbnail = self._shown_thumbnail = pygame.transform.smoothscale(self._surface, size)
+        return lambda: self._shown_thumbnail
 
     def prepare(self, frame: Frame) -> None:
         if frame is not self._prepared:
             frame.paint(self._surface)
             self._prepared = frame
+            if self._thumbnail_size:
+                self._prepared_thumbnail = pygame.transform.smoothscale(self._surface, self._thumbnail_size)
 
     def show(self, frame: Frame) -> int:
-        pygame.mouse.set_visible(self.always_show_pointer or bool(frame.scene.choices))
+        is_clickable = bool(frame.scene.choices) or frame.scene.kind == "calibration_result"
+        pygame.mouse.set_visible(self.always_show_pointer or is_clickable)
         # Held keys and input methods make trouble where nothing is typed.
         (pygame.key.start_text_input if frame.scene.kind == "form" else pygame.key.stop_text_input)()
         self._load(frame)
@@ -123,9 +137,13 @@ class Window:
         return [translated for event in events if (translated := self._translate(event, now_us))]
 
     def _translate(self, event: pygame.event.Event, t_us: int) -> InputEvent | None:
-        if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
+        # Keys count in the operator's window too, since there is one keyboard. The mouse does not.
+        is_here = getattr(event, "window", None) is self._window
+        if event.type == pygame.WINDOWENTER:
+            self._pointer_is_elsewhere = not is_here
+        if event.type == pygame.QUIT or (event.type == pygame.WINDOWCLOSE and is_here):
             return InputEvent(t_us, "quit")
-        if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+        if is_here and event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             return InputEvent(t_us, "click", position_px=self._to_stimulus(event.pos))
         if event.type == pygame.TEXTINPUT:
             return InputEvent(t_us, "text", event.text)
@@ -138,7 +156,7 @@ class Window:
         if frame is not self._shown:
             self.prepare(frame)
             self._texture.update(self._surface)
-            self._shown = frame
+            self._shown, self._shown_thumbnail = frame, self._prepared_thumbnail
 
     def _draw(self, gaze_px: tuple[float, float] | None = None) -> None:
         left, top, right, bottom = fitted(self.size_px, Box(0, 0, *self._renderer.get_viewport().size))
@@ -196,20 +214,22 @@ def _start_video() -> None:
         raise InputError(no_screen)
 
 
-def _centre_of(monitor: int) -> tuple[int, int]:
+def centre_of(monitor: int) -> tuple[int, int]:
+    sizes = pygame.display.get_desktop_sizes()
+    if monitor >= len(sizes):
+        listed = ", ".join(f"{index} ({width}x{height})" for index, (width, height) in enumerate(sizes))
+        raise InputError(f"There is no monitor {monitor}. Choose from {listed}.")
     return pygame.WINDOWPOS_CENTERED | monitor, pygame.WINDOWPOS_CENTERED | monitor
 
 
 def _monitor_box(monitor: int) -> Box:
     """The monitor's place on the desktop, which pygame tells only through a window centred on it."""
-    sizes = pygame.display.get_desktop_sizes()
-    if monitor >= len(sizes):
-        listed = ", ".join(f"{index} ({width}x{height})" for index, (width, height) in enumerate(sizes))
-        raise InputError(f"There is no monitor {monitor}. Choose from {listed}.")
-    probe = pygame.Window(size=sizes[monitor], position=_centre_of(monitor), hidden=True, borderless=True)
+    position = centre_of(monitor)
+    width, height = pygame.display.get_desktop_sizes()[monitor]
+    probe = pygame.Window(size=(width, height), position=position, hidden=True, borderless=True)
     left, top = probe.position
     probe.destroy()
-    return Box(left, top, left + sizes[monitor][0], top + sizes[monitor][1])
+    return Box(left, top, left + width, top + height)
 
 
 def _key_name(event: pygame.event.Event) -> str:

@@ -57,6 +57,12 @@ class Log:
         values = {"question": question, "answer": answer, "correct": correct, "response_ms": response_ms}
         self._add({"entry": "response", "trial": self.trial, "t_us": t_us, **values})
 
+    def validation(self, t_us: int, kind: str, check: int, point: Mapping[str, Any]) -> None:
+        self._add({"entry": "validation", "t_us": t_us, "kind": kind, "check": check, **point})
+
+    def accept_validation(self, t_us: int, check: int, *, good: bool) -> None:
+        self.event(t_us, "calibration_accepted", str(check), good=good)
+
     def event(self, t_us: int, kind: str, value: str | None = None, **detail: Any) -> None:
         values = {"kind": kind, "value": value, "detail": json.dumps(detail) if detail else None}
         self._add({"entry": "event", "trial": self.trial, "t_us": t_us, **values})
@@ -96,12 +102,19 @@ class Timeline:
     def tables(self) -> dict[str, pl.DataFrame]:
         """Every table but the samples."""
         trials = self._shown_trials()
+        accepted = {
+            event["value"] for event in self._entries["event"] if event["kind"] == "calibration_accepted"
+        }
+        validations = (
+            row | {"accepted": str(row["check"]) in accepted} for row in self._entries["validation"]
+        )
         return {
             "trials": table_from_rows("trials", trials),
             "screens": table_from_rows("screens", self._screens),
             "words": _word_table(trials),
             "areas": _area_table(trials),
             "responses": table_from_rows("responses", self._entries["response"]),
+            "validations": table_from_rows("validations", validations),
             "events": table_from_rows("events", self._entries["event"]).sort("t_us", maintain_order=True),
         }
 

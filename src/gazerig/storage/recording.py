@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gazerig.core.errors import InputError
+from gazerig.core.screen import Geometry
 from gazerig.storage.journal import JournalReader, JournalWriter
 from gazerig.storage.log import FINISHED, Timeline
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
@@ -68,6 +69,11 @@ class Recording:
         self.manifest.segments.append(segment)
         self.manifest.write(self.folder)
         return JournalWriter(journal_path(self.folder, len(self.manifest.segments) - 1))
+
+    def store_geometry(self, geometry: Geometry) -> None:
+        assert self.manifest
+        self.manifest.screen = geometry
+        self.manifest.write(self.folder)
 
     def settle(self) -> dict[int, Timeline]:
         """Turn every journal, closed or left by a crash, into tables."""

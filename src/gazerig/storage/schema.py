@@ -60,6 +60,18 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         "segment": pl.Int32,
         "t_us": pl.Int64,
     },
+    "validations": {
+        "participant": pl.String,
+        "segment": pl.Int32,
+        "t_us": pl.Int64,
+        "kind": pl.String,
+        "check": pl.Int32,
+        "accepted": pl.Boolean,
+        "point": pl.Int32,
+        **dict.fromkeys(("target_x_px", "target_y_px", "gaze_x_px", "gaze_y_px"), pl.Float64),
+        **dict.fromkeys(("accuracy_deg", "left_accuracy_deg", "right_accuracy_deg"), pl.Float64),
+        **dict.fromkeys(("precision_rms_deg", "precision_sd_deg", "lost_fraction"), pl.Float64),
+    },
     "events": {
         **_TRIAL,
         "segment": pl.Int32,

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from gazerig.presenter.experiment import Block, Display, Experiment
+from gazerig.presenter.experiment import Block, Calibration, Display, Experiment
 from gazerig.proactive.reading_mode import MODES
 from gazerig.storage.output import require_unused, write_text
 from gazerig.workflows import experiments
@@ -91,5 +91,7 @@ def _watch(experiment: Experiment) -> None:
     ]
     display = Display(fullscreen=False, gaze_overlay=True)
     with tempfile.TemporaryDirectory() as scratch:
-        shown = experiment.model_copy(update={"steps": tuple(blocks), "display": display})
+        shown = experiment.model_copy(
+            update={"steps": tuple(blocks), "display": display, "calibration": Calibration(points=0)}
+        )
         present(shown, tracker=_TRACKER, participant="sim01", out=scratch)

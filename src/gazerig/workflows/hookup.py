@@ -12,6 +12,7 @@ from gazerig.core.tracker import Tracker
 from gazerig.core.traffic import Tap
 from gazerig.core.viewport import Viewport
 from gazerig.presenter.experiment import Experiment
+from gazerig.presenter.stage import Care
 from gazerig.storage.log import Timeline
 from gazerig.storage.manifest import Manifest
 
@@ -53,6 +54,8 @@ class Connection:
         Replace the timing of a headless display, so that a replay repeats the recorded one.
     trial_limit : int or None
         The run ends after this many trials.
+    care : Care or None
+        Replaces the calibration and the watch for silence that a live tracker gets.
     monitor_mm : (width, height) or None
         The whole monitor's size, if the device knows it.
     save_truth : callable
@@ -64,6 +67,7 @@ class Connection:
     next_flip_us: Callable[[], int] | None = None
     frame_us: int | None = None
     trial_limit: int | None = None
+    care: Care | None = None
     monitor_mm: tuple[float, float] | None = None
     save_truth: Callable[[Path, str, Timeline], None] = field(default=lambda folder, part, timeline: None)
 
@@ -111,6 +115,11 @@ class Hookup:
 
     def connect(self, surroundings: Surroundings) -> Connection:
         raise NotImplementedError
+
+
+def whole_monitor(given: Geometry) -> Viewport:
+    """Where there is no window to measure."""
+    return Viewport(given.width_px or Screen.width_px, given.height_px or Screen.height_px)
 
 
 def imagined_screen(given: Geometry, viewport: Viewport) -> Screen:

@@ -1,36 +1,30 @@
 """Runs an experiment and records it."""
 
-import math
 from contextlib import ExitStack
-from dataclasses import astuple
 from datetime import datetime, timezone
 from pathlib import Path
 
 from gazerig.core.clock import SystemClock, VirtualClock
-from gazerig.core.errors import InputError, StorageError
+from gazerig.core.errors import StorageError
 from gazerig.core.screen import Geometry
+from gazerig.presenter.care import LiveCare
 from gazerig.presenter.experiment import Experiment
-from gazerig.presenter.experiment_file import load_experiment
 from gazerig.presenter.plan import Plan, make_plan
-from gazerig.presenter.rig import Rig
 from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.journal import JournalWriter
 from gazerig.storage.log import Log
-from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
+from gazerig.storage.manifest import Manifest, Segment
 from gazerig.storage.output import require_unused
 from gazerig.storage.recording import Recording, segment_name
-from gazerig.workflows import experiments
-from gazerig.workflows.hookup import Connection, Hookup, Surroundings
+from gazerig.workflows import experiments, resuming, run_settings
+from gazerig.workflows.hookup import Connection, Surroundings
 from gazerig.workflows.interrupts import deferring_interrupts
 from gazerig.workflows.progress import Progress, notes, quietly
-from gazerig.workflows.replaying import Replay
 from gazerig.workflows.rigs import open_room
 from gazerig.workflows.trackers import find_hookup
-
-_SEGMENT_GAP_US = 10_000_000
 
 
 def present(
@@ -48,6 +42,8 @@ def present(
     fullscreen: bool | None = None,
     monitor: int | None = None,
     gaze_overlay: bool | None = None,
+    operator_monitor: int | None = None,
+    trigger_port: str | None = None,
     progress: Progress = quietly,
 ) -> DataSet:
     """Take one participant through an experiment, and return the recording.
@@ -67,27 +63,34 @@ def present(
         No window. A simulation or replay then runs on virtual time, unless `real_time`.
     group : int, optional
         The row of the Latin squares, from 1. By default, the last number in `participant`.
-    corpus, screen, fullscreen, monitor, gaze_overlay
+    corpus, screen, fullscreen, monitor, gaze_overlay, operator_monitor
         Replace the experiment's own settings.
+    trigger_port : str, optional
+        A serial port for trigger bytes.
 
     Raises
     ------
     InputError
         Before anything is recorded, if a stimulus, setting or address cannot be used.
+    TrackerError
+        If the tracker is absent or refuses to start.
     StorageError
         If the disk fills. What was written opens, and `resume` goes on from there.
     """
-    folder, participant = Path(out), _checked_id(participant)
+    folder, participant = Path(out), run_settings.checked_id(participant)
+    resuming.check_folder(folder, resume=resume)
     with ExitStack() as stack:
         recording = Recording(folder)
-        earlier = (
-            _reopen(stack.enter_context(recording), participant) if _is_resumable(folder, resume) else None
-        )
+        earlier = resuming.reopen(stack.enter_context(recording), participant) if resume else None
         hookup = find_hookup(tracker)
         original = earlier or hookup.recorded
-        chosen = _choose_experiment(experiment, original, hookup, has_corpus=corpus is not None)
         chosen = experiments.adjusted(
-            chosen, corpus, fullscreen=fullscreen, monitor=monitor, gaze_overlay=gaze_overlay
+            run_settings.choose_experiment(experiment, original, hookup, has_corpus=corpus is not None),
+            corpus,
+            fullscreen=fullscreen,
+            monitor=monitor,
+            gaze_overlay=gaze_overlay,
+            operator_monitor=operator_monitor,
         )
         hookup.check(chosen)
         documents = experiments.corpus_of(chosen)
@@ -95,66 +98,71 @@ def present(
         is_virtual = headless and not real_time and not hookup.has_own_time
         if not is_virtual:
             hookup.warm_up()
-        start_us = _next_start_us(earlier) if earlier else hookup.start_us
+        start_us = resuming.next_start_us(earlier) if earlier else hookup.start_us
         clock = VirtualClock(start_us) if is_virtual else SystemClock(start_us)
-        given = _given_geometry(chosen, original, screen)
+        given = run_settings.given_geometry(chosen, original, screen)
         room = stack.enter_context(open_room(chosen, given, clock, headless=headless))
-        geometry = hookup.geometry(given, room.viewport())
-
-        order = _order(participant, group, chosen, original)
+        order = run_settings.trial_order(participant, group, chosen, original)
         plan = make_plan(Stimuli(chosen, documents, room.size_px), order["seeded_by"], order["group"])
         experiments.note_skipped(plan.skipped)
-        index, digest = len(earlier.segments) if earlier else 0, plan.digest()
-        pointer = room.window.pointer_px if room.window else None
-        connection = hookup.connect(
-            Surroundings(clock, geometry, room.viewport, pointer, chosen.seed, participant, index, digest)
+
+        surroundings = Surroundings(
+            clock,
+            hookup.geometry(given, room.viewport()),
+            room.viewport,
+            room.pointer(always_shown=hookup.needs_pointer),
+            chosen.seed,
+            participant,
+            segment=len(earlier.segments) if earlier else 0,
+            plan_digest=plan.digest(),
         )
+        connection = hookup.connect(surroundings)
         info = stack.enter_context(connection.tracker).info
-        settings = {
-            "experiment": chosen.model_dump(mode="json"),
-            "tracker_address": tracker,
-            "given_geometry": vars(given),
-            "order": order,
-            "plan_digest": digest,
-            "skipped_documents": plan.skipped,
-        }
+        rig = stack.enter_context(room.rig(connection, chosen, trigger_port))
         manifest = Manifest(
             simulated=info.simulated,
-            screen=geometry,
+            screen=run_settings.stored_geometry(hookup, connection, given, room.viewport(), chosen),
             tracker=info,
             seed=chosen.seed,
             participant=participant,
-            settings=settings,
+            settings={
+                "experiment": chosen.model_dump(mode="json"),
+                "tracker_address": tracker,
+                "given_geometry": vars(given),
+                "order": order,
+                "plan_digest": surroundings.plan_digest,
+                "skipped_documents": plan.skipped,
+            },
         )
         if earlier:
-            _check_same_run(earlier, manifest, folder)
-            plan = _remaining(plan, folder)
-        else:
-            plan = _fitted_to(connection, plan)
-            if stack.enter_context(recording).manifest:
-                require_unused(folder)
+            resuming.check_same_run(earlier, manifest, folder)
+        plan = resuming.remaining(plan, folder) if earlier else _fitted_to(connection, plan)
 
-        if room.window:
-            room.window.always_show_pointer = hookup.needs_pointer
-        rig = room.rig(connection)
+        started_us = clock.now_us()
+        connection.tracker.start()  # a device that refuses then leaves no folder behind
+        if not earlier and stack.enter_context(recording).manifest:
+            require_unused(folder)
         started_at = None if is_virtual else datetime.now(timezone.utc).isoformat(timespec="seconds")
-        segment = Segment(
-            start_us=start_us, started_at=started_at, tracker=info, display=room.description(rig)
+        journal = recording.begin_segment(
+            manifest,
+            Segment(start_us=started_us, started_at=started_at, tracker=info, display=room.description(rig)),
         )
-        journal = recording.begin_segment(manifest, segment)
+        care = connection.care or LiveCare(
+            chosen, room.size_px, manifest.screen, start_us, recording.store_geometry
+        )
+        stage = Stage(rig, Log(journal), plan.paused, care, gaze_overlay=chosen.display.gaze_overlay)
         try:
-            _run(plan, rig, journal, chosen.display.gaze_overlay, progress)
+            _run(plan, stage, journal, progress)
         except StorageError:
             raise  # tables would need more room still, and the journal opens as it is
         except BaseException:
-            _settle(recording, connection, index)
+            _settle(recording, connection, surroundings.segment)
             raise
-        _settle(recording, connection, index)
+        _settle(recording, connection, surroundings.segment)
     return DataSet([open_folder(folder)])
 
 
-def _run(plan: Plan, rig: Rig, journal: JournalWriter, gaze_overlay: bool, progress: Progress) -> None:
-    stage = Stage(rig, Log(journal), plan.paused, gaze_overlay=gaze_overlay)
+def _run(plan: Plan, stage: Stage, journal: JournalWriter, progress: Progress) -> None:
     total = len(plan.trials)
     done = iter(range(1, total + 1))
     progress(0, total)
@@ -168,106 +176,6 @@ def _run(plan: Plan, rig: Rig, journal: JournalWriter, gaze_overlay: bool, progr
 def _settle(recording: Recording, connection: Connection, index: int) -> None:
     timeline = recording.settle()[index]
     connection.save_truth(recording.folder, segment_name(index), timeline)
-
-
-def _checked_id(participant: str) -> str:
-    if (
-        not (participant := str(participant).strip())
-        or not participant.isprintable()
-        or len(participant) > 200
-    ):
-        raise InputError("A participant's ID is 1 to 200 printable characters, such as p01.")
-    return participant
-
-
-def _is_resumable(folder: Path, resume: bool) -> bool:
-    is_recording = (folder / MANIFEST_NAME).exists()
-    if resume and not is_recording:
-        raise InputError(f"There is no recording in {folder} to resume. Check --out, or leave out --resume.")
-    if is_recording and not resume:
-        raise InputError(
-            f"{folder} already holds data, and gazerig never overwrites. "
-            "Choose another --out, or add --resume to go on with an unfinished run."
-        )
-    if not resume:
-        require_unused(folder, folder=True)
-    return resume
-
-
-def _reopen(recording: Recording, participant: str) -> Manifest:
-    manifest = recording.manifest
-    if manifest is None or manifest.participant != participant:
-        owner = manifest and manifest.participant
-        raise InputError(
-            f"{recording.folder} is the recording of {owner or 'a whole group'}, not of {participant}."
-        )
-    recording.settle()
-    if manifest.complete:
-        raise InputError(f"The recording in {recording.folder} is complete, so there is nothing to resume.")
-    return manifest
-
-
-def _next_start_us(earlier: Manifest) -> int:
-    """Later than everything stored, so that `t_us` still sorts the whole recording."""
-    return max(segment.end_us or segment.start_us for segment in earlier.segments) + _SEGMENT_GAP_US
-
-
-def _choose_experiment(
-    named: Experiment | str | Path | None, original: Manifest | None, hookup: Hookup, *, has_corpus: bool
-) -> Experiment:
-    if named is not None:
-        return named if isinstance(named, Experiment) else load_experiment(named)
-    if original and "experiment" in original.settings:
-        return Experiment.model_validate(original.settings["experiment"])
-    if isinstance(hookup, Replay) and not has_corpus:
-        return experiments.blank_experiment(hookup.trial_count)
-    return experiments.starter_experiment()
-
-
-def _given_geometry(experiment: Experiment, original: Manifest | None, flags: Geometry | None) -> Geometry:
-    display = experiment.display
-    width_px, height_px = display.size_px or (None, None)
-    width_mm, height_mm = display.size_mm or (None, None)
-    given = Geometry(width_px, height_px, width_mm, height_mm, display.distance_mm)
-    if original:  # the same pixels give the same layout
-        given = given.updated(Geometry(**original.settings.get("given_geometry", {})))
-        given = given.updated(Geometry(original.screen.width_px, original.screen.height_px))
-    return given.updated(flags)
-
-
-def _order(participant: str, group: int | None, experiment: Experiment, original: Manifest | None) -> dict:
-    """What fixes the order of the trials. A replay keeps that of the person who was recorded."""
-    if original and "order" in original.settings:
-        return original.settings["order"] | ({} if group is None else {"group": group - 1})
-    return {
-        "seeded_by": participant,
-        "group": experiments.group_of(participant, experiment) if group is None else group - 1,
-    }
-
-
-def _check_same_run(earlier: Manifest, now: Manifest, folder: Path) -> None:
-    sizes = zip(astuple(earlier.screen), astuple(now.screen), strict=True)
-    differences = {
-        "the experiment or its stimuli have changed": earlier.settings["plan_digest"]
-        != now.settings["plan_digest"],
-        "simulated and real gaze would be mixed": earlier.simulated != now.simulated,
-        "the screen's geometry has changed": not all(
-            math.isclose(a or 0, b or 0, rel_tol=0.01) for a, b in sizes
-        ),
-    }
-    for difference, applies in differences.items():
-        if applies:
-            raise InputError(
-                f"Cannot resume {folder}: {difference}. Set it up as before, or record to another --out."
-            )
-
-
-def _remaining(plan: Plan, folder: Path) -> Plan:
-    stored = open_folder(folder)
-    responses = stored.table("responses")
-    return plan.remaining(
-        set(stored.table("trials")["trial"]), set(responses.filter(responses["trial"].is_null())["question"])
-    )
 
 
 def _fitted_to(connection: Connection, plan: Plan) -> Plan:

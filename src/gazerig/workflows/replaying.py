@@ -6,7 +6,7 @@ clicks. Any other gaze is played trial by trial, each from the onset of a stimul
 
 import json
 from collections import defaultdict, deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import get_args, get_type_hints
 
@@ -15,12 +15,14 @@ import polars as pl
 from gazerig.core.address import Address
 from gazerig.core.errors import InputError
 from gazerig.core.samples import Samples
-from gazerig.core.scene import InputEvent, Scene
+from gazerig.core.scene import SERVICE_KINDS, InputEvent, Scene, SceneKind
 from gazerig.core.screen import Geometry
 from gazerig.core.tracker import TrackerInfo
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.replay import ReplayTracker
 from gazerig.gaze.quality import Tally
+from gazerig.presenter.frame import Frame
+from gazerig.presenter.stage import Stage
 from gazerig.storage.dataset import Place
 from gazerig.storage.manifest import Manifest
 from gazerig.workflows.data import open_data
@@ -63,7 +65,7 @@ class Replay(Hookup):
         ]
         self.recorded = self._source.manifest
         self._events = self._source.table("events").filter(pl.col("participant").eq_missing(participants[0]))
-        self.start_us = next(iter(self._events.filter(kind="start")["t_us"]), 0)
+        self.start_us = self.recorded.segments[0].start_us if self.recorded.segments else 0
 
     @property
     def trial_count(self) -> int:
@@ -109,7 +111,7 @@ class Replay(Hookup):
 
     def _in_full(self, surroundings: Surroundings) -> Connection:
         tracker = ReplayTracker(self._end_to_end(), self._info(), surroundings.clock, self.start_us)
-        screens = deque(self._source.table("screens").select("start_us", "end_us").iter_rows())
+        screens = deque(self._source.table("screens").select("start_us", "end_us", "kind").iter_rows())
         actions = deque(
             map(_input_event, self._events.filter(pl.col("kind").is_in(_INPUT_KINDS)).iter_rows(named=True))
         )
@@ -118,7 +120,7 @@ class Replay(Hookup):
         def script(scene: Scene, onset_us: int) -> list[InputEvent]:
             if not screens:
                 return [InputEvent(onset_us, "quit")]
-            _, end_us = screens.popleft()
+            _, end_us, _ = screens.popleft()
             due = []
             while actions and (actions[0].t_us < end_us or not screens):
                 due.append(actions.popleft())
@@ -129,8 +131,9 @@ class Replay(Hookup):
         def next_flip_us() -> int:
             return screens[0][0] + tracker.shift_us if screens else 0
 
+        frame_us = self.recorded.segments[0].display.get("frame_us")
         return Connection(
-            tracker, Scripted(script), next_flip_us, self.recorded.segments[0].display.get("frame_us")
+            tracker, Scripted(script), next_flip_us, frame_us, care=_RecordedCare(tracker, screens)
         )
 
     def _trial_by_trial(self, surroundings: Surroundings) -> Connection:
@@ -151,7 +154,27 @@ class Replay(Hookup):
             tracker.cue(take, onset_us)
             return int(take.t_us[-1] - take.t_us[0])
 
-        return Connection(tracker, bystander(play), trial_limit=len(unplayed))
+        return Connection(
+            tracker, bystander(play), trial_limit=len(unplayed), care=_RecordedCare(tracker, deque())
+        )
+
+
+@dataclass(frozen=True)
+class _RecordedCare:
+    """A `Care`. Where the recording looked after its tracker, the replay shows a blank screen for as long."""
+
+    tracker: ReplayTracker
+    screens: deque[tuple[int, int, SceneKind]]
+
+    def attend(self, stage: Stage, occasion: str, upcoming: Frame | None = None) -> None:
+        while self.screens and self.screens[0][2] in SERVICE_KINDS:
+            _, end_us, kind = self.screens[0]
+            stage.show(Frame(Scene(kind), stage.frame.typesetter))
+            while stage.wait(end_us + self.tracker.shift_us):
+                pass
+
+    def is_silent(self, stage: Stage) -> bool:
+        return False
 
 
 def _input_event(row: dict) -> InputEvent:

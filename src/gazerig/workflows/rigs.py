@@ -1,19 +1,22 @@
 """Assembles a rig round a tracker."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gazerig.core.clock import Clock, VirtualClock
+from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.viewport import Viewport
+from gazerig.drivers.mouse import Pointer
 from gazerig.presenter.experiment import Experiment
+from gazerig.presenter.operator import OperatorWindow
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.window import Window
 from gazerig.workflows.hookup import Connection
 from gazerig.workflows.progress import notes
-from gazerig.workflows.stand_ins import bystander, with_stand_in
+from gazerig.workflows.stand_ins import Unattended, bystander, with_stand_in
 
 _REAL_POLL_US = 8_000
 _VIRTUAL_POLL_US = 200_000
@@ -31,17 +34,37 @@ class Room:
     def viewport(self) -> Viewport:
         return self.window.viewport if self.window else Viewport(*self.size_px)
 
-    def rig(self, connection: Connection) -> Rig:
+    def pointer(self, *, always_shown: bool) -> Pointer | None:
+        if not self.window:
+            return None
+        self.window.always_show_pointer = always_shown
+        return self.window.pointer_px
+
+    @contextmanager
+    def rig(self, connection: Connection, experiment: Experiment, trigger_port: str | None) -> Iterator[Rig]:
         clock, tracker, stand_in = self.clock, connection.tracker, connection.stand_in
-        if self.window:
-            rig = Rig(clock, tracker, self.window, self.window, _REAL_POLL_US)
-        else:
-            display = HeadlessMonitor(
-                clock, self.size_px, connection.frame_us or _USUAL_FRAME_US, connection.next_flip_us
-            )
-            poll_us = _VIRTUAL_POLL_US if isinstance(clock, VirtualClock) else _REAL_POLL_US
-            rig, stand_in = Rig(clock, tracker, display, NoInput(clock), poll_us), stand_in or bystander()
-        return with_stand_in(rig, stand_in) if stand_in else rig
+        with ExitStack() as stack:
+            if self.window:
+                rig = Rig(clock, tracker, self.window, self.window, _REAL_POLL_US)
+                if (monitor := experiment.display.operator_monitor) is not None:
+                    rig = replace(
+                        rig, operator=stack.enter_context(OperatorWindow(self.window, tracker, monitor))
+                    )
+            else:
+                frame_us = connection.frame_us or _USUAL_FRAME_US
+                display = HeadlessMonitor(clock, self.size_px, frame_us, connection.next_flip_us)
+                poll_us = _VIRTUAL_POLL_US if isinstance(clock, VirtualClock) else _REAL_POLL_US
+                rig, stand_in = Rig(clock, tracker, display, NoInput(clock), poll_us), stand_in or bystander()
+            if trigger_port is not None:
+                from gazerig.drivers.triggers import SerialTriggers
+
+                port = SerialTriggers(
+                    trigger_port, experiment.triggers.baud, experiment.triggers.pulse_ms, clock
+                )
+                rig = replace(rig, triggers=stack.enter_context(port))
+            if stand_in and not connection.care:
+                stand_in = Unattended(stand_in, tracker)
+            yield with_stand_in(rig, stand_in) if stand_in else rig
 
     def description(self, rig: Rig) -> dict[str, Any]:
         """What is stored of the display."""
@@ -55,6 +78,10 @@ def open_room(experiment: Experiment, size: Geometry, clock: Clock, *, headless:
     if headless:
         yield Room(clock, size_px or (Screen.width_px, Screen.height_px))
         return
+    if experiment.display.operator_would_cover_stimulus:
+        raise InputError(
+            "The operator's window would cover the stimulus. Give it another monitor, or use --windowed."
+        )
     settings = experiment.display.model_copy(update={"size_px": size_px})
     with Window(settings, experiment.name, experiment.style.background, clock) as window:
         if not window.vsync:

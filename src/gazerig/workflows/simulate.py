@@ -11,8 +11,8 @@ from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.tracker import TrackerInfo
-from gazerig.core.viewport import Viewport
-from gazerig.presenter.experiment import MAX_TRIALS, Block, Experiment
+from gazerig.presenter.care import LiveCare
+from gazerig.presenter.experiment import MAX_TRIALS, Block, Calibration, Experiment
 from gazerig.presenter.plan import Plan, make_plan
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.session import Session
@@ -24,7 +24,7 @@ from gazerig.storage.manifest import Manifest
 from gazerig.storage.output import create_folder, require_unused
 from gazerig.storage.table_sink import TableSink
 from gazerig.workflows import experiments
-from gazerig.workflows.hookup import Connection, Surroundings
+from gazerig.workflows.hookup import Connection, Surroundings, whole_monitor
 from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.simulation import DEFAULT_DEVICE, Simulation
 from gazerig.workflows.stand_ins import with_stand_in
@@ -74,14 +74,15 @@ def simulate(
     require_unused(folder, folder=True)
     block = Block(task=task, documents=pages, repeat_documents=True)
     experiment = experiments.adjusted(
-        Experiment(name="Simulation", seed=seed, language=language, steps=(block,)), corpus
+        Experiment(
+            name="Simulation", seed=seed, language=language, calibration=Calibration(points=0), steps=(block,)
+        ),
+        corpus,
     )
     hookup = Simulation(Address("sim", "", {"device": device}))
     hookup.check(experiment)
     given = screen or Geometry()
-    geometry = hookup.geometry(
-        given, Viewport(given.width_px or Screen.width_px, given.height_px or Screen.height_px)
-    )
+    geometry = hookup.geometry(given, whole_monitor(given))
     cohort = _Cohort(folder, experiment, experiments.corpus_of(experiment), hookup, geometry, readers)
 
     if len({trial.columns["doc_id"] for trial in cohort.plan(0).trials}) < pages:
@@ -147,7 +148,7 @@ class _Cohort:
         return f"sim{number + 1:03d}"
 
     def _connect(self, number: int, clock: VirtualClock) -> Connection:
-        viewport, seed = Viewport(self.screen.width_px, self.screen.height_px), self.experiment.seed
+        viewport, seed = whole_monitor(self.screen), self.experiment.seed
         return self.hookup.connect(
             Surroundings(
                 clock,
@@ -168,6 +169,9 @@ class _Cohort:
         assert connection.stand_in
         rig = Rig(clock, connection.tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US)
         sink = TableSink(self.folder, part, self._name(number))
-        Session(plan, Stage(with_stand_in(rig, connection.stand_in), Log(sink), plan.paused)).run()
+        care = LiveCare(
+            self.experiment, (self.screen.width_px, self.screen.height_px), self.screen, start_us=0
+        )
+        Session(plan, Stage(with_stand_in(rig, connection.stand_in), Log(sink), plan.paused, care)).run()
         connection.save_truth(self.folder, part, sink.close())
         return plan.skipped

@@ -2,15 +2,18 @@
 
 from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
+from typing import Any
 
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import Clock, SystemClock
-from gazerig.core.errors import InputError
+from gazerig.core.errors import GazerigError, InputError
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.tracker import Tracker
+from gazerig.core.traffic import Tap
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.mouse import MouseTracker, Pointer
-from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen
+from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen, whole_monitor
+from gazerig.workflows.progress import notes
 
 ENTRY_POINT_GROUP = "gazerig.trackers"
 # By name, so that only the one asked for is imported.
@@ -23,6 +26,13 @@ _BUILT_IN = {
     "tobii": "gazerig.workflows.tobii:Tobii",
     "emulated:smi": "gazerig.workflows.smi_emulation:EmulatedSmi",
     "emulated:tobii": "gazerig.workflows.tobii_emulation:EmulatedTobii",
+}
+_WITHOUT_HARDWARE = {
+    "sim": "A simulated participant",
+    "emulated:tobii": "The same, through the Tobii driver",
+    "emulated:smi": "The same, through the SMI driver",
+    "mouse": "The mouse pointer",
+    "replay:PATH": "A recording or a table of gaze",
 }
 
 
@@ -46,13 +56,44 @@ def open_tracker(
     pointer : callable, optional
         For "mouse": gives the position in your own window, such as `pygame.mouse.get_pos`.
     """
-    hookup, given = find_hookup(address), screen or Geometry()
-    viewport = Viewport(given.width_px or Screen.width_px, given.height_px or Screen.height_px)
-    surroundings = Surroundings(
-        clock or SystemClock(), hookup.geometry(given, viewport), lambda: viewport, pointer
-    )
+    return connect_alone(find_hookup(address), clock or SystemClock(), screen, pointer)
+
+
+def connect_alone(
+    hookup: Hookup,
+    clock: Clock,
+    screen: Geometry | None,
+    pointer: Pointer | None = None,
+    tap: Tap | None = None,
+) -> Tracker:
+    given = screen or Geometry()
+    viewport = whole_monitor(given)
     hookup.warm_up()
-    return hookup.connect(surroundings).tracker
+    return hookup.connect(
+        Surroundings(clock, hookup.geometry(given, viewport), lambda: viewport, pointer, tap=tap)
+    ).tracker
+
+
+def trackers() -> list[dict[str, Any]]:
+    """The `address` and `description` of each tracker, and whether it is `hardware`.
+
+    Serial ports are listed without being opened. Tobii's own discovery searches the local network.
+    """
+    found = []
+    for scheme in ("tobii", "smi"):
+        try:
+            found += resolve_name(_BUILT_IN[scheme]).discover()
+        except GazerigError as error:
+            notes.warning(f"Could not look for {scheme} trackers. {error}")
+    if not found:
+        notes.warning("No tracker or serial port was found. Check the cable and the power.")
+    others = _WITHOUT_HARDWARE | {
+        plugin.name: f"From {plugin.module}" for plugin in entry_points(group=ENTRY_POINT_GROUP)
+    }
+    return [
+        {"address": address, "description": description, "hardware": address not in others}
+        for address, description in (*found, *others.items())
+    ]
 
 
 def find_hookup(text: str) -> Hookup:
@@ -80,7 +121,9 @@ class Mouse(Hookup):
 
     def connect(self, surroundings: Surroundings) -> Connection:
         if surroundings.pointer is None:
-            raise InputError("The mouse tracker needs a window. Leave out --headless, or use --tracker sim.")
+            raise InputError(
+                "The mouse tracker needs a window. Use it with `gazerig present`, without --headless."
+            )
         return Connection(MouseTracker(surroundings.pointer, surroundings.clock, self._rate_hz))
 
 

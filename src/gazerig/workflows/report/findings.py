@@ -53,6 +53,11 @@ class Findings:
         duration_ms = (pl.col("end_ms") - pl.col("start_ms")).mean()
         mean_ms = dict(self.fixations.group_by("participant").agg(duration_ms).iter_rows())
         trials, found = counts(self.data.table("trials")), counts(self.fixations)
+        accepted = self.data.table("validations").filter("accepted").group_by("participant")
+        errors = accepted.agg(pl.col("accuracy_deg", "precision_rms_deg").mean()).rows_by_key(
+            "participant", unique=True
+        )
+        gaps = counts(self.data.table("events").filter(kind="gap"))
         late = counts(self.data.table("events").filter(kind="late_frame"))
         return [
             {
@@ -61,6 +66,8 @@ class Findings:
                 "trials": trials.get(name, 0),
                 "fixations": found.get(name),
                 "mean_fixation_ms": mean_ms.get(name),
+                "errors_deg": errors.get(name, (None, None)),
+                "gaps": gaps.get(name, 0),
                 "late_frames": late.get(name, 0),
             }
             for name, tally in self.tallies.items()

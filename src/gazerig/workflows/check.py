@@ -1,0 +1,140 @@
+"""What is connected, and how well it works."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazerig.core.clock import Clock, SystemClock, VirtualClock
+from gazerig.core.errors import InputError
+from gazerig.core.samples import Samples
+from gazerig.core.screen import Geometry
+from gazerig.core.tracker import Notice, Tracker
+from gazerig.core.traffic import Traffic
+from gazerig.gaze.quality import Tally
+from gazerig.storage.output import require_unused
+from gazerig.storage.traffic import write_traffic
+from gazerig.workflows.progress import Progress, quietly
+from gazerig.workflows.trackers import connect_alone, find_hookup
+
+MAX_SECONDS = 3600
+_POLL_US = 997  # shares no factor with a tracker's period, so some read always comes just after an arrival
+
+
+def check(
+    address: str,
+    *,
+    seconds: float = 5,
+    save_traffic: str | Path | None = None,
+    screen: Geometry | None = None,
+    progress: Progress = quietly,
+) -> dict[str, Any]:
+    """Listen to a tracker, and say how it does. Simulations, emulations and replays run on virtual time.
+
+    Parameters
+    ----------
+    save_traffic : path, optional
+        A new file for all that passes between driver and device, written even if the tracker fails.
+
+    Returns
+    -------
+    dict
+        `samples`, `rate_hz`, `lost_fraction`, `dropped`, `jitter_ms` (the SD of the step between the
+        device's stamps), `longest_gap_ms`, `delay_ms` (the median, from stamp to arrival), `drift_ppm`
+        (of the device's clock against ours) and `advice`. What cannot be told is None.
+    """
+    if not 0 < seconds <= MAX_SECONDS:
+        raise InputError(f"--seconds must be above 0 and at most {MAX_SECONDS}.")
+    if save_traffic is not None:
+        require_unused(Path(save_traffic))
+    hookup = find_hookup(address)
+    clock = SystemClock() if hookup.has_own_time else VirtualClock()
+    traffic: list[Traffic] = []
+    try:
+        with connect_alone(
+            hookup, clock, screen, tap=None if save_traffic is None else traffic.append
+        ) as tracker:
+            return _measure(tracker, clock, seconds, progress)
+    finally:
+        if save_traffic is not None:
+            write_traffic(Path(save_traffic), {"address": address}, traffic)
+
+
+def _measure(tracker: Tracker, clock: Clock, seconds: float, progress: Progress) -> dict[str, Any]:
+    tracker.start()
+    start_us = clock.now_us()
+    blocks, arrivals_us, notices = [], [], list[Notice]()
+    while (elapsed_us := clock.now_us() - start_us) < seconds * 1e6:
+        clock.sleep_until(start_us + min(round(seconds * 1e6), elapsed_us + _POLL_US))
+        if len(block := tracker.read()):
+            blocks.append(block)
+            arrivals_us.append(clock.now_us())
+            progress(elapsed_us // 1_000_000, round(seconds))
+        notices += tracker.take_notices()
+    samples, tally = Samples.concatenate(blocks), Tally()
+    tally.add(samples)
+    arrived_us = np.repeat(np.array(arrivals_us, np.int64), [len(block) for block in blocks])
+    steps_us = np.diff(samples.device_t_us)
+    steady_us = steps_us[(steps_us >= 0) & (steps_us < 1.5e6 / (tally.rate_hz or 1))]
+    figures = {
+        "tracker": tracker.info.name,
+        "simulated": tracker.info.simulated,
+        "samples": len(samples),
+        "rate_hz": tally.rate_hz and round(tally.rate_hz, 2),
+        "stated_rate_hz": tracker.info.rate_hz,
+        "lost_fraction": tally.lost_fraction,
+        "dropped": tracker.dropped,
+        "jitter_ms": float(steady_us.std()) / 1000 if len(steady_us) else None,
+        "longest_gap_ms": float(np.diff([start_us, *samples.t_us.tolist(), clock.now_us()]).max()) / 1000,
+        "delay_ms": float(np.median(arrived_us - samples.t_us)) / 1000 if len(samples) else None,
+        "drift_ppm": _drift_ppm(arrived_us, samples.device_t_us),
+    }
+    return figures | {"advice": _advice(figures, tracker, samples, notices)}
+
+
+def _drift_ppm(arrived_us: NDArray[np.int64], device_t_us: NDArray[np.int64]) -> float | None:
+    """From each half second's quickest arrival, and so independent of the driver's own clock fit."""
+    from scipy.stats import theilslopes
+
+    if not len(arrived_us) or arrived_us[-1] - arrived_us[0] < 1_500_000:
+        return None
+    span_us = max(500_000, (arrived_us[-1] - arrived_us[0]) // 200)
+    starts = np.unique((arrived_us - arrived_us[0]) // span_us, return_index=True)[1]
+    lead_us = np.maximum.reduceat(device_t_us - device_t_us[0] - arrived_us, starts)
+    return round(float(theilslopes(lead_us, arrived_us[starts]).slope) * 1e6, 1)
+
+
+def _advice(figures: dict[str, Any], tracker: Tracker, samples: Samples, notices: list[Notice]) -> list[str]:
+    advice = list({notice.kind: notice.message for notice in notices}.values())
+    advice += [tracker.trouble] if tracker.trouble and tracker.trouble not in advice else []
+    if len(samples) < 2 or not figures["rate_hz"]:
+        return [*advice, "No stream of samples came. Check that the tracker is on, and is set to send them."]
+    left_lost, right_lost = (float(np.isnan(x_px).mean()) for x_px in (samples.left_x_px, samples.right_x_px))
+    worse_eye = "left" if left_lost > right_lost else "right"
+    period_ms = 1000 / figures["rate_hz"]
+    findings = {
+        "The rate is not the stated one. Check the tracker's own settings, and that the link can carry it.": (
+            abs(figures["rate_hz"] - tracker.info.rate_hz) > 0.05 * tracker.info.rate_hz
+        ),
+        "Much gaze is lost. Is someone looking at the screen? Check their distance, glasses and sunlight.": (
+            figures["lost_fraction"] > 0.25
+        ),
+        f"The {worse_eye} eye is often lost. Centre the head, and look for glare.": (
+            tracker.info.eyes == "both" and abs(left_lost - right_lost) > 0.15
+        ),
+        "The stream has gaps. Check the cable, use no USB hub, and turn off power saving.": (
+            figures["longest_gap_ms"] > max(50, 3 * period_ms)
+        ),
+        "The stamps are uneven. The tracker's computer may be overloaded.": (
+            (figures["jitter_ms"] or 0) > max(0.6, 0.2 * period_ms)
+        ),
+        "Samples come late. That harms no recording, but gaze-contingent screens will lag.": figures[
+            "delay_ms"
+        ]
+        > 50,
+        "The tracker's clock drifts far from this computer's. Measure again with --seconds 60 to be sure.": (
+            abs(figures["drift_ppm"] or 0) > 500
+        ),
+    }
+    return advice + [text for text, applies in findings.items() if applies]

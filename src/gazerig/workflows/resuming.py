@@ -1,0 +1,68 @@
+"""Going on with a recording that was cut short."""
+
+import math
+from dataclasses import astuple
+from pathlib import Path
+
+from gazerig.core.errors import InputError
+from gazerig.presenter.plan import Plan
+from gazerig.storage.dataset import open_folder
+from gazerig.storage.manifest import MANIFEST_NAME, Manifest
+from gazerig.storage.output import require_unused
+from gazerig.storage.recording import Recording
+
+_SEGMENT_GAP_US = 10_000_000
+
+
+def check_folder(folder: Path, *, resume: bool) -> None:
+    is_recording = (folder / MANIFEST_NAME).exists()
+    if resume and not is_recording:
+        raise InputError(f"There is no recording in {folder} to resume. Check --out, or leave out --resume.")
+    if is_recording and not resume:
+        raise InputError(
+            f"{folder} already holds data, and gazerig never overwrites. "
+            "Choose another --out, or add --resume to go on with an unfinished run."
+        )
+    if not resume:
+        require_unused(folder, folder=True)
+
+
+def reopen(recording: Recording, participant: str) -> Manifest:
+    """Turn what a crash left into tables, and return the manifest."""
+    manifest = recording.manifest
+    if manifest is None or manifest.participant != participant:
+        owner = (manifest and manifest.participant) or "a whole group"
+        raise InputError(f"{recording.folder} is the recording of {owner}, not of {participant}.")
+    recording.settle()
+    if manifest.complete:
+        raise InputError(f"The recording in {recording.folder} is complete, so there is nothing to resume.")
+    return manifest
+
+
+def next_start_us(earlier: Manifest) -> int:
+    """Later than everything stored, so that `t_us` still sorts the whole recording."""
+    return max(segment.end_us or segment.start_us for segment in earlier.segments) + _SEGMENT_GAP_US
+
+
+def check_same_run(earlier: Manifest, now: Manifest, folder: Path) -> None:
+    sizes = zip(astuple(earlier.screen), astuple(now.screen), strict=True)
+    differences = {
+        "the experiment or its stimuli have changed": earlier.settings["plan_digest"]
+        != now.settings["plan_digest"],
+        "simulated and real gaze would be mixed": earlier.simulated != now.simulated,
+        "the screen's geometry has changed": not all(
+            math.isclose(a, b, rel_tol=0.01) for a, b in sizes if a and b
+        ),
+    }
+    for difference, applies in differences.items():
+        if applies:
+            raise InputError(
+                f"Cannot resume {folder}: {difference}. Set it up as before, or record to another --out."
+            )
+
+
+def remaining(plan: Plan, folder: Path) -> Plan:
+    stored = open_folder(folder)
+    responses = stored.table("responses")
+    answered = responses.filter(responses["trial"].is_null())["question"]
+    return plan.remaining(set(stored.table("trials")["trial"]), set(answered))
