@@ -71,6 +71,7 @@ class CalibrationRound:
         self._screens, self._limit_deg = targets.screens, settings.max_error_deg
         self._points = calibration_points(settings.points or 9, targets.screens.size_px)
         self._shown_at: dict[int, Point] = {}
+        self._without_data: tuple[int, ...] = ()
 
     def run(self) -> bool:
         """False if the head should be positioned and another round begun."""
@@ -123,6 +124,7 @@ class CalibrationRound:
             failed_points=step.failed_points,
             device=dict(step.detail),
         )
+        self._without_data = step.failed_points
         return step.failure
 
     def _collect(self, point: ShowPoint) -> None:
@@ -145,7 +147,7 @@ class CalibrationRound:
         redoable = sorted(self._shown_at) if self._tracker.can_redo_point else []
         by_key: dict[str, str | int] = {"r": "all", "v": "validate", "h": "head"}
         by_key |= {str(number + 1): number for number in redoable}
-        self._stage.show(self._screens.result(validation, self._limit_deg, redoable))
+        self._stage.show(self._screens.result(validation, self._limit_deg, redoable, self._without_data))
         while True:
             event = self._next_decision(tuple(by_key))
             if event.position_px is None:

@@ -4,7 +4,7 @@ Their text is all hints, outside the scene: a simulated participant then spends 
 whatever the tracker has measured, and one experiment runs alike on every emulated device.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from gazerig.core.abilities import HeadPosition, Point
 from gazerig.core.page import Box, Page
@@ -65,15 +65,21 @@ class ServiceScreens:
         )
         return Frame(Scene("calibration_failed", continue_key=CONFIRM_KEY), self._type, hints)
 
-    def result(self, validation: Validation, limit_deg: float, redoable: Sequence[int]) -> Frame:
+    def result(
+        self, validation: Validation, limit_deg: float, redoable: Sequence[int], without_data: Collection[int]
+    ) -> Frame:
         """A map of the screen, with a line from each target to the gaze that was measured there."""
         marks: list[Mark] = []
         labels = []
         for point in validation.points:
             colour = GOOD if point.is_within(limit_deg) else POOR if point.is_within(2 * limit_deg) else BAD
             marks += self._error_marks(point, colour)
-            labels.append(self._label(point, numbered=point.number in redoable))
-        verdict = "Good" if validation.is_good(limit_deg) else f"Poor (the limit is {limit_deg:g}°)"
+            labels.append(
+                self._label(point, numbered=point.number in redoable, unused=point.number in without_data)
+            )
+        is_poor_overall = (validation.mean("accuracy_deg") or 0) > limit_deg
+        poor = f"Poor (the limit is {limit_deg:g}°)" if is_poor_overall else "Poor in places"
+        verdict = "Good" if validation.is_good(limit_deg) else poor
         worst_deg = max(point.error.accuracy_deg or 0 for point in validation.points)
         figures = (
             f"{verdict}: accuracy {validation.mean('accuracy_deg'):.2f}°, at worst {worst_deg:.2f}°. "
@@ -123,12 +129,13 @@ class ServiceScreens:
             marks += [Stroke(target, gaze, colour), Spot(gaze, radius_px / 2, colour)]
         return marks
 
-    def _label(self, point: CheckedPoint, *, numbered: bool) -> Page:
+    def _label(self, point: CheckedPoint, *, numbered: bool, unused: bool) -> Page:
         error_deg = point.error.accuracy_deg
         text = "no gaze" if error_deg is None else f"{error_deg:.1f}°"
+        text += ", not calibrated" * unused
         if numbered and point.number is not None and point.number < 9:
             text = f"[{point.number + 1}] {text}"
-        (x, y), half_px = self._on_map(point.target_px), 5 * self._type.body.size_px
+        (x, y), half_px = self._on_map(point.target_px), 8 * self._type.body.size_px
         within = Box(round(x) - half_px, round(y + self.size_px[1] / 70), round(x) + half_px, self.size_px[1])
         return self._type.flow([Passage("label", "", self._type.body.drawable(text))], within, centred=True)[
             0

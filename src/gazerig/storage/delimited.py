@@ -6,9 +6,10 @@ read as text, and a number is never guessed: the file must show which mark is it
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -31,6 +32,10 @@ class Table:
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells.columns
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.cells.columns if name != _ROW]
 
     def where(self, row: int) -> str:
         """The file and line of a row, for a message."""
@@ -87,23 +92,46 @@ def _as_number(text: pl.Expr, decimal_mark: str) -> pl.Expr:
     return plain.str.replace(decimal_mark, ".", literal=True).cast(pl.Float64, strict=False)
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """Read the named columns, whatever their letter case. Empty rows and repeated headers are left out."""
+class _Header(NamedTuple):
+    line_number: int
+    body_start: int
+    separator: str
+    cells: list[str]
+    wanted: dict[str, int]
+
+
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    *,
+    spellings: Mapping[str, Sequence[str]] | None = None,
+    keep_others: bool = False,
+) -> Table:
+    """Read the named columns, whatever their letter case. Empty rows and repeated headers are left out.
+
+    `spellings` lists, for a name, the headings that it may have, best first. With `keep_others`, the
+    remaining columns follow under their own headings.
+    """
     text = read_text(path)
-    line_number, body_start, separator, names = _find_header(path, text, required)
-    wanted = {name: names.index(name) for name in (*required, *optional) if name in names}
-    if repeated := [name for name in wanted if names.count(name) > 1]:
-        raise InputError(f"{path} has two columns named {repeated[0]}. Rename or remove one.")
-    body = text[body_start:]
+    candidates = {name: (spellings or {}).get(name, (name,)) for name in (*required, *optional)}
+    header = _find_header(path, text, required, candidates)
+    separator, wanted, width = header.separator, header.wanted, len(header.cells)
+    if keep_others:
+        others = {
+            cell: index for index, cell in enumerate(header.cells) if cell and index not in wanted.values()
+        }
+        wanted = wanted | {cell: index for cell, index in others.items() if cell not in candidates}
+    body = text[header.body_start :]
     if separator == " ":
         body = re.sub(r"(?m)^ +| +(?= )", "", body)
     # One spare column catches rows with too many cells, whose values would lie under the wrong names.
-    columns = [str(index) for index in range(len(names) + 1)]
+    columns = [str(index) for index in range(width + 1)]
     try:
         cells = pl.read_csv(
             f"{separator.join(columns)}\n{body}".encode(),
             separator=separator,
-            columns=[*sorted(wanted.values()), len(names)],
+            columns=[*sorted(set(wanted.values())), width],
             infer_schema=False,
             truncate_ragged_lines=True,
         )
@@ -112,15 +140,15 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
             f"Cannot read {path} as a table ({str(error).splitlines()[0][:120]}). Check its quotation marks."
         ) from error
     cells = cells.select(pl.all().str.strip_chars().replace("", None)).with_row_index(_ROW)
-    is_blank = pl.all_horizontal(pl.col(str(index)).is_null() for index in wanted.values())
+    is_blank = pl.all_horizontal(pl.col(str(index)).is_null() for index in header.wanted.values())
     is_header = pl.all_horizontal(
-        pl.col(str(wanted[name])).eq_missing(_cell(text, body_start, separator, wanted[name]))
-        for name in required
+        pl.col(str(index)).eq_missing(header.cells[index]) for index in wanted.values()
     )
     cells = cells.filter(~is_blank & ~is_header)
-    table = Table(
-        path, cells.select(_ROW, **{name: str(index) for name, index in wanted.items()}), line_number
+    named = cells.select(
+        _ROW, *(pl.nth(cells.columns.index(str(index))).alias(name) for name, index in wanted.items())
     )
+    table = Table(path, named, header.line_number)
     if len(overlong := cells[columns[-1]].is_not_null().arg_true()):
         raise InputError(
             f"{table.where(overlong[0])} has more cells than the header. "
@@ -129,8 +157,9 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     return table
 
 
-def _cell(text: str, line_end: int, separator: str, index: int) -> str:
-    return _split(text[text.rfind("\n", 0, line_end - 1) + 1 : line_end], separator)[index]
+def plain_heading(heading: str) -> str:
+    """The form in which headings are compared."""
+    return re.sub(r"[\s-]+", "_", heading.strip().lower().lstrip("# "))
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -148,18 +177,26 @@ def _first_lines(text: str) -> Iterator[re.Match[str]]:
         yield line
 
 
-def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, int, str, list[str]]:
-    """The header's line number, where the rows start, the separator, and the names in lower case."""
+def _find_header(
+    path: Path, text: str, required: Sequence[str], candidates: Mapping[str, Sequence[str]]
+) -> _Header:
     closest: list[str] = []
     closest_score = (0, 0)
     for line_number, line in enumerate(_first_lines(text), 1):
         # A title such as "Full text of the articles" must not pass for the header of a one-column table.
         for separator in _SEPARATORS if len(required) > 1 else _SEPARATORS.rstrip():
             cells = _split(line.group(), separator)
-            names = [re.sub(r"[\s-]+", "_", cell.lower().lstrip("# ")) for cell in cells]
-            found = len(set(required) & set(names))
+            names = [plain_heading(cell) for cell in cells]
+            wanted = {
+                name: names.index(present[0])
+                for name, headings in candidates.items()
+                if (present := [heading for heading in map(plain_heading, headings) if heading in names])
+            }
+            found = len(set(required) & set(wanted))
             if found == len(required):
-                return line_number, line.end(), separator, names
+                if repeated := [names[index] for index in wanted.values() if names.count(names[index]) > 1]:
+                    raise InputError(f"{path} has two columns named {repeated[0]}. Rename or remove one.")
+                return _Header(line_number, line.end(), separator, cells, wanted)
             if separator != " " and (score := (found, len(cells))) > closest_score:
                 closest, closest_score = cells, score
     found_text = f"Its columns seem to be {', '.join(closest)[:200]}" if closest else "It is empty"

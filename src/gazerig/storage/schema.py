@@ -25,6 +25,12 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         "device_t_us": pl.Int64,
         **dict.fromkeys(EYE_COLUMNS, pl.Float32),
     },
+    "fixations": {
+        **_PAGE,
+        "start_us": pl.Int64,
+        "end_us": pl.Int64,
+        **dict.fromkeys(("x_px", "y_px", "pupil"), pl.Float64),
+    },
     "trials": {
         **_TRIAL,
         **dict.fromkeys(("block", "task", "kind", "doc_id", "title", "topic"), pl.String),
