@@ -1,5 +1,6 @@
 """Opens whatever a command takes as DATA."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from gazerig.core.errors import InputError
@@ -11,7 +12,14 @@ from gazerig.workflows.progress import notes
 Data = str | Path | DataSet
 
 
-def open_data(data: Data, screen: Geometry | None = None) -> DataSet:
+def open_data(
+    data: Data,
+    screen: Geometry | None = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    time_unit: str | None = None,
+    gaze_unit: str | None = None,
+) -> DataSet:
     """Open a recording or data set, a folder of them, or a plain table of gaze.
 
     Parameters
