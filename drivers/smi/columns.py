@@ -1,0 +1,63 @@
+"""From the tracker's numbers to gazerig's columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazerig.core.abilities import HeadPosition
+from gazerig.core.samples import Samples
+from gazerig.core.tracker import Eyes
+from gazerig.core.viewport import Viewport
+from gazerig.drivers.smi.codec import Format
+from gazerig.drivers.smi.sequence import Reading
+
+_SIDES = ("left", "right")
+_LOST_MARKS = (0, -1)
+# The protocol does not tell the space in which a head is tracked, so this one is our choice.
+_HEAD_BOX_MM, _IDEAL_DISTANCE_MM = (400.0, 200.0, 300.0), 650.0
+
+
+def to_samples(
+    placed: Sequence[tuple[int, Reading]],
+    format: Format,
+    eyes: Eyes,
+    area_px: tuple[float, float],
+    viewport: Viewport,
+) -> Samples:
+    """`area_px` is the size of the whole monitor in the tracker's pixels."""
+    values = np.array([reading.values for _, reading in placed])
+    columns: dict[str, Any] = {
+        "t_us": [t_us for t_us, _ in placed],
+        "device_t_us": [reading.device_t_us for _, reading in placed],
+    }
+    for index, side in enumerate(_SIDES):
+        if eyes not in ("both", side):
+            continue
+        field = dict(zip(format.tokens, values[:, index].T, strict=True))
+        x, y = field["%SX"], field["%SY"]
+        is_lost = (x == y) & ((x == _LOST_MARKS[0]) | (x == _LOST_MARKS[1]))
+        x_px, y_px = viewport.to_pixels(x / area_px[0], y / area_px[1])
+        columns[f"{side}_x_px"], columns[f"{side}_y_px"] = _unless(is_lost, x_px), _unless(is_lost, y_px)
+        if format.pupil:
+            columns[f"{side}_pupil"] = _unless(is_lost | (field["%DX"] <= 0), field["%DX"])
+        if format.head:
+            for axis in "xyz":
+                columns[f"{side}_eye_{axis}_mm"] = _unless(field["%EZ"] <= 0, field[f"%E{axis.upper()}"])
+    return Samples.from_columns(columns)
+
+
+def head_at_end(samples: Samples) -> HeadPosition:
+    def position(side: str) -> tuple[float, float, float] | None:
+        x_mm, y_mm, z_mm = (float(samples.extra.get(f"{side}_eye_{a}_mm", [np.nan])[-1]) for a in "xyz")
+        if np.isnan(z_mm):
+            return None
+        wide_mm, high_mm, deep_mm = _HEAD_BOX_MM
+        return 0.5 + x_mm / wide_mm, 0.5 - y_mm / high_mm, 0.5 + (z_mm - _IDEAL_DISTANCE_MM) / deep_mm
+
+    return HeadPosition(position("left"), position("right"))
+
+
+def _unless(is_lost: NDArray[np.bool_], values: NDArray[Any]) -> NDArray[Any]:
+    return np.where(is_lost, np.nan, values)

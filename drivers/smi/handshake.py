@@ -1,0 +1,171 @@
+"""Finds out what a tracker streams, and whether the line can carry it."""
+
+import heapq
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import fmean, median_low
+
+from gazerig.core.errors import TrackerError
+from gazerig.core.tracker import Eyes
+from gazerig.drivers.smi.codec import Format, command
+from gazerig.drivers.smi.line import Line
+from gazerig.drivers.smi.sequence import Reading
+
+STANDARD_BAUDS = (9600, 19_200, 38_400, 57_600, 115_200, 230_400, 460_800, 921_600, 3_000_000, 12_000_000)
+_EYES: dict[int, Eyes] = {ord("b"): "both", ord("l"): "left", ord("r"): "right"}
+_LISTEN_US = 2_000_000
+_FEWEST_SAMPLES, _AGREEING_DELAYS, _AGREEMENT_US = 8, 5, 500
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """None leaves the choice to the tracker; for `pupil`, it means "if the line has room"."""
+
+    rate_hz: float | None = None
+    eyes: Eyes | None = None
+    pupil: bool | None = None
+    head: bool = False
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """`remarks` say where it is less than the tracker could give, and `readings` are those heard so far."""
+
+    device: str
+    rate_hz: float
+    eyes: Eyes
+    streamed_eyes: Eyes
+    format: Format
+    start_command: bytes
+    remarks: list[str]
+    readings: list[Reading]
+
+
+def shake_hands(line: Line, wishes: Wishes) -> Agreement:
+    """Stream for a moment, since only samples tell the eyes, the true rate and the clock's offset.
+
+    Raises
+    ------
+    TrackerError
+        If no samples come, or they cannot be as wished.
+    """
+    device, own_hz = _ask_who(line)
+    if wishes.rate_hz and own_hz and wishes.rate_hz > own_hz * 1.01:
+        raise TrackerError(
+            f"The tracker runs at {own_hz:g} Hz, so it cannot give {wishes.rate_hz:g}. "
+            "Raise its rate in iView X, or leave out the option rate."
+        )
+    is_lowered = wishes.rate_hz not in (None, own_hz)
+    start_command = command("STR", f"{wishes.rate_hz:g}") if is_lowered else command("STR")
+    expected_hz = wishes.rate_hz or own_hz
+    line.ask_for(Format())
+    line.send(start_command)
+    try:
+        readings, eyes = _sample(line, wishes, expected_hz, own_hz)
+    finally:
+        line.send(command("EST"))
+    for _ in line.drain():
+        pass
+
+    rate_hz, remarks = _rate_of(readings, expected_hz), []
+    if wishes.rate_hz and rate_hz != wishes.rate_hz:
+        raise TrackerError(
+            f"Asked for {wishes.rate_hz:g} Hz, the tracker streams at {rate_hz:g}. "
+            "Choose a rate that divides its own, or leave out the option rate."
+        )
+    if expected_hz and rate_hz != expected_hz:
+        remarks.append(f"The tracker runs at {expected_hz:g} Hz, but iView X streams at {rate_hz:g}.")
+    if wishes.eyes and eyes not in ("both", wishes.eyes):
+        raise TrackerError(
+            f"The tracker follows only the {eyes} eye. Change that in iView X, or leave out the option eyes."
+        )
+    format = _format_that_fits(line.link.baud, wishes, rate_hz, own_hz, eyes)
+    if wishes.pupil is None and not format.pupil:
+        remarks.append(
+            f"At {rate_hz:g} Hz, {line.link.baud} baud has no room for the pupil, so it is not recorded. "
+            "For that, raise the baud, lower the rate or use UDP."
+        )
+    return Agreement(device, rate_hz, wishes.eyes or eyes, eyes, format, start_command, remarks, readings)
+
+
+def lowest_baud(format: Format, rate_hz: float, eyes: Eyes) -> int:
+    """The slowest standard line that carries this stream."""
+    enough = (baud for baud in STANDARD_BAUDS if format.highest_rate_hz(baud, _count(eyes)) >= rate_hz)
+    return next(enough, STANDARD_BAUDS[-1])
+
+
+def _count(eyes: Eyes) -> int:
+    return 2 if eyes == "both" else 1
+
+
+def _ask_who(line: Line) -> tuple[str, float | None]:
+    """Not every version answers these, so neither answer is needed."""
+    line.send(command("EST"), command("INF", "dev"), command("SRT"))
+    device, rate_hz = "", None
+    for reply in (reply for heard in line.drain() for reply in heard.replies):
+        if reply.name == "INF" and reply.words != ("dev",):
+            device = "".join(filter(str.isprintable, " ".join(reply.words)))[:80]
+        elif reply.name == "SRT":
+            rate_hz = next((number for number in reply.numbers() if 1 <= number <= 10_000), rate_hz)
+    return device, rate_hz
+
+
+def _sample(
+    line: Line, wishes: Wishes, expected_hz: float | None, own_hz: float | None
+) -> tuple[list[Reading], Eyes]:
+    """Listen until the quickest arrivals agree, so that the first stamps of the run are already right."""
+    readings: list[Reading] = []
+    letters: Counter[int] = Counter()
+    for heard in line.listen(_LISTEN_US):
+        if not heard.readings:
+            continue
+        readings += heard.readings
+        letters.update(line.eye_letters)
+        eyes = _EYES[letters.most_common(1)[0][0]]
+        if expected_hz:  # Refuse before the line is flooded.
+            _format_that_fits(line.link.baud, wishes, expected_hz, own_hz, eyes)
+        delays_us = (reading.arrival_us - reading.device_t_us for reading in readings)
+        least_us = heapq.nsmallest(_AGREEING_DELAYS, delays_us)
+        if len(_steps_us(readings)) >= _FEWEST_SAMPLES and least_us[-1] - least_us[0] <= _AGREEMENT_US:
+            break
+    if len(_steps_us(readings)) < _FEWEST_SAMPLES:
+        raise line.why_no_samples()
+    return readings, eyes
+
+
+def _steps_us(readings: list[Reading]) -> list[int]:
+    steps_us = (later.device_t_us - earlier.device_t_us for earlier, later in pairwise(readings))
+    return [step_us for step_us in steps_us if 0 < step_us < 1_000_000]
+
+
+def _rate_of(readings: list[Reading], expected_hz: float | None) -> float:
+    """`expected_hz` if the stamps bear it out, and otherwise what they show."""
+    steps_us = _steps_us(readings)
+    usual_us = median_low(steps_us)
+    measured_hz = 1e6 / fmean(step_us for step_us in steps_us if 0.6 < step_us / usual_us < 1.6)
+    if expected_hz:
+        agreeing = sum(abs(step_us * expected_hz / 1e6 - 1) < 0.1 for step_us in steps_us)
+        if agreeing >= len(steps_us) / 4 or abs(measured_hz / expected_hz - 1) < 0.1:
+            return expected_hz
+    return float(f"{measured_hz:.3g}")
+
+
+def _format_that_fits(
+    baud: int | None, wishes: Wishes, rate_hz: float, own_hz: float | None, eyes: Eyes
+) -> Format:
+    full = Format(pupil=wishes.pupil is not False, head=wishes.head)
+    least = replace(full, pupil=bool(wishes.pupil))
+    for format in (full, least):
+        if baud is None or format.highest_rate_hz(baud, _count(eyes)) >= rate_hz:
+            return format
+    assert baud is not None
+    highest_hz = least.highest_rate_hz(baud, _count(eyes))
+    source_hz = round(own_hz or rate_hz)
+    lower_hz = max((hz for hz in range(10, int(highest_hz) + 1) if source_hz % hz == 0), default=None)
+    raise TrackerError(
+        f"{baud} baud carries at most {int(highest_hz)} of these samples a second, not {rate_hz:g}. "
+        f"Set {lowest_baud(least, rate_hz, eyes)} baud in iView X and in the option baud, "
+        + (f"ask for less with the option rate={lower_hz}, " if lower_hz else "")
+        + "or use UDP (smi+udp://HOST:4444)."
+    )

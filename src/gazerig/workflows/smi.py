@@ -1,0 +1,161 @@
+"""`smi:PORT` and `smi+udp://HOST:PORT`: a real iView X, or what one once said."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, cast
+from urllib.parse import urlsplit
+
+from gazerig.core.address import Address, rate_hz
+from gazerig.core.clock import Clock, VirtualClock
+from gazerig.core.errors import InputError
+from gazerig.core.tracker import Eyes
+from gazerig.core.traffic import Traffic
+from gazerig.drivers.smi.codec import Format, Parser
+from gazerig.drivers.smi.handshake import Wishes
+from gazerig.drivers.smi.line import Line
+from gazerig.drivers.smi.links import Link, SavedLink, SerialLink, UdpLink
+from gazerig.drivers.smi.tracker import DeviceFile, SmiTracker
+from gazerig.storage.text_files import read_text
+from gazerig.storage.traffic import read_traffic
+from gazerig.workflows.hookup import Connection, Hookup, Surroundings
+
+USUAL_BAUD = 115_200
+_USUAL_UDP_PORT = 4444
+
+
+def baud(text: str) -> int:
+    if not 300 <= int(text) <= 12_000_000:
+        raise ValueError("a baud is from 300 to 12000000, such as 115200")
+    return int(text)
+
+
+def eyes(text: str) -> Eyes:
+    if text.lower() not in ("both", "left", "right"):
+        raise ValueError("choose both, left or right")
+    return cast(Eyes, text.lower())
+
+
+def _switch(text: str) -> bool:
+    if text.lower() not in ("1", "true", "yes", "0", "false", "no"):
+        raise ValueError("write 1 or 0")
+    return text.lower() in ("1", "true", "yes")
+
+
+def _port(text: str) -> int:
+    if not 0 <= int(text) <= 65_535:
+        raise ValueError("a port is at most 65535")
+    return int(text)
+
+
+def _device_path(text: str) -> str:
+    if not re.fullmatch(r"[ !#-~\xa0-\xff]{1,180}", text):
+        raise ValueError("iView X takes a path of up to 180 Latin-1 characters, with no quotes")
+    return text
+
+
+DRIVER_OPTIONS: dict[str, Callable[[str], Any]] = {
+    "eyes": eyes,
+    "pupil": _switch,
+    "head": _switch,
+    "save": _device_path,
+}
+
+
+class Smi(Hookup):
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self._is_udp = address.scheme == "smi+udp"
+        of_link = {"listen": _port} if self._is_udp else {"baud": baud}
+        self._options = address.read_options(**of_link, rate=rate_hz, **DRIVER_OPTIONS, traffic=Path)
+        self._traffic: list[Traffic] | None = None
+        if "traffic" in self._options:
+            if address.target:
+                raise InputError("Saved traffic needs no port. Write smi:?traffic=FILE.")
+            self._traffic, self.has_own_time = read_traffic(self._options["traffic"]), False
+            self._options = _options_behind(self._options["traffic"], self._traffic) | self._options
+        elif self._is_udp:
+            self._peer = _host_and_port(address.target)
+        elif not address.target:
+            raise InputError(
+                "Say where the SMI tracker is, as in smi:COM3, smi:/dev/ttyUSB0 or "
+                "smi+udp://192.168.1.1:4444. `gazerig trackers` lists the serial ports."
+            )
+
+    @classmethod
+    def discover(cls) -> list[tuple[str, str]]:
+        """Every serial port. None is opened, since other equipment may be listening there."""
+        from serial.tools.list_ports import comports
+
+        return [
+            (f"smi:{port.device}", f"Serial port ({port.description}), where an SMI tracker may be")
+            for port in sorted(comports())
+        ]
+
+    def warm_up(self) -> None:
+        compile_parser()
+
+    def connect(self, surroundings: Surroundings) -> Connection:
+        compile_parser()
+        return Connection(open_driver(self._link(surroundings.clock), self._options, surroundings))
+
+    def _link(self, clock: Clock) -> Link:
+        options = self._options
+        if self._traffic is not None:
+            return SavedLink(options["traffic"].name, self._traffic, options.get("baud"), clock)
+        if isinstance(clock, VirtualClock):
+            raise InputError("A real tracker needs real time. Leave out the clock, or use emulated:smi.")
+        if self._is_udp:
+            return UdpLink(*self._peer, options.get("listen"), clock)
+        return SerialLink(self.address.target, options.get("baud", USUAL_BAUD), clock)
+
+
+def compile_parser() -> None:
+    """Otherwise that would happen while the tracker is being waited for."""
+    Parser(Format()).feed([])
+
+
+def open_driver(link: Link, options: Mapping[str, Any], surroundings: Surroundings) -> SmiTracker:
+    wishes = Wishes(
+        options.get("rate"), options.get("eyes"), options.get("pupil"), options.get("head", False)
+    )
+    file = None
+    if "save" in options:
+        file = DeviceFile(_file_name(options["save"], surroundings), clear_first=not surroundings.segment)
+    return SmiTracker(Line(link, surroundings.clock, surroundings.tap), surroundings.viewport, wishes, file)
+
+
+def _file_name(path: str, surroundings: Surroundings) -> str:
+    """iView X silently saves nothing under a name that exists, so no name is used twice."""
+    stem = re.sub(r"(?i)\.idf$", "", path)
+    participant = re.sub(r"[^A-Za-z0-9-]", "_", surroundings.participant)[:40]
+    joint = "" if stem.endswith(("\\", "/")) else "_"
+    return f"{stem}{joint}{participant}_{surroundings.segment}_{datetime.now():%Y%m%d-%H%M%S}.idf"
+
+
+def _host_and_port(target: str) -> tuple[str, int]:
+    try:
+        url = urlsplit("//" + target.removeprefix("//"))
+        if url.hostname and url.port != 0 and url.path in ("", "/"):
+            return url.hostname, url.port or _USUAL_UDP_PORT
+    except ValueError:
+        pass
+    raise InputError(f"Cannot read the host and port in {target!r}. Write smi+udp://192.168.1.1:4444.")
+
+
+def _options_behind(path: Path, traffic: Sequence[Traffic]) -> dict[str, Any]:
+    """What the driver asked for when this was saved."""
+    sent = b"".join(data for _, direction, data in traffic if direction == "sent")
+    options: dict[str, Any] = {"pupil": b"%DX" in sent, "head": b"%EZ" in sent}
+    if lowered := re.search(rb"^ET_STR ([0-9]{1,5}(?:\.[0-9]+)?)$", sent, re.MULTILINE):
+        options["rate"] = float(lowered[1])
+    header = json.loads(read_text(path).lstrip().partition("\n")[0])
+    address = Address.parse(str(header.get("address", "")))
+    if address.scheme == "smi":
+        options["baud"] = USUAL_BAUD
+    kept = {name: text for name, text in address.options.items() if name in ("baud", "eyes")}
+    options |= replace(address, options=kept).read_options(baud=baud, eyes=eyes)
+    return options

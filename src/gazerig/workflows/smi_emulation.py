@@ -1,0 +1,160 @@
+"""`emulated:smi` and `gazerig emulate smi`: the simulated participant behind an emulated iView X."""
+
+import math
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from gazerig.core.address import Address
+from gazerig.core.clock import Clock, SystemClock
+from gazerig.core.errors import InputError
+from gazerig.core.scene import Scene
+from gazerig.core.screen import Geometry, Screen
+from gazerig.core.tracker import Eyes, GazeSource
+from gazerig.core.viewport import Viewport
+from gazerig.drivers.smi.codec import Format, Piece
+from gazerig.drivers.smi.handshake import lowest_baud
+from gazerig.drivers.smi.links import USUAL_LISTEN_PORT, Link
+from gazerig.drivers.smi.tracker import SmiTracker
+from gazerig.simulator.faults import Faults
+from gazerig.simulator.participant import SimulatedParticipant
+from gazerig.simulator.sensor import Sensor
+from gazerig.simulator.smi.calibration import Place
+from gazerig.simulator.smi.device import IViewX
+from gazerig.simulator.smi.serving import Terminal, UdpPort, serve
+from gazerig.workflows import smi
+from gazerig.workflows.hookup import Surroundings
+from gazerig.workflows.simulation import LoneReader, Simulation
+
+
+class EmulatedSmi(Simulation):
+    """`rate` is the emulated camera's own, and `eyes` are those that it follows."""
+
+    OPTIONS: ClassVar[dict[str, Callable[[str], Any]]] = {
+        **Simulation.OPTIONS,
+        **smi.DRIVER_OPTIONS,
+        "baud": smi.baud,
+        "faults": Faults.parse,
+    }
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self.eyes: Eyes = self.options.get("eyes", "both")
+        format = Format(pupil=True, head=self.options.get("head", False))
+        enough = max(smi.USUAL_BAUD, lowest_baud(format, self.device.rate_hz, self.eyes))
+        self.baud: int = self.options.get("baud", enough)
+
+    def warm_up(self) -> None:
+        super().warm_up()
+        smi.compile_parser()
+
+    def attach(self, source: GazeSource, surroundings: Surroundings) -> SmiTracker:
+        device = IViewX(
+            source,
+            surroundings.geometry.complete("A simulation"),
+            surroundings.clock.now_us(),
+            baud=self.baud,
+            eyes=self.eyes,
+            faults=replace(self.options.get("faults", Faults()), seed=surroundings.seed),
+            viewport=surroundings.viewport,
+        )
+        options = {name: value for name, value in self.options.items() if name != "rate"}
+        tracker = smi.open_driver(MemoryLink(device, self.baud, surroundings.clock), options, surroundings)
+        tracker.info = replace(tracker.info, name=f"emulated SMI, {source.info.name}", simulated=True)
+        return tracker
+
+
+class MemoryLink(Link):
+    """Joins the driver to an emulator with no port between, so that any clock will do."""
+
+    name = "the emulator"
+    advice = "Its option faults keeps it from answering, as a cable that is wired one way would."
+
+    def __init__(self, device: IViewX, baud: int | None, clock: Clock) -> None:
+        self.device, self.baud, self._clock = device, baud, clock
+
+    def send(self, data: bytes, at_us: int) -> None:
+        self.device.write(data, at_us)
+
+    def receive(self) -> list[Piece]:
+        now_us = self._clock.now_us()
+        self.trouble = None if self.device.is_plugged_in(now_us) else "The emulated tracker is unplugged."
+        return [Piece(*piece) for piece in self.device.read(now_us)]
+
+
+class ObligingReader(LoneReader):
+    """Reads page after page, but looks at any target that a tracker shows."""
+
+    def look(self, place: Place | None, t_us: int) -> None:
+        if place is None:
+            self.start(t_us + 1)
+        else:
+            self._participant.see(Scene("target", target_px=place), t_us + 1)
+
+
+def emulate_smi(
+    *,
+    udp: bool = False,
+    port: int = 0,
+    reply_port: int = USUAL_LISTEN_PORT,
+    baud: int | None = None,
+    device: str | None = None,
+    rate_hz: float | None = None,
+    eyes: str = "both",
+    seed: int = 0,
+    faults: str = "",
+    screen: Geometry | None = None,
+    seconds: float | None = None,
+    announce: Callable[[str], None] = print,
+    is_over: Callable[[], bool] = lambda: False,
+) -> None:
+    """Serve a reading participant to any program, in real time, until Ctrl-C.
+
+    Parameters
+    ----------
+    udp : bool
+        Listen on loopback UDP, and not on a pseudo-terminal.
+    port, reply_port : int
+        For UDP. Port 0 takes a free one. Answers go to the latest sender, and to `reply_port` unless it is 0.
+    baud, device, rate_hz, eyes, seed, faults
+        As the options of `emulated:smi`. Times in `faults` count from the announcement.
+    seconds, is_over : optional
+        End by itself after this long, or once this is true.
+    announce : callable
+        Is given the terminal's path or the port's number, as soon as a client may connect.
+
+    Raises
+    ------
+    InputError
+        If a setting cannot be used.
+    TrackerError
+        If the port is taken.
+    """
+    if not (0 <= port <= 65_535 and 0 <= reply_port <= 65_535):
+        raise InputError("A UDP port is from 0 to 65535.")
+    if (udp and baud) or (port and not udp):
+        raise InputError("--baud is for a pseudo-terminal and --port is for --udp. Leave one out.")
+    given = {"baud": baud, "device": device, "rate": rate_hz, "eyes": eyes}
+    options = {name: str(value) for name, value in given.items() if value is not None}
+    emulation, schedule = EmulatedSmi(Address("emulated:smi", "", options)), Faults.parse(faults, seed)
+    size = Screen().updated(screen).complete("An emulation")
+    monitor = emulation.geometry(screen or Geometry(), Viewport(size.width_px, size.height_px))
+    emulation.warm_up()
+    participant = SimulatedParticipant(monitor, seed, "reader")
+    reader = ObligingReader(
+        participant, Sensor(participant.eye, emulation.device, monitor, seed, "reader"), monitor
+    )
+    reader.start(0)
+    tracker = IViewX(
+        reader,
+        monitor,
+        baud=None if udp else emulation.baud,
+        eyes=emulation.eyes,
+        faults=schedule,
+        show=reader.look,
+    )
+    with closing(UdpPort(port, reply_port) if udp else Terminal()) as outlet:
+        clock, end_us = SystemClock(), math.inf if seconds is None else seconds * 1e6
+        announce(outlet.name)
+        serve(tracker, outlet, clock, lambda: is_over() or clock.now_us() >= end_us)
