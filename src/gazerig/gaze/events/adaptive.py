@@ -25,9 +25,9 @@ from gazerig.gaze.events.layout import (
 
 # A shorter piece starts no fixation. Next to a gap it takes more, as a lid can hold gaze off for a moment.
 MIN_PIECE_US = 52_000
-MIN_PIECE_AT_GAP_US = 75_000
+MIN_PIECE_AT_GAP_US = 70_000
 # Nor does a piece that glides along: a filtered saccade, the tail of a blink, or pursuit.
-GLIDE_DEG_S = 11.0
+GLIDE_DEG_S = 10.0
 GLIDE_SDS = 3.0
 # Pieces are joined across at most this long, if their means differ by less than this many standard errors.
 MAX_JOIN_US = 120_000
@@ -80,7 +80,7 @@ def _join_pieces(states: Rows, ring: Rows, pieces: Rows, count: int, spans: Rows
                 state.has_stub, state.stub_first, state.stub_last = True, piece.first, piece.last
         run_ends = piece.ending == GAP or piece.ending == BORDER
         if run_ends or piece.end_us - state.last_us > MAX_JOIN_US:
-            _close(state, spans[state.spans], np.int64(CLOSE))
+            _close(state, spans[state.spans], np.int64(CLOSE))  # a bare constant would compile it twice
         if run_ends:
             state.has_stub = False
     return state.spans
@@ -101,8 +101,8 @@ def _continues(state: Record, ring: Rows, piece: Record, seamless: bool) -> bool
 
 @kernel
 def _can_start(state: Record, ring: Rows, piece: Record) -> bool:
-    """Whether the piece is long and steady enough to start a fixation, once it has taken in a stub that matches it."""
-    follows_stub = state.has_stub and piece.first - state.stub_last <= piece.slow_lag
+    """Whether the piece, with a stub that matches it, is long and steady enough to start a fixation."""
+    follows_stub = state.has_stub and piece.first - state.stub_last <= piece.window
     if follows_stub and not _has_moved(state, ring, state.stub_first, state.stub_last, piece):
         piece.first = state.stub_first
     duration_us = ring[piece.last & WRAP].t_us - ring[piece.first & WRAP].t_us + piece.period_us
@@ -132,7 +132,7 @@ def _add(state: Record, ring: Rows, piece: Record, span: Record) -> None:
 
 
 @kernel
-def _close(state: Record, span: Record, verdict: int) -> None:
+def _close(state: Record, span: Record, verdict: int | np.int64) -> None:
     if state.size:
         span.verdict = verdict
         state.spans += 1

@@ -9,10 +9,13 @@ from gazerig.gaze.events.layout import ADD, SPLIT, WRAP, Record, Rows, record_ty
 MAX_SACCADE_US = 250_000
 # Peak velocity is measured over at least this long, or noise would set it at high sampling rates.
 VELOCITY_WINDOW_US = 5_000
+# A saccade goes from the mean of this much of one fixation to the mean of this much of the next.
+END_POINT_US = 20_000
 RADIANS_PER_DEG = 2 * math.tan(math.radians(0.5))
 
 ASSEMBLING = record_type(
-    ints="min_duration_us size pupils start_us end_us last previous_last previous_end_us fixations saccades",
+    ints="min_duration_us size pupils start_us end_us last "
+    "previous_start_us previous_last previous_end_us fixations saccades",
     floats="x_sum y_sum pupil_sum",
     flags="has_previous has_saccade",
 )
@@ -41,7 +44,7 @@ def assemble_events(
                 state.start_us = ring[span.first & WRAP].t_us
                 state.has_saccade = _follows_saccade(state, ring, span.first)
                 if state.has_saccade:
-                    _measure_saccade(view, ring, state.previous_last, span.first, held_saccade[0])
+                    _measure_saccade(state, view, ring, span, held_saccade[0])
             for index in range(span.first, span.last + 1):
                 _add_point(state, ring[index & WRAP])
             state.last = span.last
@@ -52,6 +55,7 @@ def assemble_events(
                     saccades[state.saccades] = held_saccade[0]
                     state.saccades += 1
                 state.previous_last, state.previous_end_us = state.last, state.end_us
+                state.previous_start_us = state.start_us
                 state.has_previous = span.verdict != SPLIT
             state.size = state.pupils = 0
             state.x_sum = state.y_sum = state.pupil_sum = 0.0
@@ -88,12 +92,16 @@ def _follows_saccade(state: Record, ring: Rows, first: int) -> bool:
 
 
 @kernel
-def _measure_saccade(view: Record, ring: Rows, first: int, last: int, saccade: Record) -> None:
+def _measure_saccade(state: Record, view: Record, ring: Rows, span: Record, saccade: Record) -> None:
+    """The saccade from the previous fixation to the one that `span` opens."""
+    first, last = state.previous_last, span.first
     launch, landing = ring[first & WRAP], ring[last & WRAP]
     saccade.start_us, saccade.end_us = launch.t_us, landing.t_us
-    saccade.start_x_px, saccade.start_y_px = _pixels(view, launch.x, launch.y)
-    saccade.end_x_px, saccade.end_y_px = _pixels(view, landing.x, landing.y)
-    saccade.amplitude_deg = _angle_deg(launch, landing)
+    start_x, start_y = _end_point(ring, first, state.previous_start_us)
+    end_x, end_y = _end_point(ring, last, ring[span.last & WRAP].t_us)
+    saccade.start_x_px, saccade.start_y_px = _pixels(view, start_x, start_y)
+    saccade.end_x_px, saccade.end_y_px = _pixels(view, end_x, end_y)
+    saccade.amplitude_deg = _angle_deg(start_x, start_y, end_x, end_y)
 
     lag = min(math.ceil(VELOCITY_WINDOW_US * (last - first) / (landing.t_us - launch.t_us)), last - first)
     fastest, peak = first, 0.0
@@ -103,7 +111,22 @@ def _measure_saccade(view: Record, ring: Rows, first: int, last: int, saccade: R
         if squared_speed > peak:
             fastest, peak = index, squared_speed
     early, late = ring[fastest & WRAP], ring[(fastest + lag) & WRAP]
-    saccade.peak_velocity_deg_s = 1e6 * _angle_deg(early, late) / (late.t_us - early.t_us)
+    saccade.peak_velocity_deg_s = (
+        1e6 * _angle_deg(early.x, early.y, late.x, late.y) / (late.t_us - early.t_us)
+    )
+
+
+@kernel
+def _end_point(ring: Rows, edge: int, far_us: int) -> tuple[float, float]:
+    """The mean of the points from a fixation's edge inwards, no further than the one at `far_us`."""
+    edge_us = ring[edge & WRAP].t_us
+    inwards = 1 if far_us > edge_us else -1
+    x_sum, y_sum, size = 0.0, 0.0, 0
+    while True:
+        point = ring[(edge + inwards * size) & WRAP]
+        x_sum, y_sum, size = x_sum + point.x, y_sum + point.y, size + 1
+        if point.t_us == far_us or abs(point.t_us - edge_us) >= END_POINT_US:
+            return x_sum / size, y_sum / size
 
 
 @kernel
@@ -112,9 +135,9 @@ def _pixels(view: Record, x: float, y: float) -> tuple[float, float]:
 
 
 @kernel
-def _angle_deg(one: Record, other: Record) -> float:
+def _angle_deg(x: float, y: float, other_x: float, other_y: float) -> float:
     """The true angle between two points, for an eye in front of the screen's centre."""
-    ax, ay = one.x * RADIANS_PER_DEG, one.y * RADIANS_PER_DEG
-    bx, by = other.x * RADIANS_PER_DEG, other.y * RADIANS_PER_DEG
+    ax, ay = x * RADIANS_PER_DEG, y * RADIANS_PER_DEG
+    bx, by = other_x * RADIANS_PER_DEG, other_y * RADIANS_PER_DEG
     cross = math.sqrt((ay - by) ** 2 + (bx - ax) ** 2 + (ax * by - ay * bx) ** 2)
     return math.degrees(math.atan2(cross, ax * bx + ay * by + 1))

@@ -1,7 +1,7 @@
 """The adaptive method, first step: measure the noise, and cut runs into pieces wherever gaze may have moved.
 
 The *step* at a place is the distance between the mean of a window before it and the mean of one after it.
-Each clear peak of the step is a cut. Cuts are generous, since `adaptive` joins pieces that prove alike.
+Each clear peak of the step is a cut. A false cut does little harm: `adaptive` joins pieces that are alike.
 """
 
 import math
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import kernel
-from gazerig.gaze.events.layout import BORDER, CUT, GAP, SEAM, WRAP, Record, Rows, record_type
+from gazerig.gaze.events.layout import BATCH, BORDER, CUT, GAP, SEAM, WRAP, Record, Rows, record_type
 
 # Noise is the median of a few probes, spread over the last second or so. A stretch's first points wait for
 # enough later ones, so that they are judged as well as the rest.
@@ -31,11 +31,10 @@ FILTERED_RATIO = 1.3
 WANTED_STEP_SD_DEG = 0.05
 MIN_WINDOW_US = 24_000
 MAX_WINDOW_US = 66_000
-# A peak counts if it rises this far above the valley before it.
+# A peak counts if it rises this far above the valley before it. A saccade shows nearly all of its size
+# within one window, where the eye's slow wander does not.
 RISE_SDS = 2.5
-RISE_PER_MIN_SACCADE = 0.5
-# A saccade shows most of its size within one window, where the eye's slow wander does not.
-PEAK_PER_MIN_SACCADE = 0.75
+RISE_PER_MIN_SACCADE = 0.85
 
 # Without a cut, a piece is handed on at this length, which bounds latency and memory. It is longer after
 # a gap, to hold all of a blink's slow tail. The margin keeps the seam clear of the next saccade's start.
@@ -88,8 +87,11 @@ def cut_pieces(
 @kernel
 def _noise_horizon(state: Record, ring: Rows, stop: int) -> int:
     """The last point that the next estimate should see; `stop` or more if it has yet to come."""
-    while state.cursor <= state.warm < stop and (
-        state.warm < WARM_UP_POINTS or ring[state.warm & WRAP].t_us - ring[0].t_us < WARM_UP_US
+    warming_up = state.cursor < BATCH  # Later, ring[0] is no longer the first point.
+    while (
+        warming_up
+        and state.warm < stop
+        and (state.warm < WARM_UP_POINTS or ring[state.warm & WRAP].t_us - ring[0].t_us < WARM_UP_US)
     ):
         state.warm += 1
     return max(state.warm, state.cursor + state.window)
@@ -168,7 +170,6 @@ def _scan(state: Record, ring: Rows, limit: int, stop: int, pieces: Rows) -> Non
     """Look for cuts just before each point from the cursor up to `limit`."""
     margin = state.window + math.ceil(SEAM_MARGIN_US / state.period_us)
     per_window = 1 / state.window
-    lowest_peak = PEAK_PER_MIN_SACCADE * state.min_saccade_deg
     for index in range(state.cursor, limit):
         window = min(state.window, index - state.run_first, stop - index)
         if not window:
@@ -186,7 +187,7 @@ def _scan(state: Record, ring: Rows, limit: int, stop: int, pieces: Rows) -> Non
 
         if not state.peak:
             state.valley = min(state.valley, step)
-        if step > max(state.peak, state.valley + state.rise_deg, lowest_peak):
+        if step > max(state.peak, state.valley + state.rise_deg):
             state.peak, state.peak_at = step, index
         elif state.peak and (step < state.peak - state.rise_deg or index - state.peak_at >= state.window):
             _hand_on(state, pieces[state.pieces], state.peak_at, np.int64(CUT))
@@ -201,7 +202,7 @@ def _scan(state: Record, ring: Rows, limit: int, stop: int, pieces: Rows) -> Non
 
 
 @kernel
-def _hand_on(state: Record, piece: Record, stop: int, ending: int) -> None:
+def _hand_on(state: Record, piece: Record, stop: int, ending: int | np.int64) -> None:
     """End the piece in progress. Callers cast a constant `ending`, or numba compiles this once for each."""
     piece.first, piece.last, piece.opening, piece.ending = state.first, stop - 1, state.opening, ending
     piece.period_us, piece.window = state.period_us, state.window

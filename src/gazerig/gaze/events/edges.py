@@ -10,13 +10,15 @@ from gazerig.core.kernels import kernel
 from gazerig.gaze.events.layout import GAP, SEAM, WRAP, Record, Rows
 
 # Gaze is still once it has stayed slow for a while: longer after a saccade, to outlast the eye's wobble.
-STILL_DEG_S = 18.0
+STILL_DEG_S = 12.0
 STILL_SDS = 4.3
 SETTLE_AFTER_US = 10_000
-SETTLE_BEFORE_US = 5_000
-# Over the longer lag, a wobble shows through more noise.
-WOBBLE_DEG_S = 20.0
-WOBBLE_SDS = 4.3
+SETTLE_BEFORE_US = 4_000
+# A fast move cancels this many slow ones, so that stray noise does not start the wait afresh.
+FAST_MOVE_COST = 3.0
+# Over the slow lag, a wobble shows through more noise. Heavy noise is near Gaussian, so fewer SDs will do.
+WOBBLE_DEG_S = 22.0
+NOISY_WOBBLE_SDS = 2.8
 # An eyelid drags the measured gaze far more slowly than a saccade moves it.
 LID_LAG_US = 20_000
 LID_DEG_S = 10.0
@@ -27,11 +29,16 @@ SPARSE_US = 10_000
 LEVEL_US = 50_000
 MIN_OFF_LEVEL_DEG = 0.35
 OFF_LEVEL_SDS = 0.7
-# Noise hides the slow ends of a movement altogether. They are taken to be this share of what showed.
+# A movement starts before it passes a limit and ends after. Noise hides more: a share of what showed.
+HIDDEN_START_US = 2_600
+HIDDEN_END_US = 3_600
 HIDDEN_SHARE = 0.5
 
-# For white noise the mean of the smaller of two bends is 2.2 SDs. Less is claimed, as the estimate is rough.
+# For white noise these would be 0.46 and 0.8. Less is claimed, as the estimates are rough.
 SDS_PER_BEND = 0.33
+SDS_PER_MOVE = 0.75
+# Moves alone cannot tell noise from a glide, so they may raise the estimate only this far.
+MAX_MOVES_TO_BENDS = 3.0
 
 FORWARDS, BACKWARDS = 1, -1
 
@@ -41,79 +48,91 @@ def trim_pieces(ring: Rows, pieces: Rows, count: int) -> None:
     """Move each piece's `first` and `last` inwards. They cross if nothing is still."""
     for piece in pieces[:count]:
         piece.end_us = ring[piece.last & WRAP].t_us
-        own_noise_deg = _own_noise_deg(ring, piece)
-        piece.noise_deg = max(piece.noise_deg, own_noise_deg)
-        piece.slow_noise_deg = max(piece.slow_noise_deg, own_noise_deg)
+        by_bends_deg, by_moves_deg = _own_noise_deg(ring, piece)
+        noisy = max(piece.noise_deg, by_bends_deg / 2) > NOISY_DEG
+        piece.noise_deg = max(
+            piece.noise_deg, by_bends_deg, min(by_moves_deg, MAX_MOVES_TO_BENDS * by_bends_deg)
+        )
+        piece.slow_noise_deg = max(piece.slow_noise_deg, piece.noise_deg if noisy else by_bends_deg)
         for inwards in (FORWARDS, BACKWARDS):
-            if piece.first < piece.last:
-                moving = _moving_points(ring, piece, inwards)
-                if inwards == FORWARDS:
-                    piece.first += moving
-                else:
-                    piece.last -= moving
+            moving = _moving_points(ring, piece, inwards, noisy) if piece.first < piece.last else 0
+            if inwards == FORWARDS:
+                piece.first += moving
+            else:
+                piece.last -= moving
 
 
 @kernel
-def _own_noise_deg(ring: Rows, piece: Record) -> float:
-    """A cautious estimate from the piece alone, for noise that has only just risen.
+def _own_noise_deg(ring: Rows, piece: Record) -> tuple[float, float]:
+    """Two cautious estimates from the piece alone, for noise that has only just risen.
 
-    It uses the smaller of two bends of the path, which neither steady motion nor one jump makes large.
+    Each takes the calmer of two places half a piece apart, so that no one saccade counts as noise.
     """
     lag = piece.lag
-    total, count, previous = 0.0, 0, math.inf
-    for index in range(piece.first + lag, piece.last - lag + 1, 2 * lag):
-        early, point, late = ring[(index - lag) & WRAP], ring[index & WRAP], ring[(index + lag) & WRAP]
-        bend = (early.x - 2 * point.x + late.x) ** 2 + (early.y - 2 * point.y + late.y) ** 2
-        if previous < math.inf:
-            total += math.sqrt(min(bend, previous))
-            count += 1
-        previous = bend
-    return SDS_PER_BEND * total / count if count > 1 else 0.0
+    half = (piece.last - piece.first - 2 * lag + 1) // 2
+    bends, moves, count = 0.0, 0.0, 0
+    for index in range(piece.first + lag, piece.first + lag + half, lag):
+        bend, move = _squared_bend_and_move(ring, index, lag)
+        later_bend, later_move = _squared_bend_and_move(ring, index + half, lag)
+        bends += math.sqrt(min(bend, later_bend))
+        moves += math.sqrt(min(move, later_move))
+        count += 1
+    return (SDS_PER_BEND * bends / count, SDS_PER_MOVE * moves / count) if count > 1 else (0.0, 0.0)
 
 
 @kernel
-def _moving_points(ring: Rows, piece: Record, inwards: int) -> int:
+def _squared_bend_and_move(ring: Rows, index: int, lag: int) -> tuple[float, float]:
+    early, point, late = ring[(index - lag) & WRAP], ring[index & WRAP], ring[(index + lag) & WRAP]
+    bend = (early.x - 2 * point.x + late.x) ** 2 + (early.y - 2 * point.y + late.y) ** 2
+    return bend, (late.x - point.x) ** 2 + (late.y - point.y) ** 2
+
+
+@kernel
+def _moving_points(ring: Rows, piece: Record, inwards: int, noisy: bool) -> int:
     """How many points to trim from one edge of the piece."""
     at_start = inwards == FORWARDS
     edge, beyond = (piece.first, piece.opening) if at_start else (piece.last, piece.ending)
     size = piece.last - piece.first + 1
     period_s = piece.period_us / 1e6
     settle = math.ceil((SETTLE_AFTER_US if at_start else SETTLE_BEFORE_US) / piece.period_us)
+    slow_noise_limit_deg = (NOISY_WOBBLE_SDS if noisy else STILL_SDS) * piece.slow_noise_deg
 
     limit_deg = max(STILL_DEG_S * piece.lag * period_s, STILL_SDS * piece.noise_deg)
     moving = _until_slow(ring, edge, inwards, size, piece.lag, settle, limit_deg)
     if at_start and piece.slow_lag > piece.lag:
         lag = piece.slow_lag
-        limit_deg = max(WOBBLE_DEG_S * lag * period_s, WOBBLE_SDS * piece.slow_noise_deg)
+        limit_deg = max(WOBBLE_DEG_S * lag * period_s, slow_noise_limit_deg)
         moving += _until_slow(ring, edge + moving, inwards, size - moving, lag, settle, limit_deg)
     if beyond == GAP or (at_start and piece.after_gap):
         lag = math.ceil(LID_LAG_US / piece.period_us)
-        limit_deg = max(LID_DEG_S * lag * period_s, WOBBLE_SDS * piece.slow_noise_deg)
+        limit_deg = max(LID_DEG_S * lag * period_s, slow_noise_limit_deg)
         moving += _until_slow(ring, edge + inwards * moving, inwards, size - moving, lag, lag, limit_deg)
 
     if beyond == SEAM:  # Nothing happened here, so only lasting movement counts.
         return moving if moving >= min(size, 2 * piece.window) else 0
-    noisy = piece.noise_deg > NOISY_DEG
     if size - moving > 1 and (noisy or piece.period_us > SPARSE_US):
         moving += _until_level(ring, piece, edge, inwards, moving)
+    hidden = round((HIDDEN_END_US if at_start else HIDDEN_START_US) / piece.period_us) if moving else 0
     if noisy:
-        moving += min(int(HIDDEN_SHARE * moving), settle, (size - moving) // 4)
-    return moving
+        hidden = min(int(HIDDEN_SHARE * moving), settle)
+    return moving + min(hidden, (size - moving) // 4)
 
 
 @kernel
 def _until_slow(
     ring: Rows, edge: int, inwards: int, size: int, lag: int, settle: int, limit_deg: float
 ) -> int:
-    """How many of `size` points from `edge` come before `settle` small moves in a row."""
-    moves, slow = size - lag, 0
+    """How many of `size` points from `edge` come before the small moves gain a lead of `settle`."""
+    moves, moving, lead = size - lag, 0, 0.0
     for move in range(moves):
         index = edge + inwards * move
         outer, inner = ring[index & WRAP], ring[(index + inwards * lag) & WRAP]
-        slow = slow + 1 if (inner.x - outer.x) ** 2 + (inner.y - outer.y) ** 2 <= limit_deg**2 else 0
-        if slow == settle or (slow and move == moves - 1):
-            return move - slow + 1
-    return size if moves > 0 else 0
+        lead += 1 if (inner.x - outer.x) ** 2 + (inner.y - outer.y) ** 2 <= limit_deg**2 else -FAST_MOVE_COST
+        if lead <= 0:
+            moving, lead = move + 1, 0.0
+        elif lead >= settle:
+            break
+    return size if 0 < moves == moving else moving
 
 
 @kernel

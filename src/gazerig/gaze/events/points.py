@@ -11,7 +11,7 @@ from gazerig.gaze.events.layout import SAME_TIME_US, WRAP, Record, Rows, record_
 MIN_BLINK_US = 70_000
 MAX_BLINK_US = 700_000
 # Trackers catch stray samples through a half-closed lid. Losses this close together are one blink.
-BLINK_FLICKER_US = 40_000
+BLINK_FLICKER_US = 29_000
 LONGEST_PERIOD_US = 100_000
 DISPARITY_MEMORY_US = 300_000
 LEAN_MEMORY_US = 1_000_000
@@ -81,7 +81,7 @@ def gather_points(
         step_us = _count_row(state, now_us)
         if not tracked:
             continue
-        if lost_us >= MIN_BLINK_US and state.written:
+        if lost_us > MIN_BLINK_US and state.written:
             if not state.loss_pending:
                 state.loss_start_us = state.tracked_us
             state.loss_end_us, state.loss_pending = now_us, True
