@@ -9,12 +9,17 @@ SOURCE_FOLDERS := src/gazerig drivers simulator proactive fixtures
 FOLDERS := $(SOURCE_FOLDERS) $(filter-out %/__pycache__/,$(wildcard $(SOURCE_FOLDERS:=/*/) $(SOURCE_FOLDERS:=/*/*/)))
 INSTALL = $(BIN)/python -m pip install --quiet --config-settings editable_mode=strict --editable
 
+# The Tobii emulator runs beneath the vendor's own Python layer, which may not be kept in the repository.
+TOBII_HOME := $(abspath $(VENV))/tobii-sdk
+TOBII_SDKS := $(VENV)/tobii-sdk/fetched
+test benchmark $(TOBII_SDKS): export GAZERIG_TOBII_HOME := $(TOBII_HOME)
+
 .PHONY: demo test lint benchmark
 
 demo: $(VENV)/installed
 	$(BIN)/gazerig demo $(ARGS)
 
-test: $(VENV)/installed-test
+test: $(VENV)/installed-test $(TOBII_SDKS)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: $(VENV)/installed-lint
@@ -23,8 +28,13 @@ lint: $(VENV)/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/installed-benchmark
+benchmark: $(VENV)/installed-benchmark $(TOBII_SDKS)
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+$(TOBII_SDKS): | $(VENV)/installed-$(if $(filter test,$(MAKECMDGOALS)),test,benchmark)
+	$(BIN)/gazerig setup tobii --sdk 1.11.0 --emulation-only
+	$(BIN)/gazerig setup tobii --sdk 2.1.0 --emulation-only
+	touch $@
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

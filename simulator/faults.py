@@ -32,6 +32,11 @@ FAULT_KINDS = {
     "jump": _Kind(5000, 1e9, 0),  # the device's clock steps by this many ms
     "failed-point": _Kind(1, 1000, None),  # one point gives no data, in this many attempts
     "empty-calibration": _Kind(1, 1000, None),  # this many attempts end with no data at all
+    # Only a Tobii tracker has these.
+    "licence": _Kind(0, 0, None),  # gaze is refused unless a licence is applied
+    "busy": _Kind(0, 0, 2),  # a subscription to gaze fails
+    "hang": _Kind(0, 0, 0),  # the vendor's code stops answering, until its process is replaced
+    "crash": _Kind(0, 0, 0),  # the vendor's code takes its process down
 }
 _SIGNED_KINDS = ("drift", "jump")
 _NUMBER = r"\d+(?:\.\d+)?"

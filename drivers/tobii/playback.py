@@ -1,0 +1,110 @@
+"""Saved traffic in the helper's place, so that a lab's session can be run again without the SDK."""
+
+import json
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from gazerig.core.clock import Clock
+from gazerig.core.errors import InputError
+from gazerig.core.traffic import Traffic
+from gazerig.drivers.tobii.conversation import parse_line
+from gazerig.drivers.tobii.stream import decode_rows
+
+_NEEDS_NO_RECORD = ("time", "unsubscribe", "leave_calibration")
+_EARLY_US = 300_000  # how much sooner than in the recording a request may come
+
+
+class _Message(NamedTuple):
+    t_us: int
+    kind: str
+    content: Any
+
+
+class PlaybackLink:
+    """What the helper sent unasked comes at its own pace, counted from the first subscription.
+
+    A request gets the answer that it had at about that time, so the driver need not ask in the same rhythm.
+
+    Attributes
+    ----------
+    rate_hz : float or None
+        The rate that the driver set, if it did.
+    """
+
+    def __init__(self, traffic: Sequence[Traffic], clock: Clock) -> None:
+        self._clock = clock
+        self.rate_hz: float | None = None
+        self._answers: dict[str, list[_Message]] = {}
+        self._unasked: deque[_Message] = deque()
+        self._ready: list[bytes] = []
+        self._shift_us: int | None = None
+        try:
+            self._sort(traffic)
+        except (ValueError, TypeError, KeyError) as error:
+            raise InputError("This traffic is damaged, or is not a Tobii tracker's.") from error
+        if "load" not in self._answers:
+            raise InputError("This traffic is not a Tobii tracker's. Play it with the kind that saved it.")
+        self._end_us = traffic[-1].t_us
+
+    @property
+    def address(self) -> str | None:
+        """Of the tracker that was opened, unless it was searched for."""
+        return None if "find" in self._answers else "recorded"
+
+    def restart(self) -> None:
+        self._ready.clear()
+
+    def send(self, line: bytes) -> None:
+        name = json.loads(line)["do"]
+        answers = self._answers.get(name, [])
+        if name == "subscribe" and answers and self._shift_us is None:
+            self._shift_us = self._clock.now_us() - answers[0].t_us
+        now_us = None if self._shift_us is None else self._clock.now_us() - self._shift_us
+        if name in _NEEDS_NO_RECORD:
+            self._say("reply", None)
+        elif not answers or (now_us is not None and now_us > self._end_us):
+            self._say("error", {"type": "Playback", "message": "the saved traffic goes no further"})
+        else:
+            due = [answer for answer in answers if now_us is not None and answer.t_us <= now_us + _EARLY_US]
+            self._say(*(due[-1] if due else answers[0])[1:])
+
+    def receive(self) -> list[bytes]:
+        shift_us, now_us = self._shift_us, self._clock.now_us()
+        while shift_us is not None and self._unasked and self._unasked[0].t_us + shift_us <= now_us:
+            _, kind, content = self._unasked.popleft()
+            self._say(kind, [content[0] + shift_us, content[1]] if kind == "clock" else content)
+            if kind == "ended":
+                break
+        pieces, self._ready = self._ready, []
+        return pieces
+
+    def close(self) -> None:
+        pass
+
+    def _say(self, kind: str, content: Any) -> None:
+        self._ready.append(json.dumps({kind: content}).encode() + b"\n")
+
+    def _sort(self, traffic: Sequence[Traffic]) -> None:
+        asked = None
+        for message in _messages(traffic):
+            if message.kind == "request":
+                asked = message
+                if asked.content["do"] == "set_rate":
+                    self.rate_hz = float(asked.content["rate_hz"])
+            elif asked and message.kind in ("reply", "error"):
+                self._answers.setdefault(asked.content["do"], []).append(message._replace(t_us=asked.t_us))
+            else:
+                if message.kind == "gaze":
+                    decode_rows(message.content)  # so that damage shows now, and not in `read`
+                self._unasked.append(message)
+
+
+def _messages(traffic: Sequence[Traffic]) -> Iterator[_Message]:
+    unfinished = b""
+    for t_us, direction, data in traffic:
+        if direction == "sent":
+            yield _Message(t_us, "request", json.loads(data))
+        else:
+            *lines, unfinished = (unfinished + data).split(b"\n")
+            yield from (_Message(t_us, *message) for line in lines if (message := parse_line(line)))

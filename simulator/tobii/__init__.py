@@ -1,0 +1,1 @@
+"""An emulated Tobii tracker, beneath the vendor's own Python layer."""

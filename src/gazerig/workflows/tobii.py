@@ -1,0 +1,57 @@
+"""`tobii` and `tobii:ADDRESS`: a real Tobii tracker, or traffic that was saved from one."""
+
+from pathlib import Path
+
+from gazerig.core.address import Address, rate_hz
+from gazerig.core.clock import SystemClock
+from gazerig.core.errors import InputError
+from gazerig.drivers.tobii.driver import TobiiTracker, find_trackers
+from gazerig.drivers.tobii.link import Link, ProcessLink
+from gazerig.drivers.tobii.playback import PlaybackLink
+from gazerig.drivers.tobii.sdk import find_sdk, sdk_version
+from gazerig.storage.traffic import read_traffic
+from gazerig.workflows.hookup import Connection, Hookup, Surroundings
+
+
+def licence_file(text: str) -> Path:
+    """Converts a `licence` option."""
+    if not (path := Path(text).expanduser()).is_file():
+        raise InputError(f"The licence file {text} does not exist.")
+    return path.absolute()
+
+
+class Tobii(Hookup):
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self._options = options = address.read_options(
+            rate=rate_hz, sdk=sdk_version, python=str, licence=licence_file, traffic=Path
+        )
+        self._traffic = read_traffic(options["traffic"]) if "traffic" in options else None
+        self.has_own_time = self._traffic is None
+        self._sdk = find_sdk(options.get("sdk"), options.get("python")) if self.has_own_time else None
+
+    @classmethod
+    def discover(cls) -> list[tuple[str, str]]:
+        """Searches USB and the local network. Without an SDK that runs, it raises `TrackerError`."""
+        clock = SystemClock()
+        found = find_trackers(ProcessLink(find_sdk(), clock), clock)
+        return [(f"tobii:{address}", description) for address, description in found]
+
+    def connect(self, surroundings: Surroundings) -> Connection:
+        link: Link
+        address, rate = self.address.target or None, self._options.get("rate")
+        if self._sdk:
+            link = ProcessLink(self._sdk, surroundings.clock)
+        else:
+            link = playback = PlaybackLink(self._traffic or (), surroundings.clock)
+            address, rate = playback.address, playback.rate_hz
+        tracker = TobiiTracker(
+            link,
+            surroundings.clock,
+            surroundings.viewport,
+            address=address,
+            rate_hz=rate,
+            licence=self._options.get("licence"),
+            tap=surroundings.tap,
+        )
+        return Connection(tracker, monitor_mm=tracker.monitor_mm)

@@ -1,0 +1,171 @@
+"""`gazerig setup tobii`: fetches the vendor's SDK, and a Python 3.10 to run it."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from gazerig.core.clock import SystemClock
+from gazerig.core.errors import InputError, StorageError, TrackerError
+from gazerig.drivers.tobii.conversation import Conversation, Refusal
+from gazerig.drivers.tobii.link import ProcessLink
+from gazerig.drivers.tobii.sdk import HOME_VARIABLE, VERSIONS, Sdk, homes, remember, sdk_version
+from gazerig.workflows.progress import notes
+
+LICENCE = (
+    "The Tobii Pro SDK is Tobii's proprietary software, not part of gazerig. Its use is subject to the Tobii "
+    "Pro SDK licence agreement, which you should read: https://go.tobii.com/tobii-pro-sdk-license-agreement"
+)
+_PATIENCE_S = 600
+
+
+@dataclass(frozen=True)
+class TobiiSetup:
+    """What was prepared. Emulation works in any case.
+
+    Attributes
+    ----------
+    python : str or None
+        The interpreter in which the SDK was seen to load; None if real trackers cannot be used yet.
+    problem : str or None
+        Why they cannot, and the remedy; None also if only emulation was asked for.
+    """
+
+    version: str
+    folder: Path
+    python: str | None = None
+    problem: str | None = None
+
+
+def setup_tobii(
+    sdk: str = VERSIONS[0], *, python: str | None = None, emulation_only: bool = False
+) -> TobiiSetup:
+    """Prepare `tobii` and `emulated:tobii`, after logging the SDK's licence. It looks for no tracker.
+
+    Parameters
+    ----------
+    sdk : str
+        "2.1.0", or "1.11.0" for discontinued trackers. The one set up last is the default.
+    python : str, optional
+        A Python 3.10. By default uv finds one, or downloads it.
+    emulation_only : bool
+        Fetch only the SDK.
+
+    Raises
+    ------
+    TrackerError
+        If the SDK cannot be fetched.
+    """
+    version, home = sdk_version(sdk), homes()[0]
+    if python and not (python := shutil.which(Path(python).expanduser())):
+        raise InputError("There is no such program as --python names. Give the full path of a Python 3.10.")
+    notes.info(LICENCE)
+    folder, problem = home / version, None
+    try:
+        if not (folder / "tobii_research.py").is_file():
+            _fetch(version, folder)
+        remember(home, version, None)
+        if emulation_only:
+            return TobiiSetup(version, folder)
+        try:
+            python = str(Path(python or _python_310()).absolute())
+            _prove_that_it_loads(Sdk(python, folder, version))
+        except TrackerError as error:
+            python, problem = None, str(error)
+        remember(home, version, python)
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write to {home}: {error.strerror}. Name another folder in {HOME_VARIABLE}."
+        ) from error
+    return TobiiSetup(version, folder, python, problem)
+
+
+def _fetch(version: str, folder: Path) -> None:
+    """Each installer knows its own index. Where no wheel fits, another system's still serves emulation."""
+    notes.info(f"Fetching tobii-research {version}.")
+    pip = [sys.executable, "-m", "pip", "install", "--no-input", "--disable-pip-version-check"]
+    uv = [find_uv_bin(), "pip", "install", "--python", sys.executable]
+    wheel = ["--no-deps", "--only-binary", ":all:", "--python-version", "3.10", f"tobii-research=={version}"]
+    installers = (
+        pip,
+        uv,
+        [*pip, "--platform", "manylinux2014_x86_64"],
+        [*uv, "--python-platform", "x86_64-manylinux2014"],
+    )
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    failures = []
+    for installer in installers:
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            target = Path(scratch, "sdk")
+            try:
+                _run([*installer, "--target", str(target), *wheel])
+            except TrackerError as error:
+                failures.append(str(error))
+                continue
+            shutil.rmtree(folder, ignore_errors=True)
+            target.rename(folder)
+            return
+    raise TrackerError(
+        f"Cannot fetch tobii-research {version}. Check the network, and the package index of pip or uv. "
+        f"pip said: {failures[0]} uv said: {failures[1]}"
+    )
+
+
+def _python_310() -> str:
+    if sys.version_info[:2] == (3, 10):
+        return sys.executable
+    # A pyenv shim for a version that is not active fails, and stops uv's search.
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    folders = [*pyenv.glob("versions/3.10*/bin"), *pyenv.glob("versions/3.10*")]
+    folders += [Path(folder) for folder in os.get_exec_path() if Path(folder).name != "shims"]
+    path = os.pathsep.join(map(str, folders))
+    find = [find_uv_bin(), "python", "find", "--no-project", "--system", "cpython@3.10"]
+    try:
+        return _run(find, PATH=path)
+    except TrackerError:
+        notes.info("Fetching Python 3.10.")
+    try:
+        _run([find_uv_bin(), "python", "install", "--no-bin", "--no-registry", "cpython@3.10"], PATH=path)
+        return _run(find, PATH=path)
+    except TrackerError as error:
+        raise TrackerError(
+            "No Python 3.10 was found, and none could be downloaded. Install one, and run "
+            f"`gazerig setup tobii --python PATH`. uv said: {error}"
+        ) from error
+
+
+def _prove_that_it_loads(sdk: Sdk) -> None:
+    clock = SystemClock()
+    conversation = Conversation(ProcessLink(sdk, clock), clock, lambda kind, content: None, None)
+    try:
+        conversation.run(conversation.begin())
+    except Refusal as refusal:
+        raise TrackerError(
+            f"Under {sdk.python}, {refusal}. It needs a 64-bit Python 3.10 on Windows, macOS or x86-64 Linux; "
+            "on Linux, SDK 2.1.0 needs glibc 2.34 and SDK 1.11.0 needs the Avahi client library."
+        ) from refusal
+    finally:
+        conversation.close()
+
+
+def _run(command: list[str], **environment: str) -> str:
+    try:
+        result = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=os.environ | environment,
+            timeout=_PATIENCE_S,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise TrackerError(f"nothing for {_PATIENCE_S // 60} minutes.") from error
+    if result.returncode:
+        raise TrackerError(" ".join(result.stderr.split())[-300:])
+    return result.stdout.strip()
