@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 _BUCKET_US, _BUCKETS = 1_000_000, 120
 _USUAL_DRIFT, _LARGEST_DRIFT = 150e-6, 6000e-6
-_BUCKET_ERROR_US = 1000  # how far above the envelope a second's lowest delay may lie
+_LEAST_ERROR_US, _LARGEST_ERROR_US = 100, 4000  # of a second's lowest delay, above the envelope
 _LEAST_STEP_US, _STEP_BUCKETS, _SURE_BUCKETS = 2000, 3, 10
-_LONGEST_USUAL_WAIT_US = 50_000
+_LONGEST_USUAL_WAIT_US, _LARGEST_EXCESS_US = 50_000, 450
 
 
 class _Delay(NamedTuple):
@@ -33,7 +33,7 @@ class ClockFit:
     """
 
     def __init__(self) -> None:
-        self.usual_wait_us = 0.0
+        self.usual_wait_us = self._excess_us = 0.0
         self._climb = self._expected_climb = _USUAL_DRIFT
         self._lowest: deque[_Delay] = deque(maxlen=_BUCKETS)
         self._bucket: _Delay | None = None
@@ -58,7 +58,7 @@ class ClockFit:
         self._at_us = device_us
         wait_us = min(delay_us - self._offset_us, _LONGEST_USUAL_WAIT_US)
         self.usual_wait_us += (wait_us - self.usual_wait_us) / 32
-        return device_us + round(self._offset_us)
+        return device_us + round(self._offset_us - self._excess_us)
 
     def longest_wait_us(self, device_us: int, arrival_us: int) -> float:
         """By the fit so far. It is negative if the sample must have arrived before it was taken."""
@@ -80,13 +80,17 @@ class ClockFit:
         self._forget_before_a_step()
         if len(self._lowest) > _STEP_BUCKETS:
             drift = max(-_LARGEST_DRIFT, min(_bearing_slope(self._lowest), _LARGEST_DRIFT))
-            doubt = _BUCKET_ERROR_US / (newest.device_us - self._lowest[0].device_us)
+            error_us = max(_LEAST_ERROR_US, min(self.usual_wait_us / 3, _LARGEST_ERROR_US))
+            doubt = error_us / (newest.device_us - self._lowest[0].device_us)
             self._climb = drift + doubt
             if drift - doubt <= self._expected_climb:  # A few noisy seconds say less than we knew before.
                 self._climb = min(self._climb, self._expected_climb)
             if len(self._lowest) == _BUCKETS:
                 self._expected_climb = drift + _USUAL_DRIFT / 3
         self._offset_us = min(self._offsets_us())
+        # Even the quickest sample waited a little: more on an unsteady link, and less the more we have seen.
+        excess_us = min(self.usual_wait_us / 25, _LARGEST_EXCESS_US)
+        self._excess_us = excess_us / math.sqrt(max(1, len(self._lowest) / _SURE_BUCKETS))
 
     def _forget_before_a_step(self) -> None:
         """A lasting change of delay is a small jump of the clock or another route, and not drift."""

@@ -1,6 +1,5 @@
 """Finds out what a tracker streams, and whether the line can carry it."""
 
-import heapq
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,8 +13,8 @@ from gazerig.drivers.smi.sequence import Reading
 
 STANDARD_BAUDS = (9600, 19_200, 38_400, 57_600, 115_200, 230_400, 460_800, 921_600, 3_000_000, 12_000_000)
 _EYES: dict[int, Eyes] = {ord("b"): "both", ord("l"): "left", ord("r"): "right"}
-_LISTEN_US = 2_000_000
-_FEWEST_SAMPLES, _AGREEING_DELAYS, _AGREEMENT_US = 8, 5, 500
+_LISTEN_US = 3_000_000
+_FEWEST_SAMPLES, _AGREEING_DELAYS, _AGREEMENT_US = 8, 10, 500
 
 
 @dataclass(frozen=True)
@@ -125,13 +124,17 @@ def _sample(
         eyes = _EYES[letters.most_common(1)[0][0]]
         if expected_hz:  # Refuse before the line is flooded.
             _format_that_fits(line.link.baud, wishes, expected_hz, own_hz, eyes)
-        delays_us = (reading.arrival_us - reading.device_t_us for reading in readings)
-        least_us = heapq.nsmallest(_AGREEING_DELAYS, delays_us)
-        if len(_steps_us(readings)) >= _FEWEST_SAMPLES and least_us[-1] - least_us[0] <= _AGREEMENT_US:
+        if _delays_agree(readings) and len(_steps_us(readings)) >= _FEWEST_SAMPLES:
             break
     if len(_steps_us(readings)) < _FEWEST_SAMPLES:
         raise line.why_no_samples()
     return readings, eyes
+
+
+def _delays_agree(readings: list[Reading]) -> bool:
+    delays_us = [reading.arrival_us - reading.device_t_us for reading in readings]
+    limit_us = min(delays_us) + _AGREEMENT_US
+    return sum(delay_us <= limit_us for delay_us in delays_us) >= min(_AGREEING_DELAYS, len(delays_us))
 
 
 def _steps_us(readings: list[Reading]) -> list[int]:

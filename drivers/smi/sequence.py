@@ -2,19 +2,20 @@
 
 The wire has no checksum, so a stamp is judged by its neighbours. One that follows the last by a period is
 believed at once. Any other is held back: a gap needs a second sample to bear it out, and a clock that has
-jumped needs three more. What nothing bears out was spoilt, and is counted with the gap that it leaves.
+jumped needs three more in a row. What nothing bears out was spoilt, and is counted with the gap that it leaves.
 """
 
 from collections import deque
+from itertools import pairwise
 from typing import NamedTuple
 
 from gazerig.core.scene import NEVER_US
 from gazerig.core.tracker import Notice
 from gazerig.drivers.smi.clock_fit import ClockFit
 
-_RUN_AFTER_A_GAP, _RUN_AFTER_A_JUMP = 2, 4
+_RUN_AFTER_A_GAP, _RUN_AFTER_A_JUMP, _RUN_TO_TELL_THE_PACE = 2, 4, 12
 _PERIODS_WITHIN_A_RUN = 4.5
-_BACKLOG_US, _CATCHING_UP = 1_000_000, 0.8
+_VERY_LATE_US, _CATCHING_UP = 100_000, 0.8
 
 
 class Reading(NamedTuple):
@@ -30,9 +31,10 @@ class Sequencer:
         self._period_us = 1e6 / rate_hz
         self._fit = ClockFit()
         self._believed: deque[Reading] = deque(maxlen=64)
-        self._held: deque[Reading] = deque(maxlen=16)
+        self._held: deque[Reading] = deque(maxlen=32)
         self._last_us: int | None = None
-        self._is_counting, self._wanted_from_us = False, NEVER_US
+        self._is_counting = False
+        self._wanted_from_us = self._wanted_until_us = NEVER_US
         self._placed: list[tuple[int, Reading]] = []
         self._notices: list[Notice] = []
         self._missed = 0
@@ -44,19 +46,18 @@ class Sequencer:
         elif not self._is_repeat(reading):
             run = self._run_ending_in(reading)
             self._held.append(reading)
-            if len(run) >= _RUN_AFTER_A_GAP and self._is_after_a_gap(run):
-                self._believe(run)
-            elif len(run) >= _RUN_AFTER_A_JUMP:
-                self._follow_jump(run)
+            self._judge(run)
 
-    def resume(self, t_us: int) -> None:
+    def want_from(self, t_us: int) -> None:
         """Give the samples taken from `t_us` on, and count from the first. Others only teach the clock."""
-        self._wanted_from_us = t_us
+        self._wanted_from_us, self._wanted_until_us = t_us, NEVER_US
 
-    def pause(self, t_us: int) -> None:
-        """Samples were due until `t_us`, and no more are expected."""
-        if self._is_counting and self._last_us is not None:
-            self._missed += max(0, int((t_us - self._last_us) / self._period_us - 0.25))
+    def want_until(self, t_us: int) -> None:
+        self._wanted_until_us = t_us
+
+    def finish(self) -> None:
+        """No more will come, so whatever was due by the end is missed."""
+        self._count_missed(NEVER_US)
         self._held.clear()
         self._is_counting, self._wanted_from_us = False, NEVER_US
 
@@ -88,14 +89,24 @@ class Sequencer:
                 run.insert(0, held)
         return run
 
-    def _is_after_a_gap(self, run: list[Reading]) -> bool:
+    def _ends_unbroken(self, run: list[Reading]) -> bool:
+        end = run[-_RUN_AFTER_A_JUMP:]
+        return len(end) == _RUN_AFTER_A_JUMP and all(self._follows(*pair) for pair in pairwise(end))
+
+    def _judge(self, run: list[Reading]) -> None:
         first, last = run[0], run[-1]
-        if not self._believed or self._periods(self._believed[-1], first) <= 0.5:
-            return False
         wait_us = self._fit.longest_wait_us(first.device_t_us, first.arrival_us)
-        # Very late samples are a backlog if they come faster than they were taken, and else a new clock.
-        pace = (last.arrival_us - first.arrival_us) / (last.device_t_us - first.device_t_us)
-        return wait_us >= 0 and (wait_us < _BACKLOG_US or pace < _CATCHING_UP)
+        is_gap = bool(self._believed) and self._periods(self._believed[-1], first) > 0.5 and wait_us >= 0
+        if is_gap and wait_us > _VERY_LATE_US + 4 * self._fit.usual_wait_us:
+            if len(run) < _RUN_TO_TELL_THE_PACE:
+                return
+            # A backlog comes faster than it was taken. Otherwise the clock was set back during the gap.
+            pace = (last.arrival_us - first.arrival_us) / (last.device_t_us - first.device_t_us)
+            is_gap = pace < _CATCHING_UP
+        if is_gap and len(run) >= _RUN_AFTER_A_GAP:
+            self._believe(run)
+        elif self._ends_unbroken(run):
+            self._follow_jump(run)
 
     def _follow_jump(self, run: list[Reading]) -> None:
         first = run[0]
@@ -106,7 +117,7 @@ class Sequencer:
             if t_us - due_us < self._period_us / 2 + 2 * self._fit.usual_wait_us:
                 t_us = min(t_us, due_us)
             else:
-                self._missed += round((t_us - due_us) / self._period_us)
+                self._count_missed(round((t_us - due_us) / self._period_us))
             jump_s = (first.device_t_us - self._believed[-1].device_t_us - (t_us - self._last_us)) / 1e6
             self._notices.append(
                 Notice(t_us, "clock-jump", f"The tracker's clock jumped by {jump_s:+.3f} s.")
@@ -118,11 +129,16 @@ class Sequencer:
     def _believe(self, run: list[Reading]) -> None:
         self._held.clear()
         for reading in run:
-            if self._is_counting and self._believed:
-                self._missed += round(self._periods(self._believed[-1], reading)) - 1
+            if self._believed and (count := round(self._periods(self._believed[-1], reading)) - 1):
+                self._count_missed(count)
             t_us = self._fit.place(reading.device_t_us, reading.arrival_us)
             self._last_us = t_us if self._last_us is None else max(t_us, self._last_us + 1)
             self._believed.append(reading)
-            if self._last_us >= self._wanted_from_us:
+            self._is_counting = self._wanted_from_us <= self._last_us <= self._wanted_until_us
+            if self._is_counting:
                 self._placed.append((self._last_us, reading))
-                self._is_counting = True
+
+    def _count_missed(self, count: int) -> None:
+        """Those of the `count` after the last that were due in time. A stamp may be a little off its beat."""
+        if self._is_counting and self._last_us is not None:
+            self._missed += min(count, int((self._wanted_until_us - self._last_us) / self._period_us - 0.1))

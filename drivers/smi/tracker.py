@@ -138,7 +138,7 @@ class SmiTracker(Tracker):
 
     def _start(self) -> None:
         self._line.hear()  # whatever came while we were stopped
-        self._sequencer.resume(self._clock.now_us())
+        self._sequencer.want_from(self._clock.now_us())
         self._ask_for_samples()
         for heard in self._line.listen(_START_US):
             self._take_in(heard)
@@ -172,15 +172,14 @@ class SmiTracker(Tracker):
         return samples
 
     def _stop(self) -> None:
-        stopped_us = self._clock.now_us()
+        self._sequencer.want_until(self._clock.now_us())
         if self._walk:
             self._walk.abandon("The tracker was stopped.")
         self._line.send(command("EST"), *[command("STP")] * self._has_recorded)
         for heard in self._line.drain():
             self._take_in(heard)
-        self._sequencer.pause(stopped_us)
+        self._sequencer.finish()
         self._take_in(Heard([], []))
-        self._placed = [(t_us, reading) for t_us, reading in self._placed if t_us <= stopped_us]
         self.trouble, self._head = None, _NO_HEAD
 
     def _close(self) -> None:

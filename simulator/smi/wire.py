@@ -73,7 +73,7 @@ class Wire:
             junk + self._ending + line,
             line[:inside] + junk + line[inside:],
             line[:inside],
-            line[inside:],
+            junk + line[inside:],
         ]
         if stamp:
             seconds = rng.integers(stamp.start(), stamp.end() - 6)
