@@ -55,7 +55,7 @@ def test_a_plain_file_reads_the_same_however_it_was_saved(tmp_path, content):
         ("time,x,y\n1,2,3\n", "needs the columns t_ms, x_px, y_px. Its columns seem to be time, x, y"),
         ("t_ms,x_px,y_px\n", "no samples"),
         ("t_ms,x_px,y_px\n0,1,2\n\n4,left,2\n", "line 4: x_px is 'left'"),
-        ("t_ms,x_px,y_px\n0,1,2\n,1,2\n", "line 3 has no usable t_ms"),
+        ("t_ms,x_px,y_px\n0,1,2\n,1,2\n", "line 3 has no usable time"),
         ("t_ms,x_px,y_px\n8,1,2\n4,1,2\n", "line 3: the clock runs backwards"),
         ("t_ms;x_px;y_px\n1,000;1;2\n", "decimals or thousands"),
         ("t_ms,x_px,y_px\n0,960,5,540,5\n", "line 2 has more cells than the header"),

@@ -7,7 +7,7 @@ read as text, and a number is never guessed: the file must show which mark is it
 import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +17,10 @@ from gazerig.core.errors import InputError
 from gazerig.storage.text_files import read_text
 
 MAX_PREAMBLE_LINES = 200
-_SEPARATORS = ",\t;| "
-_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"]
-_ROW = "__row"
+SEPARATORS = ",\t;| "
+_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "-nan(ind)", "-1.#ind"]
+_ROWS_FOR_PROOF = 1000
+ROW = "__row"
 
 
 @dataclass(frozen=True)
@@ -29,58 +30,89 @@ class Table:
     path: Path
     cells: pl.DataFrame
     header_line: int
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """What the file calls a column, where that is not our name."""
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells.columns
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self.cells.columns if name != _ROW]
+        return [name for name in self.cells.columns if name != ROW]
 
     def where(self, row: int) -> str:
         """The file and line of a row, for a message."""
-        return f"{self.path}, line {self.header_line + 1 + self.cells[_ROW][row]}"
+        return f"{self.path}, line {self.header_line + 1 + self.cells[ROW][row]}"
+
+    def _quoted(self, column: pl.Series, row: int) -> str:
+        return f"{self.where(row)}: {self.headings.get(column.name, column.name)} is {column[row][:40]!r}"
 
     def labels(self, column: str) -> pl.Series:
         """IDs as text. Where a table library has written every whole number as "12.0", they are "12"."""
-        cells = self.cells[column]
-        return cells.str.head(-2) if cells.str.contains(r"^\d+[.,]0$").all() else cells
+        return plain_labels(self.cells[column])
 
-    def numbers(self, columns: Sequence[str]) -> pl.DataFrame:
+    def numbers(self, columns: Sequence[str], decimal_mark: str | None = None) -> pl.DataFrame:
         """The columns as Float64, null where missing. Together they show which mark is the decimal one."""
         cells = self.cells.select(columns)
-        numbers = cells.cast(pl.Float64, strict=False)
-        if numbers.null_count().equals(cells.null_count()):
-            return numbers
-        text = pl.all().str.replace("−", "-", literal=True)
-        cells = cells.select(pl.when(~text.str.to_lowercase().is_in(_MISSING)).then(text))
-        numbers = cells.select(_as_number(pl.all(), self._decimal_mark(cells)))
-        for name in columns:
-            if len(rows := (numbers[name].is_null() & cells[name].is_not_null()).arg_true()):
-                raise InputError(
-                    f"{self.where(rows[0])}: {name} is {cells[name][rows[0]][:40]!r}, which is not a number "
-                    "as the rest of the file writes them. Correct it, or leave the cell empty."
+        if decimal_mark != ",":
+            numbers = cells.cast(pl.Float64, strict=False)
+            if numbers.null_count().equals(cells.null_count()):
+                return numbers
+        mark = decimal_mark or self.decimal_mark(columns) or self._unproven_mark(cells)
+        return pl.DataFrame([self._numbers(column, mark) for column in cells])
+
+    def decimal_mark(self, columns: Sequence[str], below_1000: Sequence[str] = ()) -> str | None:
+        """The mark that the cells prove, if any. In the columns `below_1000`, no mark groups thousands."""
+        texts = [name for name in columns if self.cells[name].dtype == pl.String]
+
+        def proofs(cells: pl.DataFrame, mark: str, other: str) -> int:
+            count = 0
+            for column in cells:
+                is_decimal = column.str.contains(rf"[{mark}]\d+([eE][+-]?\d+)?$")
+                if column.name not in below_1000:
+                    is_decimal &= ~column.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+$")
+                count += int(
+                    (is_decimal | column.str.contains(rf"^[+-]?\d{{1,3}}([{other}]\d{{3}}){{2,}}$")).sum()
                 )
-        return numbers
+            return count
 
-    def _decimal_mark(self, cells: pl.DataFrame) -> str:
-        def proofs(mark: str) -> int:
-            """Cells that end in this mark and digits, and cannot be a whole number with thousands marks."""
-            pattern = re.escape(mark)
-            is_decimal = pl.all().str.contains(rf"{pattern}\d+([eE][+-]?\d+)?$")
-            may_be_grouped = pl.all().str.contains(rf"^[+-]?[1-9]\d{{0,2}}({pattern}\d{{3}})+$")
-            return int(cells.select(pl.sum_horizontal((is_decimal & ~may_be_grouped).sum())).item())
+        for cells in (self.cells.select(texts).head(_ROWS_FOR_PROOF), self.cells.select(texts)):
+            points, commas = proofs(cells, ".", ","), proofs(cells, ",", ".")
+            if points or commas:
+                return "," if commas > points else "."
+        return None
 
-        points, commas = proofs("."), proofs(",")
-        if points or commas:
-            return "," if commas > points else "."
-        for column in cells:
+    def _unproven_mark(self, cells: pl.DataFrame) -> str:
+        for column in cells.select(pl.col(pl.String)):
             if len(rows := column.str.contains(r"^[+-]?\d{1,3},\d{3}$").arg_true()):
                 raise InputError(
-                    f"{self.where(rows[0])}: {column.name} is {column[rows[0]]!r}, and the comma could mark "
+                    f"{self._quoted(column, rows[0])}, and the comma could mark "
                     "decimals or thousands. Save the file with decimal points and no thousands marks."
                 )
         return "."
+
+    def _numbers(self, column: pl.Series, mark: str) -> pl.Series:
+        if column.dtype != pl.String:
+            return column
+        # Most cells need only a cast. Those with thousands marks or a word for "missing" are left for after.
+        swapped = column.str.replace(",", ".", literal=True) if mark == "," else column
+        numbers = swapped.cast(pl.Float64, strict=False)
+        is_left = numbers.is_null() & column.is_not_null()
+        rows = (is_left | column.str.contains(".", literal=True) if mark == "," else is_left).arg_true()
+        if rows.is_empty():
+            return numbers
+        text = column[rows].str.replace("−", "-", literal=True)
+        rest = text.to_frame().select(_as_number(pl.first(), mark)).to_series()
+        if len(bad := rows.filter(rest.is_null() & ~text.str.to_lowercase().is_in(_MISSING))):
+            raise InputError(
+                f"{self._quoted(column, bad[0])}, which is not a number "
+                "as the rest of the file writes them. Correct it, or leave the cell empty."
+            )
+        return numbers.scatter(rows, rest)
+
+
+def plain_labels(labels: pl.Series) -> pl.Series:
+    return labels.str.head(-2) if labels.str.contains(r"^\d+[.,]0$").all() else labels
 
 
 def _as_number(text: pl.Expr, decimal_mark: str) -> pl.Expr:
@@ -139,14 +171,14 @@ def read_table(
         raise InputError(
             f"Cannot read {path} as a table ({str(error).splitlines()[0][:120]}). Check its quotation marks."
         ) from error
-    cells = cells.select(pl.all().str.strip_chars().replace("", None)).with_row_index(_ROW)
+    cells = cells.select(pl.all().str.strip_chars().replace("", None)).with_row_index(ROW)
     is_blank = pl.all_horizontal(pl.col(str(index)).is_null() for index in header.wanted.values())
     is_header = pl.all_horizontal(
         pl.col(str(index)).eq_missing(header.cells[index]) for index in wanted.values()
     )
     cells = cells.filter(~is_blank & ~is_header)
     named = cells.select(
-        _ROW, *(pl.nth(cells.columns.index(str(index))).alias(name) for name, index in wanted.items())
+        ROW, *(pl.nth(cells.columns.index(str(index))).alias(name) for name, index in wanted.items())
     )
     table = Table(path, named, header.line_number)
     if len(overlong := cells[columns[-1]].is_not_null().arg_true()):
@@ -162,7 +194,7 @@ def plain_heading(heading: str) -> str:
     return re.sub(r"[\s-]+", "_", heading.strip().lower().lstrip("# "))
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split_line(line: str, separator: str) -> list[str]:
     cells = next(
         csv.reader(
             [line.strip(" \n")[:100_000].replace("\0", "")], delimiter=separator, skipinitialspace=True
@@ -184,8 +216,8 @@ def _find_header(
     closest_score = (0, 0)
     for line_number, line in enumerate(_first_lines(text), 1):
         # A title such as "Full text of the articles" must not pass for the header of a one-column table.
-        for separator in _SEPARATORS if len(required) > 1 else _SEPARATORS.rstrip():
-            cells = _split(line.group(), separator)
+        for separator in SEPARATORS if len(required) > 1 else SEPARATORS.rstrip():
+            cells = split_line(line.group(), separator)
             names = [plain_heading(cell) for cell in cells]
             wanted = {
                 name: names.index(present[0])

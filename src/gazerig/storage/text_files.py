@@ -1,45 +1,95 @@
 """Turning a user's file into text."""
 
+import codecs
 import gzip
 import math
 import zlib
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from gazerig.core.errors import InputError
 
 MAX_FILE_BYTES = 4_000_000_000
+BLOCK_BYTES = 8_000_000
+MAX_LINE_BYTES = 8_000_000
 # Guessing among all code pages misreads short Western texts, which are most of those not in Unicode.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_WIDE_ENCODINGS = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf_32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf_16",
+}
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class NotText(InputError):
+    """The file is binary, or in an encoding that gazerig does not read."""
 
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     """The text of a plain or gzipped file, with every line ending as a line feed."""
+    with _unpacked(path) as file:
+        # Seeking unpacks without keeping, so an oversized file is refused before it fills memory.
+        if path.stat().st_size > max_bytes or (file.seek(max_bytes) and file.read(1)):
+            raise InputError(
+                f"{path} holds more than {max_bytes / 1e6:,.0f} MB, which is the limit. Split it."
+            )
+        file.seek(0)
+        return _decoded(path, file.read()).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def text_blocks(path: Path, size: int | None = None) -> Generator[bytes, None, None]:
+    """A file of any length as blocks of lines in UTF-8, ending in line feeds.
+
+    A last line that has no ending comes at the end of the last block.
+    """
+    size = size or BLOCK_BYTES
+    with _unpacked(path) as file:
+        start = file.read(4)
+        file.seek(0)
+        wide = next((name for marks, name in _WIDE_ENCODINGS.items() if start.startswith(marks)), None)
+        stream: Any = codecs.EncodedFile(file, "utf_8", wide) if wide else file
+        held = stream.read(size).removeprefix(codecs.BOM_UTF8)
+        while more := stream.read(size):
+            # A carriage return at the very end may be half of a line ending.
+            end = held.rfind(b"\n") + 1 or held.rfind(b"\r", 0, -1) + 1
+            if end and (b"\n" in more or b"\r" in more):
+                yield _utf8_lines(path, held[:end])
+                held = held[end:]
+            elif len(held) - end > MAX_LINE_BYTES:
+                raise NotText(f"{path} has a line of over {MAX_LINE_BYTES / 1e6:.0f} MB, so it is no table.")
+            held += more
+        # A file cut within a character must not change how the lines before it are read.
+        end = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
+        yield _utf8_lines(path, held[:end]) + _utf8_lines(path, held[end:].rstrip(b"\0\x1a"))
+
+
+def _utf8_lines(path: Path, data: bytes) -> bytes:
+    if not data.isascii():
+        data = _decoded(path, data).encode()
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _decoded(path: Path, data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # A table of numbers looks like garbled prose, so the order of the list decides, and not the looks.
-    matches = from_bytes(_read_bytes(path, max_bytes), cp_isolation=_ENCODINGS, threshold=math.inf)
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
-        raise InputError(f"{path} is not text that gazerig can read. Save it as UTF-8.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+        raise NotText(f"{path} is not text that gazerig can read. Save it as UTF-8.")
+    return str(match)
 
 
-def _read_bytes(path: Path, max_bytes: int) -> bytes:
-    too_large = InputError(f"{path} holds more than {max_bytes / 1e6:,.0f} MB, which is the limit. Split it.")
+@contextmanager
+def _unpacked(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
     try:
-        if path.stat().st_size > max_bytes:
-            raise too_large
-        if path.suffix.lower() != ".gz":
-            return path.read_bytes()
-        with gzip.open(path) as file:
-            # Seeking unpacks without keeping, so an oversized file is refused before it fills memory.
-            if file.seek(max_bytes + 1) > max_bytes:
-                raise too_large
-            file.seek(0)
-            return file.read()
+        with path.open("rb") as file:
+            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 

@@ -5,8 +5,12 @@ from pathlib import Path
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
-from gazerig.storage.dataset import DataSet, find_folders, keep_participants_apart, open_folder
-from gazerig.storage.plain_gaze import open_plain_gaze
+from gazerig.storage.dataset import DataSet, Source, find_folders, keep_participants_apart, open_folder
+from gazerig.storage.importers.bids import is_physio_file, open_bids, physio_files
+from gazerig.storage.importers.exported import SAMPLES_NAME, is_csv_export, open_csv_export
+from gazerig.storage.importers.files import is_gaze_file, open_file, open_files, visible_files
+from gazerig.storage.importers.options import Options
+from gazerig.storage.importers.spool import Spool
 from gazerig.workflows.progress import notes
 
 Data = str | Path | DataSet
@@ -20,31 +24,71 @@ def open_data(
     time_unit: str | None = None,
     gaze_unit: str | None = None,
 ) -> DataSet:
-    """Open a recording or data set, a folder of them, or a plain table of gaze.
+    """Open a recording or data set, a tracker's export, a table of gaze, BIDS, or a folder of any one kind.
+
+    A file is recognised by its content, and is read once, here.
 
     Parameters
     ----------
     screen : Screen, optional
         Replaces what the data says of its geometry, or supplies it.
+    columns : mapping, optional
+        A table's headings for `t`, `x`, `y`, `pupil`, `validity` (these four also with `left_` or `right_`
+        before them), `trial` and `participant`. The keys `t_ms`, `x_px` and `y_px` also state the unit.
+        A validity heading is followed by its valid codes, as in "Validity:0/1".
+    time_unit : {"s", "ms", "us", "ns"}, optional
+    gaze_unit : {"px", "fraction"}, optional
+        Needed where the file does not say.
 
     Raises
     ------
     InputError
-        If there is nothing there that gazerig can read.
+        If there is nothing there that gazerig can read, or a unit is needed and unknown.
     """
     if isinstance(data, DataSet):
         return data.with_geometry(screen)
-    path = Path(data)
-    if path.is_dir():
-        sources = [open_folder(folder) for folder in find_folders(path)]
-        if not sources:
-            raise InputError(
-                f"{path} holds no recording or data set: there is no manifest.json in or below it."
-            )
-        keep_participants_apart(sources, path)
-    else:
-        sources = [open_plain_gaze(path)]
+    path, options = Path(data), Options.parse(columns, time_unit, gaze_unit)
+    sources = _open_folder(path, options, Spool()) if path.is_dir() else _open_file(path, options, Spool())
     opened = DataSet(sources).with_geometry(screen)
     for note in opened.notes:
         notes.warning(note)
     return opened
+
+
+def _open_file(path: Path, options: Options, spool: Spool) -> list[Source]:
+    if is_physio_file(path) and path.exists() and not options.columns:
+        return open_bids(path, options, spool)
+    if path.name == SAMPLES_NAME and path.exists() and is_csv_export(path.parent) and not options.columns:
+        return [open_csv_export(path.parent, spool)]
+    return [open_file(path, options, spool)]
+
+
+def _open_folder(path: Path, options: Options, spool: Spool) -> list[Source]:
+    if folders := find_folders(path):
+        if options != Options():
+            raise InputError(
+                f"{path} is gazerig's own data. Leave out --columns, --time-unit and --gaze-unit."
+            )
+        sources = [
+            open_csv_export(folder, spool) if is_csv_export(folder) else open_folder(folder)
+            for folder in folders
+        ]
+        sources[0].notes += _loose_gaze_notes(path, folders)
+    elif physio_files(path) and not options.columns:
+        sources = open_bids(path, options, spool)
+    else:
+        sources = open_files(path, options, spool)
+    keep_participants_apart(sources, path)
+    return sources
+
+
+def _loose_gaze_notes(root: Path, folders: list[Path]) -> list[str]:
+    """Files beside recordings are mostly exports of them, which must not count twice."""
+    stored = set(folders)
+    files = (
+        [] if root in stored else [path for path in visible_files(root) if stored.isdisjoint(path.parents)]
+    )
+    names = [
+        path.relative_to(root).as_posix() for path in files if is_physio_file(path) or is_gaze_file(path)
+    ]
+    return [f"Only the recordings in {root} were read, and not {', '.join(names)}."] if names else []

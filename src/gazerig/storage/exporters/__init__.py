@@ -1,0 +1,1 @@
+"""Writes data in forms that other programs read."""

@@ -1,0 +1,71 @@
+"""One CSV file for each table."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import polars as pl
+
+from gazerig.core.screen import Geometry
+from gazerig.storage.dataset import DataSet
+from gazerig.storage.manifest import Manifest
+from gazerig.storage.output import replacing
+from gazerig.storage.schema import SCHEMAS
+
+Advance = Callable[[int], None]
+"""Called with the number of samples just written."""
+
+
+def write_csv_export(data: DataSet, folder: Path, advance: Advance) -> None:
+    write_tables(data, folder, table_names(data), advance)
+    _joint_manifest(data).write(folder)
+
+
+def table_names(data: DataSet) -> list[str]:
+    truth = {
+        f"truth/{path.stem}" for source in data.sources for path in (source.path / "truth").glob("[!.]*")
+    }
+    return [*SCHEMAS, *sorted(truth)]
+
+
+def write_tables(data: DataSet, folder: Path, names: Iterable[str], advance: Advance) -> None:
+    """Tables without rows are left out, except `trials`."""
+    for name in names:
+        # Devices and experiments add columns, so parts may differ in theirs.
+        shapes = [part.clear() for source in data.sources for part in source.parts(name) if len(part)]
+        if not shapes and name != "trials":
+            continue
+        empty = pl.concat(shapes or [data.table(name)], how="diagonal_relaxed")
+        with replacing(folder / f"{name}.csv") as file:
+            file.write(empty.rename(_as_text).write_csv().encode())
+            for source in data.sources:
+                for part in source.parts(name):
+                    whole = pl.concat([empty, part], how="diagonal_relaxed").select(empty.columns)
+                    _spreadsheet_safe(whole).write_csv(file, include_header=False)
+                    advance(len(part) if name == "samples" else 0)
+
+
+def _as_text(heading: str) -> str:
+    return _spreadsheet_safe(pl.DataFrame([[heading]])).item()
+
+
+def _spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col(pl.String)
+    is_formula = text.str.contains(r"(?s)^[\t\r ]*[=+\-@].") & ~text.str.contains(r"^[+-]?[\d.,]+$")
+    return table.with_columns(
+        pl.when(is_formula).then(text.str.replace("^", "'")).otherwise(text),
+        pl.col(pl.Float32, pl.Float64).fill_nan(None),
+    )
+
+
+def _joint_manifest(data: DataSet) -> Manifest:
+    """What all sources share, with each one's own manifest under `settings`."""
+    first, *others = manifests = [source.manifest for source in data.sources]
+    if not others:
+        return first
+    return Manifest(
+        simulated=data.simulated,
+        complete=data.complete,
+        screen=first.screen if all(other.screen == first.screen for other in others) else Geometry(),
+        tracker=first.tracker if all(other.tracker == first.tracker for other in others) else None,
+        settings={"sources": [manifest.model_dump(mode="json") for manifest in manifests]},
+    )

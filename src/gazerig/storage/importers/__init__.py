@@ -1,0 +1,1 @@
+"""Trackers' exports and users' own tables of gaze, each recognised by its content."""

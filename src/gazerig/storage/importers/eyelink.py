@@ -1,0 +1,167 @@
+"""EyeLink ASC files: the samples. `eyelink_log` reads the lines between them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from gazerig.core.errors import InputError
+from gazerig.storage.importers.collector import Arrays, Collector
+from gazerig.storage.importers.contents import Contents
+from gazerig.storage.importers.eyelink_log import Log, State
+from gazerig.storage.importers.last_line import judge, split_last_line
+from gazerig.storage.importers.spool import Spool
+from gazerig.storage.text_files import text_blocks
+
+_VALUE = r"\s+(-?[\d.,]+([eE][+-]?\d+)?|(?i:nan))"
+_BARE_SAMPLE = re.compile(rf"\d+([.,]\d+)?({_VALUE}){{3,}}?\s+(?P<flags>[.A-Z]{{5}}|[.A-Z]{{3}})(\s|$)")
+_KEYWORD = re.compile(r"\*\* (CONVERTED FROM|TYPE: EDF)|(MSG|START)\s+\d+\s+\S|SAMPLES\s+(GAZE|HREF|PUPIL)\s")
+_EYE_VALUES = ("x", "y", "pupil")
+
+
+def is_asc(lines: Sequence[str]) -> bool:
+    return any(_KEYWORD.match(line) for line in lines) or bool(lines and _BARE_SAMPLE.match(lines[0]))
+
+
+def read_asc(path: Path, first_lines: Sequence[str], spool: Spool) -> Contents:
+    """Samples are parsed as one table a block, in which the other lines come out empty."""
+    # A file of samples alone shows the number of its eyes only by the length of its flags.
+    bare = next(filter(None, map(_BARE_SAMPLE.match, first_lines)), None)
+    reader = _Reader(path, spool, Log(path, "both" if bare and len(bare["flags"]) == 5 else "cyclopean"))
+    is_cut = False
+    for block in text_blocks(path):
+        if block.endswith(b"\n"):
+            reader.add(block)
+        else:
+            ended, line, earlier = split_last_line(block)
+            is_cut = bool(line) and not _is_whole(line, earlier)
+            reader.add(ended if is_cut or not line else block + b"\n")
+    contents = reader.log.contents(reader.collector)
+    if is_cut:
+        contents.note_cut(reader.lines + 1)
+    return contents
+
+
+def _is_whole(line: str, earlier: Sequence[str]) -> bool:
+    if not line[0].isdigit():
+        # Within a recording, more must have followed.
+        edges = [text for text in (*earlier, line) if text[0].isdigit() or text.startswith("END")]
+        return bool(re.match(r"[A-Z]+\s+\d+\s+\S", line)) and not (edges and edges[-1][0].isdigit())
+    cells, samples = line.split(), [text.split() for text in earlier if text[0].isdigit()][-20:]
+    if not samples:
+        return bool(_BARE_SAMPLE.match(line))
+    flags = samples[-1][-1]
+    if len(flags) > 1 and not re.search(r"\d", flags):
+        return len(cells) == len(samples[-1]) and len(cells[-1]) == len(flags)
+    return judge(cells, samples) != "cut"
+
+
+class _Reader:
+    def __init__(self, path: Path, spool: Spool, log: Log) -> None:
+        self.collector, self.log, self.lines = Collector(path, spool), log, 0
+        self._last_stamp_ms = np.nan
+
+    def add(self, block: bytes) -> None:
+        if not block:
+            return
+        lines = pl.read_lines(block).to_series()
+        data = np.frombuffer(block, np.uint8)
+        initials = data[np.append(0, np.flatnonzero(data == ord("\n"))[:-1] + 1)]
+        is_sample = (initials >= ord("0")) & (initials <= ord("9"))
+        rows = np.flatnonzero(is_sample)
+
+        first_state = len(self.log.states) - 1
+        others = np.flatnonzero(~is_sample)
+        changes = self.log.read(
+            lines[others], others + self.lines + 1, has_samples=bool(len(rows) or self.collector.runs)
+        )
+        if len(rows):
+            states = self.log.states[first_state:]
+            state_of = np.searchsorted(np.array(changes, np.int64) - self.lines - 1, rows)
+            has_two_eyes = np.array([state.eyes == "both" for state in states])[state_of]
+            cells = _numbers(block, lines, int(rows[0]), 7 if has_two_eyes.any() else 4)
+            if len(strays := self._strays(lines, cells, rows, has_two_eyes)):
+                is_recording = [states[index].is_recording for index in state_of[strays]]
+                self._refuse_damage(lines, rows[strays][is_recording])
+                rows, state_of = np.delete(rows, strays), np.delete(state_of, strays)
+            self._add_samples([column[rows] for column in cells], rows, states, state_of, first_state)
+        self.lines += len(lines)
+
+    def _strays(
+        self,
+        lines: pl.Series,
+        cells: Sequence[NDArray[np.float64]],
+        rows: NDArray[np.int64],
+        has_two_eyes: NDArray[np.bool_],
+    ) -> NDArray[np.int64]:
+        """Among lines with a cell that is no number, those that are not simply lost samples."""
+        total = sum(cells[:4], np.zeros(1))[rows] + np.where(
+            has_two_eyes, sum(cells[4:], np.zeros(len(lines)))[rows], 0
+        )
+        suspects = np.flatnonzero(np.isnan(total))
+        texts, is_fine = lines[rows[suspects]], np.ones(len(suspects), bool)
+        for count, applies in ((3, ~has_two_eyes[suspects]), (6, has_two_eyes[suspects])):
+            if applies.any():
+                pattern = rf"^\d+([.,]\d+)?({_VALUE}){{{count}}}(\s|$)"
+                is_fine &= ~applies | texts.str.contains(pattern).to_numpy()
+        return suspects[~is_fine]
+
+    def _refuse_damage(self, lines: pl.Series, rows: NDArray[np.int64]) -> None:
+        for row in rows.tolist():
+            if not lines[row - 1].startswith("MSG"):  # a message may run on in the next line
+                raise InputError(
+                    f"{self.collector.path}, line {self.lines + row + 1} is not a whole sample: "
+                    f"{lines[row][:60]!r}. Convert the EDF file again, or remove the line."
+                )
+
+    def _add_samples(
+        self,
+        cells: Sequence[NDArray[np.float64]],
+        rows: NDArray[np.int64],
+        states: Sequence[State],
+        state_of: NDArray[np.int64],
+        first_state: int,
+    ) -> None:
+        if not len(rows):
+            return
+        stamps_ms, *values = cells
+        columns: Arrays = {"t_us": stamps_ms * 1000}
+        starts = np.append(0, np.flatnonzero(np.diff(state_of)) + 1).tolist()
+        for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
+            state = states[state_of[start]]
+            eyes = {"both": ("left_", "right_"), "cyclopean": ("",)}.get(state.eyes, (f"{state.eyes}_",))
+            for eye, at in zip(eyes, (0, 3), strict=False):
+                x, y, pupil = (column[start:stop] for column in values[at : at + 3])
+                for name, column in zip(_EYE_VALUES, (*state.from_top_left(x, y), pupil), strict=True):
+                    if eye + name not in columns:
+                        columns[eye + name] = np.full(len(rows), np.nan)
+                    columns[eye + name][start:stop] = column
+        # At 2000 Hz, whole milliseconds come twice, and the second sample is half a millisecond later.
+        is_second = np.diff(stamps_ms, prepend=self._last_stamp_ms) == 0
+        if is_second.any():
+            is_fast = np.array([state.rate_hz is None or state.rate_hz > 1000 for state in states])[state_of]
+            columns["device_t_us"] = columns["t_us"]
+            columns["t_us"] = columns["t_us"] + 500 * (is_second & is_fast)
+        self._last_stamp_ms = stamps_ms[-1]
+        self.collector.add(
+            columns, rows + (self.lines + 1), pl.DataFrame({"recording": state_of + first_state})
+        )
+
+
+def _numbers(block: bytes, lines: pl.Series, a_sample: int, width: int) -> list[NDArray[np.float64]]:
+    """The first cells of every line, NaN where they are no numbers."""
+    if lines[a_sample].count("\t") < 3:  # an editor has turned tabs into spaces
+        block = lines.str.replace_all(r"\s+", "\t").str.join("\n").item().encode() + b"\n"
+    names = [f"c{index}" for index in range(width)]
+    table = pl.read_csv(
+        "\t".join(names).encode() + b"\n" + block.replace(b",", b"."),
+        separator="\t",
+        quote_char=None,
+        schema=dict.fromkeys(names, pl.Float64),
+        ignore_errors=True,
+        truncate_ragged_lines=True,
+    )
+    return [column.to_numpy() for column in table]

@@ -1,0 +1,119 @@
+"""Opens one file of gaze, or a folder of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.storage.dataset import Source
+from gazerig.storage.delimited import MAX_PREAMBLE_LINES
+from gazerig.storage.importers import gazepoint, plain, smi, tobii
+from gazerig.storage.importers.eyelink import is_asc, read_asc
+from gazerig.storage.importers.layout import find_header
+from gazerig.storage.importers.options import GAZE_NAMES, NotGaze, Options, agreed_unit
+from gazerig.storage.importers.spool import Spool
+from gazerig.storage.importers.tables import read_gaze_table
+from gazerig.storage.text_files import NotText, text_blocks
+
+_LAYOUTS = (
+    plain.EXPORTED,
+    plain.PLAIN,
+    tobii.STUDIO,
+    tobii.PRO_LAB,
+    tobii.OLD_STUDIO,
+    smi.SAMPLES,
+    smi.RAW_DATA,
+    gazepoint.GAZEPOINT,
+)
+_BINARY_KINDS = {
+    b"SR_RESEARCH": "an EyeLink EDF file. Convert it with SR Research's edf2asc",
+    b"PK\x03\x04": "a workbook or an archive. Export it as TSV or CSV, or unpack it",
+    b"\xd0\xcf\x11\xe0": "a workbook. Save it as CSV",
+}
+_HEAD_BYTES = 64_000
+ReadParts = Callable[[str], Iterator[pl.DataFrame]]
+
+
+def open_file(path: Path, options: Options, spool: Spool) -> Source:
+    """Raises `NotGaze` if the file is of no known kind, and `InputError` if it is but cannot be read."""
+    lines = _first_lines(path)
+    if is_asc(lines):
+        if options.columns:
+            raise InputError(f"{path} is an EyeLink file, which has no headings. Leave --columns out.")
+        agreed_unit("ms", options.time_unit, f"EyeLink's time in {path}", "--time-unit")
+        agreed_unit("px", options.gaze_unit, f"EyeLink's gaze in {path}", "--gaze-unit")
+        return read_asc(path, lines, spool).source()
+    layouts = [plain.PLAIN] if options.columns.keys() & GAZE_NAMES else _LAYOUTS
+    return read_gaze_table(path, find_header(path, lines, layouts, options), options, spool).source()
+
+
+def is_gaze_file(path: Path) -> bool:
+    try:
+        return is_asc(lines := _first_lines(path)) or bool(find_header(path, lines, _LAYOUTS, Options()))
+    except InputError:
+        return False
+
+
+def _first_lines(path: Path) -> list[str]:
+    head = b""
+    try:
+        with closing(text_blocks(path, _HEAD_BYTES)) as blocks:
+            while head.count(b"\n") < MAX_PREAMBLE_LINES and (block := next(blocks, None)):
+                head += block
+    except NotText:
+        head = b"\0"
+    if b"\0" not in head[:4096] and not head.startswith(tuple(_BINARY_KINDS)):
+        return head.decode().split("\n", MAX_PREAMBLE_LINES)[:MAX_PREAMBLE_LINES]
+    with path.open("rb") as file:
+        start = file.read(16)
+    kind = next((kind for magic, kind in _BINARY_KINDS.items() if start.startswith(magic)), None)
+    raise NotGaze(
+        f"{path} is {kind or 'not text. Export the samples as text with the software of the tracker'}."
+    )
+
+
+def open_files(folder: Path, options: Options, spool: Spool) -> list[Source]:
+    """Every gaze file in or below `folder`. One that names no participant is named after the file."""
+    sources, refusals = [], {}
+    for path in visible_files(folder):
+        try:
+            sources.append(open_file(path, options, spool))
+        except NotGaze as refusal:
+            refusals[path] = refusal
+    if not sources:
+        reason = f" {next(iter(refusals.values()))}" if refusals else ""
+        raise InputError(
+            f"{folder} holds no recording or data set: there is no manifest.json and no gaze file in or "
+            f"below it.{reason}"
+        )
+    _name_by_file(sources, folder)
+    if refusals:
+        names = ", ".join(path.relative_to(folder).as_posix() for path in refusals)
+        sources[0].notes.append(f"These files in {folder} hold no gaze samples, and were left out: {names}.")
+    return sources
+
+
+def visible_files(folder: Path, pattern: str = "*") -> list[Path]:
+    return [
+        path
+        for path in sorted(folder.rglob(pattern))
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+
+
+def _name_by_file(sources: Sequence[Source], folder: Path) -> None:
+    paths = [source.path.relative_to(folder) for source in sources]
+    stems = [Path(path.as_posix().removesuffix(".gz")).with_suffix("").as_posix() for path in paths]
+    for source, path, stem in zip(sources, paths, stems, strict=True):
+        name = stem if stems.count(stem) == 1 else path.as_posix()
+        if not source.table("trials")["participant"].count():
+            source.manifest.participant = name
+        source.read_parts = _with_participant(source.read_parts, name)
+
+
+def _with_participant(read_parts: ReadParts, name: str) -> ReadParts:
+    return lambda table: (
+        part.with_columns(pl.col("participant").fill_null(name)) for part in read_parts(table)
+    )

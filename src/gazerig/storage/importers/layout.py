@@ -1,0 +1,199 @@
+"""How a kind of table is recognised, and where its columns are."""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.storage.delimited import MAX_PREAMBLE_LINES, SEPARATORS, plain_heading, split_line
+from gazerig.storage.importers.options import EYE_PREFIXES, GAZE_NAMES, NotGaze, Options
+
+Patterns = Mapping[str, str]
+"""For each of our names, an expression that matches squashed headings. " or " parts choices, best first."""
+
+
+@dataclass(frozen=True)
+class Header:
+    """`columns` gives the index of each of our names that the file has."""
+
+    layout: "Layout"
+    cells: Sequence[str]
+    columns: Mapping[str, int]
+    separator: str
+    line: int = 0
+    preamble: Sequence[str] = ()
+
+    def heading(self, name: str) -> str:
+        return self.cells[self.columns[name]] if name in self.columns else ""
+
+    @property
+    def gaze_heading(self) -> str:
+        return next(self.heading(name) for name in GAZE_NAMES if name in self.columns)
+
+    def stated(self, key: str) -> list[str]:
+        """The cells after "key:" in the lines above the header."""
+        for line in self.preamble:
+            name, colon, rest = line.partition(":")
+            if colon and squashed(name) == key:
+                return [cell for cell in split_line(rest, self.separator) if cell.strip('" ')]
+        return []
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A kind of table. Vendors that need more than a list of columns override the methods.
+
+    The names `t`, `device_t`, gaze and pupil are read as numbers, and all others as text. `participant`,
+    `recording`, `trial`, `stimulus`, `page` and `segment` label the samples.
+
+    Attributes
+    ----------
+    gaze : sequence
+        Sets of gaze columns. The first that the file has is used.
+    time_units : sequence of str
+        What `t` can be in. Empty if it could be anything.
+    missing : str
+        The usual word for an empty cell.
+    is_hand_made : bool
+        Rows name their trial, and their order can be mended. Otherwise a trial is one showing of a stimulus.
+    marks : str
+        Some heading must match this too, where time and gaze do not identify the kind.
+    fixed_columns : mapping
+        Cells that have no heading of their own, by index.
+    """
+
+    name: str
+    columns: Patterns
+    gaze: Sequence[Patterns]
+    time_units: Sequence[str] = ()
+    missing: str = "NA"
+    is_hand_made: bool = False
+    marks: str = ".*"
+    fixed_columns: Mapping[str, int] = field(default_factory=dict)
+
+    def is_sample(self, names: Collection[str]) -> pl.Expr | None:
+        """Which rows are gaze, if not all."""
+        return None
+
+    def messages(self, names: Collection[str]) -> Sequence[pl.Expr]:
+        """Texts, which are null in rows that have none."""
+        return []
+
+    def prepare(self) -> Callable[[pl.DataFrame], pl.DataFrame]:
+        """A step that every block of one file goes through, in order."""
+        return lambda rows: rows
+
+    def is_valid(self, eye: str, names: Collection[str]) -> pl.Expr | None:
+        """For the gaze columns that start with `eye`. Codes that all trackers share are handled later."""
+        return None
+
+    def gaze_unit(self, header: Header) -> str | None:
+        return "px"
+
+    def pupil_unit(self, heading: str) -> str | None:
+        return "mm" if squashed(heading).endswith("mm") else None
+
+    def facts(self, header: Header, first_rows: pl.DataFrame) -> dict[str, str | None]:
+        """Any of `participant`, `rate_hz`, the fields of `Geometry`, and a `note` or `refusal`."""
+        return {}
+
+
+def squashed(heading: str) -> str:
+    """Letters and digits only, as tools rewrite "Gaze X [µm]" in many ways."""
+    return re.sub("[^a-z0-9]", "", re.sub("[µμ]", "u", heading.lower()))
+
+
+def eye_patterns(template: str, left: str, right: str) -> dict[str, str]:
+    """Gaze columns for two eyes, from a template with {eye} and {axis}."""
+    return {
+        f"{prefix}{axis}": template.format(eye=eye, axis=axis)
+        for prefix, eye in (("left_", left), ("right_", right))
+        for axis in "xy"
+    }
+
+
+def point_patterns(template: str) -> dict[str, str]:
+    return {axis: template.format(eye="", axis=axis) for axis in "xy"}
+
+
+def find_header(path: Path, lines: Sequence[str], layouts: Sequence[Layout], options: Options) -> Header:
+    """The first line that has a layout's time and gaze. That also settles the separator."""
+    widest: list[str] = []
+    for number, line in enumerate(lines[:MAX_PREAMBLE_LINES], 1):
+        if not re.search("[A-Za-z]", line) and not options.columns:
+            continue
+        for separator in (separator for separator in SEPARATORS if separator in line):
+            cells = split_line(line, separator)
+            names = [squashed(cell) for cell in cells]
+            given = _given_columns(cells, options)
+            for layout in layouts if len(cells) >= 3 and len(given) == len(options.columns) else ():
+                if columns := _match(layout, names, given):
+                    _refuse_twins(path, cells, columns)
+                    fixed = {name: at for name, at in layout.fixed_columns.items() if at < len(cells)}
+                    return Header(layout, cells, columns | fixed, separator, number, lines[: number - 1])
+            if separator != " " and sum(map(_is_word, cells)) > sum(map(_is_word, widest)):
+                widest = cells
+    raise NotGaze(_no_header_message(path, lines, widest, options))
+
+
+def _is_word(cell: str) -> bool:
+    return cell[:1].isalpha()
+
+
+def _given_columns(cells: Sequence[str], options: Options) -> dict[str, int]:
+    found = {}
+    for name, heading in options.columns.items():
+        for form in (str.strip, plain_heading):
+            if form(heading) in (forms := [form(cell) for cell in cells]):
+                found[name] = forms.index(form(heading))
+                break
+    return found
+
+
+def _match(layout: Layout, names: Sequence[str], given: Mapping[str, int]) -> dict[str, int] | None:
+    def find(patterns: Patterns) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for name, choices in patterns.items():
+            for choice in map(re.compile, choices.split(" or ")):
+                if hits := [index for index, cell in enumerate(names) if choice.fullmatch(cell)]:
+                    found[name] = hits[0]
+                    break
+        return found
+
+    if "t" not in given and not find({"t": layout.columns["t"]}):
+        return None
+    if not find({"mark": layout.marks}):
+        return None
+    for gaze in [given] if given.keys() & GAZE_NAMES else map(find, layout.gaze):
+        if eyes := [eye for eye in EYE_PREFIXES if {f"{eye}x", f"{eye}y"} <= gaze.keys()]:
+            pairs = {eye + axis: gaze[eye + axis] for eye in eyes for axis in "xy"}
+            return (
+                find(layout.columns)
+                | {name: gaze[name] for name in gaze.keys() - GAZE_NAMES}
+                | pairs
+                | dict(given)
+            )
+    return None
+
+
+def _refuse_twins(path: Path, cells: Sequence[str], columns: Mapping[str, int]) -> None:
+    for name in ("t", *GAZE_NAMES):
+        if name in columns and cells.count(cells[columns[name]]) > 1:
+            raise InputError(f"{path} has two columns named {cells[columns[name]]}. Rename or remove one.")
+
+
+def _no_header_message(path: Path, lines: Sequence[str], widest: Sequence[str], options: Options) -> str:
+    if not any(line.strip() for line in lines):
+        return f"{path} holds no gaze. It is empty."
+    found = f"Its columns seem to be {', '.join(widest)[:600]}" if widest else "It has no header of a table"
+    if absent := [
+        options.columns[name] for name in sorted(options.columns.keys() - _given_columns(widest, options))
+    ]:
+        return f"{path} has no column {', '.join(absent)}, which --columns names. {found}."
+    return (
+        f"{path} is no tracker's export of samples that gazerig knows, so it needs the columns "
+        f"t_ms, x_px, y_px. {found}. Name yours like --columns t=Time,x=GazeX,y=GazeY."
+    )

@@ -1,0 +1,102 @@
+"""Samples from SMI's IDF Converter and BeGaze."""
+
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns, squashed
+from gazerig.storage.importers.options import GAZE_NAMES
+
+_STATED = {
+    "subject": ("participant",),
+    "samplerate": ("rate_hz",),
+    "calibrationarea": ("width_px", "height_px"),
+    "stimulusdimensionmm": ("width_mm", "height_mm"),
+    "headdistancemm": ("distance_mm",),
+}
+
+
+class _Smi(Layout):
+    def pupil_unit(self, heading: str) -> str:
+        return "mm" if squashed(heading).endswith("mm") else "camera px"
+
+    def facts(self, header: Header, first_rows: pl.DataFrame) -> dict[str, str | None]:
+        facts: dict[str, str | None] = {}
+        for key, names in _STATED.items():
+            values = header.stated(key)
+            facts |= zip(names, " ".join(values).split() if len(names) > 1 else values, strict=False)
+        return facts
+
+
+class _Samples(_Smi):
+    """`SMP` rows, and `MSG` rows whose text stands in the fourth cell."""
+
+    def is_sample(self, names: Collection[str]) -> pl.Expr | None:
+        return pl.col("type").is_in(["SMP", "smp", "Smp"]) if "type" in names else None
+
+    def messages(self, names: Collection[str]) -> Sequence[pl.Expr]:
+        if not {"type", "text"} <= set(names):
+            return []
+        is_message = pl.col("type").is_in(["MSG", "msg", "Msg"])
+        return [pl.when(is_message).then("text").str.strip_prefix("# Message:").str.strip_chars()]
+
+
+class _RawData(_Smi):
+    """The layout of BeGaze 3.5 and later, in which separators, clicks and notes have rows of their own."""
+
+    def is_sample(self, names: Collection[str]) -> pl.Expr:
+        if "group" in names:
+            return pl.col("group").str.contains("(?i)^eye$")
+        has_gaze = pl.any_horizontal(pl.col(name).is_not_null() for name in GAZE_NAMES if name in names)
+        if "category" not in names:
+            return has_gaze
+        return has_gaze | pl.col("category").str.contains("(?i)^(blink|fixation|saccade|visual intake)$")
+
+    def messages(self, names: Collection[str]) -> Sequence[pl.Expr]:
+        if not (parts := [name for name in ("category", "content", "annotation") if name in names]):
+            return []
+        text = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+        return [pl.when(~self.is_sample(names).fill_null(False) & (text != "")).then(text)]
+
+
+def _pupil(eye: str) -> str:
+    return f"{eye}(pupil|mapped)diametermm or {eye}diaxpx or {eye}diapx"
+
+
+SAMPLES = _Samples(
+    name="SMI",
+    columns={
+        "t": "time",
+        "type": "type",
+        "trial": "trial or set",
+        "stimulus": "stimulus",
+        "left_pupil": _pupil("l"),
+        "right_pupil": _pupil("r"),
+    },
+    gaze=[eye_patterns("{eye}por{axis}(px)?", "l", "r"), point_patterns("b?por{axis}px")],
+    time_units=("us",),
+    missing="-",
+    fixed_columns={"text": 3},
+)
+
+RAW_DATA = _RawData(
+    name="SMI",
+    columns={
+        "t": "recordingtimems",
+        "participant": "participant",
+        "trial": "trial",
+        "stimulus": "stimulus",
+        "group": "categorygroup",
+        "category": "category(right|left|binocular)?",
+        "content": "content",
+        "annotation": "annotationname",
+        "left_pupil": "pupildiameterleftmm or pupilsizeleftxpx",
+        "right_pupil": "pupildiameterrightmm or pupilsizerightxpx",
+    },
+    gaze=[
+        eye_patterns("pointofregard{eye}{axis}px", "left", "right"),
+        point_patterns("pointofregard(binocular)?{axis}px"),
+    ],
+    time_units=("ms",),
+    missing="-",
+)

@@ -1,0 +1,279 @@
+"""Reads the samples and messages of a delimited file, by its layout."""
+
+import re
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.core.screen import Geometry
+from gazerig.storage.delimited import ROW, Table, plain_labels
+from gazerig.storage.importers.collector import Arrays, Collector, Run, label_changes
+from gazerig.storage.importers.contents import Contents, Row, TrialNames, stated_geometry
+from gazerig.storage.importers.layout import Header, squashed
+from gazerig.storage.importers.options import (
+    EYE_PREFIXES,
+    GAZE_NAMES,
+    PUPIL_NAMES,
+    US_PER_UNIT,
+    NotGaze,
+    Options,
+    agreed_unit,
+)
+from gazerig.storage.importers.rows import SPARE, Rows
+from gazerig.storage.importers.spool import Spool
+from gazerig.storage.schema import TRIAL_KEY
+
+_NUMERIC = ("t", "device_t", *GAZE_NAMES, *PUPIL_NAMES)
+_LABELS = ("participant", "recording", "trial", "stimulus", "page", "segment")
+_TRACKER_STEPS_US = (250, 100_000)  # 4000 to 10 Hz
+_PICTURE = re.compile(r"(?i).+\.(jpe?g|png|bmp|gif|tiff?|avi|wmv|mp4|rtf|pdf)")
+
+
+def read_gaze_table(path: Path, header: Header, options: Options, spool: Spool) -> Contents:
+    reader = _Reader(path, header, options, spool)
+    rows = Rows(path, header, _NUMERIC)
+    for table in rows:
+        reader.add(table)
+    contents = reader.finish()
+    note_last_line(contents, rows)
+    return contents
+
+
+def note_last_line(contents: Contents, rows: Rows) -> None:
+    if rows.last_line == "cut":
+        contents.note_cut(rows.lines + 1)
+    elif rows.last_line == "unsure":
+        contents.notes.append(
+            f"{contents.collector.path}, line {rows.lines} has no line ending. It was read as it is: "
+            "check its last number if the file may have been cut off."
+        )
+
+
+class _Reader:
+    def __init__(self, path: Path, header: Header, options: Options, spool: Spool) -> None:
+        self._path, self._header, self._layout, self._options = path, header, header.layout, options
+        self._collector = Collector(path, spool)
+        self._prepare = self._layout.prepare()
+        self._numeric = [name for name in _NUMERIC if name in header.columns]
+        self._pupil_unit = next(
+            (self._layout.pupil_unit(header.heading(name)) for name in PUPIL_NAMES if name in header.columns),
+            None,
+        )
+        self._time_unit = self._stated_time_unit()
+        self._gaze_unit = agreed_unit(
+            self._layout.gaze_unit(header),
+            options.gaze_unit,
+            f"{header.gaze_heading} in {path}",
+            "--gaze-unit",
+        )
+        self._names_trials = self._layout.is_hand_made or "trial" in options.columns
+        self._group_by = TRIAL_KEY if self._layout.is_hand_made else ["participant", "recording"]
+        self._decimal_mark: str | None = None
+        self._facts: dict[str, str | None] | None = None
+        self._messages: list[Row] = []
+
+    def add(self, table: Table) -> None:
+        if self._facts is None:
+            self._facts = self._layout.facts(self._header, table.cells.head(1000))
+            if refusal := self._facts.get("refusal"):
+                raise NotGaze(f"{self._path} {refusal}")
+        rows = self._prepare(table.cells)
+        is_sample = self._layout.is_sample(rows.columns)
+        samples = rows if is_sample is None else rows.filter(is_sample)
+        if len(samples):
+            self._add_samples(replace(table, cells=_brought_together(samples, self._group_by)))
+        for text in self._layout.messages(rows.columns):
+            found = rows.with_columns(value=text).drop_nulls(["value", "t"])
+            if len(found):
+                times = replace(table, cells=found).numbers(["t"], self._decimal_mark)
+                self._messages += found.select(
+                    times["t"],
+                    "value",
+                    *(name for name in _LABELS if name in found.columns),
+                    line=pl.col(ROW).cast(pl.Int64) + table.header_line + 1,
+                ).to_dicts()
+
+    def _add_samples(self, table: Table) -> None:
+        cells = table.cells
+        if cells[SPARE].null_count() < len(cells):
+            raise InputError(
+                f"{table.where(cells[SPARE].is_not_null().arg_true()[0])} has more cells than the header. "
+                f"Put quotation marks round cells that hold {self._header.separator!r}, "
+                "or save with another separator."
+            )
+        small = (PUPIL_NAMES if self._pupil_unit == "mm" else ()) + (
+            GAZE_NAMES if self._gaze_unit == "fraction" else ()
+        )
+        self._decimal_mark = self._decimal_mark or table.decimal_mark(self._numeric, small)
+        numbers = table.numbers(self._numeric, self._decimal_mark)
+        values: Arrays = {column.name: column.to_numpy() for column in numbers}
+        self._time_unit = self._time_unit or self._proven_time_unit(values["t"])
+        values["t_us"] = values["t"] * US_PER_UNIT[self._time_unit]
+        if "device_t" in values:
+            values["device_t_us"] = values["device_t"]
+        for eye in EYE_PREFIXES:
+            if {f"{eye}x", f"{eye}pupil"} & values.keys() and (
+                is_valid := self._is_valid(eye, cells.columns)
+            ) is not None:
+                values[f"{eye}is_valid"] = (
+                    cells.with_columns(numbers).select(is_valid.fill_null(False)).to_series().to_numpy()
+                )
+        lines = cells[ROW].to_numpy().astype(np.int64) + (table.header_line + 1)
+        self._collector.add(values, lines, cells.select(name for name in _LABELS if name in cells.columns))
+
+    def _is_valid(self, eye: str, names: Sequence[str]) -> pl.Expr | None:
+        given = [
+            pl.col(name).str.to_lowercase().str.replace(r"[.,]0+$", "").is_in(codes)
+            for name, codes in self._options.valid_codes.items()
+            if name.startswith(eye) or name == "validity"
+        ]
+        return pl.any_horizontal(given) if given else self._layout.is_valid(eye, names)
+
+    def _stated_time_unit(self) -> str | None:
+        heading = self._header.heading("t")
+        possible = () if "t" in self._options.columns else self._layout.time_units
+        match = re.search(r"[\s_(\[.-](ms|us|ns|s)(ec(ond)?s?)?\W*$", re.sub("[µμ]", "u", heading.lower()))
+        stated = match[1] if match else "us" if squashed(heading) == "eyetrackertimestamp" else None
+        if possible and stated not in possible:
+            stated = possible[0] if len(possible) == 1 else None
+        unit = agreed_unit(stated, self._options.time_unit, f"{heading} in {self._path}", "--time-unit")
+        if unit is None and not possible:
+            raise self._time_unit_needed()
+        return unit
+
+    def _proven_time_unit(self, stamps: Any) -> str:
+        """A vendor's units are a thousandfold apart, so at most one gives a rate that a tracker can have."""
+        steps = np.diff(stamps)
+        step = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+        for unit in self._layout.time_units:
+            if _TRACKER_STEPS_US[0] <= step * US_PER_UNIT[unit] <= _TRACKER_STEPS_US[1]:
+                return unit
+        raise self._time_unit_needed()
+
+    def _time_unit_needed(self) -> InputError:
+        return InputError(
+            f"{self._path} does not say which unit {self._header.heading('t')} is in. "
+            "Give --time-unit s, ms, us or ns."
+        )
+
+    def finish(self) -> Contents:
+        runs, facts = self._collector.runs, self._facts or {}
+        if not runs:
+            raise NotGaze(f"{self._path} has a header but no samples.")
+        contents = Contents(
+            self._collector,
+            self._layout.name,
+            rate_hz=float(rate) if re.fullmatch(r"\d+(\.\d+)?", rate := facts.get("rate_hz") or "") else None,
+            pupil_unit=self._pupil_unit,
+            gaze_unit=self._gaze_unit,
+            screen=stated_geometry(**{field.name: facts.get(field.name) for field in fields(Geometry)}),
+            notes=[f"{self._path} {facts['note']}"] if facts.get("note") else [],
+        )
+        _gather(runs, self._group_by)
+        owners = _owners(self._messages, runs)
+        for message, run in zip(self._messages, owners, strict=True):
+            if "stimulus" not in self._header.columns and run.trial and _PICTURE.fullmatch(message["value"]):
+                message["picture"] = message["value"]
+        _tidy_labels(runs, facts.get("participant"))
+        if not self._names_trials:
+            _name_showings(contents)
+        elif all(run.trial is None for run in runs) and "segment" not in self._header.columns:
+            for run in runs:
+                run.trial = "0"
+        self._check_clock(contents)
+        for message, run in zip(self._messages, owners, strict=True):
+            t_us = round(message["t"] * US_PER_UNIT[self._time_unit or "us"])
+            place = {"participant": run.participant, "trial": run.trial, "segment": run.segment}
+            contents.events.append(place | {"t_us": t_us, "kind": "message", "value": message["value"]})
+            if "picture" in message:
+                contents.trials.setdefault((run.participant, run.trial), {}).setdefault(
+                    "doc_id", message["picture"]
+                )
+        return contents
+
+    def _check_clock(self, contents: Contents) -> None:
+        if not self._layout.is_hand_made:
+            contents.split_where_clock_goes_back()
+        elif steps_back := contents.steps_back():
+            run = contents.collector.runs[steps_back[0]]
+            raise InputError(
+                f"{self._path}, line {run.line}: the clock runs backwards, to {run.first_us / 1000:.15g} ms. "
+                "Sort the rows by time, or add a trial column if the clock restarts there."
+            )
+
+
+def _brought_together(rows: pl.DataFrame, group_by: Sequence[str]) -> pl.DataFrame:
+    """Each group's rows in one piece, should a spreadsheet have sorted the whole file by time."""
+    if not (keys := [name for name in group_by if name in rows.columns]):
+        return rows
+    visits = rows.select(keys)[np.append(0, label_changes(rows.select(keys)))]
+    if len(visits) < 100:  # few enough to be sorted as runs
+        return rows
+    first_row = pl.col(ROW).min().over(keys)
+    if "trial" in keys:  # rows outside trials stay behind the trial that they follow
+        first_row = pl.when(pl.col("trial").is_not_null()).then(first_row).forward_fill()
+    return rows.sort(first_row, maintain_order=True)
+
+
+def _gather(runs: list[Run], group_by: Sequence[str]) -> None:
+    """Do the same for runs, since a group may span several blocks."""
+    groups: dict[tuple[Any, ...], list[Run]] = defaultdict(list)
+    key: tuple[Any, ...] = ()
+    for run in runs:
+        if run.trial is not None or "trial" not in group_by:
+            key = tuple(getattr(run, name) for name in group_by)
+        groups[key].append(run)
+    runs[:] = [run for group in groups.values() for run in group]
+
+
+def _owners(messages: list[Row], runs: Sequence[Run]) -> list[Run]:
+    """A message belongs with the sample above it, unless it opens what follows."""
+    messages.sort(key=lambda message: message["line"])
+    ordered = sorted(runs, key=lambda run: run.line)
+    lines = [run.line for run in ordered]
+
+    def fit(message: Row, run: Run) -> tuple[bool, ...]:
+        agrees = (message.get(name) in (None, getattr(run, name)) for name in _LABELS)
+        return (*agrees, run.stimulus is not None and message["value"].endswith(run.stimulus))
+
+    owners = []
+    for message in messages:
+        after = bisect(lines, message["line"])
+        owners.append(max(ordered[max(after - 1, 0) : after + 1], key=lambda run: fit(message, run)))
+    return owners
+
+
+def _tidy_labels(runs: Sequence[Run], participant: str | None) -> None:
+    for name in TRIAL_KEY:
+        labels = plain_labels(pl.Series([getattr(run, name) for run in runs], dtype=pl.String))
+        for run, label in zip(runs, labels, strict=True):
+            setattr(run, name, label)
+    for run in runs:
+        run.participant = run.participant or participant
+        run.page, run.segment = (
+            int(text) if str(text).isdecimal() else 0 for text in (run.page, run.segment)
+        )
+
+
+def _name_showings(contents: Contents) -> None:
+    """Each showing of a stimulus is a trial, as is a recording without any. Each recording is a segment."""
+    runs = contents.collector.runs
+    with_trials = {(run.participant, run.recording) for run in runs if run.trial or run.stimulus}
+    names: dict[str | None, TrialNames] = defaultdict(TrialNames)
+    segments: dict[str | None, dict[Any, int]] = defaultdict(dict)
+    showing, name = None, None
+    for run in runs:
+        if showing != (showing := (run.participant, run.recording, run.trial, run.stimulus)):
+            is_trial = run.trial or run.stimulus or (run.participant, run.recording) not in with_trials
+            name = names[run.participant].next(run.trial) if is_trial else None
+            if name is not None:
+                contents.trials[run.participant, name] = {"recording": run.recording} if run.recording else {}
+        known = segments[run.participant]
+        run.trial, run.segment = name, known.setdefault(run.recording, len(known))

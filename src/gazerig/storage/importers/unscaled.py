@@ -1,0 +1,63 @@
+"""Gaze that is not yet in pixels. What it takes to get there is asked for only once pixels are needed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NoReturn, cast
+
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.core.samples import Samples
+from gazerig.storage.dataset import Place, Source
+
+
+@dataclass
+class UnscaledSource(Source):
+    gaze_unit: str | None = None
+    """ "fraction", or None if nothing says."""
+
+    def parts(self, table: str) -> Iterator[pl.DataFrame]:
+        if table != "samples":
+            return super().parts(table)
+        if question := self._question():
+            raise InputError(question)
+        screen = self.manifest.screen
+        x_px = pl.col("left_x_px", "right_x_px") * screen.width_px
+        y_px = pl.col("left_y_px", "right_y_px") * screen.height_px
+        return (part.with_columns(x_px, y_px) for part in super().parts(table))
+
+    def stretches(self) -> Iterator[tuple[Place, Samples]]:
+        if not (question := self._question()):
+            return super().stretches()
+        unscaled = Source(self.path, self.manifest, self.read_parts, renamed=self.renamed)
+        return (
+            (place, cast(Samples, _Unplaced(samples, question))) for place, samples in unscaled.stretches()
+        )
+
+    def _question(self) -> str | None:
+        if self.gaze_unit is None:
+            return (
+                f"{self.path} does not say whether its gaze is in pixels or in fractions of the screen. "
+                "Give --gaze-unit px or --gaze-unit fraction."
+            )
+        if None in (self.manifest.screen.width_px, self.manifest.screen.height_px):
+            return (
+                f"{self.path} has gaze in fractions of the screen, and not the screen's size. "
+                "Give your own values for --screen 1920x1080 (in Python, screen=gazerig.Screen(...))."
+            )
+        return None
+
+
+class _Unplaced:
+    """Samples that can be counted and timed. Any other use asks the question."""
+
+    def __init__(self, samples: Samples, question: str) -> None:
+        self.t_us, self.lost, self._question = samples.t_us, samples.lost, question
+
+    def __len__(self) -> int:
+        return len(self.t_us)
+
+    def __getattr__(self, name: object) -> NoReturn:
+        raise InputError(self._question)
+
+    __getitem__ = __getattr__
