@@ -87,3 +87,22 @@ def desktop():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         yield os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}", "SDL_VIDEODRIVER": "x11"}
         server.terminate()
+
+
+@pytest.fixture(autouse=True)
+def no_real_tobii(request, monkeypatch):
+    """Unless a device is named, the helper refuses to search for a tracker or to open one."""
+    if not request.config.getoption("--tracker"):
+        monkeypatch.setenv("GAZERIG_TOBII_EMULATED_ONLY", "1")
+
+
+@pytest.fixture(scope="session")
+def tobii_sdks():
+    """Each supported SDK, by version."""
+    from gazerig import TrackerError
+    from gazerig.drivers.tobii.sdk import VERSIONS, find_sdk
+
+    try:
+        return {version: find_sdk(version, emulated=True) for version in VERSIONS}
+    except TrackerError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{error} `make test` fetches it.")

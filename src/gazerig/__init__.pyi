@@ -30,10 +30,16 @@ from .workflows.demo import demo as demo
 from .workflows.experiments import init as init
 from .workflows.fixations import fixations as fixations
 from .workflows.hookup import Surroundings as Surroundings
+from .workflows.importing import import_data as import_data
 from .workflows.info import info as info
+from .workflows.joining import join as join
+from .workflows.measures import Measures as Measures
+from .workflows.measures import measures as measures
 from .workflows.present import present as present
 from .workflows.reading_mode import classify_reading_mode as classify_reading_mode
 from .workflows.report import report as report
 from .workflows.simulate import simulate as simulate
+from .workflows.smi_emulation import emulate_smi as emulate_smi
+from .workflows.tobii_setup import setup_tobii as setup_tobii
 from .workflows.trackers import open_tracker as open_tracker
 from .workflows.trackers import trackers as trackers

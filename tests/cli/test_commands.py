@@ -94,7 +94,6 @@ def test_a_file_in_which_all_is_lost_gives_no_fixations_and_a_report(cli, tmp_pa
     ("command", "message"),
     [
         ("info nothing", "does not exist"),
-        ("info .", "no manifest.json"),
         ("init gaze.csv", "never overwrites"),
         ("fixations gaze.csv --out gaze.csv", "never overwrites"),
         (

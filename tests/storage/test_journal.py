@@ -40,7 +40,7 @@ def crashed(tmp_path_factory):
             log.screen(100_000 * trial, "text", 0)
             log.samples(block(10 * trial, 10))
             log.response(100_000 * trial + 95_000, "q", "yes", None, 95.0)
-            log.end_trial()
+            log.end_stimulus()
         journal.close()
     return folder
 

@@ -149,7 +149,7 @@ def test_after_an_exception_all_is_saved_and_resume_goes_on(short_experiment, tm
     assert after.complete
     assert after.table("trials").select("trial", "segment", "complete").rows() == [
         ("0", 0, True),
-        ("1", 0, False),
+        ("1", 0, True),
         ("2", 1, True),
     ]
     kinds = after.table("screens").filter(segment=1)["kind"].unique(maintain_order=True).to_list()

@@ -1,55 +1,142 @@
 """Commands that read gaze."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import gazerig
 from gazerig.cli import options
-from gazerig.cli.console import print_values, progress_bar
+from gazerig.cli.console import counted, print_values, progress_bar
+from gazerig.core.errors import InputError
 
 app = typer.Typer()
 
+_TABLES = "Tables from elsewhere"
+OptionalData = Annotated[
+    Path | None, typer.Argument(metavar="DATA", help="Samples in any form that gazerig reads.")
+]
+Fixations = Annotated[
+    Path | None,
+    typer.Option(metavar="F.csv", help="trial,start_ms,end_ms,x_px,y_px", rich_help_panel=_TABLES),
+]
+Words = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="W.csv", help="trial,word,left_px,top_px,right_px,bottom_px", rich_help_panel=_TABLES
+    ),
+]
+Areas = Annotated[
+    Path | None, typer.Option(metavar="A.csv", help="The same, with area for word.", rich_help_panel=_TABLES)
+]
+Labels = Annotated[
+    Path | None,
+    typer.Option(metavar="L.csv", help="trial,label or trial,area,label", rich_help_panel=_TABLES),
+]
+Participant = Annotated[
+    str | None, typer.Option(metavar="ID", help="Whose gaze it is.", rich_help_panel=_TABLES)
+]
+YUp = Annotated[bool, typer.Option("--y-up", help="In these tables, y points up.", rich_help_panel=_TABLES)]
+Detector = Annotated[str, typer.Option(metavar="NAME", help="adaptive, ivt or idt.")]
+CorrectDrift = Annotated[
+    bool,
+    typer.Option(
+        "--correct-drift/--no-correct-drift", help="Without it, a word's box must hold the fixation."
+    ),
+]
+
 
 @app.command()
-def info(
-    data: options.Data,
-    json: options.Json = False,
-    screen: options.ScreenPx = None,
-    screen_mm: options.ScreenMm = None,
-    distance_mm: options.DistanceMm = None,
-) -> None:
+@options.reads_files
+def info(data: options.Data, json: options.Json = False, *, reading: options.Reading) -> None:
     """Count samples and trials, and measure the rate and the loss."""
-    print_values(
-        gazerig.info(gazerig.open_data(data, options.geometry(screen, screen_mm, distance_mm))), as_json=json
-    )
+    print_values(gazerig.info(gazerig.open_data(data, **reading)), as_json=json)
 
 
 @app.command()
+@options.reads_files
 def fixations(
     data: options.Data,
     out: options.OutFile,
-    detector: Annotated[str, typer.Option(metavar="NAME", help="adaptive, ivt or idt.")] = "adaptive",
-    screen: options.ScreenPx = None,
-    screen_mm: options.ScreenMm = None,
-    distance_mm: options.DistanceMm = None,
+    detector: Detector = "adaptive",
+    correct_drift: CorrectDrift = True,
+    *,
+    reading: options.Reading,
 ) -> None:
     """Detect fixations, and write them as CSV with the words that they are on."""
-    geometry = options.geometry(screen, screen_mm, distance_mm)
     with progress_bar("Trials") as progress:
-        found = gazerig.fixations(data, out, screen=geometry, detector=detector, progress=progress)
-    print(f"Wrote {len(found):,} fixations to {out}.")
+        opened = gazerig.open_data(data, **reading)
+        found = gazerig.fixations(
+            opened, out, detector=detector, correct_drift=correct_drift, progress=progress
+        )
+    print(f"Wrote {counted(len(found), 'fixation')} to {out}.")
 
 
 @app.command()
-def report(
-    data: options.Data,
-    out: options.OutFile,
-    screen: options.ScreenPx = None,
-    screen_mm: options.ScreenMm = None,
-    distance_mm: options.DistanceMm = None,
+@options.reads_files
+def measures(
+    out: options.OutFolder,
+    data: OptionalData = None,
+    fixations: Fixations = None,
+    words: Words = None,
+    areas: Areas = None,
+    labels: Labels = None,
+    participant: Participant = None,
+    y_up: YUp = False,
+    detector: Detector = "adaptive",
+    correct_drift: CorrectDrift = True,
+    *,
+    reading: options.Reading,
 ) -> None:
+    """Assign lines and words, and write reading measures and data quality as CSV."""
+    if data is None and not (words or areas):
+        raise InputError("Give DATA, or --fixations with --words or --areas.")
+    with progress_bar("Trials") as progress:
+        joined = gazerig.join(
+            data,
+            fixations=fixations,
+            words=words,
+            areas=areas,
+            labels=labels,
+            participant=participant,
+            y_up=y_up,
+            **reading,
+        )
+        result = gazerig.measures(
+            joined, out, detector=detector, correct_drift=correct_drift, progress=progress
+        )
+    print(
+        f"Wrote the measures of {counted(len(result.words), 'word')} and {counted(len(result.areas), 'area')} to {out}."
+    )
+
+
+@app.command("import")
+@options.reads_files
+def import_(
+    out: options.OutFolder,
+    data: OptionalData = None,
+    fixations: Fixations = None,
+    words: Words = None,
+    areas: Areas = None,
+    labels: Labels = None,
+    participant: Participant = None,
+    y_up: YUp = False,
+    *,
+    reading: options.Reading,
+) -> None:
+    """Store outside gaze, with its stimuli and labels, as an ordinary data set."""
+    tables = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
+    with progress_bar("Files") as progress:
+        stored = gazerig.import_data(
+            data, out=out, participant=participant, y_up=y_up, progress=progress, **tables, **reading
+        )
+    print(f"Stored {counted(len(stored.table('trials')), 'trial')} in {out}.")
+
+
+@app.command()
+@options.reads_files
+def report(data: options.Data, out: options.OutFile, *, reading: options.Reading) -> None:
     """Write one self-contained HTML page: data quality and scanpaths."""
     with progress_bar("Trials") as progress:
-        gazerig.report(data, out, screen=options.geometry(screen, screen_mm, distance_mm), progress=progress)
+        gazerig.report(gazerig.open_data(data, **reading), out, title=data.resolve().name, progress=progress)
     print(f"Open {out}")

@@ -47,6 +47,10 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(values, allow_nan=False))

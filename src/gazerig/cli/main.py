@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gazerig.cli import analysing, devices, running
+from gazerig.cli import analysing, devices, emulating, running, setting_up
 from gazerig.cli.console import showing_notes
 from gazerig.core.errors import GazerigError
 
@@ -15,6 +15,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.add_typer(running.app)
 app.add_typer(analysing.app)
 app.add_typer(devices.app)
+app.add_typer(emulating.app)
+app.add_typer(setting_up.app)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,18 +1,22 @@
 """Arguments that several commands share."""
 
+import functools
+import inspect
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 
-_GEOMETRY = "Screen geometry"
+_GEOMETRY, _FILES = "Screen geometry", "For a file whose columns or units are not known"
 
 Data = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A recording or data set, a folder of them, or a CSV file.")
+    Path,
+    typer.Argument(metavar="DATA", help="A recording or data set, a tracker's file, or a folder of them."),
 ]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new folder to write.")]
 OutFile = Annotated[Path, typer.Option(metavar="FILE", help="A new file to write.")]
@@ -45,6 +49,55 @@ def geometry(screen_px: str | None, screen_mm: str | None, distance_mm: float | 
         else (None, None)
     )
     return Geometry(width_px, height_px, width_mm, height_mm, distance_mm)
+
+
+Reading = dict[str, Any]
+"""The keyword arguments of `gazerig.open_data`."""
+
+
+def _reading(
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            metavar="OURS=THEIRS,...", help="Such as t=Time,x=GazeX,y=GazeY.", rich_help_panel=_FILES
+        ),
+    ] = None,
+    time_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="s, ms, us or ns.", rich_help_panel=_FILES)
+    ] = None,
+    gaze_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="px or fraction.", rich_help_panel=_FILES)
+    ] = None,
+    screen: ScreenPx = None,
+    screen_mm: ScreenMm = None,
+    distance_mm: DistanceMm = None,
+) -> Reading:
+    pairs = [[side.strip() for side in pair.split("=", 1)] for pair in columns.split(",")] if columns else []
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise InputError(f"Cannot read --columns {columns}. Write it like t=Time,x=GazeX,y=GazeY.")
+    return {
+        "columns": {pair[0]: pair[1] for pair in pairs} or None,
+        "time_unit": time_unit,
+        "gaze_unit": gaze_unit,
+        "screen": geometry(screen, screen_mm, distance_mm),
+    }
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options that say how to read a file, gathered in its argument `reading`."""
+    shared = inspect.signature(_reading).parameters
+    own = [
+        parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"
+    ]
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        reading = _reading(**{name: values.pop(name) for name in shared})
+        command(**values, reading=reading)
+
+    run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared.values())}
+    return run
 
 
 def _pair(text: str, number: str, flag: str, example: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import typer
 
 import gazerig
 from gazerig.cli import options
-from gazerig.cli.console import progress_bar
+from gazerig.cli.console import counted, progress_bar
 
 app = typer.Typer()
 
@@ -51,7 +51,7 @@ def present(
     participant: Annotated[str, typer.Option(metavar="ID", help="Its number chooses the counterbalancing.")],
     out: options.OutFolder,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE.toml]", help="By default, what init writes.")
+        Path | None, typer.Argument(metavar="FILE.toml", help="By default, what init writes.")
     ] = None,
     corpus: options.Corpus = None,
     headless: Annotated[
@@ -97,9 +97,8 @@ def present(
             trigger_port=trigger_port,
             progress=progress,
         )
-    trials = len(recording.table("trials"))
     ending = "" if recording.complete else " The run was stopped early; add --resume to go on."
-    print(f"Saved {trials} trial{'' if trials == 1 else 's'} in {out}.{ending}")
+    print(f"Saved {counted(len(recording.table('trials')), 'trial')} in {out}.{ending}")
 
 
 @app.command()
@@ -136,4 +135,4 @@ def simulate(
             jobs=jobs,
             progress=progress,
         )
-    print(f"Wrote {readers * pages:,} simulated trials to {out}.")
+    print(f"Wrote {counted(readers * pages, 'simulated trial')} to {out}.")

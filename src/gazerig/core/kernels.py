@@ -1,7 +1,10 @@
 """One way to compile hot loops."""
 
 import logging
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -29,12 +32,18 @@ event.register("numba:compile", _CompileNotice())
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. No fast-math, since NaN means lost."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    if compiled is not function:  # NUMBA_DISABLE_JIT gives it back as it is
+        # numba watches only the kernel's own file, and would go on running an old helper from a neighbour.
+        compiled._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename).parent)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
-    """A small helper that is compiled into the kernels of its own file.
-
-    numba's cache watches only the kernel's file, so a helper kept elsewhere would go stale.
-    """
+    """A small helper that is compiled into the kernels of its folder."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+@cache
+def _stamp(folder: Path) -> list[tuple[str, int]]:
+    return [(path.name, zlib.crc32(path.read_bytes())) for path in sorted(folder.glob("*.py"))]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gazerig.core.samples import Samples
 
@@ -42,3 +43,19 @@ class Tally:
     def lost_fraction(self) -> float | None:
         """The share of samples in which neither eye is valid; None if there are none."""
         return self.lost / self.samples if self.samples else None
+
+
+def precision_px(block: Samples) -> NDArray[np.float64]:
+    """The root mean square step between samples, across and down, in each 200 ms window: shape (windows, 2).
+
+    Its median over windows is the precision of Hooge et al. (2018). Saccades must not count, and in reading
+    most windows hold one, so here each window's own steps are summed up by their median, scaled as for
+    Gaussian noise.
+    """
+    if len(block) < 4 or block.t_us[-1] == block.t_us[0]:
+        return np.empty((0, 2))
+    size = min(len(block) - 1, max(3, round(200_000 * (len(block) - 1) / (block.t_us[-1] - block.t_us[0]))))
+    steps = np.abs(np.diff(np.stack(block.gaze_px())))
+    windows = steps[:, : steps.shape[1] // size * size].reshape(2, -1, size)
+    whole = windows[:, ~np.isnan(windows[0].sum(axis=1))]
+    return np.median(whole, axis=2).T.astype(float) / 0.6745 if whole.size else np.empty((0, 2))

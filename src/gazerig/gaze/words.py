@@ -1,38 +1,184 @@
-"""Which word a fixation is on."""
+"""Which line, word and area each fixation is on.
+
+Each function takes many pages at once. A `spans` array has a row of (first, end) for each page.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from gazerig.core.kernels import kernel
+from gazerig.core.kernels import inlined, kernel
+from gazerig.gaze.lines import Floats, LineModel, Lines, assign_lines
 
-OFF_TEXT = -1
-_REACH_LINES = 1.5
+Ints = NDArray[np.int64]
+NONE = -1
+_LEFT, _TOP, _RIGHT, _BOTTOM = range(4)
+_MARGIN_LETTERS = 3
+_MOST_DRIFT_LINES = 2.5
 
 
-def nearest_words(x_px: ArrayLike, y_px: ArrayLike, boxes_px: ArrayLike) -> NDArray[np.int64]:
-    """The index of the nearest word box to each point, as in Hardoon et al. (2007).
+class Words(NamedTuple):
+    """Boxes have shape (words, 4): left, top, right, bottom. Lines count from 0 on each page."""
 
-    A point more than 1.5 times the box's height from it is `OFF_TEXT`. `boxes_px` has shape (words, 4):
-    left, top, right, bottom. Vertical drift is not corrected.
-    """
-    x, y, boxes = (np.array(values, np.float64, order="C") for values in (x_px, y_px, boxes_px))
-    return _nearest(x, y, boxes.reshape(-1, 4))
+    boxes_px: Floats
+    letters: Ints
+    line: Ints
+    spans: Ints
+
+
+class Placing(NamedTuple):
+    """For each fixation: its line and its row in `Words`, or `NONE`; the line's probability; and the drift."""
+
+    line: Ints
+    word: Ints
+    probability: Floats
+    drift_px: Floats
 
 
 @kernel
-def _nearest(x: NDArray[np.float64], y: NDArray[np.float64], boxes: NDArray[np.float64]) -> NDArray[np.int64]:
-    nearest = np.empty(len(x), np.int64)
-    for point in range(len(x)):
-        best, best_squared = OFF_TEXT, np.inf
-        for word in range(len(boxes)):
-            left, top, right, bottom = boxes[word, 0], boxes[word, 1], boxes[word, 2], boxes[word, 3]
-            squared = (
-                max(left - x[point], x[point] - right, 0) ** 2
-                + max(top - y[point], y[point] - bottom, 0) ** 2
+def number_lines(boxes_px: Floats, spans: Ints) -> Ints:
+    """For words in reading order. A line ends where the next word does not share half of its height."""
+    lines = np.zeros(len(boxes_px), np.int64)
+    for first, end in spans:
+        top, bottom = boxes_px[first, _TOP], boxes_px[first, _BOTTOM]
+        for word in range(first + 1, end):
+            word_top, word_bottom = boxes_px[word, _TOP], boxes_px[word, _BOTTOM]
+            shared = (min(bottom, word_bottom) - max(top, word_top)) / min(
+                bottom - top, word_bottom - word_top
             )
-            # An edge that two boxes share belongs to the later one.
-            is_inside = left <= x[point] < right and top <= y[point] < bottom
-            if is_inside or (squared < best_squared and squared <= (_REACH_LINES * (bottom - top)) ** 2):
-                best, best_squared = word, squared
-        nearest[point] = best
-    return nearest
+            goes_back = boxes_px[word, _LEFT] < boxes_px[word - 1, _LEFT]
+            is_new = shared < (0.9 if goes_back else 0.5)
+            lines[word] = lines[word - 1] + is_new
+            top, bottom = (
+                (word_top, word_bottom) if is_new else (min(top, word_top), max(bottom, word_bottom))
+            )
+    return lines
+
+
+@kernel
+def place_on_words(x_px: Floats, y_px: Floats, spans: Ints, words: Words, model: LineModel) -> Placing:
+    """Correct vertical drift, assign lines, and take the nearest word along each line.
+
+    A fixation is off the text if, after correction, it is over a line's pitch from its line. It is on no
+    word if it is beyond the line's end: by three letters where boxes are tight, and at all where they touch.
+    """
+    count = len(x_px)
+    placing = Placing(
+        np.full(count, NONE), np.full(count, NONE), np.full(count, np.nan), np.full(count, np.nan)
+    )
+    for page in range(len(spans)):
+        first, end = words.spans[page]
+        if first == end:
+            continue
+        boxes = words.boxes_px[first:end]
+        lines, line_starts = _lines_of(boxes, words.line[first:end])
+        pitch_px, letter_px, margin_px = _scales(boxes, words.letters[first:end], lines)
+        rows = _near_text(x_px, y_px, spans[page], lines, _MOST_DRIFT_LINES * pitch_px, 15 * letter_px)
+        if not len(rows):
+            continue
+        in_letters = Lines(lines.y / letter_px, lines.left / letter_px, lines.right / letter_px)
+        found = assign_lines(x_px[rows] / letter_px, y_px[rows] / letter_px, in_letters, model)
+        for index, row in enumerate(rows):
+            line, drift_px = found.line[index], found.drift[index] * letter_px
+            if abs(y_px[row] - drift_px - lines.y[line]) > pitch_px:
+                continue
+            placing.line[row], placing.probability[row] = line, found.probability[index]
+            placing.drift_px[row] = drift_px
+            if lines.left[line] - margin_px <= x_px[row] < lines.right[line] + margin_px:
+                placing.word[row] = first + _nearest(
+                    x_px[row], boxes, line_starts[line], line_starts[line + 1]
+                )
+    return placing
+
+
+@kernel
+def place_in_boxes(
+    x_px: Floats, y_px: Floats, spans: Ints, boxes_px: Floats, box_spans: Ints, usable: NDArray[np.bool_]
+) -> Ints:
+    """The row of the first usable box that holds each point, or `NONE`."""
+    found = np.full(len(x_px), NONE)
+    for page in range(len(spans)):
+        for row in range(spans[page, 0], spans[page, 1]):
+            for box in range(box_spans[page, 0], box_spans[page, 1]):
+                left, top, right, bottom = boxes_px[box]
+                if usable[box] and left <= x_px[row] < right and top <= y_px[row] < bottom:
+                    found[row] = box
+                    break
+    return found
+
+
+@kernel
+def layers_of(boxes_px: Floats, spans: Ints) -> Ints:
+    """Deal each page's boxes into layers, so that no two boxes in a layer overlap."""
+    layers = np.zeros(len(boxes_px), np.int64)
+    for first, end in spans:
+        for box in range(first, end):
+            left, top, right, bottom = boxes_px[box]
+            for other in range(first, box):
+                overlaps_across = left < boxes_px[other, _RIGHT] and boxes_px[other, _LEFT] < right
+                if overlaps_across and top < boxes_px[other, _BOTTOM] and boxes_px[other, _TOP] < bottom:
+                    layers[box] = max(layers[box], layers[other] + 1)
+    return layers
+
+
+@inlined
+def _lines_of(boxes: Floats, line_of_word: Ints) -> tuple[Lines, Ints]:
+    count = line_of_word[-1] + 1
+    lines = Lines(np.zeros(count), np.full(count, np.inf), np.full(count, -np.inf))
+    starts = np.zeros(count + 1, np.int64)
+    for word, line in enumerate(line_of_word):
+        lines.y[line] += (boxes[word, _TOP] + boxes[word, _BOTTOM]) / 2
+        lines.left[line] = min(lines.left[line], boxes[word, _LEFT])
+        lines.right[line] = max(lines.right[line], boxes[word, _RIGHT])
+        starts[line + 1] = word + 1
+    for line in range(count):
+        lines.y[line] /= starts[line + 1] - starts[line]
+    return lines, starts
+
+
+@inlined
+def _scales(boxes: Floats, letters: Ints, lines: Lines) -> tuple[float, float, float]:
+    """The pitch of the lines, the width of a letter, and how far a line reaches beyond its ends."""
+    width_px = height_px = 0.0
+    letter_count = touching = 0
+    for word in range(len(boxes)):
+        width_px += boxes[word, _RIGHT] - boxes[word, _LEFT]
+        height_px += (boxes[word, _BOTTOM] - boxes[word, _TOP]) / len(boxes)
+        letter_count += letters[word]
+        touching += word > 0 and abs(boxes[word, _LEFT] - boxes[word - 1, _RIGHT]) <= 1
+    pitch_px = np.inf
+    for line in range(1, len(lines.y)):
+        pitch_px = min(pitch_px, abs(lines.y[line] - lines.y[line - 1]))
+    letter_px = width_px / max(1, letter_count + touching)
+    pitch_px = max(height_px, pitch_px if len(lines.y) > 1 else 3 * letter_px)
+    letter_px = min(letter_px, pitch_px / 2)
+    return (
+        pitch_px,
+        letter_px,
+        0.0 if 2 * touching > len(boxes) - len(lines.y) else _MARGIN_LETTERS * letter_px,
+    )
+
+
+@inlined
+def _near_text(
+    x_px: Floats, y_px: Floats, span: Ints, lines: Lines, down_px: float, across_px: float
+) -> Ints:
+    rows, count = np.empty(span[1] - span[0], np.int64), 0
+    left_px, right_px = lines.left.min() - across_px, lines.right.max() + across_px
+    for row in range(span[0], span[1]):
+        for line_y in lines.y:
+            if left_px < x_px[row] < right_px and abs(y_px[row] - line_y) < down_px:
+                rows[count] = row
+                count += 1
+                break
+    return rows[:count]
+
+
+@inlined
+def _nearest(x_px: float, boxes: Floats, first: int, end: int) -> int:
+    """The space between two words is split in the middle."""
+    word = first
+    while word + 1 < end and 2 * x_px >= boxes[word, _RIGHT] + boxes[word + 1, _LEFT]:
+        word += 1
+    return word

@@ -35,7 +35,7 @@ def paragraphs(text: str, heading: str = "") -> list[Passage]:
         lines = [line.strip() for line in chunk.split("\n")]
         breaks_mid_sentence = any(len(line) >= 40 and line[-1] not in '.!?:"”)' for line in lines[:-1])
         texts += [" ".join(lines)] if breaks_mid_sentence and max(map(len, lines)) <= 120 else lines
-    body = [Passage("paragraph", str(number), text) for number, text in enumerate(filter(None, texts))]
+    body = [Passage("paragraph", str(number), text) for number, text in enumerate(filter(None, texts), 1)]
     return [Passage("heading", "heading", heading), *body] if heading else body
 
 

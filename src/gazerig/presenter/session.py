@@ -69,6 +69,7 @@ class Session:
             self._choose_titles(trial, limit_us)
         else:
             self._turn_pages(trial, limit_us)
+        self._log.end_stimulus()
         for ask in trial.asks:
             self._ask(ask)
         self._log.end_trial()

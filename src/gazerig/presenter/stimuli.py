@@ -64,7 +64,8 @@ class Stimuli:
 
     def _of_stimulus(self, stimulus: Stimulus) -> Material:
         path = stimulus.file or stimulus.image
-        doc_id = stimulus.id or stimulus.document or (path.stem if path else stimulus.item)
+        doc_id = stimulus.id or stimulus.document or (path.stem if path else None)
+        doc_id = doc_id or (stimulus.item and f"{stimulus.item}-{stimulus.condition}")
         start = stimulus.title or stimulus.text or (stimulus.titles or [""])[0]
         with showing(str(path) if path else f"the stimulus {doc_id or start[:40]!r}"):
             if stimulus.titles:

@@ -121,6 +121,10 @@ def open_folder(folder: Path) -> Source:
                 yield timeline.tables[table]
 
     notes = [] if manifest.complete else [f"{folder} is incomplete: the run did not reach its end."]
+    if journals:
+        notes.append(
+            "Part of it is still a journal, which only gazerig reads. --resume or `gazerig import` makes tables."
+        )
     if any(journal.damaged for journal, _ in journals.values()):
         notes.append(f"The journal of {folder} is damaged in places. Every whole record was read.")
     return Source(folder, manifest, read_parts, notes)

@@ -44,8 +44,11 @@ class Log:
         layout = [{"words": page.words, "areas": page.areas} for page in pages]
         self._add({"entry": "trial", "trial": trial, **columns, "layout": layout, "area_labels": area_labels})
 
+    def end_stimulus(self) -> None:
+        """The trial's gaze is complete, whatever becomes of its questions."""
+        self._add({"entry": "stimulus_end", "trial": self.trial})
+
     def end_trial(self) -> None:
-        self._add({"entry": "trial_end", "trial": self.trial})
         self.trial = None
 
     def screen(self, onset_us: int, kind: str, page: int | None) -> None:
@@ -134,16 +137,20 @@ class Timeline:
     def _shown_trials(self) -> list[Entry]:
         """A trial whose stimulus never appeared did not take place, and is run again on resuming."""
         spans: dict[str, dict[str, int]] = {}
+        pages_shown: dict[str, int] = defaultdict(int)
         for screen in self._screens:
             if screen["kind"] in STIMULUS_KINDS:
                 spans.setdefault(screen["trial"], {"start_us": screen["start_us"]})["end_us"] = screen[
                     "end_us"
                 ]
-        ended = {entry["trial"] for entry in self._entries["trial_end"]}
+                pages_shown[screen["trial"]] = max(pages_shown[screen["trial"]], screen["page"] + 1)
+        ended = {entry["trial"] for entry in self._entries["stimulus_end"]}
         return [
             trial
             | spans[trial["trial"]]
             | {"pages": len(trial["layout"]), "complete": trial["trial"] in ended}
+            # Words that never appeared must not pass for skipped ones.
+            | {"layout": trial["layout"][: pages_shown[trial["trial"]]]}
             for trial in self._entries["trial"]
             if trial["trial"] in spans
         ]

@@ -1,5 +1,6 @@
 """What is connected, and how well it works."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.trackers import connect_alone, find_hookup
 
 MAX_SECONDS = 3600
+_JUMP_US = 100_000
 _POLL_US = 997  # shares no factor with a tracker's period, so some read always comes just after an arrival
 
 
@@ -42,7 +44,8 @@ def check(
     dict
         `samples`, `rate_hz`, `lost_fraction`, `dropped`, `jitter_ms` (the SD of the step between the
         device's stamps), `longest_gap_ms`, `delay_ms` (the median, from stamp to arrival), `drift_ppm`
-        (of the device's clock against ours) and `advice`. What cannot be told is None.
+        (of the device's clock against ours), `drift_margin_ppm` (95%) and `advice`.
+        What cannot be told is None.
     """
     if not 0 < seconds <= MAX_SECONDS:
         raise InputError(f"--seconds must be above 0 and at most {MAX_SECONDS}.")
@@ -88,25 +91,37 @@ def _measure(tracker: Tracker, clock: Clock, seconds: float, progress: Progress)
         "jitter_ms": float(steady_us.std()) / 1000 if len(steady_us) else None,
         "longest_gap_ms": float(np.diff([start_us, *samples.t_us.tolist(), clock.now_us()]).max()) / 1000,
         "delay_ms": float(np.median(arrived_us - samples.t_us)) / 1000 if len(samples) else None,
-        "drift_ppm": _drift_ppm(arrived_us, samples.device_t_us),
+        **_drift(arrived_us, samples.device_t_us),
     }
     return figures | {"advice": _advice(figures, tracker, samples, notices)}
 
 
-def _drift_ppm(arrived_us: NDArray[np.int64], device_t_us: NDArray[np.int64]) -> float | None:
+def _drift(arrived_us: NDArray[np.int64], device_t_us: NDArray[np.int64]) -> dict[str, float | None]:
     """From each half second's quickest arrival, and so independent of the driver's own clock fit."""
     from scipy.stats import theilslopes
 
     if not len(arrived_us) or arrived_us[-1] - arrived_us[0] < 1_500_000:
-        return None
+        return {"drift_ppm": None, "drift_margin_ppm": None}
     span_us = max(500_000, (arrived_us[-1] - arrived_us[0]) // 200)
     starts = np.unique((arrived_us - arrived_us[0]) // span_us, return_index=True)[1]
-    lead_us = np.maximum.reduceat(device_t_us - device_t_us[0] - arrived_us, starts)
-    return round(float(theilslopes(lead_us, arrived_us[starts]).slope) * 1e6, 1)
+    gains_us = np.diff(
+        np.maximum.reduceat(device_t_us - arrived_us, starts), prepend=device_t_us[0] - arrived_us[0]
+    )
+    lead_us = np.where(np.abs(gains_us) < _JUMP_US, gains_us, 0).cumsum()
+    fit = theilslopes(lead_us, arrived_us[starts])
+    margin = np.nan_to_num(max(fit.high_slope - fit.slope, fit.slope - fit.low_slope))
+    return {"drift_ppm": round(float(fit.slope) * 1e6, 1), "drift_margin_ppm": round(float(margin) * 1e6, 1)}
 
 
 def _advice(figures: dict[str, Any], tracker: Tracker, samples: Samples, notices: list[Notice]) -> list[str]:
-    advice = list({notice.kind: notice.message for notice in notices}.values())
+    counts, latest = (
+        Counter(notice.kind for notice in notices),
+        {notice.kind: notice.message for notice in notices},
+    )
+    advice = [
+        message + f" (The last of {counts[kind]} like it.)" * (counts[kind] > 1)
+        for kind, message in latest.items()
+    ]
     advice += [tracker.trouble] if tracker.trouble and tracker.trouble not in advice else []
     if len(samples) < 2 or not figures["rate_hz"]:
         return [*advice, "No stream of samples came. Check that the tracker is on, and is set to send them."]
@@ -134,7 +149,7 @@ def _advice(figures: dict[str, Any], tracker: Tracker, samples: Samples, notices
         ]
         > 50,
         "The tracker's clock drifts far from this computer's. Measure again with --seconds 60 to be sure.": (
-            abs(figures["drift_ppm"] or 0) > 500
+            abs(figures["drift_ppm"] or 0) > 500 + (figures["drift_margin_ppm"] or 0)
         ),
     }
     return advice + [text for text, applies in findings.items() if applies]

@@ -47,9 +47,9 @@ def corpus_of(experiment: Experiment) -> list[Document]:
 
 
 def group_of(participant: str, experiment: Experiment) -> int:
-    """The last number in the ID, counted from 0: "p01" is group 0."""
+    """The last number in the ID."""
     if numbers := re.findall(r"[0-9]{1,9}", participant):
-        return int(numbers[-1]) - 1
+        return int(numbers[-1])
     if any(
         block.counterbalance or any(stimulus.item for stimulus in block.stimuli)
         for block in experiment.blocks

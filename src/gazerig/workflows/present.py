@@ -103,7 +103,7 @@ def present(
         given = run_settings.given_geometry(chosen, original, screen)
         room = stack.enter_context(open_room(chosen, given, clock, headless=headless))
         order = run_settings.trial_order(participant, group, chosen, original)
-        plan = make_plan(Stimuli(chosen, documents, room.size_px), order["seeded_by"], order["group"])
+        plan = make_plan(Stimuli(chosen, documents, room.size_px), order["seeded_by"], order["group"] - 1)
         experiments.note_skipped(plan.skipped)
 
         surroundings = Surroundings(
@@ -157,6 +157,9 @@ def present(
             raise  # tables would need more room still, and the journal opens as it is
         except BaseException:
             _settle(recording, connection, surroundings.segment)
+            notes.warning(
+                f"The run was cut short. What was recorded is saved in {folder}, and --resume goes on."
+            )
             raise
         _settle(recording, connection, surroundings.segment)
     return DataSet([open_folder(folder)])

@@ -69,7 +69,12 @@ class Room:
     def description(self, rig: Rig) -> dict[str, Any]:
         """What is stored of the display."""
         vsync = self.window.vsync if self.window else None
-        return {"headless": not self.window, "frame_us": rig.display.frame_us, "vsync": vsync}
+        return {
+            "headless": not self.window,
+            "area_of_monitor": self.viewport().area,
+            "frame_us": rig.display.frame_us,
+            "vsync": vsync,
+        }
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from gazerig.presenter.experiment_file import load_experiment
 from gazerig.storage.manifest import Manifest
 from gazerig.workflows import experiments
 from gazerig.workflows.hookup import Connection, Hookup
+from gazerig.workflows.progress import notes
 from gazerig.workflows.replaying import Replay
 
 
@@ -71,6 +72,10 @@ def trial_order(
 ) -> dict[str, Any]:
     """What fixes the order of the trials. A replay keeps that of the person who was recorded."""
     order = original.settings.get("order") if original else None
+    if order and order["seeded_by"] != participant:
+        notes.warning(
+            f"The replay keeps the order and the answers of {order['seeded_by']}, under the ID {participant}."
+        )
     if group is not None:
-        return (order or {"seeded_by": participant}) | {"group": group - 1}
+        return (order or {"seeded_by": participant}) | {"group": group}
     return order or {"seeded_by": participant, "group": experiments.group_of(participant, experiment)}

@@ -78,8 +78,7 @@ class Unattended:
         if self._failures >= _MOST_FAILURES:
             fault = f"has failed {_MOST_FAILURES} calibrations"
         raise TrackerError(
-            f"The tracker {fault}, and there is no operator. {self._tracker.trouble or 'Check it.'} "
-            "What was recorded is saved, and --resume goes on."
+            f"The tracker {fault}, and there is no operator. {self._tracker.trouble or 'Check it.'}"
         )
 
 

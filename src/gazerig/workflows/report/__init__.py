@@ -13,7 +13,12 @@ __all__ = ["Findings", "report", "write_report"]
 
 
 def report(
-    data: Data, out: str | Path, *, screen: Geometry | None = None, progress: Progress = quietly
+    data: Data,
+    out: str | Path,
+    *,
+    screen: Geometry | None = None,
+    title: str = "Gaze report",
+    progress: Progress = quietly,
 ) -> None:
     """Write a new HTML file: data quality, scanpaths and, given both tasks, reading against skimming.
 
@@ -21,8 +26,7 @@ def report(
     """
     require_unused(Path(out))
     opened = open_data(data, screen)
-    name = Path(data).resolve().name if isinstance(data, str | Path) else "Gaze report"
-    write_report(Findings.of(opened, progress), Path(out), title=name)
+    write_report(Findings.of(opened, progress), Path(out), title)
 
 
 def write_report(findings: Findings, out: Path, title: str) -> None:

@@ -28,24 +28,28 @@ class Findings:
     @classmethod
     def of(cls, data: DataSet, progress: Progress = quietly) -> "Findings":
         remarks = data.notes
+        lacking = [
+            source
+            for source in data.sources
+            if source.manifest.screen.missing_flags() and source.table("fixations").is_empty()
+        ]
         if flags := dict.fromkeys(
-            flag for source in data.sources for flag in source.manifest.screen.missing_flags()
+            flag for source in lacking for flag in source.manifest.screen.missing_flags()
         ):
             remarks.append(
                 f"Fixations need the screen's geometry. Give your own values for {' '.join(flags)}."
             )
             notes.warning(remarks[-1])
-        measurable = DataSet(
-            [source for source in data.sources if not source.manifest.screen.missing_flags()]
+        found = fixations(
+            DataSet([source for source in data.sources if source not in lacking]), progress=progress
         )
-        found = fixations(measurable, progress=progress)
         features = labelled_features(data, found)
         held_out = classify_held_out(features) if can_hold_out(features) else None
         tallies = tally_by_participant(data)
         return cls(data, summarise(data, tallies), tallies, found, held_out, remarks)
 
     def participants(self) -> list[dict[str, Any]]:
-        """A row for each participant who has samples."""
+        """A row for each participant."""
 
         def counts(table: pl.DataFrame) -> dict[str | None, int]:
             return dict(table.group_by("participant").len().iter_rows())
@@ -62,7 +66,7 @@ class Findings:
         return [
             {
                 "name": name,
-                "tally": tally,
+                "tally": self.tallies.get(name, Tally()),
                 "trials": trials.get(name, 0),
                 "fixations": found.get(name),
                 "mean_fixation_ms": mean_ms.get(name),
@@ -70,5 +74,5 @@ class Findings:
                 "gaps": gaps.get(name, 0),
                 "late_frames": late.get(name, 0),
             }
-            for name, tally in self.tallies.items()
+            for name in dict.fromkeys([*self.tallies, *self.data.table("trials")["participant"]])
         ]

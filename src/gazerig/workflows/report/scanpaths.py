@@ -46,18 +46,25 @@ def scanpaths(findings: Findings) -> list[Scanpath]:
     paths = []
     for source in findings.data.sources:
         words, areas = (_by_page(source.table(name), chosen) for name in ("words", "areas"))
-        for key, samples in _samples_by_page(source, by_key).items():
-            page_words, page_fixations = words[key], fixations[key]
+        samples_by_page = _samples_by_page(source, by_key)
+        for key in samples_by_page | _by_page(source.table("fixations"), chosen):
+            samples = samples_by_page.get(key, Samples.empty())
+            page_words, page_fixations = (
+                words[key],
+                fixations[key].drop_nans(["x_px", "y_px"]).drop_nulls(["x_px", "y_px"]),
+            )
             x_px, y_px = samples[:: 1 + len(samples) // _MAX_TRACE_POINTS].gaze_px()
-            letter_px = (page_words["right_px"] - page_words["left_px"]) / page_words["word"].str.len_chars()
+            letter_px = (page_words["right_px"] - page_words["left_px"]) / page_words[
+                "word"
+            ].str.len_chars().clip(1)
             paths.append(
                 Scanpath(
                     by_key[key[:2]],
                     key[2],
-                    _view(source.manifest.screen, page_words, page_fixations, x_px, y_px),
+                    _view(source.manifest.screen, page_words, areas[key], page_fixations, x_px, y_px),
                     float(np.median(letter_px)) / _LETTER_EMS if len(letter_px) else 0,
                     page_words,
-                    areas[key].filter(kind="image"),
+                    areas[key].filter(kind="image") if len(page_words) else areas[key],
                     page_fixations.head(_MAX_FIXATIONS),
                     len(page_fixations),
                     _trace(x_px, y_px),
@@ -82,9 +89,14 @@ def _samples_by_page(source: Source, trials: dict[Any, Any]) -> dict[Any, Sample
 
 
 def _view(
-    screen: Geometry, words: pl.DataFrame, fixations: pl.DataFrame, x_px: np.ndarray, y_px: np.ndarray
+    screen: Geometry,
+    words: pl.DataFrame,
+    areas: pl.DataFrame,
+    fixations: pl.DataFrame,
+    x_px: np.ndarray,
+    y_px: np.ndarray,
 ) -> Box:
-    """The text and the fixations round it; with no text, the screen; with no screen, the gaze."""
+    """The text and the fixations round it; with no text, the screen and areas; with no screen, the gaze."""
     if len(words):
         boxes = words.select(BOX_COLUMNS).to_numpy()
         line_px = float(np.median(boxes[:, 3] - boxes[:, 1]))
@@ -95,11 +107,15 @@ def _view(
             np.vstack([high, points]).max(axis=0) + line_px / 2,
         )
         return Box(low[0], low[1], max(high[0], low[0] + 16 * line_px), high[1])
-    if screen.width_px and screen.height_px:
-        return Box(0, 0, screen.width_px, screen.height_px)
-    valid = np.isfinite(x_px + y_px)
-    right, bottom = (np.quantile(axis[valid], 0.99) * 1.1 if valid.any() else 0 for axis in (x_px, y_px))
-    return Box(0, 0, max(float(right), 640), max(float(bottom), 360))
+    corners = [
+        (0, 0),
+        (screen.width_px or 640, screen.height_px or 360),
+        *areas.select(BOX_COLUMNS).to_numpy().reshape(-1, 2),
+    ]
+    points = np.vstack([np.column_stack([x_px, y_px]), fixations.select("x_px", "y_px").to_numpy()])
+    if screen.width_px is None and len(points := points[np.isfinite(points).all(axis=1)]):
+        corners.append(np.quantile(points, 0.99, axis=0) * 1.1)
+    return Box(*np.min(corners, axis=0), *np.max(corners, axis=0))
 
 
 def _trace(x_px: np.ndarray, y_px: np.ndarray) -> str:

@@ -1,0 +1,157 @@
+"""Lines, words, areas and their measures, for tables in the stored format."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from gazerig.core.page import Box
+from gazerig.gaze.lines import LineModel
+from gazerig.gaze.measures import add_up
+from gazerig.gaze.words import NONE, Floats, Ints, Words, layers_of, place_in_boxes, place_on_words
+
+_TRIAL = ["participant", "trial"]
+_PAGE = [*_TRIAL, "page"]
+
+
+def runs(table: pl.DataFrame, key: Sequence[str]) -> tuple[pl.DataFrame, Ints]:
+    """The key of each run of equal rows, and its (first, end)."""
+    changes = pl.any_horizontal(
+        pl.int_range(pl.len()) == 0, *(pl.col(name).ne_missing(pl.col(name).shift()) for name in key)
+    )
+    starts = table.select(changes.arg_true()).to_series().to_numpy().astype(np.int64)
+    return table.select(key)[starts], np.column_stack([starts, np.append(starts, len(table))[1:]])
+
+
+def boxes_of(table: pl.DataFrame) -> Floats:
+    return np.column_stack([table[edge].to_numpy() for edge in Box._fields]).astype(float, order="C")
+
+
+class Scanpaths:
+    """Fixations placed on their stimuli.
+
+    Parameters
+    ----------
+    fixations : DataFrame
+        `participant, trial, page, start_ms, end_ms, x_px, y_px, pupil`, in any order.
+    words, areas : DataFrame
+        As stored: each page's rows together, in reading order.
+    correct_drift : bool
+        Without it, a fixation is on the word whose box holds it.
+    """
+
+    def __init__(
+        self, fixations: pl.DataFrame, words: pl.DataFrame, areas: pl.DataFrame, *, correct_drift: bool = True
+    ) -> None:
+        self._given, self._words, self._areas = fixations, words, areas
+        self._order = (
+            fixations.select(pl.arg_sort_by(*_TRIAL, "start_ms", maintain_order=True)).to_series().to_numpy()
+        )
+        ordered = fixations.select(
+            *_PAGE, "x_px", "y_px", "pupil", duration_ms=pl.col("end_ms") - pl.col("start_ms")
+        )[self._order]
+        self._x_px, self._y_px, self._pupil, self._duration_ms = (
+            ordered[name].to_numpy(writable=True) for name in ("x_px", "y_px", "pupil", "duration_ms")
+        )
+        self._pages, self._page_spans = runs(ordered, _PAGE)
+        self._trial_spans = runs(ordered, _TRIAL)[1]
+        self._boxes_px, word_spans = boxes_of(words), self._spans_in(words)
+        self._line_of_word = words["line"].cast(pl.Int64).to_numpy(writable=True)
+        self._probability = self._drift_px = np.full(len(fixations), np.nan)
+        if words.is_empty():
+            self._word = self._line = np.full(len(fixations), NONE)
+        elif correct_drift:
+            letters = words["word"].str.len_chars().fill_null(1).cast(pl.Int64).to_numpy(writable=True)
+            text = Words(self._boxes_px, letters, self._line_of_word, word_spans)
+            placing = place_on_words(self._x_px, self._y_px, self._page_spans, text, LineModel())
+            self._line, self._word, self._probability, self._drift_px = placing
+        else:
+            every = np.ones(len(words), bool)
+            self._word = place_in_boxes(
+                self._x_px, self._y_px, self._page_spans, self._boxes_px, word_spans, every
+            )
+            self._line = np.where(self._word == NONE, NONE, self._line_of_word[self._word])
+
+    def fixations(self) -> pl.DataFrame:
+        """The rows as they were given, plus `line, word_index, word, line_probability, drift_px`."""
+        unsort = np.empty(len(self._order), np.int64)
+        unsort[self._order] = np.arange(len(unsort))
+        word_rows = pl.Series(self._word[unsort]).replace(NONE, None)
+        return self._given.with_columns(
+            pl.Series("line", self._line[unsort]).replace(NONE, None).cast(pl.Int32),
+            *(self._words[name].gather(word_rows) for name in ("word_index", "word")),
+            pl.Series("line_probability", self._probability[unsort], nan_to_null=True),
+            pl.Series("drift_px", self._drift_px[unsort], nan_to_null=True),
+        )
+
+    def word_measures(self) -> pl.DataFrame:
+        spans = runs(self._words, [*_PAGE, "line"])[1]
+        measured = self._words.hstack(self._measures([self._word], spans, self._boxes_px))
+        letter_px = (pl.col("right_px") - pl.col("left_px")) / pl.col("word").str.len_chars()
+        return measured.with_columns(landing_letters=pl.col("landing_px") / letter_px)
+
+    def area_measures(self) -> pl.DataFrame:
+        """A fixation on a word counts as being in that word's box. Areas that overlap each get their own due."""
+        boxes_px, area_spans = boxes_of(self._areas), self._spans_in(self._areas)
+        x_px, y_px = self._x_px.copy(), self._y_px.copy()
+        on_word = self._word != NONE
+        left, top, right, bottom = self._boxes_px[self._word[on_word]].T
+        x_px[on_word], y_px[on_word] = x_px[on_word].clip(left, np.nextafter(right, left)), (top + bottom) / 2
+        layers = layers_of(boxes_px, runs(self._areas, _PAGE)[1]) if len(boxes_px) else np.empty(0, np.int64)
+        units = [
+            place_in_boxes(x_px, y_px, self._page_spans, boxes_px, area_spans, layers == layer)
+            for layer in np.unique(layers)
+        ]
+        return self._areas.hstack(self._measures(units, runs(self._areas, _PAGE)[1], boxes_px))
+
+    def _spans_in(self, table: pl.DataFrame) -> Ints:
+        """For each showing of a page, that page's rows in `table`."""
+        keys, spans = runs(table, _PAGE)
+        known = keys.with_columns(first=spans[:, 0], end=spans[:, 1])
+        found = self._pages.join(known, on=_PAGE, how="left", nulls_equal=True, maintain_order="left")
+        return np.column_stack([found[name].fill_null(0).to_numpy() for name in ("first", "end")])
+
+    def _measures(self, layers: Sequence[Ints], line_spans: Ints, boxes_px: Floats) -> pl.DataFrame:
+        lines = np.repeat(np.arange(len(line_spans)), line_spans[:, 1] - line_spans[:, 0])
+        totals, *others = (
+            add_up(units, self._duration_ms, self._x_px, self._pupil, self._trial_spans, lines)
+            for units in layers or [np.full(len(self._x_px), NONE)]
+        )
+        for layer in others:
+            totals = np.where(layer["fixation_count"] > 0, layer, totals)
+        return _named(totals, boxes_px[:, 0])
+
+
+def _named(totals: NDArray[Any], left_px: Floats) -> pl.DataFrame:
+    """Totals are 0 for a unit that was never fixated, and the measures of its first visit are null."""
+    seen, once = totals["fixation_count"] > 0, totals["first_pass_fixations"] == 1
+
+    def where(keep: NDArray[np.bool_], values: NDArray[Any]) -> pl.Series:
+        if values.dtype == bool:
+            return pl.Series(np.where(keep, values, np.nan), nan_to_null=True).cast(pl.Boolean)
+        return pl.Series(np.where(keep, values, np.nan), nan_to_null=True)
+
+    return pl.DataFrame(
+        {
+            "total_ms": totals["total_ms"],
+            "skipped": ~seen | totals["passed_over"],
+            "first_fixation_ms": where(seen, totals["first_fixation_ms"]),
+            "single_fixation_ms": where(once, totals["first_fixation_ms"]),
+            "gaze_ms": where(seen, totals["gaze_ms"]),
+            "go_past_ms": where(seen, totals["go_past_ms"]),
+            "rereading_ms": totals["total_ms"] - totals["gaze_ms"],
+            "second_pass_ms": totals["second_pass_ms"],
+            "refixated": where(seen, ~once),
+            "first_pass_regression": where(seen, totals["first_pass_regression"]),
+            **{
+                name: totals[name]
+                for name in ("regressions_in", "regressions_out", "fixation_count", "visits")
+            },
+            "pupil": where(
+                totals["pupil_ms"] > 0, totals["pupil_sum"] / np.maximum(totals["pupil_ms"], 1e-9)
+            ),
+            "landing_px": where(seen, totals["first_x_px"] - left_px),
+        }
+    )

@@ -1,0 +1,162 @@
+"""Tables of fixations, word boxes, areas and labels that were made elsewhere."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.storage.delimited import Table, read_table
+from gazerig.storage.schema import BOX_COLUMNS, SCHEMAS
+
+KEYS = ("participant", "trial", "doc_id")
+# Lengths need no unit in their heading, since boxes and fixations share one. Times do.
+_SPELLINGS = {
+    "x_px": ("x",),
+    "y_px": ("y", "y_mid"),
+    "left_px": ("left", "x_left"),
+    "top_px": ("top", "y_top"),
+    "right_px": ("right", "x_right"),
+    "bottom_px": ("bottom", "y_bottom"),
+    "width_px": ("width",),
+    "height_px": ("height",),
+    "area": ("name",),
+}
+_PLACES = (*BOX_COLUMNS, "x_px", "y_px", "width_px", "height_px")
+_TIMES = ("start_ms", "end_ms", "duration_ms")
+COLUMN_NAMES = (*KEYS, "page", *_PLACES, *_TIMES, "pupil", "word", "area", "kind", "label")
+_MAX_TIME_MS = 4e15
+
+
+@dataclass(frozen=True)
+class OutsideTables:
+    """Reads each kind into the stored format's columns, with whichever of `KEYS` the file has.
+
+    Attributes
+    ----------
+    columns : mapping
+        Our names to the files' headings. Each applies to the files that have that heading.
+    flip_about_px : float or None
+        The screen's height, if y points up in the files.
+    """
+
+    columns: Mapping[str, str]
+    flip_about_px: float | None = None
+
+    def fixations(self, path: Path) -> pl.DataFrame:
+        table = self._read(path, ["x_px", "y_px"], ["page", *_TIMES, "pupil"])
+        numbers = table.numbers(
+            [name for name in ("x_px", "y_px", "page", *_TIMES, "pupil") if name in table]
+        )
+        start, end, duration = map(pl.col, _TIMES)
+        if "start_ms" in table and ("end_ms" in table or "duration_ms" in table):
+            end = end if "end_ms" in table else start + duration
+        elif "duration_ms" in table:  # only their order is known, so they are laid end to end
+            end = duration.cum_sum()
+            start = end - duration
+        else:
+            raise InputError(
+                f"{path} needs the columns start_ms and end_ms, or duration_ms. --columns names others."
+            )
+        is_sound = (start <= end) & (start.abs() < _MAX_TIME_MS) & (end.abs() < _MAX_TIME_MS)
+        _require(table, numbers, is_sound, "a fixation needs a start, and an end that is not before it")
+        values = {
+            "start_us": (start * 1000).round(),
+            "end_us": (end * 1000).round(),
+            "y_px": self._down("y_px"),
+        }
+        return _assembled(table, numbers.with_columns(**values).drop(_TIMES, strict=False), "fixations")
+
+    def words(self, path: Path) -> pl.DataFrame:
+        table = self._read(path, ["word"], ["page", *_PLACES])
+        return _assembled(table, self._boxes(table).with_columns(table.cells["word"].fill_null("")), "words")
+
+    def areas(self, path: Path) -> pl.DataFrame:
+        table = self._read(path, ["left_px"], ["page", "area", "kind", "label", *_PLACES])
+        texts = {name: table.labels(name) for name in ("area", "kind", "label") if name in table}
+        return _assembled(
+            table, self._boxes(table).with_columns(**texts).rename({"area": "name"}, strict=False), "areas"
+        )
+
+    def labels(self, path: Path) -> pl.DataFrame:
+        table = self._read(path, ["label"], ["area"])
+        texts = pl.DataFrame({name: table.labels(name) for name in ("area", "label") if name in table})
+        return _assembled(
+            table, texts.rename({"area": "name"}, strict=False), "areas" if "area" in table else "trials"
+        )
+
+    def _read(self, path: Path, required: Sequence[str], optional: Sequence[str]) -> Table:
+        spellings = {
+            name: (*([self.columns[name]] if name in self.columns else []), name, *_SPELLINGS.get(name, ()))
+            for name in COLUMN_NAMES
+        }
+        others = [name for name in (*KEYS, *optional) if name not in required]
+        table = read_table(path, required, others, spellings=spellings, keep_others=True)
+        if table.cells.is_empty():
+            raise InputError(f"{path} has a header but no rows.")
+        return table
+
+    def _down(self, name: str) -> pl.Expr:
+        return pl.col(name) if self.flip_about_px is None else self.flip_about_px - pl.col(name)
+
+    def _boxes(self, table: Table) -> pl.DataFrame:
+        numbers = table.numbers([name for name in ("page", *_PLACES) if name in table])
+        left = pl.col("left_px" if "left_px" in table else "x_px")
+        right = pl.col("right_px") if "right_px" in table else left + pl.col("width_px")
+        top = self._down("top_px" if "top_px" in table else "y_px")
+        if "bottom_px" in table or "height_px" in table:
+            bottom = self._down("bottom_px") if "bottom_px" in table else top + pl.col("height_px")
+        else:  # only each line's middle is given, so a box is as high as the lines are apart
+            drops = top.diff().filter(top.diff() > 0)
+            top, bottom = top - drops.median() / 2, top + drops.median() / 2
+        try:
+            boxes = numbers.with_columns(left_px=left, top_px=top, right_px=right, bottom_px=bottom)
+        except pl.exceptions.ColumnNotFoundError:
+            raise InputError(
+                f"{table.path} needs the columns {', '.join(BOX_COLUMNS)}. --columns names others."
+            ) from None
+        left, top, right, bottom = map(pl.col, BOX_COLUMNS)
+        is_sound = (left < right) & (top < bottom) & (left + top + right + bottom).is_finite()
+        _require(
+            table,
+            boxes,
+            is_sound,
+            "a box needs its left before its right and its top above its bottom (--y-up if y points up)",
+        )
+        return boxes.drop(_PLACES[4:], strict=False)
+
+
+def _require(table: Table, numbers: pl.DataFrame, condition: pl.Expr, rule: str) -> None:
+    if len(bad := numbers.select(condition.fill_null(False).not_().arg_true()).to_series()):
+        raise InputError(f"{table.where(bad[0])}: {rule}.")
+
+
+def _assembled(table: Table, values: pl.DataFrame, stored_as: str) -> pl.DataFrame:
+    """Keys, values and the file's other columns. One whose heading is taken gets "given_" before it."""
+    taken = {*SCHEMAS[stored_as], *_COMPUTED}
+    others = [name for name in table.columns if name not in COLUMN_NAMES]
+    return values.with_columns(
+        *(table.labels(name) for name in KEYS if name in table),
+        *(_typed(table.cells[name]).alias(f"given_{name}" if name in taken else name) for name in others),
+    )
+
+
+_COMPUTED = (
+    "line",
+    "word_index",
+    "line_probability",
+    "drift_px",
+    "total_ms",
+    "skipped",
+    "visits",
+    "fixation_count",
+)
+
+
+def _typed(cells: pl.Series) -> pl.Series:
+    """Numbers where every cell is one, and none has a leading zero to lose."""
+    for dtype in () if cells.str.contains(r"^-?0\d").any() else (pl.Int64, pl.Float64):
+        if (numbers := cells.cast(dtype, strict=False)).null_count() == cells.null_count():
+            return numbers
+    return cells

@@ -1,0 +1,96 @@
+"""Runs a detector over stored samples."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.core.samples import Samples
+from gazerig.gaze.events import Events, make_detector
+from gazerig.storage.dataset import Place, Source
+from gazerig.storage.schema import PAGE_KEY, table_from_rows
+
+Listener = Callable[[Place, Samples], None]
+_TOO_FAST_HZ = 12_000
+
+
+@dataclass(frozen=True)
+class Detected:
+    """Tables that start with `participant, trial, page, start_ms, end_ms`."""
+
+    fixations: pl.DataFrame
+    saccades: pl.DataFrame
+    blinks: pl.DataFrame
+
+
+def detect(source: Source, detector_name: str, listen: Listener) -> Detected:
+    """Fixations that came with the data are taken as they are. `listen` gets every stretch of a trial's samples."""
+    given = source.table("fixations")
+    if len(given):
+        for place, samples in source.stretches():
+            if place.trial is not None:
+                listen(place, samples)
+    found = [] if len(given) else list(_events_by_place(source, detector_name, listen))
+    fixations, saccades, blinks = (_table(found, kind) for kind in ("fixations", "saccades", "blinks"))
+    return Detected(_in_milliseconds(given) if len(given) else fixations, saccades, blinks)
+
+
+def nothing_detected() -> Detected:
+    return Detected(*(_table([], kind) for kind in ("fixations", "saccades", "blinks")))
+
+
+def _events_by_place(source: Source, detector_name: str, listen: Listener) -> Iterator[tuple[Place, Events]]:
+    """Each showing of a page is detected by itself, so that no fixation spans two screens."""
+    detector = None
+    for place, pieces in groupby(source.stretches(), key=lambda stretch: stretch[0]):
+        if place.trial is None:
+            continue
+        detector = detector or make_detector(
+            source.manifest.screen.complete(f"Finding fixations in {source.path}"), detector_name
+        )
+        events = []
+        for _, samples in pieces:
+            _check_units(source, samples)
+            listen(place, samples)
+            events.append(detector.feed(samples))
+        yield place, Events.concatenate([*events, detector.flush()])
+
+
+def _check_units(source: Source, samples: Samples) -> None:
+    """Seconds or screen fractions under the wrong heading would otherwise just give too few fixations."""
+    if len(samples) < 50 or source.manifest.segments:
+        return
+    span_us = int(samples.t_us[-1] - samples.t_us[0])
+    if (
+        0 <= span_us < (len(samples) - 1) * 1e6 / _TOO_FAST_HZ
+        or np.median(np.diff(samples.t_us[:50])) > 900_000
+    ):
+        raise InputError(
+            f"{source.path} has {len(samples):,} samples in {span_us / 1000:,.3f} ms, which no tracker gives. "
+            "Check the unit of its times."
+        )
+    x_px, y_px = samples[:: 1 + len(samples) // 200].gaze_px()
+    reach_px = np.maximum(np.abs(x_px), np.abs(y_px))
+    if int((reach_px <= 1.5).sum()) > max(20, 9 * int((reach_px > 1.5).sum())):
+        raise InputError(
+            f"The gaze in {source.path} lies within one pixel of the corner, so it may be in fractions of the "
+            "screen. Check its unit."
+        )
+
+
+def _table(found: list[tuple[Place, Events]], kind: str) -> pl.DataFrame:
+    rows = [getattr(events, kind) for _, events in found]
+    joined = np.concatenate([getattr(Events.concatenate([]), kind), *rows])
+    places = table_from_rows("screens", [place._asdict() for place, _ in found]).select(PAGE_KEY)
+    places = places[np.repeat(np.arange(len(found)), [len(part) for part in rows]).astype(np.int64)]
+    columns = pl.DataFrame({name: joined[name] for name in joined.dtype.names or ()}, nan_to_null=True)
+    return _in_milliseconds(places.hstack(columns).cast({pl.Float32: pl.Float64}))
+
+
+def _in_milliseconds(table: pl.DataFrame) -> pl.DataFrame:
+    # numpy divides exactly, where polars multiplies by 0.001.
+    times = {name: table[name].to_numpy() / 1000 for name in ("start_us", "end_us")}
+    return table.with_columns(**times).rename({"start_us": "start_ms", "end_us": "end_ms"})

@@ -1,0 +1,54 @@
+"""Stores any data that gazerig can open as an ordinary data set."""
+
+from pathlib import Path
+from typing import Any
+
+from gazerig.storage.dataset import DataSet, Source, open_folder
+from gazerig.storage.output import create_folder, require_unused, write_part
+from gazerig.storage.schema import SCHEMAS, table_from_rows
+from gazerig.workflows.data import Data
+from gazerig.workflows.joining import join
+from gazerig.workflows.progress import Progress, quietly
+
+_TRUTH_TABLES = ("truth/fixations", "truth/blinks", "truth/readers")
+
+
+def import_data(
+    gaze: Data | None = None, *, out: str | Path, progress: Progress = quietly, **joined: Any
+) -> DataSet:
+    """Write what `gazerig.join(gaze, **joined)` gives to the new folder `out`; several files get a folder each.
+
+    It also turns the journal of a crashed run into tables that other programs can read.
+    """
+    folder = Path(out)
+    require_unused(folder, folder=True)
+    sources = join(gaze, **joined).sources
+    names = [source.path.name for source in sources]
+    # Numbered only if need be: files from different subfolders can share a name.
+    names = (
+        names
+        if len(set(names)) == len(names)
+        else [f"{number:03d}-{name}" for number, name in enumerate(names)]
+    )
+    folders = [folder] if len(sources) == 1 else [folder / name for name in names]
+    for done, (source, destination) in enumerate(zip(sources, folders, strict=True)):
+        progress(done, len(sources))
+        _store(source, destination)
+    return DataSet([open_folder(destination) for destination in folders])
+
+
+def _store(source: Source, folder: Path) -> None:
+    """The manifest comes last, so a folder that was cut short does not open."""
+    source.table("trials")  # a file that cannot be read fails here, before anything is written
+    create_folder(folder)
+    for name in (*SCHEMAS, *_TRUTH_TABLES):
+        count = 0
+        for count, part in enumerate(source.parts(name), 1):
+            write_part(folder, name, f"part-{count:05d}", part)
+        if not count and name in ("trials", "words", "areas", "events"):
+            write_part(folder, name, "part-00001", table_from_rows(name, []))
+    segments = [
+        segment.model_copy(update={"ended": segment.ended or "crash"}) for segment in source.manifest.segments
+    ]
+    settings = source.manifest.settings | {"imported_from": source.path.name, "import_notes": source.notes}
+    source.manifest.model_copy(update={"segments": segments, "settings": settings}).write(folder)

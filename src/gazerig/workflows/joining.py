@@ -1,0 +1,267 @@
+"""Joins outside gaze with its stimuli and labels, into an ordinary data set."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.core.screen import Geometry
+from gazerig.gaze.tables import boxes_of, runs
+from gazerig.gaze.words import NONE, number_lines, place_in_boxes
+from gazerig.storage.dataset import DataSet, Source
+from gazerig.storage.manifest import Manifest
+from gazerig.storage.outside_tables import COLUMN_NAMES, KEYS, OutsideTables
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, conform
+from gazerig.workflows.data import Data, open_data
+from gazerig.workflows.progress import notes
+
+File = str | Path | None
+_ONLY_IN_TABLES = set(COLUMN_NAMES) - {*TRIAL_KEY, "x_px", "y_px", "pupil"}
+
+
+def join(
+    gaze: Data | None = None,
+    *,
+    fixations: File = None,
+    words: File = None,
+    areas: File = None,
+    labels: File = None,
+    columns: Mapping[str, str] | None = None,
+    time_unit: str | None = None,
+    gaze_unit: str | None = None,
+    participant: str | None = None,
+    y_up: bool = False,
+    screen: Geometry | None = None,
+) -> DataSet:
+    """Samples or fixations, with word boxes, areas and labels, as one data set in memory.
+
+    Each table joins on whichever of `participant`, `trial` and `doc_id` it has; docs/input-files.md lists
+    their columns.
+
+    Parameters
+    ----------
+    gaze : path or DataSet, optional
+        Anything that `open_data` opens. If `fixations` is given too, it replaces detection.
+    columns : mapping, optional
+        Our column names to the files' headings, such as `{"doc_id": "passage"}`.
+    participant : str, optional
+        The ID of gaze that has none, or in place of its one ID.
+    y_up : bool
+        In the four tables y points up from the bottom of the screen, whose height must be known.
+
+    Raises
+    ------
+    InputError
+        If a table cannot be read, or joins no trial.
+    """
+    columns = dict(columns or {})
+    if gaze is None:
+        if fixations is None:
+            raise InputError("There is no gaze. Give a file of samples, or --fixations.")
+        if unknown := columns.keys() - set(COLUMN_NAMES):
+            raise InputError(f"--columns names {min(unknown)!r}. Choose from {', '.join(COLUMN_NAMES)}.")
+        manifest = Manifest(simulated=False, complete=True, screen=Geometry().updated(screen))
+        sources = [Source(Path(fixations), manifest, lambda name: iter(()))]
+    else:
+        of_gaze = {ours: theirs for ours, theirs in columns.items() if ours not in _ONLY_IN_TABLES}
+        sources = open_data(
+            gaze, screen, columns=of_gaze or None, time_unit=time_unit, gaze_unit=gaze_unit
+        ).sources
+    if participant is not None:
+        sources = [_named(sources, participant)]
+    height_px = sources[0].manifest.screen.height_px
+    if y_up and height_px is None:
+        raise InputError("--y-up needs the screen's height. Give --screen, such as 1920x1080.")
+    reader = OutsideTables(columns, height_px if y_up else None)
+
+    tables = {"trials": DataSet(sources).table("trials")} if gaze is not None else {}
+    if fixations is not None:
+        tables |= _with_fixations(
+            reader.fixations(Path(fixations)), Path(fixations), tables.get("trials"), participant
+        )
+    for name, path in (("words", words), ("areas", areas)):
+        if path is not None:
+            rows = getattr(reader, name)(Path(path))
+            tables["trials"] = (
+                _with_unseen_trials(tables["trials"], rows) if gaze is None else tables["trials"]
+            )
+            tables[name] = _numbered(name, _for_each_trial(rows, tables["trials"], Path(path)), Path(path))
+    if "words" in tables and "areas" in tables:
+        tables["words"] = _in_areas(tables["words"], tables["areas"])
+    if labels is not None:
+        rows = reader.labels(Path(labels))
+        name = "areas" if "name" in rows.columns else "trials"
+        target = tables[name] if name in tables else DataSet(sources).table(name)
+        tables[name] = _labelled(target, _for_each_trial(rows, tables["trials"], Path(labels)), Path(labels))
+    return DataSet([_overlaid(source, tables, alone=len(sources) == 1) for source in sources])
+
+
+def _named(sources: list[Source], participant: str) -> Source:
+    source = sources[0]
+    if len(sources) > 1 or source.table("trials")["participant"].n_unique() > 1:
+        raise InputError("--participant names one person, but the gaze is of several.")
+
+    def read_parts(name: str) -> Iterator[pl.DataFrame]:
+        return (part.with_columns(participant=pl.lit(participant)) for part in source.parts(name))
+
+    return replace(
+        source,
+        read_parts=read_parts,
+        manifest=source.manifest.model_copy(update={"participant": participant}),
+    )
+
+
+def _with_fixations(
+    rows: pl.DataFrame, path: Path, trials: pl.DataFrame | None, participant: str | None
+) -> dict[str, pl.DataFrame]:
+    rows = rows.with_columns(page=pl.col("page").fill_null(0) if "page" in rows.columns else 0)
+    if trials is not None:
+        return {"fixations": conform("fixations", _for_each_trial(rows, trials, path))}
+    if "trial" not in rows.columns:
+        rows = rows.with_columns(trial=pl.col("doc_id") if "doc_id" in rows.columns else pl.lit("0"))
+    if participant is not None:
+        if "participant" in rows.columns and rows["participant"].n_unique() > 1:
+            raise InputError(f"--participant names one person, but {path} has several.")
+        rows = rows.with_columns(participant=pl.lit(participant))
+    rows = conform("fixations", rows)
+    trials = (
+        rows.drop_nulls("trial")
+        .group_by(TRIAL_KEY, maintain_order=True)
+        .agg(
+            pl.col("start_us").min(),
+            pl.col("end_us").max(),
+            pl.col("^doc_id$").drop_nulls().first(),
+            pages=pl.col("page").max() + 1,
+        )
+    )
+    return {"fixations": rows.drop("doc_id", strict=False), "trials": _as_trials(trials)}
+
+
+def _as_trials(rows: pl.DataFrame) -> pl.DataFrame:
+    return conform("trials", rows.with_columns(segment=0, practice=False, complete=True))
+
+
+def _with_unseen_trials(trials: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """A trial with boxes and no fixations was still a trial, in which every word was skipped."""
+    if (
+        "trial" not in rows.columns
+        or ("participant" in rows.columns) != trials["participant"].is_not_null().any()
+    ):
+        return trials
+    listed = _as_trials(
+        rows.select(name for name in KEYS if name in rows.columns).unique(maintain_order=True)
+    )
+    unseen = listed.join(trials, on=TRIAL_KEY, how="anti", nulls_equal=True, maintain_order="left")
+    is_same_study = len(unseen) < len(listed)
+    known_people = pl.col("participant").is_in(trials["participant"].implode(), nulls_equal=True)
+    trials = (
+        pl.concat([trials, unseen.filter(known_people)], how="diagonal_relaxed") if is_same_study else trials
+    )
+    documents = listed.unique(TRIAL_KEY).select(*TRIAL_KEY, listed_doc="doc_id")
+    joined = trials.join(documents, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    return joined.with_columns(pl.col("doc_id").fill_null(pl.col("listed_doc"))).drop("listed_doc")
+
+
+def _for_each_trial(rows: pl.DataFrame, trials: pl.DataFrame, path: Path) -> pl.DataFrame:
+    """The rows under `participant` and `trial`, repeated for every trial that their keys fit."""
+    keys = [
+        name for name in KEYS if name in rows.columns and not (name == "doc_id" and "trial" in rows.columns)
+    ]
+    if (
+        "participant" in keys
+        and trials["participant"].is_null().all()
+        and rows["participant"].n_unique() == 1
+    ):
+        keys.remove("participant")
+    values = rows.drop([name for name in KEYS if name not in keys], strict=False)
+    owners = trials.select(*KEYS)
+    joined = (
+        owners.join(values, on=keys, maintain_order="left_right")
+        if keys
+        else owners.join(values, how="cross")
+    )
+    if joined.is_empty():
+        raise InputError(
+            f"No row of {path} fits a trial. It joins on {', '.join(keys)}, such as {rows.select(keys).row(0)}, while the "
+            f"gaze has {trials.select(keys).row(0) if len(trials) else 'no trials'}. --columns and --participant may help."
+        )
+    if missing := len(trials) - len(runs(joined, TRIAL_KEY)[1]):
+        notes.warning(f"{missing} of the {len(trials)} trials have no rows in {path}.")
+    return joined.drop("doc_id")
+
+
+def _numbered(name: str, rows: pl.DataFrame, path: Path) -> pl.DataFrame:
+    rows = rows.with_columns(page=pl.col("page").fill_null(0) if "page" in rows.columns else 0)
+    spans = runs(rows, TRIAL_KEY)[1]
+    index = np.arange(len(rows)) - np.repeat(spans[:, 0], spans[:, 1] - spans[:, 0])
+    page_keys, page_spans = runs(rows, PAGE_KEY)
+    if page_keys.is_duplicated().any():
+        raise InputError(f"The rows of {path} are not in reading order: a page comes twice. Sort them.")
+    if name == "areas":
+        defaults: dict[str, pl.Series | pl.Expr] = {
+            "name": pl.Series(index).cast(pl.String),
+            "kind": pl.lit("area"),
+        }
+        missing = {column: value for column, value in defaults.items() if column not in rows.columns}
+        return conform(name, rows.with_columns(area_index=index, **missing))
+    lines = number_lines(boxes_of(rows), page_spans)
+    along = np.diff(rows["left_px"].to_numpy())[(np.diff(lines) == 0) & (np.diff(index) > 0)]
+    if np.count_nonzero(along < 0) > 0.2 * len(along):
+        raise InputError(
+            f"The words in {path} do not run from left to right along their lines. Put them in reading order."
+        )
+    return conform(name, rows.with_columns(word_index=index, line=lines))
+
+
+def _in_areas(words: pl.DataFrame, areas: pl.DataFrame) -> pl.DataFrame:
+    (pages, spans), (area_pages, area_spans) = runs(words, PAGE_KEY), runs(areas, PAGE_KEY)
+    known = area_pages.with_columns(first=area_spans[:, 0], end=area_spans[:, 1])
+    found = pages.join(known, on=PAGE_KEY, how="left", nulls_equal=True, maintain_order="left").select(
+        "first", "end"
+    )
+    left, top, right, bottom = boxes_of(words).T
+    rows = place_in_boxes(
+        (left + right) / 2,
+        (top + bottom) / 2,
+        spans,
+        boxes_of(areas),
+        found.fill_null(0).to_numpy(order="c"),
+        np.ones(len(areas), bool),
+    )
+    return words.with_columns(areas["area_index"].gather(pl.Series(rows).replace(NONE, None)))
+
+
+def _labelled(target: pl.DataFrame, rows: pl.DataFrame, path: Path) -> pl.DataFrame:
+    key = [*TRIAL_KEY, *(["name"] if "name" in rows.columns else [])]
+    rows = rows.unique(maintain_order=True)
+    if len(repeated := rows.filter(pl.struct(key).is_duplicated())):
+        raise InputError(
+            f"{path} has two rows for {repeated.select(key).row(0)}. Keep one, or add an area column."
+        )
+    if rows.join(target, on=key, how="semi", nulls_equal=True).is_empty():
+        raise InputError(
+            f"No label in {path} fits an area. Its area column must hold the names that --areas gives."
+        )
+    joined = target.drop("label").join(rows, on=key, how="left", nulls_equal=True, maintain_order="left")
+    return joined.select(*target.columns, pl.exclude(target.columns))
+
+
+def _overlaid(source: Source, tables: Mapping[str, pl.DataFrame], *, alone: bool) -> Source:
+    own = None if alone else source.table("trials").select(TRIAL_KEY)
+
+    def read_parts(name: str) -> Iterator[pl.DataFrame]:
+        if name not in tables:
+            return source.parts(name)
+        table = tables[name]
+        return iter(
+            [
+                table
+                if own is None
+                else table.join(own, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left")
+            ]
+        )
+
+    return replace(source, read_parts=read_parts, renamed={})

@@ -1,0 +1,174 @@
+"""Reading measures for words and areas, and the quality of the data that they stand on."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.samples import Samples
+from gazerig.core.screen import Geometry
+from gazerig.gaze.quality import Tally, precision_px
+from gazerig.storage.dataset import DataSet, Place
+from gazerig.storage.output import create_folder, require_unused, write_csv
+from gazerig.storage.schema import TRIAL_KEY
+from gazerig.workflows.data import Data, open_data
+from gazerig.workflows.fixations import (
+    detect_all,
+    fixation_table,
+    for_reading,
+    scanpaths_of,
+    with_trial_columns,
+)
+from gazerig.workflows.progress import Progress, notes, quietly
+
+_SAMPLE_QUALITY = {"samples": pl.Int64} | dict.fromkeys(
+    ("duration_s", "rate_hz", "lost_fraction", "precision_rms_deg"), pl.Float64
+)
+
+
+@dataclass(frozen=True)
+class Measures:
+    """polars tables, which docs/measures.md describes. `trials` and `participants` hold the data quality."""
+
+    fixations: pl.DataFrame
+    saccades: pl.DataFrame
+    blinks: pl.DataFrame
+    words: pl.DataFrame
+    areas: pl.DataFrame
+    trials: pl.DataFrame
+    participants: pl.DataFrame
+
+
+def measures(
+    data: Data,
+    out: str | Path | None = None,
+    *,
+    screen: Geometry | None = None,
+    detector: str = "adaptive",
+    correct_drift: bool = True,
+    progress: Progress = quietly,
+) -> Measures:
+    """Detect events, assign lines and words, and measure every word, area, trial and participant.
+
+    Parameters
+    ----------
+    data : path or DataSet
+        For tables of fixations and word boxes from elsewhere, pass `gazerig.join(fixations=..., words=...)`.
+    out : path, optional
+        A new folder, which gets one CSV file for each table.
+    correct_drift : bool
+        Without it, a fixation is on the word whose box holds it.
+    """
+    if out is not None:
+        require_unused(Path(out), folder=True)
+    opened, quality = open_data(data, screen), _SampleQuality()
+    detected = []
+    for source, found in detect_all(opened, detector, progress, quality.add):
+        detected.append(found)
+        quality.end_source(source.manifest.screen)
+    scanpaths = scanpaths_of(opened, detected, correct_drift)
+    fixations = fixation_table(scanpaths, opened)
+    saccades, blinks = (
+        pl.concat([getattr(found, kind) for found in detected]) for kind in ("saccades", "blinks")
+    )
+    words, areas = (
+        _led_by_key(with_trial_columns(table, opened))
+        for table in (scanpaths.word_measures(), scanpaths.area_measures())
+    )
+    if words.is_empty() and areas.is_empty():
+        notes.warning("The data has no words or areas to measure. `gazerig import --words` joins them in.")
+    trials = _trial_quality(opened, fixations, blinks, quality.table())
+    result = Measures(fixations, saccades, blinks, words, areas, trials, _participant_quality(opened, trials))
+    if out is not None:
+        create_folder(Path(out))
+        for name, table in vars(result).items():
+            write_csv(Path(out) / f"{name}.csv", for_reading(table))
+    return result
+
+
+def _led_by_key(table: pl.DataFrame) -> pl.DataFrame:
+    names = ["word_index", "word"] if "word_index" in table.columns else ["area_index", "name"]
+    first = [*TRIAL_KEY, "doc_id", *names, "total_ms"]
+    if "doc_id" not in table.columns:
+        table = table.with_columns(doc_id=pl.lit(None, pl.String))
+    return table.select(*first, pl.exclude(first))
+
+
+class _SampleQuality:
+    def __init__(self) -> None:
+        self._tallies: dict[tuple, Tally] = defaultdict(Tally)
+        self._precision_px: dict[tuple, list[np.ndarray]] = defaultdict(list)
+        self._precision_deg: dict[tuple, float] = {}
+
+    def add(self, place: Place, samples: Samples) -> None:
+        self._tallies[place[:2]].add(samples)
+        self._precision_px[place[:2]].append(precision_px(samples))
+
+    def end_source(self, screen: Geometry) -> None:
+        """Degrees depend on each source's own screen."""
+        for key, parts in self._precision_px.items():
+            if len(windows_px := np.concatenate(parts)) and not screen.missing_flags():
+                self._precision_deg[key] = float(
+                    np.hypot(*np.median(windows_px, axis=0) / screen.complete("").px_per_deg)
+                )
+        self._precision_px.clear()
+
+    def table(self) -> pl.DataFrame:
+        rows = [
+            (
+                *key,
+                tally.samples,
+                tally.duration_us / 1e6,
+                tally.rate_hz,
+                tally.lost_fraction,
+                self._precision_deg.get(key),
+            )
+            for key, tally in self._tallies.items()
+        ]
+        return pl.DataFrame(rows, dict.fromkeys(TRIAL_KEY, pl.String) | _SAMPLE_QUALITY, orient="row")
+
+
+def _trial_quality(
+    data: DataSet, fixations: pl.DataFrame, blinks: pl.DataFrame, samples: pl.DataFrame
+) -> pl.DataFrame:
+    by_fixations = fixations.group_by(TRIAL_KEY).agg(
+        fixations=pl.len(),
+        mean_fixation_ms=(pl.col("end_ms") - pl.col("start_ms")).mean(),
+        on_words_fraction=pl.col("word_index").is_not_null().mean(),
+        line_confidence=pl.col("line_probability").mean(),
+        drift_px=pl.col("drift_px").abs().mean(),
+    )
+    with_words = data.table("words").select(*TRIAL_KEY, has_words=True).unique()
+    table = data.table("trials").select(pl.exclude("start_us", "end_us", "segment"))
+    for part in (samples, by_fixations, blinks.group_by(TRIAL_KEY).agg(blinks=pl.len()), with_words):
+        table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    return table.with_columns(
+        pl.col("fixations").fill_null(0),
+        pl.when(pl.col("samples").is_not_null()).then(pl.col("blinks").fill_null(0)).alias("blinks"),
+        pl.when("has_words").then("on_words_fraction"),
+    ).drop("has_words")
+
+
+def _participant_quality(data: DataSet, trials: pl.DataFrame) -> pl.DataFrame:
+    def weighted(name: str, by: str) -> pl.Expr:
+        weight = pl.when(pl.col(name).is_not_null()).then(pl.col(by))
+        return ((pl.col(name) * weight).sum() / weight.sum()).fill_nan(None).alias(name)
+
+    table = trials.group_by("participant", maintain_order=True).agg(
+        pl.len().alias("trials"),
+        pl.col("samples", "duration_s", "fixations", "blinks").sum(),
+        *(weighted(name, "samples") for name in ("rate_hz", "lost_fraction", "precision_rms_deg")),
+        *(
+            weighted(name, "fixations")
+            for name in ("mean_fixation_ms", "on_words_fraction", "line_confidence", "drift_px")
+        ),
+    )
+    accuracy = (
+        data.table("validations")
+        .filter("accepted")
+        .group_by("participant")
+        .agg(pl.col("accuracy_deg").mean())
+    )
+    return table.join(accuracy, on="participant", how="left", nulls_equal=True, maintain_order="left")

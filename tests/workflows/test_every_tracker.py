@@ -1,0 +1,117 @@
+"""One experiment through the simulation and through both emulated devices with their real drivers."""
+
+import json
+
+import polars as pl
+import pytest
+
+import gazerig
+from gazerig import Block, Experiment
+
+EXPERIMENT = Experiment(
+    calibration={"points": 5, "drift_check_every": 1}, steps=[Block(documents=2, duration_ms=15_000)]
+)
+
+
+@pytest.fixture(params=["emulated:smi", "emulated:tobii"])
+def emulated(request):
+    if request.param == "emulated:tobii":
+        request.getfixturevalue("tobii_sdks")
+    return request.param
+
+
+def run(address, out):
+    return gazerig.present(EXPERIMENT, tracker=address, participant="p1", out=out, headless=True)
+
+
+def test_one_experiment_gives_the_same_fixations_within_the_wires_rounding(emulated, tmp_path):
+    direct, wired = run("sim", tmp_path / "sim"), run(emulated, tmp_path / "wired")
+    assert wired.table("screens").drop("end_us").equals(direct.table("screens").drop("end_us"))
+    ours, theirs = gazerig.fixations(direct), gazerig.fixations(wired)
+    pairs = ours.join_asof(theirs, on="start_ms", strategy="nearest", coalesce=False)
+
+    def differs(name, by):
+        return (pl.col(name) - pl.col(f"{name}_right")).abs() > by
+
+    different = pairs.filter(
+        differs("x_px", 0.5) | differs("y_px", 0.5) | differs("start_ms", 1) | differs("end_ms", 1)
+    )
+    # SMI sends whole pixels, which can tip a sample that lies on the detector's threshold.
+    allowed = 0.1 * len(ours) if emulated == "emulated:smi" else 0
+    assert len(ours) > 90
+    assert len(different) <= allowed
+    assert abs(len(ours) - len(theirs)) <= allowed / 5
+    accuracies = [data.table("validations")["accuracy_deg"].to_list() for data in (direct, wired)]
+    assert accuracies[1] == pytest.approx(accuracies[0], abs=0.05)
+
+
+def test_a_run_outlives_a_failed_calibration_a_pulled_plug_and_a_noisy_line(emulated, tmp_path):
+    data = run(
+        f"{emulated}?faults=empty-calibration,unplug@48+4,garbage,duplicate,jitter:5,drift:80", tmp_path
+    )
+    kinds = data.table("screens")["kind"].to_list()
+    events, t_us = data.table("events"), data.table("samples")["t_us"]
+    assert data.complete
+    assert kinds.index("calibration_failed") < kinds.index("calibration_result") < kinds.index("trouble")
+    assert kinds[kinds.index("trouble") + 1] == "text"
+    (gap,) = events.filter(kind="gap").iter_rows(named=True)
+    assert gap["t_us"] == pytest.approx(48e6, abs=50_000)
+    assert 52e6 <= json.loads(gap["detail"])["end_us"] < 56e6
+    dropped = sum(json.loads(detail)["dropped"] for detail in events.filter(kind="tracker")["detail"])
+    assert t_us.is_sorted()
+    assert len(t_us) + dropped == pytest.approx((t_us.max() - t_us.min()) * 120e-6 + 1, abs=3)
+
+
+def checked(cli, address, *options):
+    code, printed, errors = cli("check", address, "--json", *options)
+    assert code == 0, errors
+    return json.loads(printed)
+
+
+def test_check_measures_a_sound_tracker_and_gives_no_advice(cli, emulated):
+    figures = checked(cli, f"{emulated}?device=ideal&rate=250", "--seconds", 2)
+    assert figures["samples"] == pytest.approx(500, abs=6)
+    assert figures["rate_hz"] == pytest.approx(250, rel=0.002)
+    assert figures["jitter_ms"] < 0.01
+    assert (figures["dropped"], figures["advice"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("faults", "advice"),
+    [("one-eye@0+30", "left eye is often lost"), ("stall@2+0.5", "has gaps"), ("drift:900,jump@9", "drifts")],
+)
+def test_check_names_what_is_wrong(cli, faults, advice):
+    figures = checked(cli, f"emulated:smi?faults={faults}", "--seconds", 20)
+    assert advice in " ".join(figures["advice"])
+    assert figures["drift_ppm"] == pytest.approx(900 * ("drift" in faults), abs=60)
+
+
+def test_saved_traffic_plays_through_the_driver_again(cli, emulated, tmp_path):
+    live = checked(
+        cli, f"{emulated}?faults=garbage@1+1", "--seconds", 2, "--save-traffic", tmp_path / "t.jsonl"
+    )
+    scheme = "smi:" if emulated == "emulated:smi" else "tobii"
+    again = checked(cli, f"{scheme}?traffic={tmp_path / 't.jsonl'}", "--seconds", 2)
+    assert (again["samples"], again["dropped"]) == pytest.approx((live["samples"], live["dropped"]), abs=2)
+
+
+def test_traffic_is_saved_even_when_the_tracker_never_answers(cli, tmp_path):
+    code, _, errors = cli("check", "emulated:smi?faults=one-way", "--save-traffic", tmp_path / "t.jsonl")
+    assert code == 2
+    assert errors.startswith("Error:")
+    assert "ET_" in (tmp_path / "t.jsonl").read_text()
+
+
+def test_trackers_lists_what_is_found_and_says_what_could_not_be_searched(cli, monkeypatch):
+    from gazerig.workflows.smi import Smi
+    from gazerig.workflows.tobii import Tobii
+
+    def no_sdk():
+        raise gazerig.TrackerError("Run `gazerig setup tobii`.")
+
+    monkeypatch.setattr(Tobii, "discover", no_sdk)
+    monkeypatch.setattr(Smi, "discover", lambda: [("smi:COM3", "A serial port")])
+    code, printed, errors = cli("trackers", "--json")
+    listed = {tracker["address"]: tracker["hardware"] for tracker in json.loads(printed)["trackers"]}
+    assert (code, listed["smi:COM3"], listed["sim"]) == (0, True, False)
+    assert "setup tobii" in errors
