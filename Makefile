@@ -12,7 +12,12 @@ INSTALL = $(BIN)/python -m pip install --quiet --config-settings editable_mode=s
 # The Tobii emulator runs beneath the vendor's own Python layer, which may not be kept in the repository.
 TOBII_HOME := $(abspath $(VENV))/tobii-sdk
 TOBII_SDKS := $(VENV)/tobii-sdk/fetched
-test benchmark $(TOBII_SDKS): export GAZERIG_TOBII_HOME := $(TOBII_HOME)
+$(TOBII_SDKS): export GAZERIG_TOBII_HOME := $(TOBII_HOME)
+# Unless a test run names a real device, it uses those SDKs and cannot search the network for one.
+ifeq ($(findstring --tracker,$(ARGS)),)
+test benchmark: export GAZERIG_TOBII_HOME := $(TOBII_HOME)
+test benchmark: export GAZERIG_TOBII_EMULATED_ONLY := 1
+endif
 
 .PHONY: demo test lint benchmark
 

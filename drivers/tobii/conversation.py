@@ -43,7 +43,7 @@ class Conversation:
         self._link, self._clock, self._hear, self._tap = link, clock, hear, tap
         self._tasks: deque[Task] = deque()
         self._asked: str | None = None
-        self._deadline_us = 0
+        self._asked_us = self._deadline_us = 0
         self._unfinished_line = b""
 
     @property
@@ -80,11 +80,11 @@ class Conversation:
         start_us = self._clock.now_us()
         self.pump()
         while not is_done():
-            waited_us = self._clock.now_us() - start_us
-            if waited_us >= patience_s * 1e6:
+            now_us = self._clock.now_us()
+            if now_us - start_us >= patience_s * 1e6:
                 return False
-            nap_us = min(max(waited_us // 4, _SHORTEST_NAP_US), _LONGEST_NAP_US)
-            self._clock.sleep_until(start_us + waited_us + nap_us)
+            nap_us = (now_us - max(start_us, self._asked_us)) // 4
+            self._clock.sleep_until(now_us + min(max(nap_us, _SHORTEST_NAP_US), _LONGEST_NAP_US))
             self.pump()
         return True
 
@@ -147,8 +147,8 @@ class Conversation:
         return None
 
     def _ask(self, request: dict[str, Any]) -> None:
-        self._asked = request["do"]
-        self._deadline_us = self._clock.now_us() + _PATIENCE_S.get(request["do"], _USUAL_PATIENCE_S) * 10**6
+        self._asked, self._asked_us = request["do"], self._clock.now_us()
+        self._deadline_us = self._asked_us + _PATIENCE_S.get(request["do"], _USUAL_PATIENCE_S) * 10**6
         line = json.dumps(request).encode() + b"\n"
         self._note("sent", line)
         self._link.send(line)

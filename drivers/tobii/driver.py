@@ -90,7 +90,7 @@ class TobiiTracker(Tracker):
         self._blocks: list[Samples] = []
         self._newest = Samples.empty()
         self._guide: dict[str, Any] | None = None
-        self._is_streaming = self._is_broken = False
+        self._is_streaming = self._is_broken = self._lags = False
         self._heard_us = self._clock_read_us = self._retry_us = clock.now_us()
         self._arrivals = self._tries = 0
         self._rate_hz, self._why_silent = 0.0, wording.SILENT
@@ -139,8 +139,9 @@ class TobiiTracker(Tracker):
     def _read(self) -> Samples:
         if self._is_streaming:
             self._conversation.pump()
-            self._convert()
             self._look_after()
+            self._convert()
+            self._lags |= bool(self._stream and self._stream.missing_until(self._clock.now_us()))
         blocks, self._blocks = self._blocks, []
         return Samples.concatenate(blocks)
 
@@ -151,7 +152,8 @@ class TobiiTracker(Tracker):
 
         def has_drained() -> bool:
             self._convert()
-            return self._is_broken or not stream.missing_until(stop_us)
+            # Where samples are known to lag, only one from after the stop shows that none is on its way.
+            return self._is_broken or stream.is_over or not (self._lags or stream.missing_until(stop_us))
 
         self._conversation.wait(has_drained, _IN_FLIGHT_S)
         self._calibration.interrupt("the tracker was stopped")

@@ -39,6 +39,7 @@ class PlaybackLink:
         self._unasked: deque[_Message] = deque()
         self._ready: list[bytes] = []
         self._shift_us: int | None = None
+        self._has_ended = False
         try:
             self._sort(traffic)
         except (ValueError, TypeError, KeyError) as error:
@@ -54,6 +55,7 @@ class PlaybackLink:
 
     def restart(self) -> None:
         self._ready.clear()
+        self._has_ended = False
 
     def send(self, line: bytes) -> None:
         name = json.loads(line)["do"]
@@ -72,10 +74,11 @@ class PlaybackLink:
     def receive(self) -> list[bytes]:
         shift_us, now_us = self._shift_us, self._clock.now_us()
         while shift_us is not None and self._unasked and self._unasked[0].t_us + shift_us <= now_us:
+            if self._has_ended:  # the rest is from the next helper
+                break
             _, kind, content = self._unasked.popleft()
             self._say(kind, [content[0] + shift_us, content[1]] if kind == "clock" else content)
-            if kind == "ended":
-                break
+            self._has_ended = kind == "ended"
         pieces, self._ready = self._ready, []
         return pieces
 

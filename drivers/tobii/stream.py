@@ -51,6 +51,8 @@ class Stream:
         When the tracker was known to be running. It takes a while to start, which is not loss.
     until_us : int or None
         When it was told to stop.
+    is_over : bool
+        Whether a sample from after that has come.
     """
 
     def __init__(self, rate_hz: float, from_us: int, earlier: "Stream | None" = None) -> None:
@@ -59,10 +61,11 @@ class Stream:
         self._period_us, self._from_us = 1e6 / rate_hz, from_us
         self._last_us: int = earlier._last_us if earlier else _LONG_AGO_US
         self._last_device_us: int = earlier._last_device_us if earlier else _LONG_AGO_US
-        self._has_begun = False
+        self._has_begun = self.is_over = False
 
     def admit(self, samples: Samples, now_us: int) -> tuple[Samples, int]:
         """Those that are new and belong to this stretch, and how many are missing before and among them."""
+        self.is_over |= self.until_us is not None and bool((samples.t_us > self.until_us).any())
         samples = samples[self._is_new(samples) & self._is_within(samples.t_us)]
         if not len(samples):
             return samples, 0

@@ -59,7 +59,7 @@ class EmulatedDevice:
         self._on_the_way: deque[tuple[int, Frame]] = deque()
         # Before its first sample, the camera has seen nobody.
         self._newest_us = -round(1e6 / source.info.rate_hz)
-        self._newest = Frame(0, _SDK_ORIGIN_US + self._newest_us, *(math.nan,) * 6)  # type: ignore[arg-type]
+        self._newest = Frame(0, _SDK_ORIGIN_US + self._newest_us, *(math.nan,) * 6)
         self._real_origin_us = None if isinstance(clock, VirtualClock) else _real_origin_us(clock)
         wide, high = viewport().share_of_monitor
         self._settings = {
@@ -127,7 +127,7 @@ class EmulatedDevice:
         # The SDK's clock drifts with the device's, which is the harder case: on Linux it is our own.
         gain_us = self._gain_us(t_us)
         device_us = samples.device_t_us + gain_us
-        for fault in self._so_far("jump", int(t_us[-1])):
+        for fault in self._during("jump", 0, int(t_us[-1])):
             device_us += (t_us >= fault.start_us) * round(fault.size * 1000)
         columns = (
             *(device_us, _SDK_ORIGIN_US + t_us + gain_us),
@@ -149,12 +149,9 @@ class EmulatedDevice:
 
     def _gain_us(self, t_us: NDArray[np.int64]) -> NDArray[np.int64]:
         gain_us = np.zeros(len(t_us))
-        for fault in self._so_far("drift", int(t_us[-1])):
+        for fault in self._during("drift", 0, int(t_us[-1])):
             gain_us += (t_us.clip(fault.start_us, fault.end_us) - fault.start_us) * fault.size / 1e6
         return np.rint(gain_us).astype(np.int64)
-
-    def _so_far(self, kind: str, until_us: int) -> list[Fault]:
-        return self._during(kind, 0, until_us)
 
     def _during(self, kind: str, from_us: int, until_us: int) -> list[Fault]:
         return self._faults.during(kind, from_us, until_us) if kind in self._kinds else []

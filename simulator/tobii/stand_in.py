@@ -77,6 +77,7 @@ class StandIn:
         self._frame_count = self._calibration_count = 0
         self._is_hung = False
         self._collection: _Collection | None = None
+        self._calibration: bytes | None = None
         self._switch_on()
         if settings["is_set_up"]:
             self._rate_hz, self._calibration = settings["rate_hz"], b"calibration 0"
@@ -120,14 +121,13 @@ class StandIn:
 
     def _switch_on(self) -> None:
         self._rate_hz = self._settings["rate_hz"] / 2
-        self._calibration: bytes | None = None
+        self._calibration = None
         self._points: dict[tuple[float, float], list[Frame]] | None = None
         self._result: list[dict[str, Any]] = []
         self._is_licensed, self._is_first_point = False, True
 
     def _suffer(self, faults: dict[str, Any]) -> None:
-        was_unplugged, had_licence_fault = "unplug" in self._faults, "licence" in self._faults
-        self._faults = faults
+        was_unplugged, self._faults = "unplug" in self._faults, faults
         if "crash" in faults:
             os.write(2, b"Segmentation fault (emulated)\n")
             os._exit(CRASH_CODE)
@@ -140,7 +140,8 @@ class StandIn:
             self._switch_on()
         elif was_unplugged and "unplug" not in faults:
             self._deliver(_NOTIFICATIONS, self._notification("connection_restored"))
-        if self._lacks_licence() and not had_licence_fault and self._subscribers.pop(_GAZE, None):
+        if self._lacks_licence() and _GAZE in self._subscribers:
+            del self._subscribers[_GAZE]
             self._deliver(_ERRORS, self._error("insufficient_license", "subscription_gaze_data"))
 
     def _lacks_licence(self) -> bool:

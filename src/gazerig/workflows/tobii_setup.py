@@ -146,8 +146,8 @@ def _prove_that_it_loads(sdk: Sdk) -> None:
         conversation.run(conversation.begin())
     except Refusal as refusal:
         raise TrackerError(
-            f"Under {sdk.python}, {refusal}. It needs a 64-bit Python 3.10 on Windows, macOS or x86-64 Linux; "
-            "on Linux, SDK 2.1.0 needs glibc 2.34 and SDK 1.11.0 needs the Avahi client library."
+            f"Under {sdk.python}, {refusal}. It needs a 64-bit Python 3.10 on Windows, macOS or Linux "
+            "on x86-64. On Linux, SDK 2.1.0 needs glibc 2.34 and SDK 1.11.0 needs the Avahi client library."
         ) from refusal
     finally:
         conversation.close()
