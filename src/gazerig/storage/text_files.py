@@ -68,6 +68,7 @@ def text_blocks(path: Path, size: int | None = None) -> Generator[bytes, None, N
 def _utf8_lines(path: Path, data: bytes) -> bytes:
     if not data.isascii():
         data = _decoded(path, data).encode()
+    data = data.replace(b"\0", b"")  # the padding of fixed-width fields
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 

@@ -23,7 +23,7 @@ Arrays = dict[str, NDArray[Any]]
 
 _LOST_CODES = (0, -1, -9999, -32768)  # as both x and y
 _MAX_GAZE = 1e7  # EyeLink's own code for lost is 1e8
-_MAX_TIME_US = 4e18  # what fits in 64 bits, with room for differences
+MAX_TIME_US = 4e18  # what fits in 64 bits, with room for differences
 _MAX_STEPS_BACK = 1000
 _PLACE = {name: SCHEMAS["samples"][name] for name in ("participant", "trial", "page", "segment")}
 
@@ -63,13 +63,13 @@ class Collector:
         if not len(lines):
             return
         stamps = values["t_us"]
-        if not (is_usable := np.abs(stamps) < _MAX_TIME_US).all():
+        if not (is_usable := np.abs(stamps) < MAX_TIME_US).all():
             raise InputError(
                 f"{self.path}, line {lines[is_usable.argmin()]} has no usable time. Every sample needs one."
             )
         columns = {"t_us": np.rint(stamps).astype(np.int64)} | _gaze_with_lost_as_nan(values)
         if (device := values.get("device_t_us")) is not None:
-            columns["device_t_us"] = np.rint(np.where(np.abs(device) < _MAX_TIME_US, device, stamps)).astype(
+            columns["device_t_us"] = np.rint(np.where(np.abs(device) < MAX_TIME_US, device, stamps)).astype(
                 np.int64
             )
         self._add_runs(columns["t_us"], lines, labels)

@@ -1,5 +1,6 @@
 """Opens one file of gaze, or a folder of them."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -32,6 +33,7 @@ _BINARY_KINDS = {
     b"PK\x03\x04": "a workbook or an archive. Export it as TSV or CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "a workbook. Save it as CSV",
 }
+_CONTROL_CODE = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _HEAD_BYTES = 64_000
 ReadParts = Callable[[str], Iterator[pl.DataFrame]]
 
@@ -63,15 +65,15 @@ def _first_lines(path: Path) -> list[str]:
             while head.count(b"\n") < MAX_PREAMBLE_LINES and (block := next(blocks, None)):
                 head += block
     except NotText:
-        head = b"\0"
-    if b"\0" not in head[:4096] and not head.startswith(tuple(_BINARY_KINDS)):
+        head = b"\1"
+    if len(_CONTROL_CODE.findall(head[:4096])) <= len(head[:4096]) // 100 and not head.startswith(
+        tuple(_BINARY_KINDS)
+    ):
         return head.decode().split("\n", MAX_PREAMBLE_LINES)[:MAX_PREAMBLE_LINES]
     with path.open("rb") as file:
         start = file.read(16)
     kind = next((kind for magic, kind in _BINARY_KINDS.items() if start.startswith(magic)), None)
-    raise NotGaze(
-        f"{path} is {kind or 'not text. Export the samples as text with the software of the tracker'}."
-    )
+    raise NotGaze(f"{path} is {kind or 'not text that gazerig can read. Export it as text, in UTF-8'}.")
 
 
 def open_files(folder: Path, options: Options, spool: Spool) -> list[Source]:

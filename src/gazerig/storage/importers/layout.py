@@ -36,9 +36,10 @@ class Header:
     def stated(self, key: str) -> list[str]:
         """The cells after "key:" in the lines above the header."""
         for line in self.preamble:
-            name, colon, rest = line.partition(":")
+            first, *others = split_line(line, self.separator) or [""]
+            name, colon, rest = first.partition(":")
             if colon and squashed(name) == key:
-                return [cell for cell in split_line(rest, self.separator) if cell.strip('" ')]
+                return [cell for cell in (rest.strip(), *others) if cell]
         return []
 
 
@@ -146,8 +147,8 @@ def _is_word(cell: str) -> bool:
 def _given_columns(cells: Sequence[str], options: Options) -> dict[str, int]:
     found = {}
     for name, heading in options.columns.items():
-        for form in (str.strip, plain_heading):
-            if form(heading) in (forms := [form(cell) for cell in cells]):
+        for form in (str.strip, plain_heading, squashed):
+            if form(heading) and form(heading) in (forms := [form(cell) for cell in cells]):
                 found[name] = forms.index(form(heading))
                 break
     return found

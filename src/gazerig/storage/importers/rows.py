@@ -15,6 +15,8 @@ from gazerig.storage.text_files import text_blocks
 
 SPARE = "__spare"
 """The cell after the header's last. A row that fills it has its values under the wrong names."""
+_ROW_OF_UNITS = re.compile(rb"\A[^\d\n]*\n")
+_ROW_OF_TOTALS = re.compile(rb'(?i)"?(grand )?(totals?|sum)"?[,;|\t]')
 
 
 class Rows:
@@ -40,6 +42,8 @@ class Rows:
                 self.lines += len(skipped)
                 if len(skipped) < above:
                     continue
+                block = _ROW_OF_UNITS.sub(b"\n", block[:5000], count=1) + block[5000:]
+            block = _without_totals(block)
             if not block.endswith(b"\n"):
                 block = self._without_cut_line(block)
             if block:
@@ -118,3 +122,11 @@ class Rows:
         if cells["t"].dtype == pl.String:
             cells = cells.filter(pl.col("t").ne_missing(self._header.heading("t")))
         return cells
+
+
+def _without_totals(block: bytes) -> bytes:
+    """A spreadsheet's last row of sums would pass for a sample. A trial of that name has more than one row."""
+    *_, before, last = [b"", *block[-20_000:].rstrip(b"\n").split(b"\n")]
+    if _ROW_OF_TOTALS.match(last) and not _ROW_OF_TOTALS.match(before):
+        return block[: block.rindex(last)] + b"\n"
+    return block

@@ -7,6 +7,7 @@ import polars as pl
 from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns, squashed
 from gazerig.storage.importers.options import GAZE_NAMES
 
+_IS_MESSAGE = pl.col("type").is_in(["MSG", "msg", "Msg"]).fill_null(False)
 _STATED = {
     "subject": ("participant",),
     "samplerate": ("rate_hz",),
@@ -32,13 +33,12 @@ class _Samples(_Smi):
     """`SMP` rows, and `MSG` rows whose text stands in the fourth cell."""
 
     def is_sample(self, names: Collection[str]) -> pl.Expr | None:
-        return pl.col("type").is_in(["SMP", "smp", "Smp"]) if "type" in names else None
+        return ~_IS_MESSAGE if "type" in names else None
 
     def messages(self, names: Collection[str]) -> Sequence[pl.Expr]:
         if not {"type", "text"} <= set(names):
             return []
-        is_message = pl.col("type").is_in(["MSG", "msg", "Msg"])
-        return [pl.when(is_message).then("text").str.strip_prefix("# Message:").str.strip_chars()]
+        return [pl.when(_IS_MESSAGE).then("text").str.strip_prefix("# Message:").str.strip_chars()]
 
 
 class _RawData(_Smi):

@@ -14,7 +14,7 @@ import polars as pl
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.storage.delimited import ROW, Table, plain_labels
-from gazerig.storage.importers.collector import Arrays, Collector, Run, label_changes
+from gazerig.storage.importers.collector import MAX_TIME_US, Arrays, Collector, Run, label_changes
 from gazerig.storage.importers.contents import Contents, Row, TrialNames, stated_geometry
 from gazerig.storage.importers.layout import Header, squashed
 from gazerig.storage.importers.options import (
@@ -93,12 +93,16 @@ class _Reader:
             found = rows.with_columns(value=text).drop_nulls(["value", "t"])
             if len(found):
                 times = replace(table, cells=found).numbers(["t"], self._decimal_mark)
-                self._messages += found.select(
-                    times["t"],
-                    "value",
-                    *(name for name in _LABELS if name in found.columns),
-                    line=pl.col(ROW).cast(pl.Int64) + table.header_line + 1,
-                ).to_dicts()
+                self._messages += (
+                    found.select(
+                        times["t"],
+                        "value",
+                        *(name for name in _LABELS if name in found.columns),
+                        line=pl.col(ROW).cast(pl.Int64) + table.header_line + 1,
+                    )
+                    .filter(pl.col("t").abs() < MAX_TIME_US)
+                    .to_dicts()
+                )
 
     def _add_samples(self, table: Table) -> None:
         cells = table.cells

@@ -9,23 +9,25 @@ from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point
 from gazerig.storage.importers.options import GAZE_NAMES
 
 _NO_STIMULUS = ["No media", "No Media", "Eyetracker Calibration"]
+_OTHER_SENSORS = ["Mouse", "Gyroscope", "Accelerometer", "Magnetometer", "IMU", "GSR"]
 _STIMULUS_EVENT = r"^(\w+Stimulus|Image|Movie|Instruction|PDF|URL|Question)(Start|End)$"
 _EVENT_COLUMNS = ("event", "key_event", "mouse_event", "external_event")
 
 
 class _Tobii(Layout):
     def is_sample(self, names: Collection[str]) -> pl.Expr:
-        if "sensor" in names:
-            return pl.col("sensor").str.contains("(?i)^eye ?tracker")
         # Lost samples too have a validity code and a stamp of the tracker's. Events and other sensors do not.
         marks = [name for name in ("left_code", "right_code", "device_t") if name in names]
         has_gaze = pl.any_horizontal(
             pl.col(*marks, *(name for name in GAZE_NAMES if name in names)).is_not_null()
         )
-        if marks:
-            return has_gaze
         others = [name for name in (*_EVENT_COLUMNS, "other_sensor", "accelerometer") if name in names]
-        return has_gaze | pl.all_horizontal(pl.lit(True), *(pl.col(name).is_null() for name in others))
+        is_nothing_else = pl.all_horizontal(pl.lit(True), *(pl.col(name).is_null() for name in others))
+        if "sensor" in names:
+            sensor = pl.col("sensor")
+            is_other = sensor.is_in(_OTHER_SENSORS).fill_null(False)
+            return sensor.eq_missing("Eye Tracker") | (has_gaze & is_nothing_else & ~is_other)
+        return has_gaze if marks else has_gaze | is_nothing_else
 
     def messages(self, names: Collection[str]) -> Sequence[pl.Expr]:
         def with_value(event: str) -> pl.Expr:
@@ -81,7 +83,9 @@ class _Tobii(Layout):
             )
             return facts | {"note": note}
         size = first("resolution") or " ".join(header.stated("recordingresolution"))
-        sides = re.findall(r"\d+", size) or [first("width"), first("height")]
+        sides = re.findall(r"\d+", size) or [
+            re.sub(r"\D(?=\d{3})", "", first(side)) for side in ("width", "height")
+        ]
         return facts | dict(zip(("width_px", "height_px"), sides, strict=False))
 
 
