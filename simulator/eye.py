@@ -63,7 +63,9 @@ class Eye:
         last = self._movements[-1]
         return Pose(float(last["x_px"]), float(last["y_px"]), max(t_us, int(last["landing_us"])))
 
-    def follow(self, plan: Iterator[Stretch], onset_us: int, blink_rng: Generator) -> None:
+    def follow(
+        self, plan: Iterator[Stretch], onset_us: int, blink_rng: Generator, brightening: float = 0.0
+    ) -> None:
         """Take up an endless plan that starts from the pose which `interrupt(onset_us)` gave."""
         self._plan, self._blink_rng = plan, blink_rng
         self._onset_us = self._planned_us = onset_us

@@ -58,6 +58,16 @@ def check_language(code: str) -> None:
     _wordfreq_language(code)
 
 
+class Lexicon:
+    """What a reader knows of words."""
+
+    def __init__(self, language: str = "en") -> None:
+        self.language = language
+
+    def tokens_of(self, page: Page) -> NDArray[Any]:
+        return tokens_of(page)
+
+
 def tokens_of(page: Page) -> NDArray[Any]:
     """The page's `TOKEN` records in reading order. They are shared between readers: do not change them."""
     # By identity, since hashing a page takes about as long as reading it.

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.screen import Screen
-from gazerig.simulator.tasks import TASKS
+from gazerig.simulator.tasks import READING_MODES
 from gazerig.simulator.traits import ReaderTraits
 
-MODES = (*TASKS, "target", "viewing", "choosing", "idle")
+MODES = (*READING_MODES, "target", "viewing", "choosing", "idle")
 NO_WORD = -1
 
 MOVEMENT = np.dtype(
@@ -25,10 +25,14 @@ MOVEMENT = np.dtype(
         ("line", "i4"),
         ("mode", "u1"),
         ("onset_us", "i8"),
+        ("dilation_mm", "f8"),
     ],
     align=True,
 )
-"""A saccade and the fixation that follows it, which lasts until the next launch. `mode` indexes `MODES`."""
+"""A saccade and the fixation that follows it, which lasts until the next launch. `mode` indexes `MODES`.
+
+`dilation_mm` is the peak of the pupil's response to what was understood just before the launch.
+"""
 
 WAVEFORM_TAIL = 1.3
 """Where each endless tail of the saccade waveform is cut, in units of the main sequence's saturation."""

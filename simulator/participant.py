@@ -9,9 +9,10 @@ from gazerig.core.scene import NEVER_US, InputEvent, Scene
 from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.simulator.eye import Eye
-from gazerig.simulator.lexicon import tokens_of
+from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.movements import SaccadeTiming
 from gazerig.simulator.scanpath import Scanpath
+from gazerig.simulator.strategy import plan_route
 from gazerig.simulator.styles import strategy_of, styles_of
 from gazerig.simulator.tasks import check_task
 from gazerig.simulator.traits import ReaderTraits
@@ -42,7 +43,15 @@ class SimulatedParticipant:
         What a `Sensor` measures.
     """
 
-    def __init__(self, screen: Screen, seed: int, name: str, traits: ReaderTraits | None = None) -> None:
+    def __init__(
+        self,
+        screen: Screen,
+        seed: int,
+        name: str,
+        traits: ReaderTraits | None = None,
+        lexicon: Lexicon | None = None,
+    ) -> None:
+        self._lexicon = lexicon or Lexicon()
         self.traits = traits or ReaderTraits.draw(seed, name)
         self.eye = Eye(screen, self.traits, random_stream(seed, name, "eye"))
         self._seed, self._name = seed, name
@@ -63,7 +72,7 @@ class SimulatedParticipant:
         """
         task = scene.task if scene.kind == "text" else "reading"
         check_task(task)
-        tokens = tokens_of(scene.page)
+        tokens = self._lexicon.tokens_of(scene.page)
         pictures = [area.box for area in scene.page.areas if area.kind == "image"]
         self._screens_seen += 1
         rng = self._stream("scanpath")
@@ -71,7 +80,7 @@ class SimulatedParticipant:
         path = Scanpath(self.eye.interrupt(onset_us), self._timing, rng)
         path.stay(self.traits.reaction_ms)
         if len(tokens):
-            path.read(tokens, strategy_of(self.traits, task), self._styles)
+            path.read(tokens, plan_route(tokens, strategy_of(self.traits, task), rng), self._styles)
             path.stay(_SETTLE_MS / 2)
         if pictures:
             path.explore(pictures, _PICTURE_MS * rng.lognormal(0, 0.4), "viewing")
@@ -84,7 +93,7 @@ class SimulatedParticipant:
             plan = path.carry_on((), "target")
         else:
             plan = path.carry_on(pictures or [self._middle], "viewing" if pictures else "idle")
-        self.eye.follow(plan, onset_us, self._stream("blinks"))
+        self.eye.follow(plan, onset_us, self._stream("blinks"), scene.brightening)
 
     def next_action_us(self) -> int:
         """When the next key or click comes, or `NEVER_US`."""

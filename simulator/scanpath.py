@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from gazerig.core.page import Box
 from gazerig.simulator.movements import MODES, MOVEMENT, NO_WORD, Pose, SaccadeTiming, Stretch, joined
-from gazerig.simulator.strategy import Strategy, plan_route
 from gazerig.simulator.word_control import follow_route
 
 _AIM_SD_DEG = 0.1
@@ -27,6 +26,7 @@ class Scanpath:
         self.pose = pose
         self._timing = timing
         self._rng = rng
+        self._dilation_mm = 0.0
         self._parts: list[NDArray[Any]] = []
 
     def take(self) -> Stretch:
@@ -39,8 +39,11 @@ class Scanpath:
         x_px, y_px, t_us = self.pose
         self.pose = Pose(x_px, y_px, t_us + round(1000 * median_ms * self._rng.lognormal(0, log_sd)))
 
-    def read(self, tokens: NDArray[Any], strategy: Strategy, styles: NDArray[Any]) -> None:
-        route = plan_route(tokens, strategy, self._rng)
+    def dilate(self, peak_mm: float) -> None:
+        """The pupil responds from the next saccade on."""
+        self._dilation_mm += peak_mm
+
+    def read(self, tokens: NDArray[Any], route: NDArray[Any], styles: NDArray[Any]) -> None:
         movements, until_us = follow_route(tokens, route, styles, self._timing, self.pose, self._rng)
         self._parts.append(movements)
         self.pose = Pose(float(movements["x_px"][-1]), float(movements["y_px"][-1]), until_us)
@@ -94,7 +97,20 @@ class Scanpath:
         typical_ms = self._timing.base_ms + self._timing.ms_per_deg * self._amplitude_deg(x_px, y_px)
         self.stay(typical_ms, self._timing.log_sd)
         self.pose = Pose(x_px, y_px, self.pose.t_us)
-        row = (launch_us, self.pose.t_us, from_x, from_y, x_px, y_px, NO_WORD, NO_WORD, MODES.index(mode), 0)
+        row = (
+            launch_us,
+            self.pose.t_us,
+            from_x,
+            from_y,
+            x_px,
+            y_px,
+            NO_WORD,
+            NO_WORD,
+            MODES.index(mode),
+            0,
+            self._dilation_mm,
+        )
+        self._dilation_mm = 0.0
         self._parts.append(np.array([row], MOVEMENT))
 
 

@@ -13,9 +13,16 @@ from numpy.typing import NDArray
 from gazerig.core.kernels import inlined, kernel
 
 STEP = np.dtype(
-    [("token", "i4"), ("mode", "u1"), ("is_look_back", "?"), ("is_jump", "?"), ("is_reread", "?")], align=True
+    [
+        *(("token", "i4"), ("mode", "u1"), ("is_look_back", "?"), ("is_jump", "?"), ("is_reread", "?")),
+        *(("linger_ms", "f8"), ("dilation_mm", "f8")),
+    ],
+    align=True,
 )
-"""One token on the route. The target of a jump gets no preview: work on it starts when the eye arrives."""
+"""One token on the route. The target of a jump gets no preview: work on it starts when the eye arrives.
+
+`linger_ms` and `dilation_mm` are what the word's interest adds, once it has been recognised.
+"""
 
 _STEPS_PER_TOKEN = 3
 _PREVIEW_LETTERS = 25.0
@@ -34,9 +41,13 @@ class Strategy(NamedTuple):
     skip_line_chance: float = 0.0
 
 
+def empty_route(tokens: NDArray[Any]) -> NDArray[Any]:
+    return np.zeros(_STEPS_PER_TOKEN * len(tokens), STEP)
+
+
 def plan_route(tokens: NDArray[Any], strategy: Strategy, rng: Generator) -> NDArray[Any]:
     """The `STEP` records that take a reader through `tokens`, of which there must be at least one."""
-    route = np.zeros(_STEPS_PER_TOKEN * len(tokens), STEP)
+    route = empty_route(tokens)
     return route[: _lay_route(tokens, strategy, rng, route)]
 
 
@@ -44,26 +55,50 @@ def plan_route(tokens: NDArray[Any], strategy: Strategy, rng: Generator) -> NDAr
 def _lay_route(tokens: NDArray[Any], strategy: Strategy, rng: Generator, route: NDArray[Any]) -> int:
     count = index = 0
     while index < len(tokens):
-        route[count].token = index
-        count += 1
-        # Rereading may use only the room that the words ahead do not need.
-        room = len(route) - count - (len(tokens) - 1 - index)
-        if index > 0 and rng.random() < strategy.look_back_chance * _trouble(tokens[index]):
-            target = _look_back_target(tokens, index, rng)
-            for earlier in range(target, min(index, target + room)):
-                route[count].token = earlier
-                route[count].is_look_back = earlier == target
-                route[count].is_reread = True
-                count += 1
-                if rng.random() >= _READ_ON_CHANCE:
-                    break
-        index = _hop(tokens, index, strategy, rng) if strategy.hop_letters else index + 1
-
-    for at in range(count):
-        step = route[at]
-        step.mode = strategy.mode
-        step.is_jump = at == 0 or step.is_look_back or _far(tokens[route[at - 1].token], tokens[step.token])
+        count = attend(tokens, index, strategy, 1.0, rng, route, count)
+        index = next_token(tokens, index, strategy, rng)
+    mark_jumps(tokens, route[:count])
     return count
+
+
+@kernel
+def attend(
+    tokens: NDArray[Any],
+    index: int,
+    strategy: Strategy,
+    pull: float,
+    rng: Generator,
+    route: NDArray[Any],
+    count: int,
+) -> int:
+    """Put a token at `route[count]`, and after it any look back, whose chance `pull` multiplies. Returns the new count."""
+    route[count].token, route[count].mode = index, strategy.mode
+    count += 1
+    # Rereading may use only the room that the words ahead do not need.
+    room = len(route) - count - (len(tokens) - 1 - index)
+    if index > 0 and rng.random() < pull * strategy.look_back_chance * _trouble(tokens[index]):
+        target = _look_back_target(tokens, index, rng)
+        for earlier in range(target, min(index, target + room)):
+            route[count].token, route[count].mode = earlier, strategy.mode
+            route[count].is_look_back = earlier == target
+            route[count].is_reread = True
+            count += 1
+            if rng.random() >= _READ_ON_CHANCE:
+                break
+    return count
+
+
+@kernel
+def next_token(tokens: NDArray[Any], index: int, strategy: Strategy, rng: Generator) -> int:
+    """Always a later one; `len(tokens)` at the end."""
+    return _hop(tokens, index, strategy, rng) if strategy.hop_letters else index + 1
+
+
+@kernel
+def mark_jumps(tokens: NDArray[Any], route: NDArray[Any]) -> None:
+    for at in range(len(route)):
+        step = route[at]
+        step.is_jump = at == 0 or step.is_look_back or _far(tokens[route[at - 1].token], tokens[step.token])
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.simulator.strategy import Strategy
-from gazerig.simulator.tasks import TASKS
+from gazerig.simulator.tasks import READING_MODES
 from gazerig.simulator.traits import ReaderTraits
 
 
@@ -44,7 +44,7 @@ def as_records(*styles: Style) -> NDArray[Any]:
 
 
 def styles_of(traits: ReaderTraits) -> NDArray[Any]:
-    """This reader's style for each of `TASKS`."""
+    """This reader's style for each of `READING_MODES`."""
     reading = Style(
         familiarity_ms=traits.familiarity_ms,
         programming_ms=traits.programming_ms,
@@ -63,12 +63,19 @@ def styles_of(traits: ReaderTraits) -> NDArray[Any]:
         refixation_per_letter=0.05,
         wrap_up_ms=0.0,
     )
-    return as_records(reading, skimming)
+    scanning = skimming._replace(
+        frequency_ms=0.0, predictability_ms=0.0, familiarity_ms=0.7 * reading.familiarity_ms
+    )
+    return as_records(reading, skimming, scanning)
 
 
 def strategy_of(traits: ReaderTraits, task: str) -> Strategy:
-    """How this reader picks words in one of `TASKS`."""
-    mode, chance = TASKS.index(task), float(traits.look_back_chance)
+    """How this reader picks words in one of `READING_MODES`."""
+    mode, chance = READING_MODES.index(task), float(traits.look_back_chance)
+    if task == "scanning":
+        return Strategy(
+            mode, 0.5 * chance, hop_letters=1.6 * traits.skimming_hop_letters, skip_line_chance=0.2
+        )
     if task == "skimming":
         return Strategy(
             mode, 0.8 * chance, hop_letters=float(traits.skimming_hop_letters), skip_line_chance=0.2

@@ -1,8 +1,10 @@
-"""What a simulated participant can be asked to do with a text."""
+"""What a simulated participant can be asked to do."""
 
 from gazerig.core.errors import InputError
 
-TASKS = ("reading", "skimming")
+TASKS = ("reading", "skimming", "scanning", "mixed", "search", "titles")
+READING_MODES = ("reading", "skimming", "scanning")
+"""The ways in which the eye goes through text. The other tasks switch between them."""
 
 
 def check_task(name: str) -> None:

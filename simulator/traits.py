@@ -38,6 +38,10 @@ class ReaderTraits:
         The mean distance between the words that a skimmer attends to.
     guessing : float
         Multiplies the odds of guessing a word from its context.
+    microsaccades_per_s : float
+        In long fixations.
+    pupil_response, relevance_strength : float
+        Multiply the pupil's responses, and all that interest does to gaze.
 
     Raises
     ------
@@ -60,6 +64,9 @@ class ReaderTraits:
     eccentricity_cost: float = _trait(0.08, 0.5, (0, 0.3))
     skimming_hop_letters: float = _trait(10.5, 0.3, (2, 50))
     guessing: float = _trait(1.4, 0.6, (0, 10))
+    microsaccades_per_s: float = _trait(1.2, 0.4, (0, 5))
+    pupil_response: float = _trait(1.0, 0.3, (0, 10))
+    relevance_strength: float = _trait(1.0, 0.5, (0, 10))
 
     def __post_init__(self) -> None:
         for trait in fields(self):

@@ -33,6 +33,7 @@ _UNDERSWEEP_LOGIT, _UNDERSWEEP_LOGIT_PER_LETTER = -2.7, 0.69
 _UNDERSWEEP_MS, _UNDERSWEEP_SHAPE, _SHORTEST_FIXATION_MS = 135.0, 11.4, 50.0
 _CORRECTION_AIM_LETTERS = 2.5
 _MOVEMENTS_PER_STEP = 12
+_HARD_WORD_MM, _EASY_LOG_FREQUENCY = 0.03, 3.0
 
 _READER = np.dtype(
     [
@@ -59,6 +60,7 @@ _READER = np.dtype(
         ("target", "i8"),
         ("target_x_px", "f8"),
         ("falls_short", "?"),
+        ("dilation_mm", "f8"),
     ],
     align=True,
 )
@@ -124,9 +126,9 @@ def _race(
                 reader.stage_due_ms = reader.now_ms + _draw(style.access_share * reader.base_ms, style, rng)
                 if reader.attended < last:
                     ahead = route[reader.attended + 1]
-                    _move_on(reader, token, ahead, tokens[ahead.token], style, rng)
+                    _move_on(reader, step, token, ahead, tokens[ahead.token], style, rng)
             else:
-                _finish_access(reader, token, reader.attended == last, style, rng)
+                _finish_access(reader, step, token, reader.attended == last, style, rng)
         elif due_ms == programme_due_ms:
             aim = route[reader.programmed]
             _commit(reader, aim, tokens[aim.token], style, rng)
@@ -168,8 +170,8 @@ def _draw(mean_ms: float, style: Any, rng: Generator) -> float:
 
 
 @kernel
-def _wrap_up_ms(token: Any, style: Any) -> float:
-    return style.wrap_up_ms * (token.ends_clause + 2 * token.ends_sentence)
+def _wrap_up_ms(step: Any, token: Any, style: Any) -> float:
+    return style.wrap_up_ms * (token.ends_clause + 2 * token.ends_sentence) + step.linger_ms
 
 
 # Identification and integration
@@ -216,11 +218,14 @@ def _see(reader: Any, token: Any, style: Any) -> None:
 
 
 @kernel
-def _finish_access(reader: Any, token: Any, is_last: bool, style: Any, rng: Generator) -> None:
+def _finish_access(reader: Any, step: Any, token: Any, is_last: bool, style: Any, rng: Generator) -> None:
     if reader.integration_due_ms < _NEVER and reader.integrating >= reader.failures_before:
         _fail(reader, style, rng)
         return
-    wrapped_up_ms = reader.now_ms + _wrap_up_ms(token, style)
+    wrapped_up_ms = reader.now_ms + _wrap_up_ms(step, token, style)
+    reader.dilation_mm += step.dilation_mm + _HARD_WORD_MM * max(
+        0.0, 1 - token.log_frequency / _EASY_LOG_FREQUENCY
+    )
     reader.integrating = reader.attended
     reader.integration_due_ms = wrapped_up_ms + _draw(style.integration_ms, style, rng)
     if is_last:
@@ -253,14 +258,16 @@ def _programme(reader: Any, target: int, mean_ms: float, style: Any, rng: Genera
 
 
 @kernel
-def _move_on(reader: Any, token: Any, ahead: Any, token_ahead: Any, style: Any, rng: Generator) -> None:
+def _move_on(
+    reader: Any, step: Any, token: Any, ahead: Any, token_ahead: Any, style: Any, rng: Generator
+) -> None:
     if ahead.is_look_back and reader.programme_due_ms < _NEVER:
         # The eye first gets to the word that sends it back.
         reader.queued = reader.attended + 1
         return
     share = style.sweep_programming_share if token_ahead.row > token.row else 1.0
     _programme(reader, reader.attended + 1, share * style.programming_ms, style, rng)
-    reader.programme_due_ms += _wrap_up_ms(token, style)
+    reader.programme_due_ms += _wrap_up_ms(step, token, style)
 
 
 @kernel
@@ -315,6 +322,7 @@ def _launch(
     typical_ms = timing.base_ms + timing.ms_per_deg * amplitude_deg
     reader.eye_stage = _FLYING
     reader.eye_due_ms = reader.now_ms + typical_ms * math.exp(timing.log_sd * rng.standard_normal())
+    movement.dilation_mm, reader.dilation_mm = reader.dilation_mm, 0.0
     movement.launch_us = origin_us + round(1000 * reader.now_ms)
     movement.landing_us = origin_us + round(1000 * reader.eye_due_ms)
 

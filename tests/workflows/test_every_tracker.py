@@ -7,6 +7,7 @@ import pytest
 
 import gazerig
 from gazerig import Block, Experiment
+from gazerig.storage.dataset import samples_of
 
 EXPERIMENT = Experiment(
     calibration={"points": 5, "drift_check_every": 1}, steps=[Block(documents=2, duration_ms=15_000)]
@@ -27,20 +28,25 @@ def run(address, out):
 def test_one_experiment_gives_the_same_fixations_within_the_wires_rounding(emulated, tmp_path):
     direct, wired = run("sim", tmp_path / "sim"), run(emulated, tmp_path / "wired")
     assert wired.table("screens").drop("end_us").equals(direct.table("screens").drop("end_us"))
-    ours, theirs = gazerig.fixations(direct), gazerig.fixations(wired)
-    pairs = ours.join_asof(theirs, on="start_ms", strategy="nearest", coalesce=False)
-
-    def differs(name, by):
-        return (pl.col(name) - pl.col(f"{name}_right")).abs() > by
-
-    different = pairs.filter(
-        differs("x_px", 0.5) | differs("y_px", 0.5) | differs("start_ms", 1) | differs("end_ms", 1)
-    )
-    # SMI sends whole pixels, which can tip a sample that lies on the detector's threshold.
-    allowed = 0.1 * len(ours) if emulated == "emulated:smi" else 0
-    assert len(ours) > 90
-    assert len(different) <= allowed
-    assert abs(len(ours) - len(theirs)) <= allowed / 5
+    samples = direct.table("samples").drop_nulls("trial")
+    if emulated == "emulated:smi":  # its wire carries whole pixels
+        samples = samples.with_columns(pl.col("^.*_px$").round())
+    expected = [
+        fixation
+        for page in samples.partition_by("trial", "page")
+        for fixation in gazerig.detect_events(samples_of(page), gazerig.Screen()).fixations
+    ]
+    found = gazerig.fixations(wired)
+    assert len(found) > 90
+    for name, column, scale in [
+        ("start_us", "start_ms", 1000),
+        ("end_us", "end_ms", 1000),
+        ("x_px", "x_px", 1),
+        ("y_px", "y_px", 1),
+    ]:
+        assert found[column].to_list() == pytest.approx(
+            [fixation[name] / scale for fixation in expected], abs=0.01
+        )
     accuracies = [data.table("validations")["accuracy_deg"].to_list() for data in (direct, wired)]
     assert accuracies[1] == pytest.approx(accuracies[0], abs=0.05)
 
@@ -78,7 +84,7 @@ def test_check_measures_a_sound_tracker_and_gives_no_advice(cli, emulated):
 
 @pytest.mark.parametrize(
     ("faults", "advice"),
-    [("one-eye@0+30", "left eye is often lost"), ("stall@2+0.5", "has gaps"), ("drift:900,jump@9", "drifts")],
+    [("one-eye@0+30", "left eye is often lost"), ("stall@2+0.5", "has gaps"), ("drift:900,jump@4", "drifts")],
 )
 def test_check_names_what_is_wrong(cli, faults, advice):
     figures = checked(cli, f"emulated:smi?faults={faults}", "--seconds", 20)

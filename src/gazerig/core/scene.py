@@ -41,6 +41,10 @@ class Scene:
     ----------
     task : str
         What the person was asked to do with a stimulus, such as "reading" or "skimming".
+    interest : str
+        What they were asked to look for, if anything.
+    brightening : float
+        How much lighter this screen is than the usual background, from -1 to 1.
     page_number : int
         Which page of its stimulus this is, from 0.
     target_px : (x, y) or None
@@ -58,6 +62,8 @@ class Scene:
     target_px: tuple[float, float] | None = None
     choices: tuple[Choice, ...] = ()
     continue_key: str | None = None
+    interest: str = ""
+    brightening: float = 0.0
 
     def choice_made_by(self, event: "InputEvent") -> str | None:
         for choice in self.choices:

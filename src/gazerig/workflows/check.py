@@ -104,11 +104,11 @@ def _drift(arrived_us: NDArray[np.int64], device_t_us: NDArray[np.int64]) -> dic
         return {"drift_ppm": None, "drift_margin_ppm": None}
     span_us = max(500_000, (arrived_us[-1] - arrived_us[0]) // 200)
     starts = np.unique((arrived_us - arrived_us[0]) // span_us, return_index=True)[1]
-    gains_us = np.diff(
-        np.maximum.reduceat(device_t_us - arrived_us, starts), prepend=device_t_us[0] - arrived_us[0]
-    )
-    lead_us = np.where(np.abs(gains_us) < _JUMP_US, gains_us, 0).cumsum()
-    fit = theilslopes(lead_us, arrived_us[starts])
+    lead_us = np.maximum.reduceat(device_t_us - arrived_us, starts)
+    between_jumps = np.split(np.arange(len(starts)), np.flatnonzero(np.abs(np.diff(lead_us)) > _JUMP_US) + 1)
+    if len(steady := max(between_jumps, key=len)) < 3:
+        return {"drift_ppm": None, "drift_margin_ppm": None}
+    fit = theilslopes(lead_us[steady] - lead_us[steady[0]], arrived_us[starts][steady])
     margin = np.nan_to_num(max(fit.high_slope - fit.slope, fit.slope - fit.low_slope))
     return {"drift_ppm": round(float(fit.slope) * 1e6, 1), "drift_margin_ppm": round(float(margin) * 1e6, 1)}
 
