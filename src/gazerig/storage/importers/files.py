@@ -93,7 +93,9 @@ def open_files(folder: Path, options: Options, spool: Spool) -> list[Source]:
     _name_by_file(sources, folder)
     if refusals:
         names = ", ".join(path.relative_to(folder).as_posix() for path in refusals)
-        sources[0].notes.append(f"These files in {folder} hold no gaze samples, and were left out: {names}.")
+        sources[0].notes.append(
+            f"These files in {folder} are not gaze in a form that gazerig knows, and were left out: {names}."
+        )
     return sources
 
 
