@@ -4,16 +4,18 @@ from dataclasses import dataclass
 
 from gazerig.core.errors import InputError
 
-_RANGES = {
+LIMITS = {
     "rate_hz": (10, 10_000),
     "offset_deg": (0, 10),
     "rms_s2s_deg": (0, 10),
     "noise_ratio": (0.1, 1.5),
     "loss_fraction": (0, 0.5),
-    "jitter_fraction": (0, 0.1),
+    "jitter_fraction": (0, 0.28),  # beyond which stamps could change their order
     "wander_deg": (0, 10),
     "pupil_noise_mm": (0, 0.2),
     "blink_artefact": (0, 2),
+    "pupil_foreshortening": (0, 2),
+    "latency_ms": (0, 1000),
 }
 
 
@@ -37,6 +39,12 @@ class Device:
         SD of the offset's change in a minute, on each axis.
     blink_artefact : float
         How much a moving lid pulls gaze down and shrinks the pupil: 1 is typical, 0 is not at all.
+    pupil_foreshortening : float
+        How much the pupil seems to shrink as gaze turns from the camera: 1 is by geometry, 0 is corrected.
+    latency_ms : float
+        From taking a sample to its arrival. It never changes the stamp.
+    measures_pupil, separates_eyes : bool
+        Without the first, pupils are NaN. Without the second, one gaze point fills both eyes' columns.
 
     Raises
     ------
@@ -54,9 +62,13 @@ class Device:
     wander_deg: float = 0.06
     pupil_noise_mm: float = 0.02
     blink_artefact: float = 1.0
+    pupil_foreshortening: float = 1.0
+    latency_ms: float = 0.0
+    measures_pupil: bool = True
+    separates_eyes: bool = True
 
     def __post_init__(self) -> None:
-        for name, (low, high) in _RANGES.items():
+        for name, (low, high) in LIMITS.items():
             if not low <= (value := getattr(self, name)) <= high:
                 raise InputError(
                     f"The simulated tracker's {name} is {value:g}, but must be from {low} to {high:,}."

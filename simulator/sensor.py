@@ -21,15 +21,18 @@ from gazerig.simulator.dynamics import Trace
 from gazerig.simulator.eye import Eye
 
 _STAMPS_AHEAD = 2048
-_NOISE_WINDOW_S, _LONGEST_NOISE_MEMORY_S = 0.2, 0.3
+NOISE_WINDOW_S, _LONGEST_NOISE_MEMORY_S = 0.2, 0.3
 # Each eye's error is the shared one plus or minus this much of another: a correlation of 0.7.
 _EYE_DIFFERENCE = 0.42
 _OFFSET_SLOPE = 0.8  # How much the offset changes from the centre to an edge, against its shift.
 _WANDER_TICK_US, _WANDER_MEMORY_US = 100_000, 600_000_000
-_SHORTEST_BURST_US, _LONGEST_BURST_US = 50_000, 150_000
+_SHORTEST_BURST_US, LONGEST_BURST_US = 50_000, 150_000
 _BOTH_EYES_SHARE = 2 / 3
-_BLINK_DIP_DEG, _BLINK_PUPIL_SHRINK = 3.0, 0.4
+_BLINK_DIP_DEG, BLINK_PUPIL_SHRINK = 3.0, 0.4
 _PUPIL_DIFFERENCE_SD_MM = 0.05
+
+ONE_EYE_NOISE, ONE_EYE_LOSS = math.hypot(1, _EYE_DIFFERENCE), (1 + _BOTH_EYES_SHARE) / 2 / _BOTH_EYES_SHARE
+"""One eye's noise and loss, as multiples of the device's."""
 
 _AXIS = np.dtype(
     [
@@ -138,12 +141,12 @@ def _set_up(device: Device, screen: Screen, tracker_error: float, rng: Generator
         axis["noise_step_px"] = noise_sd_deg * px_per_deg * math.sqrt(1 - memory**2)
         axis["noise_memory"] = memory
     if device.loss_fraction:
-        burst_us = (_SHORTEST_BURST_US + _LONGEST_BURST_US) / 2
+        burst_us = (_SHORTEST_BURST_US + LONGEST_BURST_US) / 2
         cameras["mean_gap_us"] = burst_us * (_BOTH_EYES_SHARE / device.loss_fraction - 1)
     cameras["pupil_noise_mm"] = device.pupil_noise_mm
     cameras["pupil_difference_mm"] = rng.normal(0, _PUPIL_DIFFERENCE_SD_MM)
     cameras["blink_dip_px"] = device.blink_artefact * _BLINK_DIP_DEG * screen.px_per_deg[1]
-    cameras["blink_shrink"] = device.blink_artefact * _BLINK_PUPIL_SHRINK
+    cameras["blink_shrink"] = device.blink_artefact * BLINK_PUPIL_SHRINK
     return cameras
 
 
@@ -158,7 +161,7 @@ def _offset_field(rng: Generator) -> NDArray[np.float64]:
 @lru_cache
 def _noise_memory(rate_hz: float, ratio: float) -> float:
     """The AR(1) coefficient whose RMS-S2S over STD in a window is `ratio`, or as near as the rate allows."""
-    count = max(round(_NOISE_WINDOW_S * rate_hz), 3)
+    count = max(round(NOISE_WINDOW_S * rate_hz), 3)
     memories = math.exp(-1 / (_LONGEST_NOISE_MEMORY_S * rate_hz)) * (1 - np.linspace(0, 1, 200) ** 3)
     lags = np.arange(1, count)
     variance_of_mean = (count + 2 * memories[:, None] ** lags @ (count - lags)) / count**2
@@ -217,7 +220,7 @@ def _error_px(axis: Any, x_px: float, y_px: float, shock: float, other_shock: fl
 @kernel
 def _next_burst(camera: Any, rng: Generator) -> None:
     camera.burst_start_us = camera.burst_end_us - camera.mean_gap_us * math.log(1 - rng.random())
-    length_us = _SHORTEST_BURST_US + (_LONGEST_BURST_US - _SHORTEST_BURST_US) * rng.random()
+    length_us = _SHORTEST_BURST_US + (LONGEST_BURST_US - _SHORTEST_BURST_US) * rng.random()
     camera.burst_end_us = camera.burst_start_us + length_us
     side, one_eye_share = rng.random(), (1 - _BOTH_EYES_SHARE) / 2
     camera.burst_hides_left, camera.burst_hides_right = side >= one_eye_share, side < 1 - one_eye_share
