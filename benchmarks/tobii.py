@@ -5,11 +5,14 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from harness import Result
 
 import gazerig
+from gazerig.core.tracker import Tracker
+from gazerig.drivers.tobii.driver import TobiiTracker
 
 REAL_SECONDS = float(os.environ.get("GAZERIG_BENCHMARK_SECONDS", 300))
 RATE_HZ = 1200
@@ -52,28 +55,34 @@ def _beside_a_busy_presenter(out: Path) -> Result:
         while not is_over.is_set():
             sum(number * number for number in range(1000))
 
+    def stop(tracker: TobiiTracker) -> None:
+        stops_us.append(tracker._clock.now_us())
+        Tracker.stop(tracker)
+
+    stops_us: list[int] = []
     block = gazerig.Block(documents=max(1, round(REAL_SECONDS / 5)), duration_ms=4400, repeat_documents=True)
     threading.Thread(target=keep_busy, daemon=True).start()
     try:
-        recording = gazerig.present(
-            gazerig.Experiment(steps=(block,)),
-            tracker=f"emulated:tobii?device=ideal&rate={RATE_HZ}",
-            participant="p1",
-            out=out,
-            headless=True,
-            real_time=True,
-        )
+        with patch.object(TobiiTracker, "stop", stop):
+            recording = gazerig.present(
+                gazerig.Experiment(steps=(block,)),
+                tracker=f"emulated:tobii?device=ideal&rate={RATE_HZ}",
+                participant="p1",
+                out=out,
+                headless=True,
+                real_time=True,
+            )
     finally:
         is_over.set()
-    samples, events = recording.table("samples"), recording.table("events")
+    samples = recording.table("samples")
     device_us, t_us = samples["device_t_us"].to_numpy(), samples["t_us"].to_numpy()
-    start_us, end_us = events.filter(events["kind"].is_in(["start", "end"]))["t_us"]
     assert (np.diff(device_us) > 0).all(), "a sample came twice"
-    assert t_us[-1] > end_us - 5000, "samples are missing at the end"
-    assert t_us[0] < start_us + 50_000, "samples are missing at the start"
-    due = round((device_us[-1] - device_us[0]) * RATE_HZ / 1e6) + 1
+    # Samples are due from the first event until the tracker is told to stop; stamps may be 1 ms off.
+    ends_us = np.array([t_us[0] - recording.table("events")["t_us"].min(), stops_us[0] - t_us[-1]])
+    missing_at_ends = int(((ends_us - 1000).clip(0) * RATE_HZ // 10**6).sum())
+    due = round((device_us[-1] - device_us[0]) * RATE_HZ / 1e6) + 1 + missing_at_ends
     job = (
-        f"{(end_us - start_us) / 1e6:.0f} real s at {RATE_HZ} Hz beside a busy thread, "
+        f"{(t_us[-1] - t_us[0]) / 1e6:.0f} real s at {RATE_HZ} Hz beside a busy thread, "
         f"stamps within {np.ptp(t_us - device_us) / 1000:.2f} ms"
     )
     return Result(job, len(device_us), "samples due", due, "samples", 1)

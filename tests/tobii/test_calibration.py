@@ -5,6 +5,7 @@ import pytest
 
 import gazerig
 from gazerig.core.abilities import Calibrates, SeesHead, ShowPoint
+from gazerig.core.address import Address
 from gazerig.core.page import Box
 from gazerig.core.samples import Samples
 from gazerig.core.tracker import TrackerInfo
@@ -14,6 +15,8 @@ from gazerig.drivers.tobii.sdk import VERSIONS
 from gazerig.simulator.faults import Faults
 from gazerig.simulator.tobii.device import EmulatedDevice
 from gazerig.testing.contract import collect
+from gazerig.workflows import tobii
+from gazerig.workflows.hookup import Surroundings
 from gazerig.workflows.tobii_emulation import EmulatedLink
 
 RIGHT_HALF = Viewport(800, 600, Box(0.5, 0.0, 1.0, 1.0))
@@ -149,6 +152,16 @@ def test_discovery_lists_trackers_in_a_steady_order(bench, clock):
         (f"tobii-prp://EMULATED-{number}", f"Emulated Tobii EMULATED-{number}") for number in (1, 2)
     ]
     assert bench.open(bench.link(trackers=2), address="tobii-prp://EMULATED-2").info.name.endswith("-2")
+
+
+def test_the_hookup_opens_what_it_discovered_and_knows_the_monitor(bench, clock, tobii_sdks, monkeypatch):
+    monkeypatch.setattr(tobii, "find_sdk", lambda *choice: tobii_sdks[VERSIONS[0]])
+    monkeypatch.setattr(tobii, "ProcessLink", lambda sdk, clock: bench.link(trackers=2))
+    address, description = tobii.Tobii.discover()[1]
+    hookup = tobii.Tobii(Address.parse(f"{address}?rate=50"))
+    connection = hookup.connect(Surroundings(clock, gazerig.Screen(), lambda: RIGHT_HALF))
+    assert (connection.tracker.info.name, connection.tracker.info.rate_hz) == (description, 50)
+    assert connection.monitor_mm == pytest.approx((500, 300))
 
 
 @pytest.mark.parametrize(
