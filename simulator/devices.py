@@ -8,7 +8,7 @@ LIMITS = {
     "rate_hz": (10, 10_000),
     "offset_deg": (0, 10),
     "rms_s2s_deg": (0, 10),
-    "noise_ratio": (0.1, 1.5),
+    "noise_ratio": (0.1, 1.8),
     "loss_fraction": (0, 0.5),
     "jitter_fraction": (0, 0.28),  # beyond which stamps could change their order
     "wander_deg": (0, 10),
@@ -76,13 +76,41 @@ class Device:
 
 
 _PRESETS = (
-    Device("ideal", 1000, 0, 0, 1.41, 0, jitter_fraction=0, wander_deg=0, pupil_noise_mm=0, blink_artefact=0),
-    Device("tobii-1750", 50, offset_deg=0.7, rms_s2s_deg=0.25, noise_ratio=1.2, loss_fraction=0.05),
-    Device("tobii-x2-60", 60, offset_deg=0.9, rms_s2s_deg=0.55, noise_ratio=1.27, loss_fraction=0.06),
-    Device("tobii-tx300", 300, offset_deg=0.6, rms_s2s_deg=0.18, noise_ratio=1.3, loss_fraction=0.04),
-    Device("tobii-spectrum", 600, offset_deg=0.45, rms_s2s_deg=0.08, noise_ratio=1.3, loss_fraction=0.02),
-    Device("smi-red", 250, offset_deg=0.7, rms_s2s_deg=0.06, noise_ratio=0.4, loss_fraction=0.05),
-    Device("smi-hispeed", 500, offset_deg=0.45, rms_s2s_deg=0.03, noise_ratio=0.3, loss_fraction=0.02),
+    # name, rate_hz, offset_deg, rms_s2s_deg, noise_ratio, loss_fraction
+    Device(
+        "ideal",
+        1000,
+        0,
+        0,
+        1.41,
+        0,
+        jitter_fraction=0,
+        wander_deg=0,
+        pupil_noise_mm=0,
+        blink_artefact=0,
+        pupil_foreshortening=0,
+    ),
+    Device("tobii-1750", 50, 0.7, 0.25, 1.2, 0.05, latency_ms=30),
+    Device("tobii-x2-60", 60, 0.9, 0.55, 1.27, 0.06, latency_ms=30),
+    Device("tobii-tx300", 300, 0.6, 0.18, 1.3, 0.04, latency_ms=8),
+    Device("tobii-spectrum", 600, 0.45, 0.08, 1.3, 0.02, latency_ms=4),
+    Device("smi-red", 250, 0.7, 0.06, 0.4, 0.05, latency_ms=6),
+    Device("smi-red-m", 120, 0.8, 0.25, 0.8, 0.05, latency_ms=20),
+    Device("smi-hispeed", 500, 0.45, 0.03, 0.3, 0.02, latency_ms=2),
+    Device("smi-head-mounted", 50, 0.9, 0.15, 1.0, 0.04, latency_ms=35),
+    Device(
+        "webcam",
+        27,
+        3.5,
+        1.3,
+        1.25,
+        0.03,
+        jitter_fraction=0.15,
+        wander_deg=0.5,
+        latency_ms=100,
+        measures_pupil=False,
+        separates_eyes=False,
+    ),
 )
 DEVICES = {device.name: device for device in _PRESETS}
 

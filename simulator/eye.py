@@ -4,9 +4,7 @@ A plan is drawn on only as far as time has got, in stretches of its own choosing
 at which the eye is sampled nor the moments at which its truth is taken change what it does.
 """
 
-import math
-from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,129 +13,148 @@ from numpy.typing import NDArray
 
 from gazerig.core.scene import NEVER_US
 from gazerig.core.screen import Screen
-from gazerig.simulator.dynamics import Anatomy, Trace, trace
-from gazerig.simulator.movements import MODES, MOVEMENT, NO_WORD, WAVEFORM_TAIL, Pose, Stretch, joined
+from gazerig.simulator.anatomy import anatomy_of
+from gazerig.simulator.blinks import BLINK, LID_TRAVEL_US, BlinkPlan
+from gazerig.simulator.dynamics import MEMORY_US, Trace, evaluate
+from gazerig.simulator.microsaccades import REFRACTORY_US, plan_microsaccades
+from gazerig.simulator.movements import MODES, MOVEMENT, NO_WORD, Pose, Stretch
+from gazerig.simulator.pupil import LIGHT_CHANGE, light_change
+from gazerig.simulator.track import Track
 from gazerig.simulator.traits import ReaderTraits
 
 if TYPE_CHECKING:
     import polars as pl
 
-_BLINK = np.dtype([("start_us", "i8"), ("end_us", "i8")])
-_BLINK_MEDIAN_US, _BLINK_LOG_SD = 150_000, 0.4
-_LID_TRAVEL_US = 45_000
-# A blink that falls due this long before a long saccade goes with it. Over a fixation of 250 ms,
-# that makes blinks about three times as likely at return sweeps.
-_BLINK_PULL_US, _LONG_SACCADE_DEG = 500_000, 10.0
+_GRACE_US = 1_000_000  # A late sensor may still ask about this long before the last `take_truth`.
 
 
 class Eye:
-    """Both eyes, which move as one. Until the first plan they rest on the centre of the screen."""
+    """Both eyes, which share their saccades. Until the first plan they rest on the centre of the screen."""
 
     def __init__(self, screen: Screen, traits: ReaderTraits, rng: Generator) -> None:
         self.traits = traits
-        self._anatomy = Anatomy(
-            int(rng.integers(2**62)),
-            *screen.px_per_deg,
-            saturation_deg=float(traits.saccade_saturation_deg),
-            waveform_tail=WAVEFORM_TAIL,
-            drift_deg2_s=traits.drift_arcmin2_s / 60**2,
-            pupil_mm=float(traits.pupil_mm),
-            lid_travel_us=_LID_TRAVEL_US,
-        )
-        self._movements = np.zeros(1, MOVEMENT)
-        self._movements[["launch_us", "landing_us"]] = -NEVER_US, -NEVER_US
-        self._movements[["x_px", "y_px"]] = self._movements[["from_x_px", "from_y_px"]] = screen.centre_px
-        self._blinks = np.zeros(0, _BLINK)
+        self._anatomy = anatomy_of(traits, screen, key=int(rng.integers(2**62)))
+        self._px_per_deg = screen.px_per_deg
+        rest = np.zeros(1, MOVEMENT)
+        rest[["launch_us", "landing_us"]] = -NEVER_US, -NEVER_US
+        rest[["x_px", "y_px"]] = rest[["from_x_px", "from_y_px"]] = screen.centre_px
+        self._movements, self._microsaccades = Track(rest), Track(rest.copy())
+        self._blinks = Track(np.zeros(0, BLINK))
+        self._lights = Track(np.array([(-NEVER_US, 0, 0, np.inf)], LIGHT_CHANGE))
         self._plan: Iterator[Stretch] = iter(())
-        self._blink_rng = rng
-        self._onset_us = self._planned_us = self._next_blink_us = NEVER_US
-        # The latest starts that `take_truth` has given. The opening rest is no fixation.
-        self._told_fixation_us = self._told_blink_us = -NEVER_US
+        self._onset_us = self._planned_us = NEVER_US
+        # The latest start that `take_truth` has given in each table. The opening rest is no event.
+        self._told_us = dict.fromkeys(("fixations", "microsaccades", "blinks"), -NEVER_US)
 
     def interrupt(self, t_us: int) -> Pose:
         """Drop what has not begun by `t_us`. A saccade or blink that is under way runs its course."""
         self._plan_past(t_us)
-        self._movements = self._movements[: max(bisect_right(self._movements["launch_us"], t_us), 1)]
-        self._blinks = self._blinks[: bisect_right(self._blinks["start_us"], t_us + _LID_TRAVEL_US)]
+        for track in (self._movements, self._microsaccades):
+            track.resize(track.current("launch_us", t_us) + 1)
+        self._blinks.resize(self._blinks.count("start_us", t_us + LID_TRAVEL_US))
         self._planned_us = NEVER_US
-        last = self._movements[-1]
-        return Pose(float(last["x_px"]), float(last["y_px"]), max(t_us, int(last["landing_us"])))
+        last = self._movements.rows[-1]
+        free_us = max(t_us, int(last["landing_us"]), int(self._microsaccades.rows[-1]["landing_us"]))
+        return Pose(float(last["x_px"]), float(last["y_px"]), free_us)
 
     def follow(
-        self, plan: Iterator[Stretch], onset_us: int, blink_rng: Generator, brightening: float = 0.0
+        self,
+        plan: Iterator[Stretch],
+        onset_us: int,
+        blink_rng: Generator,
+        brightening: float = 0.0,
+        sentence_ends: Collection[int] = (),
     ) -> None:
-        """Take up an endless plan that starts from the pose which `interrupt(onset_us)` gave."""
-        self._plan, self._blink_rng = plan, blink_rng
+        """Take up an endless plan that starts from the pose which `interrupt(onset_us)` gave.
+
+        Parameters
+        ----------
+        brightening : float
+            How much lighter the screen is than usual, from -1 to 1.
+        sentence_ends : collection of int
+            The `word_index` of each word that ends a sentence. Blinks favour them.
+        """
+        self._plan = plan
         self._onset_us = self._planned_us = onset_us
-        opened_us = int(self._blinks["end_us"][-1]) + _LID_TRAVEL_US if len(self._blinks) else onset_us
-        self._next_blink_us = self._blink_due_us(max(onset_us, opened_us))
+        blinks = self._blinks.rows
+        opened_us = max(onset_us, int(blinks[-1]["end_us"]) + LID_TRAVEL_US) if len(blinks) else onset_us
+        self._blink_plan = BlinkPlan(
+            self.traits.blinks_per_minute, self._px_per_deg[0], sentence_ends, opened_us, blink_rng
+        )
+        self._lights.extend(light_change(self._lights.rows[-1], onset_us, brightening, self.traits.pupil_mm))
 
     def trace(self, t_us: NDArray[np.int64]) -> Trace:
-        """True gaze, pupil and lid at the rising times `t_us`, none of them before the last `take_truth`."""
-        if not len(t_us):
-            return trace(self._movements, self._blinks, self._anatomy, t_us)
-        self._plan_past(int(t_us[-1]))
-        first = max(bisect_right(self._movements["launch_us"], t_us[0]) - 1, 0)
-        return trace(self._movements[first:], self._blinks, self._anatomy, t_us)
+        """The true state at the rising times `t_us`, none more than a second before the last `take_truth`."""
+        values = np.empty((len(Trace._fields), len(t_us)), np.float32)
+        if len(t_us):
+            self._plan_past(int(t_us[-1]))
+            since_us = int(t_us[0]) - MEMORY_US
+            movements, microsaccades = (
+                track.rows[track.current("launch_us", since_us) :]
+                for track in (self._movements, self._microsaccades)
+            )
+            evaluate(
+                movements, microsaccades, self._blinks.rows, self._lights.rows, self._anatomy, t_us, values
+            )
+        return Trace(values[0], values[1], values[2], values[3], values[4])
 
     def take_truth(self, until_us: int, final: bool = False) -> dict[str, "pl.DataFrame"]:
-        """See `SimulatedParticipant.take_truth`."""
+        """See `SimulatedParticipant.take_truth`. "microsaccades" has `start_us`, `end_us`, `amplitude_deg`."""
         import polars as pl
 
         self._plan_past(until_us)
-        running = max(bisect_right(self._movements["launch_us"], until_us) - 1, 0)
-        fixations = self._movements[: running + 1]
-        ends_us = np.append(fixations["launch_us"][1:], until_us)
-        first = bisect_right(fixations["landing_us"], self._told_fixation_us)
-        end = bisect_right(fixations["landing_us"], until_us - 1) if final else running
-        fixations, ends_us = fixations[first:end], ends_us[first:end]
-        self._told_fixation_us = fixations["landing_us"].max(initial=self._told_fixation_us)
-        self._movements = self._movements[running:]
+        running = self._movements.current("launch_us", until_us)
+        end = self._movements.count("landing_us", until_us - 1) if final else running
+        untold = self._untold("fixations", self._movements, "landing_us", end)
+        ends_us = np.append(self._movements.rows["launch_us"][1 : running + 1], until_us)
+        fixations = _fixation_table(self._movements.rows[untold], ends_us[untold])
 
-        first = bisect_right(self._blinks["start_us"], self._told_blink_us)
-        end = bisect_right(self._blinks["start_us" if final else "end_us"], until_us - final)
-        blinks = self._blinks[first:end]
-        self._told_blink_us = blinks["start_us"].max(initial=self._told_blink_us)
-        self._blinks = self._blinks[bisect_right(self._blinks["end_us"], until_us - _LID_TRAVEL_US) :]
+        def events(name: str, track: Track, start: str, end: str) -> tuple[NDArray[Any], dict[str, Any]]:
+            count = track.count(start, until_us - 1) if final else track.count(end, until_us)
+            rows = track.rows[self._untold(name, track, start, count)]
+            return rows, {"start_us": rows[start].copy(), "end_us": np.minimum(rows[end], until_us)}
 
+        _, blinks = events("blinks", self._blinks, "start_us", "end_us")
+        small, microsaccades = events("microsaccades", self._microsaccades, "launch_us", "landing_us")
+        microsaccades["amplitude_deg"] = np.hypot(
+            (small["x_px"] - small["from_x_px"]) / self._px_per_deg[0],
+            (small["y_px"] - small["from_y_px"]) / self._px_per_deg[1],
+        )
+        self._forget_before(until_us - _GRACE_US - MEMORY_US)
         return {
-            "fixations": _fixation_table(fixations, ends_us),
-            "blinks": pl.DataFrame(
-                {"start_us": blinks["start_us"].copy(), "end_us": np.minimum(blinks["end_us"], until_us)}
-            ),
+            "fixations": fixations,
+            "microsaccades": pl.DataFrame(microsaccades),
+            "blinks": pl.DataFrame(blinks),
         }
 
+    def _untold(self, name: str, track: Track, start: str, end: int) -> slice:
+        """The rows before `end` that were not given yet, and now count as given."""
+        first = track.count(start, self._told_us[name])
+        if end > first:
+            self._told_us[name] = int(track.rows[start][end - 1])
+        return slice(first, end)
+
+    def _forget_before(self, t_us: int) -> None:
+        for track in (self._movements, self._microsaccades):
+            track.forget(track.current("launch_us", t_us))
+        for track in (self._blinks, self._lights):
+            track.forget(track.current("start_us", t_us))
+
     def _plan_past(self, t_us: int) -> None:
-        if self._planned_us > t_us:
-            return
-        parts, blinks = [self._movements], [self._blinks]
         while self._planned_us <= t_us:
             stretch = next(self._plan)
             stretch.movements["onset_us"] = self._onset_us
-            parts.append(stretch.movements)
-            blinks.append(np.array(list(self._blinks_in(stretch)), _BLINK))
+            self._movements.extend(stretch.movements)
+            self._add_microsaccades(self._movements.rows[-1 - len(stretch.movements) :], stretch.until_us)
+            if blinks := list(self._blink_plan.within(stretch)):
+                self._blinks.extend(np.array(blinks, BLINK))
             self._planned_us = stretch.until_us
-        self._movements, self._blinks = joined(parts, MOVEMENT), joined(blinks, _BLINK)
 
-    def _blink_due_us(self, opened_us: int) -> int:
-        """When the lid next starts to fall, given that it is fully open from `opened_us`."""
-        if not self.traits.blinks_per_minute:
-            return NEVER_US
-        return opened_us + 1 + round(self._blink_rng.exponential(60e6 / self.traits.blinks_per_minute))
-
-    def _blinks_in(self, stretch: Stretch) -> Iterator[tuple[int, int]]:
-        while (due_us := self._next_blink_us) < stretch.until_us:
-            start_us = self._with_long_saccade_us(stretch.movements, due_us) + _LID_TRAVEL_US
-            end_us = start_us + round(_BLINK_MEDIAN_US * self._blink_rng.lognormal(0, _BLINK_LOG_SD))
-            self._next_blink_us = self._blink_due_us(end_us + _LID_TRAVEL_US)
-            yield start_us, end_us
-
-    def _with_long_saccade_us(self, movements: NDArray[Any], due_us: int) -> int:
-        first, end = movements["launch_us"].searchsorted((due_us, due_us + _BLINK_PULL_US))
-        for launch_us, _, from_x, from_y, x_px, y_px, *_ in movements[first:end].tolist():
-            if math.hypot(x_px - from_x, y_px - from_y) > _LONG_SACCADE_DEG * self._anatomy.x_px_per_deg:
-                return launch_us
-        return due_us
+    def _add_microsaccades(self, movements: NDArray[Any], until_us: int) -> None:
+        known = len(self._microsaccades.rows)
+        room = self._microsaccades.room((until_us - self._planned_us) // REFRACTORY_US + 2)
+        added = plan_microsaccades(movements, room[known - 1 :], self._anatomy, self._planned_us, until_us)
+        self._microsaccades.resize(known + added)
 
 
 def _fixation_table(fixations: NDArray[Any], ends_us: NDArray[np.int64]) -> "pl.DataFrame":
@@ -153,7 +170,7 @@ def _fixation_table(fixations: NDArray[Any], ends_us: NDArray[np.int64]) -> "pl.
                 pl.Series(name, fixations[name].copy()).scatter(off_text, None)
                 for name in ("word_index", "line")
             ),
-            pl.Series("mode", [MODES[mode] for mode in fixations["mode"].tolist()], pl.String),
+            pl.Series("mode", MODES).gather(fixations["mode"].astype(np.uint32)),
             pl.Series("onset_us", fixations["onset_us"].copy()),
         ]
     )

@@ -17,7 +17,6 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.core.tracker import TrackerInfo
 from gazerig.simulator.devices import Device
-from gazerig.simulator.dynamics import Trace
 from gazerig.simulator.eye import Eye
 
 _STAMPS_AHEAD = 2048
@@ -41,6 +40,7 @@ _AXIS = np.dtype(
             *("shift_px", "per_x", "per_y", "difference_px"),
             *("wander_px", "wander_step_px"),
             *("noise_px", "noise_difference_px", "noise_step_px", "noise_memory"),
+            *("camera_px", "foreshortening_per_px2"),
         )
     ]
 )
@@ -51,11 +51,14 @@ _CAMERA = np.dtype(
         ("x", _AXIS),
         ("y", _AXIS),
         ("wander_due_us", "i8"),
+        ("eye_separation", "f8"),
         ("mean_gap_us", "f8"),
+        ("both_eyes_share", "f8"),
         ("burst_start_us", "f8"),
         ("burst_end_us", "f8"),
         ("burst_hides_left", "?"),
         ("burst_hides_right", "?"),
+        ("pupil_gain", "f8"),
         ("pupil_noise_mm", "f8"),
         ("pupil_difference_mm", "f8"),
         ("blink_dip_px", "f8"),
@@ -78,7 +81,11 @@ class Sensor:
 
     def __init__(self, participant_eye: Eye, device: Device, screen: Screen, seed: int, name: str) -> None:
         self.info = TrackerInfo(
-            f"simulated {device.name}", float(device.rate_hz), "both", "mm", simulated=True
+            f"simulated {device.name}",
+            float(device.rate_hz),
+            "both" if device.separates_eyes else "cyclopean",
+            "mm" if device.measures_pupil else None,
+            simulated=True,
         )
         self._eye, self._device = participant_eye, device
         self._seed, self._name = seed, name
@@ -112,7 +119,7 @@ class Sensor:
         t_us, self._stamps_us = self._stamps_us[:count], self._stamps_us[count:]
         self._last_tick = self._next_tick - len(self._stamps_us) - 1
         columns = np.empty((len(EYE_COLUMNS), count), np.float32)
-        _observe(self._camera, t_us, self._eye.trace(t_us), self._rng, columns)
+        _observe(self._camera, t_us, tuple(self._eye.trace(t_us)), self._rng, columns)
         return Samples(t_us, t_us + self._device_origin_us, *columns)
 
     def _draw_stamps(self, count: int) -> NDArray[np.int64]:
@@ -129,25 +136,43 @@ def _set_up(device: Device, screen: Screen, tracker_error: float, rng: Generator
     cameras = np.zeros(1, _CAMERA)
     memory = _noise_memory(device.rate_hz, device.noise_ratio)
     noise_sd_deg = tracker_error * device.rms_s2s_deg / (2 * math.sqrt(1 - memory))
-    field_deg = tracker_error * device.offset_deg * _offset_field(rng)
+    offset_deg = tracker_error * device.offset_deg
+    field_deg = offset_deg * _offset_field(rng)
     for name, px_per_deg, coefficients in zip("xy", screen.px_per_deg, field_deg, strict=True):
         axis = cameras[name]
         shift_px, across_px, down_px = coefficients * px_per_deg
         axis["shift_px"] = shift_px - across_px - down_px
         axis["per_x"], axis["per_y"] = 2 * across_px / screen.width_px, 2 * down_px / screen.height_px
-        axis["difference_px"] = rng.normal(0, _EYE_DIFFERENCE * device.offset_deg / 2 * px_per_deg)
+        axis["difference_px"] = rng.normal(0, _EYE_DIFFERENCE * offset_deg / 2 * px_per_deg)
         axis["wander_step_px"] = device.wander_deg * px_per_deg * math.sqrt(_WANDER_TICK_US / 60e6)
         axis["noise_px"], axis["noise_difference_px"] = rng.normal(0, noise_sd_deg * px_per_deg, 2)
         axis["noise_step_px"] = noise_sd_deg * px_per_deg * math.sqrt(1 - memory**2)
         axis["noise_memory"] = memory
+    cameras["eye_separation"] = device.separates_eyes
+    cameras["both_eyes_share"] = share = _BOTH_EYES_SHARE if device.separates_eyes else 1
     if device.loss_fraction:
         burst_us = (_SHORTEST_BURST_US + LONGEST_BURST_US) / 2
-        cameras["mean_gap_us"] = burst_us * (_BOTH_EYES_SHARE / device.loss_fraction - 1)
+        cameras["mean_gap_us"] = burst_us * (share / device.loss_fraction - 1)
+    cameras["blink_dip_px"] = device.blink_artefact * _BLINK_DIP_DEG * screen.px_per_deg[1]
+    _set_up_pupil(cameras, device, screen, rng)
+    return cameras
+
+
+def _set_up_pupil(cameras: NDArray[Any], device: Device, screen: Screen, rng: Generator) -> None:
+    """The camera sits under the screen. The diameter that it sees goes with the root of the cosine of gaze's
+    angle from it, which is near 1 / (1 + angle² / 4), and is true at the screen's centre."""
+    for name, px, px_per_deg in zip(
+        "xy", (screen.width_px / 2, screen.height_px), screen.px_per_deg, strict=True
+    ):
+        cameras[name]["camera_px"] = px
+        cameras[name]["foreshortening_per_px2"] = (
+            device.pupil_foreshortening * math.radians(1 / px_per_deg) ** 2 / 4
+        )
+    at_centre = 1 + cameras["y"]["foreshortening_per_px2"] * (screen.height_px / 2) ** 2
+    cameras["pupil_gain"] = at_centre if device.measures_pupil else np.nan
     cameras["pupil_noise_mm"] = device.pupil_noise_mm
     cameras["pupil_difference_mm"] = rng.normal(0, _PUPIL_DIFFERENCE_SD_MM)
-    cameras["blink_dip_px"] = device.blink_artefact * _BLINK_DIP_DEG * screen.px_per_deg[1]
     cameras["blink_shrink"] = device.blink_artefact * BLINK_PUPIL_SHRINK
-    return cameras
 
 
 def _offset_field(rng: Generator) -> NDArray[np.float64]:
@@ -169,10 +194,10 @@ def _noise_memory(rate_hz: float, ratio: float) -> float:
 
 
 @kernel
-def _observe(cameras: NDArray[Any], t_us: NDArray[np.int64], true: Trace, rng: Generator, out: Any) -> None:
+def _observe(cameras: NDArray[Any], t_us: NDArray[np.int64], true: Any, rng: Generator, out: Any) -> None:
     camera = cameras[0]
     left_x, left_y, left_pupil, right_x, right_y, right_pupil = out[0], out[1], out[2], out[3], out[4], out[5]
-    true_x, true_y, true_pupil, lid = true
+    true_x, true_y, disparity, true_pupil, lid = true
     for sample in range(len(t_us)):
         t = t_us[sample]
         while camera.wander_due_us <= t:
@@ -184,11 +209,13 @@ def _observe(cameras: NDArray[Any], t_us: NDArray[np.int64], true: Trace, rng: G
 
         x, y, cover = true_x[sample], true_y[sample], lid[sample] ** 2
         error, apart = _error_px(camera.x, x, y, rng.standard_normal(), rng.standard_normal())
+        apart = camera.eye_separation * (apart + disparity[sample] / 2)
         left_x[sample], right_x[sample] = x + error - apart, x + error + apart
         error, apart = _error_px(camera.y, x, y, rng.standard_normal(), rng.standard_normal())
-        error += camera.blink_dip_px * cover
+        error, apart = error + camera.blink_dip_px * cover, camera.eye_separation * apart
         left_y[sample], right_y[sample] = y + error - apart, y + error + apart
-        pupil = true_pupil[sample] * (1 - camera.blink_shrink * cover)
+        pupil = camera.pupil_gain * true_pupil[sample] * (1 - camera.blink_shrink * cover)
+        pupil /= 1 + _foreshortening(camera.x, x) + _foreshortening(camera.y, y)
         left_pupil[sample] = (
             pupil - camera.pupil_difference_mm + camera.pupil_noise_mm * rng.standard_normal()
         )
@@ -201,6 +228,11 @@ def _observe(cameras: NDArray[Any], t_us: NDArray[np.int64], true: Trace, rng: G
             left_x[sample] = left_y[sample] = left_pupil[sample] = np.nan
         if cover == 1 or (in_burst and camera.burst_hides_right):
             right_x[sample] = right_y[sample] = right_pupil[sample] = np.nan
+
+
+@inlined
+def _foreshortening(axis: Any, px: float) -> float:
+    return axis.foreshortening_per_px2 * (px - axis.camera_px) * (px - axis.camera_px)
 
 
 @inlined
@@ -222,5 +254,5 @@ def _next_burst(camera: Any, rng: Generator) -> None:
     camera.burst_start_us = camera.burst_end_us - camera.mean_gap_us * math.log(1 - rng.random())
     length_us = _SHORTEST_BURST_US + (LONGEST_BURST_US - _SHORTEST_BURST_US) * rng.random()
     camera.burst_end_us = camera.burst_start_us + length_us
-    side, one_eye_share = rng.random(), (1 - _BOTH_EYES_SHARE) / 2
+    side, one_eye_share = rng.random(), (1 - camera.both_eyes_share) / 2
     camera.burst_hides_left, camera.burst_hides_right = side >= one_eye_share, side < 1 - one_eye_share

@@ -12,13 +12,14 @@ from gazerig.core.errors import InputError
 from gazerig.core.page import Area, Box, Page
 from gazerig.core.samples import Samples
 from gazerig.core.scene import Scene
+from gazerig.gaze.events import detect_events
 from gazerig.simulator.devices import DEVICES, find_device
 from gazerig.simulator.sensor import Sensor
 from gazerig.simulator.traits import ReaderTraits
 
 IDEAL = find_device("ideal")
 REAL_DEVICES = [name for name in DEVICES if name != "ideal"]
-UNBLINKING = ReaderTraits(blinks_per_minute=0)
+STEADY = ReaderTraits(blinks_per_minute=0, microsaccades_per_s=0)
 SECOND_US = 1_000_000
 END_US = 8 * SECOND_US
 
@@ -32,15 +33,15 @@ def scenes(lab):
     picture = Page(areas=(Area("image", "cat", Box(100, 100, 1800, 1000)),))
     return [
         Scene("text", lab.page(), continue_key="space"),
-        Scene("target", target_px=(1700, 900)),
-        Scene("image", picture),
+        Scene("target", target_px=(1700, 900), brightening=0.8),
+        Scene("image", picture, brightening=-0.5),
         Scene("text", lab.page(), "skimming"),
     ]
 
 
 def record(lab, device, onsets_us=(0,), polls_us=(), seed=1):
     """Samples and truth of a run. Each poll measures, and takes the truth too."""
-    participant = lab.participant(seed=seed, traits=ReaderTraits(blinks_per_minute=40))
+    participant = lab.participant(seed=seed, traits=ReaderTraits(blinks_per_minute=40, microsaccades_per_s=4))
     sensor = Sensor(participant.eye, device, lab.screen, seed, "p01")
     shown = list(zip(sorted(onsets_us), scenes(lab), strict=False))
     blocks = []
@@ -77,7 +78,7 @@ def test_a_seed_repeats_and_another_does_not(lab, seed):
 @given(device=devices, onsets_us=st.lists(times, min_size=1, max_size=4))
 def test_the_device_leaves_the_scanpath_alone(lab, device, onsets_us):
     ours, ideal = (record(lab, each, onsets_us)[1] for each in (device, IDEAL))
-    for name in ("fixations", "blinks"):
+    for name in ("fixations", "microsaccades", "blinks"):
         assert_frame_equal(ours[name], ideal[name])
 
 
@@ -99,7 +100,7 @@ def test_gaze_never_jumps_even_when_the_screen_changes_in_mid_saccade(lab, onset
 @pytest.fixture(scope="module")
 def saccades(lab):
     """Positions and speeds at 1000 Hz, and the rows where each true saccade starts and ends."""
-    participant = lab.participant(traits=UNBLINKING)
+    participant = lab.participant(traits=STEADY)
     until_us = lab.show(participant, lab.page(), times=12)
     participant.see(scenes(lab)[2], until_us)
     samples = Sensor(participant.eye, IDEAL, lab.screen, 1, "p01").measure(
@@ -134,6 +135,41 @@ def test_true_fixations_lie_between_saccades_and_a_speed_threshold_finds_them(sa
     assert all(still) and np.mean(parted) > 0.95
 
 
+@pytest.mark.parametrize("task", ["reading", "skimming"])
+def test_on_the_ideal_device_detection_recovers_the_true_fixations(lab, task):
+    found, lost = [], []
+    for number in range(6):
+        participant = lab.participant(f"p{number}")
+        until_us = lab.show(participant, lab.page(), task, times=3)
+        samples = Sensor(participant.eye, IDEAL, lab.screen, 1, "p01").measure(until_us)
+        ours = detect_events(samples, lab.screen).fixations
+        true = participant.take_truth(until_us)["fixations"]
+        starts, ends = (true[name].to_numpy()[:, None] for name in ("start_us", "end_us"))
+        shared = np.minimum(ends, ours["end_us"]) - np.maximum(starts, ours["start_us"])
+        joint = np.maximum(ends, ours["end_us"]) - np.minimum(starts, ours["start_us"])
+        best = shared.argmax(axis=1)
+        is_mutual = shared.argmax(axis=0)[best] == np.arange(len(true))
+        found += list(is_mutual & ((shared / joint)[np.arange(len(true)), best] > 0.3))
+        lost.append(samples.lost.mean())
+
+    assert np.mean(found) > 0.95
+    assert 0 < np.mean(lost) < 0.03
+
+
+def test_a_sensor_that_lags_behind_the_truth_gives_the_same_samples(lab):
+    prompt, late = (lab.participant(traits=ReaderTraits(blinks_per_minute=60)) for _ in range(2))
+    for participant in (prompt, late):
+        participant.see(scenes(lab)[0], 0)
+    sensor, blocks = Sensor(late.eye, IDEAL, lab.screen, 1, "p01"), []
+    for second in range(1, 20):
+        late.take_truth(second * SECOND_US)
+        blocks.append(sensor.measure(second * SECOND_US - 1))
+
+    assert Samples.concatenate(blocks) == Sensor(prompt.eye, IDEAL, lab.screen, 1, "p01").measure(
+        19 * SECOND_US - 1
+    )
+
+
 def test_drift_spreads_like_a_random_walk(lab):
     participant = lab.participant(traits=ReaderTraits(drift_arcmin2_s=60))
     true = participant.eye.trace(np.arange(0, 2000 * SECOND_US, 250_000))
@@ -144,7 +180,7 @@ def test_drift_spreads_like_a_random_walk(lab):
 
 @pytest.mark.parametrize("name", REAL_DEVICES)
 def test_noise_loss_and_jitter_match_the_preset(lab, name):
-    device, steady = DEVICES[name], lab.participant(traits=replace(UNBLINKING, drift_arcmin2_s=0))
+    device, steady = DEVICES[name], lab.participant(traits=replace(STEADY, drift_arcmin2_s=0))
     samples = Sensor(steady.eye, device, lab.screen, 1, "p01").measure(
         int(200 / device.loss_fraction) * SECOND_US // 2
     )
@@ -157,14 +193,19 @@ def test_noise_loss_and_jitter_match_the_preset(lab, name):
     assert rms == pytest.approx(device.rms_s2s_deg, rel=0.1)
     assert rms / np.sqrt(windows.var(axis=1).sum(axis=1).mean()) == pytest.approx(device.noise_ratio, rel=0.1)
     assert samples.lost.mean() == pytest.approx(device.loss_fraction, rel=0.1)
-    assert np.isnan(samples.left_x_px).mean() > samples.lost.mean()
-    assert np.array_equal(np.isnan(samples.left_x_px), np.isnan(samples.left_pupil))
-    assert np.diff(samples.t_us).std() * device.rate_hz / 1e6 == pytest.approx(0.02 * np.sqrt(2), rel=0.1)
+    assert (np.isnan(samples.left_x_px).mean() > samples.lost.mean()) == device.separates_eyes
+    assert np.array_equal(samples.left_x_px, samples.right_x_px, equal_nan=True) != device.separates_eyes
+    assert np.array_equal(
+        np.isnan(samples.left_x_px) | (not device.measures_pupil), np.isnan(samples.left_pupil)
+    )
+    assert np.diff(samples.t_us).std() * device.rate_hz / 1e6 == pytest.approx(
+        device.jitter_fraction * np.sqrt(2), rel=0.1
+    )
 
 
 @pytest.mark.parametrize("name", REAL_DEVICES)
 def test_the_offset_over_a_grid_of_targets_matches_the_preset(lab, name):
-    participant, errors = lab.participant(traits=UNBLINKING), []
+    participant, errors = lab.participant(traits=STEADY), []
     sensor = Sensor(participant.eye, replace(DEVICES[name], wander_deg=0), lab.screen, 1, name)
     for n, (across, down) in enumerate(np.ndindex(5, 5)):
         participant.see(Scene("target", target_px=(192 + 384 * across, 108 + 216 * down)), 3 * n * SECOND_US)
@@ -177,7 +218,7 @@ def test_the_offset_over_a_grid_of_targets_matches_the_preset(lab, name):
 
 
 def test_the_offset_wanders_slowly(lab):
-    eye = lab.participant(traits=replace(UNBLINKING, drift_arcmin2_s=0)).eye
+    eye = lab.participant(traits=replace(STEADY, drift_arcmin2_s=0)).eye
     samples = Sensor(eye, replace(IDEAL, rate_hz=10, wander_deg=0.1), lab.screen, 1, "p01").measure(
         36_000 * SECOND_US
     )
@@ -209,8 +250,9 @@ def test_a_restart_leaves_out_the_gap_and_repeats_nothing(lab, device, stop_us, 
     sensor.start(stop_us + gap_us)
     after = sensor.measure(stop_us + gap_us + SECOND_US)
 
-    assert 0 <= after.t_us[0] - (stop_us + gap_us) < 1000 + 1.1e6 / device.rate_hz
-    assert all(np.diff(Samples.concatenate([before, after]).t_us) > 0.9e6 / device.rate_hz)
+    slack = 2 * np.sqrt(3) * device.jitter_fraction + 0.02
+    assert 0 <= after.t_us[0] - (stop_us + gap_us) < 1000 + (1 + slack) * 1e6 / device.rate_hz
+    assert all(np.diff(Samples.concatenate([before, after]).t_us) > (1 - slack) * 1e6 / device.rate_hz)
 
 
 def test_unknown_devices_and_impossible_rates_are_refused():
