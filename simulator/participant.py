@@ -1,5 +1,6 @@
 """A stand-in for a person: it is shown screens, and answers with gaze, keys and clicks."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from numpy.random import Generator
@@ -10,11 +11,11 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.simulator.eye import Eye
 from gazerig.simulator.lexicon import Lexicon
+from gazerig.simulator.mind import Mind
 from gazerig.simulator.movements import SaccadeTiming
 from gazerig.simulator.scanpath import Scanpath
-from gazerig.simulator.strategy import plan_route
-from gazerig.simulator.styles import strategy_of, styles_of
-from gazerig.simulator.tasks import check_task
+from gazerig.simulator.styles import styles_of
+from gazerig.simulator.topics import Interest
 from gazerig.simulator.traits import ReaderTraits
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _PICTURE_MS = 3000.0
 _SETTLE_MS = 200.0
 _MOUSE_MS = 300.0
+_DECISION_MM = (0.1, 0.3)
 _PATIENCE_MS = 1000.0
 
 
@@ -35,12 +37,17 @@ class SimulatedParticipant:
         With the scenes and their onsets, these settle everything that the participant does.
     traits : ReaderTraits, optional
         Drawn from `seed` and `name` unless given.
+    lexicon : Lexicon, optional
+        English unless given.
+    interests, gain
+        See `Mind`. The gain scales all that interest does to gaze.
 
     Attributes
     ----------
     traits : ReaderTraits
     eye : Eye
         What a `Sensor` measures.
+    mind : Mind
     """
 
     def __init__(
@@ -50,10 +57,13 @@ class SimulatedParticipant:
         name: str,
         traits: ReaderTraits | None = None,
         lexicon: Lexicon | None = None,
+        interests: Callable[[str], Interest] | None = None,
+        gain: float = 1.0,
     ) -> None:
         self._lexicon = lexicon or Lexicon()
         self.traits = traits or ReaderTraits.draw(seed, name)
         self.eye = Eye(screen, self.traits, random_stream(seed, name, "eye"))
+        self.mind = Mind(self.traits, interests, gain)
         self._seed, self._name = seed, name
         self._styles = styles_of(self.traits)
         self._timing = SaccadeTiming.of(self.traits, screen)
@@ -68,10 +78,8 @@ class SimulatedParticipant:
         Raises
         ------
         InputError
-            If the task of a text, or the page's language, is unknown.
+            If the task of a text is unknown.
         """
-        task = scene.task if scene.kind == "text" else "reading"
-        check_task(task)
         tokens = self._lexicon.tokens_of(scene.page)
         pictures = [area.box for area in scene.page.areas if area.kind == "image"]
         self._screens_seen += 1
@@ -79,8 +87,8 @@ class SimulatedParticipant:
 
         path = Scanpath(self.eye.interrupt(onset_us), self._timing, rng)
         path.stay(self.traits.reaction_ms)
-        if len(tokens):
-            path.read(tokens, plan_route(tokens, strategy_of(self.traits, task), rng), self._styles)
+        if len(tokens) and (route := self.mind.route(scene, tokens, onset_us, rng)) is not None:
+            path.read(tokens, route, self._styles)
             path.stay(_SETTLE_MS / 2)
         if pictures:
             path.explore(pictures, _PICTURE_MS * rng.lognormal(0, 0.4), "viewing")
@@ -127,8 +135,9 @@ class SimulatedParticipant:
         return random_stream(self._seed, self._name, self._screens_seen, purpose)
 
     def _answer(self, scene: Scene, path: Scanpath, rng: Generator) -> InputEvent | None:
-        choice = scene.choices[rng.integers(len(scene.choices))] if scene.choices else None
+        choice = self.mind.choose(scene, rng) if scene.choices else None
         if choice:
+            path.dilate(rng.uniform(*_DECISION_MM))
             path.look_at(*choice.box.centre_px, "choosing")
             path.stay(_MOUSE_MS if choice.key is None else _SETTLE_MS)
         elif scene.continue_key is None:

@@ -28,6 +28,7 @@ from .workflows.check import check as check
 from .workflows.data import open_data as open_data
 from .workflows.demo import demo as demo
 from .workflows.experiments import init as init
+from .workflows.exporting import export as export
 from .workflows.fixations import fixations as fixations
 from .workflows.hookup import Surroundings as Surroundings
 from .workflows.importing import import_data as import_data
@@ -40,6 +41,7 @@ from .workflows.reading_mode import classify_reading_mode as classify_reading_mo
 from .workflows.report import report as report
 from .workflows.simulate import simulate as simulate
 from .workflows.smi_emulation import emulate_smi as emulate_smi
+from .workflows.studies import reproduce as reproduce
 from .workflows.tobii_setup import setup_tobii as setup_tobii
 from .workflows.trackers import open_tracker as open_tracker
 from .workflows.trackers import trackers as trackers

@@ -16,7 +16,7 @@ from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
 from gazerig.storage.log import Log
-from gazerig.storage.table_sink import TableSink
+from gazerig.storage.table_sink import Shard, TableSink
 
 RATING = Question(name="relevance", prompt="Relevant?", scale=5)
 TEXT = Stimulus(text="A short text.")
@@ -50,12 +50,14 @@ def plan_of(steps):
 @pytest.fixture
 def run(tmp_path):
     def run(steps, events, monitor=HeadlessMonitor, **options):
-        clock, plan, sink = VirtualClock(), plan_of(steps), TableSink(tmp_path, "part", "p")
+        clock, plan, sink = VirtualClock(), plan_of(steps), TableSink(shard := Shard(tmp_path, "part"), "p")
         tracker = MouseTracker(lambda: (5, 6), clock, rate_hz=1000)
         rig = Rig(clock, tracker, monitor(clock, (1280, 720), 10_000), Timetable(clock, events), 50_000)
         care = LiveCare(Experiment(steps=steps), (1280, 720), Screen(1280, 720), start_us=0)
         ended = Session(plan, Stage(rig, Log(sink), plan.paused, care, **options)).run()
-        return sink.close().tables | {"ended": ended, "samples": pl.read_parquet(tmp_path / "samples")}
+        timeline = sink.close()
+        shard.close()
+        return timeline.tables | {"ended": ended, "samples": pl.read_parquet(tmp_path / "samples")}
 
     return run
 

@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -58,6 +59,29 @@ def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:
     width = max(map(len, values))
     for name, value in values.items():
         print(f"{name:<{width}}  {_readable(value)}")
+
+
+def print_study(result: Mapping[str, Any], *, as_json: bool) -> None:
+    """Its `tables` and `remarks`."""
+    if as_json:
+        print_values(result, as_json=True)
+        return
+    for table in result["tables"]:
+        rows = [
+            list(map(str, table["columns"])),
+            *(["–" if cell is None else _readable(cell) for cell in row] for row in table["rows"]),
+        ]
+        first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+        print(f"{table['title']}\n")
+        for name, *cells in rows:
+            print(
+                f"  {name:<{first}}",
+                *(f"{cell:>{width}}" for cell, width in zip(cells, others, strict=True)),
+                sep="   ",
+            )
+        print()
+    for remark in result["remarks"]:
+        print(textwrap.fill(remark, 100))
 
 
 def _readable(value: Any) -> str:

@@ -7,13 +7,15 @@ from typing import Annotated
 
 import typer
 
-from gazerig.cli import analysing, devices, emulating, running, setting_up
+from gazerig.cli import analysing, devices, emulating, exporting, running, setting_up, studying
 from gazerig.cli.console import showing_notes
 from gazerig.core.errors import GazerigError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(running.app)
 app.add_typer(analysing.app)
+app.add_typer(exporting.app)
+app.add_typer(studying.app)
 app.add_typer(devices.app)
 app.add_typer(emulating.app)
 app.add_typer(setting_up.app)

@@ -25,6 +25,9 @@ Corpus = Annotated[
     typer.Option(metavar="PATH", help="A folder of text files, or a CSV or JSON Lines file with `text`."),
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+Gain = Annotated[
+    float, typer.Option(metavar="G", help="Scales what interest does to gaze; 0 is a true null.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 ScreenPx = Annotated[
     str | None,

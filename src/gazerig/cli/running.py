@@ -103,19 +103,40 @@ def present(
 
 @app.command()
 def simulate(
-    out: options.OutFolder,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="A new folder, or an interrupted run's, to finish it.")
+    ],
     corpus: options.Corpus = None,
-    task: Annotated[str, typer.Option("--task", metavar="TASK", help="reading or skimming.")] = "reading",
+    task: Annotated[
+        str,
+        typer.Option("--task", metavar="TASK", help="reading, skimming, scanning, mixed, search or titles."),
+    ] = "reading",
     readers: Annotated[int, typer.Option(metavar="N")] = 10,
-    pages: Annotated[int, typer.Option(metavar="N", help="Documents for each reader.")] = 10,
+    pages: Annotated[
+        int, typer.Option(metavar="N", help="Documents, or lists of titles, for each reader.")
+    ] = 10,
     device: Annotated[
-        str, typer.Option(metavar="PRESET", help="Such as ideal or tobii-1750.")
-    ] = "tobii-tx300",
+        str | None,
+        typer.Option(metavar="PRESET", help="Such as ideal or tobii-1750.", show_default="tobii-tx300"),
+    ] = None,
     seed: options.Seed = 0,
+    gain: options.Gain = 1.0,
+    settings: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Readers and tracker, from `gazerig fit`.")
+    ] = None,
     language: Annotated[
-        str, typer.Option(metavar="CODE", help="Of the corpus, for word frequencies.")
-    ] = "en",
+        str | None, typer.Option(metavar="CODE", help="Of the corpus; by default recognised.")
+    ] = None,
+    norms: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own frequencies and predictabilities.")
+    ] = None,
+    fixations_only: Annotated[
+        bool, typer.Option("--fixations-only", help="True fixations, and no samples.")
+    ] = False,
     jobs: Annotated[int, typer.Option(metavar="N", help="Processes; the result is the same.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
     screen: options.ScreenPx = None,
     screen_mm: options.ScreenMm = None,
     distance_mm: options.DistanceMm = None,
@@ -130,9 +151,14 @@ def simulate(
             pages=pages,
             device=device,
             seed=seed,
+            gain=gain,
+            settings=settings,
             language=language,
+            norms=norms,
+            fixations_only=fixations_only,
             screen=options.geometry(screen, screen_mm, distance_mm),
             jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
         )
     print(f"Wrote {counted(readers * pages, 'simulated trial')} to {out}.")

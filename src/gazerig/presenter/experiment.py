@@ -1,11 +1,13 @@
 """An experiment, as a TOML file or Python describes it. docs/experiment-files.md lists every key."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
 from gazerig.core.screen import MAX_SIDE_PX
+from gazerig.storage.text_files import read_text
 
 MAX_TRIALS = 100_000
 _DAY_MS = 86_400_000
@@ -144,6 +146,7 @@ class Stimulus(_Settings):
     title: str = ""
     choose: int = Field(default=0, ge=0)
     label: str | None = None
+    title_ids: tuple[str, ...] = ()
     title_labels: tuple[str, ...] = ()
     item: str | None = None
     condition: str | None = None
@@ -157,8 +160,8 @@ class Stimulus(_Settings):
             raise ValueError("give exactly one of text, file, document, titles, image or blank")
         if self.choose > len(self.titles or ()):
             raise ValueError("choose is more than the number of titles")
-        if len(self.title_labels) not in (0, len(self.titles or ())):
-            raise ValueError("give one of title_labels for each title")
+        if not {len(self.title_labels), len(self.title_ids)} <= {0, len(self.titles or ())}:
+            raise ValueError("give one of title_labels, and of title_ids, for each title")
         if self.item is not None and self.condition is None:
             raise ValueError("an item needs its condition")
         return self
@@ -170,6 +173,7 @@ class Block(_Settings):
     type: Literal["block"] = "block"
     name: str = ""
     task: str = "reading"
+    interest: str = ""
     instructions: str = ""
     practice: bool = False
     counterbalance: bool = False
@@ -203,7 +207,7 @@ class Experiment(_Settings):
 
     name: str = "Experiment"
     seed: int = 0
-    language: str = "en"
+    language: str | None = None
     corpus: FilePath | None = None
     display: Display = Display()
     style: Style = Style()
@@ -215,6 +219,13 @@ class Experiment(_Settings):
     @property
     def blocks(self) -> list[Block]:
         return [step for step in self.steps if isinstance(step, Block)]
+
+    def own_texts(self) -> Iterator[str]:
+        """Those of its stimuli that do not come from the corpus."""
+        for stimulus in (stimulus for block in self.blocks for stimulus in block.stimuli):
+            yield from stimulus.titles or ()
+            if stimulus.text or stimulus.file:
+                yield read_text(stimulus.file) if stimulus.file else stimulus.text or ""
 
     def with_blocks_changed(self, **changes: Any) -> "Experiment":
         steps = [step.model_copy(update=changes) if isinstance(step, Block) else step for step in self.steps]

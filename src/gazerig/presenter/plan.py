@@ -39,7 +39,7 @@ class Trial:
     block: Block
     frames: Sequence[Frame]
     columns: dict[str, Any]
-    area_labels: dict[str, str]
+    area_columns: dict[str, dict[str, str | None]]
     choose: int
     asks: Sequence[Ask]
     instructions: Message | None
@@ -47,6 +47,7 @@ class Trial:
 
 
 Step = Message | Ask | Trial
+Setting = Instructions | Question | Block | Break
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,11 @@ class Plan:
         return replace(self, steps=self.steps[: ends[count - 1]]) if 0 < count < len(ends) else self
 
 
-def make_plan(stimuli: Stimuli, participant: str, group: int) -> Plan:
-    """Counterbalancing follows `group`; shuffling and drawing follow the seed and `participant`."""
+def make_plan(stimuli: Stimuli, participant: str, group: int, steps: Sequence[Setting] | None = None) -> Plan:
+    """Counterbalancing follows `group`; shuffling and drawing follow the seed and `participant`.
+
+    `steps` replace the experiment's own.
+    """
     screens, wording = stimuli.screens, stimuli.experiment.wording
     planner = _Planner(stimuli, participant, group)
     with showing("the texts under [wording]"):
@@ -106,7 +110,12 @@ def make_plan(stimuli: Stimuli, participant: str, group: int) -> Plan:
         ServiceScreens(stimuli.experiment.style, wording, screens.typesetter.size_px).check_wording()
         paused, finished = screens.notice(wording.paused, "pause"), screens.notice(wording.finished)
     return Plan(
-        list(planner.steps()), screens, paused, finished, stimuli.experiment.triggers, planner.skipped
+        list(planner.steps(steps or stimuli.experiment.steps)),
+        screens,
+        paused,
+        finished,
+        stimuli.experiment.triggers,
+        planner.skipped,
     )
 
 
@@ -118,8 +127,7 @@ class _Planner:
         self._used = {stimulus.document for block in self._experiment.blocks for stimulus in block.stimuli}
         self.skipped: dict[str, str] = {}
 
-    def steps(self) -> Iterator[Step]:
-        steps = self._experiment.steps
+    def steps(self, steps: Sequence[Setting]) -> Iterator[Step]:
         blocks = {index: step for index, step in enumerate(steps) if isinstance(step, Block)}
         places = [index for index, block in blocks.items() if block.counterbalance]
         moved = {
@@ -159,7 +167,7 @@ class _Planner:
         self, block: Block, stimulus: Stimulus, material: Material, instructions: Message | None
     ) -> Trial:
         frames = [
-            replace(frame, scene=replace(frame.scene, task=block.task))
+            replace(frame, scene=replace(frame.scene, task=block.task, interest=block.interest))
             for frame in material.frames[: block.max_pages]
         ]
         columns = {
@@ -171,7 +179,7 @@ class _Planner:
             "topic": material.topic or None,
             "item": stimulus.item,
             "condition": stimulus.condition,
-            "label": stimulus.label,
+            "label": stimulus.label or self._label_by_topic(block.interest, material),
             "practice": block.practice,
         }
         asks = [self._ask(question) for question in (*stimulus.questions, *block.questions)]
@@ -181,7 +189,7 @@ class _Planner:
             block,
             frames,
             columns,
-            material.area_labels,
+            material.area_columns,
             stimulus.choose,
             asks,
             instructions,
@@ -230,3 +238,8 @@ class _Planner:
             f"A block needs {block.documents} documents{on_topic}, but the corpus has {len(drawn)} unused "
             f"that can be shown.{reason} Add documents, ask for fewer, or set repeat_documents."
         )
+
+    def _label_by_topic(self, interest: str, material: Material) -> str | None:
+        if not material.topic or interest not in self._stimuli.topics:
+            return None
+        return "relevant" if material.topic == interest else "irrelevant"

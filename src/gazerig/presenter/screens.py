@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import pygame
+
 from gazerig.core.page import Area, Box, Page
 from gazerig.core.scene import Choice, Scene, SceneKind
 from gazerig.core.viewport import fitted
@@ -81,12 +83,22 @@ class Screens:
         """A picture in the centre, pixel for pixel unless it must shrink to fit; None is an empty screen."""
         if path is None:
             return Frame(Scene("image", continue_key=CONTINUE_KEY), self.typesetter)
-        (width, height), (screen_width, screen_height) = load_image(path).get_size(), self.typesetter.size_px
+        picture = load_image(path)
+        (width, height), (screen_width, screen_height) = picture.get_size(), self.typesetter.size_px
         left, top = max(0, (screen_width - width) // 2), max(0, (screen_height - height) // 2)
         room = Box(left, top, min(screen_width, left + width), min(screen_height, top + height))
         box = Box(*map(round, fitted((width, height), room)))
         page = Page(areas=(Area("image", path.name, box),), language=self.typesetter.language)
-        return Frame(Scene("image", page, continue_key=CONTINUE_KEY), self.typesetter, image=(path, box))
+        greys = [
+            sum(colour[:3]) / 765
+            for colour in (
+                pygame.transform.average_color(picture),
+                pygame.Color(self.typesetter.style.background),
+            )
+        ]
+        share = (box.right_px - box.left_px) * (box.bottom_px - box.top_px) / (screen_width * screen_height)
+        scene = Scene("image", page, continue_key=CONTINUE_KEY, brightening=share * (greys[0] - greys[1]))
+        return Frame(scene, self.typesetter, image=(path, box))
 
     def question(self, question: Question) -> Frame:
         """The prompt above a row of numbers, a list of options, or a field to type in."""

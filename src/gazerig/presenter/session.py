@@ -57,7 +57,7 @@ class Session:
         cross = self._plan.screens.cross(before=trial.frames[0])
         self._stage.attend("trial", cross)
         self._log.begin_trial(
-            trial.id, trial.columns, [frame.scene.page for frame in trial.frames], trial.area_labels
+            trial.id, trial.columns, [frame.scene.page for frame in trial.frames], trial.area_columns
         )
         if trial.block.cross_ms:
             cross_us = round(trial.block.cross_ms * 1000)

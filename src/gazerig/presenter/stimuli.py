@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
+from itertools import zip_longest
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
@@ -24,7 +25,7 @@ class Material:
     doc_id: str | None
     title: str = ""
     topic: str = ""
-    area_labels: dict[str, str] = field(default_factory=dict)
+    area_columns: dict[str, dict[str, str | None]] = field(default_factory=dict)
 
 
 @contextmanager
@@ -42,11 +43,14 @@ class Stimuli:
 
     def __init__(self, experiment: Experiment, corpus: Sequence[Document], size_px: tuple[int, int]) -> None:
         self.experiment, self.corpus = experiment, corpus
-        self.screens = Screens(Typesetter(experiment.style, size_px, experiment.language), experiment.wording)
+        self.screens = Screens(
+            Typesetter(experiment.style, size_px, experiment.language or "en"), experiment.wording
+        )
+        self.topics = {document.topic for document in corpus} - {""}
         self._by_id = {document.id: document for document in corpus}
         self.of_document = lru_cache(5000)(self._of_document)
-        self.of_stimulus = cache(self._of_stimulus)
-        self.of_question = cache(self._of_question)
+        self.of_stimulus = lru_cache(5000)(self._of_stimulus)
+        self.of_question = lru_cache(5000)(self._of_question)
         # All of them, so that a mistake in one condition does not wait for the participant who gets it.
         for block in experiment.blocks:
             for stimulus in block.stimuli:
@@ -70,8 +74,11 @@ class Stimuli:
         with showing(str(path) if path else f"the stimulus {doc_id or start[:40]!r}"):
             if stimulus.titles:
                 frame = self.screens.titles(stimulus.titles, stimulus.title, selectable=stimulus.choose > 0)
-                labels = {str(number): label for number, label in enumerate(stimulus.title_labels, 1)}
-                return Material([frame], doc_id, stimulus.title, area_labels=labels)
+                known = enumerate(zip_longest(stimulus.title_labels, stimulus.title_ids), 1)
+                columns = {
+                    str(number): {"label": label, "doc_id": title_id} for number, (label, title_id) in known
+                }
+                return Material([frame], doc_id, stimulus.title, area_columns=columns)
             if stimulus.image or stimulus.blank:
                 return Material([self.screens.image(stimulus.image)], doc_id, stimulus.title)
             if stimulus.document is not None:

@@ -163,5 +163,5 @@ def keep_participants_apart(sources: Sequence[Source], root: Path) -> None:
         }
         if source.renamed:
             source.notes.append(
-                f"{source.path} shares participant IDs with another folder, so they start with {prefix}/."
+                f"{source.path} shares participant IDs with other data, so they start with {prefix}/."
             )

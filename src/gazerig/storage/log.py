@@ -38,11 +38,13 @@ class Log:
         self.trial: str | None = None
 
     def begin_trial(
-        self, trial: str, columns: Mapping[str, Any], pages: Sequence[Page], area_labels: Mapping[str, str]
+        self, trial: str, columns: Mapping[str, Any], pages: Sequence[Page], area_columns: Mapping[str, Any]
     ) -> None:
         self.trial = trial
         layout = [{"words": page.words, "areas": page.areas} for page in pages]
-        self._add({"entry": "trial", "trial": trial, **columns, "layout": layout, "area_labels": area_labels})
+        self._add(
+            {"entry": "trial", "trial": trial, **columns, "layout": layout, "area_columns": area_columns}
+        )
 
     def end_stimulus(self) -> None:
         """The trial's gaze is complete, whatever becomes of its questions."""
@@ -186,5 +188,7 @@ def _area_table(trials: Sequence[Entry]) -> pl.DataFrame:
         for area_index, (page, (kind, name, box)) in enumerate(areas):
             values = {"page": page, "area_index": area_index, "kind": kind, "name": name}
             edges = dict(zip(BOX_COLUMNS, map(float, box), strict=True))
-            rows.append(trial | values | edges | {"label": trial["area_labels"].get(name)})
+            rows.append(
+                trial | values | edges | {"label": None, "doc_id": None} | trial["area_columns"].get(name, {})
+            )
     return table_from_rows("areas", rows)

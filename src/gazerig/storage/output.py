@@ -58,17 +58,21 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_csv(path: Path, table: "pl.DataFrame") -> None:
-    """Write a new CSV file. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    require_unused(path)
+    with replacing(path) as file:
+        spreadsheet_safe(table).write_csv(file)
+
+
+def spreadsheet_safe(table: "pl.DataFrame") -> "pl.DataFrame":
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, and NaN becomes empty."""
     import polars as pl
 
     text = pl.col(pl.String)
     is_formula = text.str.contains(r"(?s)^[\t\r ]*[=+\-@].") & ~text.str.contains(r"^[+-]?[\d.,]+$")
-    require_unused(path)
-    with replacing(path) as file:
-        table.with_columns(
-            pl.when(is_formula).then(text.str.replace("^", "'")).otherwise(text),
-            pl.col(pl.Float64).fill_nan(None),
-        ).write_csv(file)
+    return table.with_columns(
+        pl.when(is_formula).then(text.str.replace("^", "'")).otherwise(text),
+        pl.col(pl.Float32, pl.Float64).fill_nan(None),
+    )
 
 
 def write_part(folder: Path, table_name: str, part_name: str, table: "pl.DataFrame") -> None:

@@ -56,6 +56,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         "name": pl.String,
         **_BOX,
         "label": pl.String,
+        "doc_id": pl.String,
     },
     "responses": {
         **_TRIAL,

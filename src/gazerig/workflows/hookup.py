@@ -1,11 +1,13 @@
 """How a kind of tracker joins a rig."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+
+import polars as pl
 
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock
+from gazerig.core.document import Document
 from gazerig.core.scene import Participant
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.tracker import Tracker
@@ -58,8 +60,8 @@ class Connection:
         Replaces the calibration and the watch for silence that a live tracker gets.
     monitor_mm : (width, height) or None
         The whole monitor's size, if the device knows it.
-    save_truth : callable
-        Stores a simulation's ground truth: folder, name of the part, and the run's timeline.
+    truth : callable
+        Gives a simulation's ground truth, as tables by name, once the run is over.
     """
 
     tracker: Tracker
@@ -69,7 +71,7 @@ class Connection:
     trial_limit: int | None = None
     care: Care | None = None
     monitor_mm: tuple[float, float] | None = None
-    save_truth: Callable[[Path, str, Timeline], None] = field(default=lambda folder, part, timeline: None)
+    truth: Callable[[Timeline], dict[str, pl.DataFrame]] = field(default=lambda timeline: {})
 
 
 class Hookup:
@@ -107,8 +109,8 @@ class Hookup:
         )
         return Geometry(viewport.width_px, viewport.height_px, width_mm, height_mm, given.distance_mm)
 
-    def check(self, experiment: Experiment) -> None:
-        """Refuse an experiment that this tracker cannot take part in."""
+    def prepare(self, experiment: Experiment, corpus: Sequence[Document]) -> None:
+        """Learn what will be shown, and refuse an experiment that this tracker cannot take part in."""
 
     def warm_up(self) -> None:
         """Do now whatever would stall the first screen of a run in real time."""

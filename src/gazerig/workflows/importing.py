@@ -10,8 +10,6 @@ from gazerig.workflows.data import Data
 from gazerig.workflows.joining import join
 from gazerig.workflows.progress import Progress, quietly
 
-_TRUTH_TABLES = ("truth/fixations", "truth/blinks", "truth/readers")
-
 
 def import_data(
     gaze: Data | None = None, *, out: str | Path, progress: Progress = quietly, **joined: Any
@@ -41,7 +39,7 @@ def _store(source: Source, folder: Path) -> None:
     """The manifest comes last, so a folder that was cut short does not open."""
     source.table("trials")  # a file that cannot be read fails here, before anything is written
     create_folder(folder)
-    for name in (*SCHEMAS, *_TRUTH_TABLES):
+    for name in (*SCHEMAS, *(f"truth/{path.name}" for path in source.path.glob("truth/*"))):
         count = 0
         for count, part in enumerate(source.parts(name), 1):
             write_part(folder, name, f"part-{count:05d}", part)

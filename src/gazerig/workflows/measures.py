@@ -75,7 +75,7 @@ def measures(
     )
     words, areas = (
         _led_by_key(with_trial_columns(table, opened))
-        for table in (scanpaths.word_measures(), scanpaths.area_measures())
+        for table in (scanpaths.word_measures(), _with_documents(scanpaths.area_measures(), opened))
     )
     if words.is_empty() and areas.is_empty():
         notes.warning("The data has no words or areas to measure. `gazerig import --words` joins them in.")
@@ -86,6 +86,13 @@ def measures(
         for name, table in vars(result).items():
             write_csv(Path(out) / f"{name}.csv", for_reading(table))
     return result
+
+
+def _with_documents(areas: pl.DataFrame, data: DataSet) -> pl.DataFrame:
+    """A title in a list stands for a document of its own. Any other area belongs to its trial's."""
+    of_trials = data.table("trials").select(*TRIAL_KEY, of_trial="doc_id")
+    joined = areas.join(of_trials, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    return joined.with_columns(pl.col("doc_id").fill_null(pl.col("of_trial"))).drop("of_trial")
 
 
 def _led_by_key(table: pl.DataFrame) -> pl.DataFrame:

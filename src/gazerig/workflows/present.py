@@ -17,7 +17,7 @@ from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.journal import JournalWriter
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import Manifest, Segment
-from gazerig.storage.output import require_unused
+from gazerig.storage.output import require_unused, write_part
 from gazerig.storage.recording import Recording, segment_name
 from gazerig.workflows import experiments, resuming, run_settings
 from gazerig.workflows.hookup import Connection, Surroundings
@@ -92,8 +92,8 @@ def present(
             gaze_overlay=gaze_overlay,
             operator_monitor=operator_monitor,
         )
-        hookup.check(chosen)
         documents = experiments.corpus_of(chosen)
+        hookup.prepare(chosen, documents)
 
         is_virtual = headless and not real_time and not hookup.has_own_time
         if not is_virtual:
@@ -178,7 +178,8 @@ def _run(plan: Plan, stage: Stage, journal: JournalWriter, progress: Progress) -
 
 def _settle(recording: Recording, connection: Connection, index: int) -> None:
     timeline = recording.settle()[index]
-    connection.save_truth(recording.folder, segment_name(index), timeline)
+    for name, table in connection.truth(timeline).items():
+        write_part(recording.folder, name, segment_name(index), table)
 
 
 def _fitted_to(connection: Connection, plan: Plan) -> Plan:

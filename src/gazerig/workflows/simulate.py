@@ -1,36 +1,25 @@
-"""Synthetic data sets. The presenter's own trial loop runs, with nothing drawn and no journal."""
+"""Synthetic data sets."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from gazerig.core.address import Address
-from gazerig.core.clock import VirtualClock
-from gazerig.core.document import Document
 from gazerig.core.errors import InputError
-from gazerig.core.screen import Geometry, Screen
-from gazerig.core.tracker import TrackerInfo
-from gazerig.presenter.care import LiveCare
-from gazerig.presenter.experiment import MAX_TRIALS, Block, Calibration, Experiment
-from gazerig.presenter.plan import Plan, make_plan
-from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
-from gazerig.presenter.session import Session
-from gazerig.presenter.stage import Stage
-from gazerig.presenter.stimuli import Stimuli
+from gazerig.core.screen import Geometry
+from gazerig.presenter.experiment import MAX_TRIALS
 from gazerig.storage.dataset import DataSet, open_folder
-from gazerig.storage.log import Log
-from gazerig.storage.manifest import Manifest
-from gazerig.storage.output import create_folder, require_unused
-from gazerig.storage.table_sink import TableSink
+from gazerig.storage.manifest import MANIFEST_NAME, Manifest
+from gazerig.storage.output import replacing, require_unused
+from gazerig.storage.recording import Recording
+from gazerig.storage.table_sink import Shard
 from gazerig.workflows import experiments
-from gazerig.workflows.hookup import Connection, Surroundings, whole_monitor
+from gazerig.workflows.cohort import Cohort, Recipe, shard_name, write_shard
+from gazerig.workflows.hookup import imagined_screen, whole_monitor
 from gazerig.workflows.progress import Progress, notes, quietly
-from gazerig.workflows.simulation import DEFAULT_DEVICE, Simulation
-from gazerig.workflows.stand_ins import with_stand_in
+from gazerig.workflows.simulation import DEFAULT_DEVICE
 
 MAX_READERS = 1_000_000
-_POLL_US = 60_000_000
+_MAX_JOBS = 1024
 
 
 def simulate(
@@ -40,138 +29,165 @@ def simulate(
     task: str = "reading",
     readers: int = 10,
     pages: int = 10,
-    device: str = DEFAULT_DEVICE,
+    device: str | None = None,
     seed: int = 0,
-    language: str = "en",
+    gain: float = 1.0,
+    settings: str | Path | None = None,
+    language: str | None = None,
+    norms: str | Path | None = None,
+    fixations_only: bool = False,
     screen: Geometry | None = None,
     jobs: int = 1,
+    scheduler: str | None = None,
     progress: Progress = quietly,
 ) -> DataSet:
-    """Write a data set of simulated readers, with its ground truth in `truth/`.
+    """Write a data set of simulated readers, with its ground truth in `truth/` and a card in `README.md`.
 
     Parameters
     ----------
     out : path
-        A new folder.
+        A new folder, or one that an interrupted run with the same arguments left, which is then finished.
     corpus : path, optional
         By default, the demo corpus.
-    task : {"reading", "skimming"}
+    task : {"reading", "skimming", "scanning", "mixed", "search", "titles"}
     pages : int
-        Documents for each reader. Each is one trial, on as many screens as it needs.
-    device : str
-        A sensor preset, such as "ideal" or "tobii-1750".
-    jobs : int
-        Processes. The result does not depend on it.
+        Documents, or lists of titles, for each reader. Each is one trial, on as many screens as it needs.
+    device : str, optional
+        A sensor preset, such as "ideal". By default that of `settings`, or else "tobii-tx300".
+    gain : float
+        Scales all that interest does to gaze. 0 is a true null.
+    settings : path, optional
+        A file that `fit` wrote.
+    language, norms
+        The corpus's language, by default recognised; and a table of your own frequencies and predictabilities.
+    fixations_only : bool
+        No samples: `fixations/` holds what a perfect tracker and detector would give.
+    jobs, scheduler
+        Processes on this computer, or the address of a Dask scheduler. The result depends on neither.
     """
-    folder = Path(out)
     for name, value, most in (
         ("readers", readers, MAX_READERS),
         ("pages", pages, MAX_TRIALS),
-        ("jobs", jobs, 1024),
+        ("jobs", jobs, _MAX_JOBS),
     ):
         if not 1 <= value <= most:
             raise InputError(f"--{name} must be from 1 to {most:,}, not {value}.")
-    require_unused(folder, folder=True)
-    block = Block(task=task, documents=pages, repeat_documents=True)
-    experiment = experiments.adjusted(
-        Experiment(
-            name="Simulation", seed=seed, language=language, calibration=Calibration(points=0), steps=(block,)
-        ),
-        corpus,
+    folder, given = Path(out).absolute(), screen or Geometry()
+    if not (folder / MANIFEST_NAME).exists():
+        require_unused(Path(out), folder=True)
+    files = {"settings": settings, "norms": norms}
+    options = {"device": device or (None if settings else DEFAULT_DEVICE), "gain": gain}
+    options |= {name: Path(path).absolute() for name, path in files.items() if path is not None}  # type: ignore[misc]
+    cohort = Cohort(
+        Recipe(
+            corpus=None if corpus is None else Path(corpus).absolute(),
+            task=task,
+            readers=readers,
+            pages=pages,
+            seed=seed,
+            language=language,
+            options=tuple((name, str(value)) for name, value in options.items() if value is not None),
+            screen=imagined_screen(given, whole_monitor(given)),
+            fixations_only=fixations_only,
+        )
     )
-    hookup = Simulation(Address("sim", "", {"device": device}))
-    hookup.check(experiment)
-    given = screen or Geometry()
-    geometry = hookup.geometry(given, whole_monitor(given))
-    cohort = _Cohort(folder, experiment, experiments.corpus_of(experiment), hookup, geometry, readers)
+    if len({(trial.block.name, trial.columns["doc_id"]) for trial in cohort.plan(0).trials}) < pages:
+        notes.warning(
+            "The corpus is too small to give a reader only different documents, so some come again."
+        )
 
-    if len({trial.columns["doc_id"] for trial in cohort.plan(0).trials}) < pages:
-        notes.warning(f"The corpus has fewer than {pages} documents that can be shown, so some come again.")
-    create_folder(folder)
-    settings = {"task": task, "readers": readers, "pages": pages, "device": vars(hookup.device)}
-    settings["experiment"] = experiment.model_dump(mode="json")
-    manifest = Manifest(
-        simulated=True, screen=geometry, tracker=cohort.tracker_info(), seed=seed, settings=settings
-    )
-    manifest.write(folder)
-    skipped: dict[str, str] = {}
-    progress(0, readers)
-    for done, passed_over in enumerate(cohort.write_all(jobs), 1):
-        skipped |= passed_over
+    with Recording(folder) as held:
+        manifest = _begun(cohort.manifest(), held.manifest, Path(out))
+        shards = [part for part in cohort.recipe.shards if not Shard.is_whole(folder, shard_name(part))]
+        done, skipped = readers - sum(map(len, shards)), dict[str, str]()
         progress(done, readers)
-    experiments.note_skipped(skipped)
-    manifest.settings["skipped_documents"] = skipped
-    manifest.complete = True
-    manifest.write(folder)
-    return DataSet([open_folder(folder)])
-
-
-@dataclass
-class _Cohort:
-    folder: Path
-    experiment: Experiment
-    documents: Sequence[Document]
-    hookup: Simulation
-    screen: Screen
-    size: int
-
-    def write_all(self, jobs: int) -> Iterator[dict[str, str]]:
-        """For each reader in turn, the documents that were passed over."""
-        if jobs == 1:
-            yield from map(self._write, range(self.size))
-            return
-        from joblib import Parallel, delayed
-
-        self.hookup.warm_up()  # compile once, not in every process
-        batch = max(1, self.size // (8 * jobs))
-        batches = (range(first, min(first + batch, self.size)) for first in range(0, self.size, batch))
-        for results in Parallel(jobs, return_as="generator")(
-            delayed(self._write_batch)(numbers) for numbers in batches
-        ):
-            yield from results
-
-    def plan(self, number: int) -> Plan:
-        return make_plan(self._stimuli, self._name(number), number)
-
-    def tracker_info(self) -> TrackerInfo:
-        return self._connect(0, VirtualClock()).tracker.info
-
-    def __getstate__(self) -> dict[str, object]:
-        """Fonts cannot be pickled, so each process lays out its own pages."""
-        return {name: value for name, value in vars(self).items() if name != "_stimuli"}
-
-    @cached_property
-    def _stimuli(self) -> Stimuli:
-        return Stimuli(self.experiment, self.documents, (self.screen.width_px, self.screen.height_px))
-
-    def _name(self, number: int) -> str:
-        return f"sim{number + 1:03d}"
-
-    def _connect(self, number: int, clock: VirtualClock) -> Connection:
-        viewport, seed = whole_monitor(self.screen), self.experiment.seed
-        return self.hookup.connect(
-            Surroundings(
-                clock,
-                self.screen,
-                lambda: viewport,
-                seed=seed,
-                participant=self._name(number),
-                plan_digest="",
+        try:
+            for part, passed_over in zip(
+                shards, _write_all(cohort, folder, shards, jobs, scheduler), strict=True
+            ):
+                done, skipped = done + len(part), skipped | dict(passed_over)
+                progress(done, readers)
+        except KeyboardInterrupt:
+            notes.warning(
+                f"Stopped after {done:,} of {readers:,} readers. The same command goes on from there."
             )
+            raise
+        experiments.note_skipped(skipped)
+        with replacing(folder / "README.md") as file:
+            file.write(_card(manifest).encode())
+        manifest.model_copy(update={"complete": True}).write(folder)
+    return DataSet([open_folder(Path(out))])
+
+
+def _begun(manifest: Manifest, earlier: Manifest | None, folder: Path) -> Manifest:
+    if earlier is None:
+        manifest.write(folder)
+    elif earlier.complete or "inputs_digest" not in earlier.settings:
+        require_unused(folder)
+    elif earlier.model_dump(mode="json") != manifest.model_dump(mode="json"):
+        raise InputError(
+            f"{folder} holds an unfinished data set, made with other arguments, files or package versions. "
+            "Repeat those to finish it, or choose another --out."
+        )
+    return manifest
+
+
+def _write_all(
+    cohort: Cohort, folder: Path, shards: Sequence[range], jobs: int, scheduler: str | None
+) -> Iterator[Mapping[str, str]]:
+    if scheduler is None and min(jobs, len(shards)) <= 1:
+        yield from (cohort.write(folder, readers) for readers in shards)
+        return
+    from joblib import Parallel, delayed, parallel_config
+
+    with ExitStack() as stack:
+        if scheduler is not None:
+            stack.enter_context(_dask_client(scheduler))
+            stack.enter_context(parallel_config(backend="dask"))
+        run = Parallel(jobs if scheduler is None else -1, return_as="generator", batch_size=1)
+        yield from run(
+            delayed(write_shard)(cohort.recipe, cohort.inputs_digest, folder, readers) for readers in shards
         )
 
-    def _write_batch(self, numbers: range) -> list[dict[str, str]]:
-        return [self._write(number) for number in numbers]
 
-    def _write(self, number: int) -> dict[str, str]:
-        clock, plan, part = VirtualClock(), self.plan(number), f"reader-{number + 1:07d}"
-        connection = self._connect(number, clock)
-        assert connection.stand_in
-        rig = Rig(clock, connection.tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US)
-        sink = TableSink(self.folder, part, self._name(number))
-        care = LiveCare(
-            self.experiment, (self.screen.width_px, self.screen.height_px), self.screen, start_us=0
-        )
-        Session(plan, Stage(with_stand_in(rig, connection.stand_in), Log(sink), plan.paused, care)).run()
-        connection.save_truth(self.folder, part, sink.close())
-        return plan.skipped
+def _dask_client(address: str):  # type: ignore[no-untyped-def]  # noqa: ANN202 (Dask is an extra)
+    try:
+        from distributed import Client
+
+        return Client(address, timeout=10)
+    except ImportError as error:
+        raise InputError('--scheduler needs Dask. In the checkout, run: pip install ".[dask]"') from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach the Dask scheduler at {address}: {error}.") from error
+
+
+def _card(manifest: Manifest) -> str:
+    settings, screen, tracker = manifest.settings, manifest.screen, manifest.tracker
+    facts = {
+        "Task": settings["task"],
+        "Readers": f"{settings['readers']:,}, with {settings['pages']:,} trials each",
+        "Readers' traits": "from a settings file" if settings["population"] else "the default population",
+        "Corpus": Path(settings["corpus"]).name
+        if settings["corpus"]
+        else "gazerig's demo corpus, which is model-written",
+        "Language": settings["language"],
+        "Tracker": f"{tracker.name} at {tracker.rate_hz:g} Hz" if tracker else "none: true fixations only",
+        "Screen": f"{screen.width_px}x{screen.height_px} px, {screen.width_mm:g}x{screen.height_mm:g} mm at {screen.distance_mm:g} mm",
+        "Gain of interest": f"{settings['gain']:g}",
+        "Seed": manifest.seed,
+        "Made by": f"gazerig {manifest.versions['gazerig']}",
+    }
+    rows = "\n".join(f"| {name} | {value} |" for name, value in facts.items())
+    return f"""# Simulated gaze
+
+**No person was recorded.** Results on this data test a method under the simulator's assumptions; they are no evidence
+about people. The texts keep their own licence.
+
+| | |
+|---|---|
+{rows}
+
+Each folder is a table in Parquet parts. `truth/` holds what really happened, and must be kept from any model that is
+being judged. `manifest.json` has every setting; with those and the same corpus and package versions, `gazerig simulate`
+makes the same tables again.
+"""

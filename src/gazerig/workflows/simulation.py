@@ -1,16 +1,18 @@
 """`sim`: a simulated participant behind the synthetic driver."""
 
-from collections.abc import Callable
-from dataclasses import asdict, replace
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import Any, ClassVar
 
-import polars as pl
-
 from gazerig.core.address import Address, rate_hz
+from gazerig.core.document import Document
+from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.samples import Samples
+from gazerig.core.scene import Scene
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.tracker import GazeSource, Tracker
 from gazerig.core.viewport import Viewport
@@ -19,20 +21,33 @@ from gazerig.fixtures import DEMO_CORPUS
 from gazerig.presenter.experiment import Experiment, Style, Wording
 from gazerig.presenter.layout import Typesetter
 from gazerig.presenter.screens import Screens
+from gazerig.simulator import lexicon as _TEMP
 from gazerig.simulator.devices import Device, find_device
-from gazerig.simulator.lexicon import check_language
 from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.sensor import Sensor
-from gazerig.simulator.tasks import check_task
+from gazerig.simulator.settings import SimulatorSettings
+from gazerig.simulator.tasks import READING_MODES, check_task
+from gazerig.simulator.topics import Topics
 from gazerig.storage.corpus import read_corpus
-from gazerig.storage.log import Timeline
-from gazerig.storage.output import write_part
-from gazerig.storage.schema import PAGE_KEY
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen
+from gazerig.workflows.truth import truth_tables
 
+check_script = getattr(_TEMP, "check_script", lambda t: None)  # TEMP
+guess_language = getattr(_TEMP, "guess_language", lambda t: "en")  # TEMP
+Lexicon = (
+    _TEMP.Lexicon
+    if hasattr(_TEMP, "guess_language")
+    else lambda language="en", norms=None: _TEMP.Lexicon(language)
+)  # TEMP
 DEFAULT_DEVICE = "tobii-tx300"
 # One of that tracker's rates, and slow enough for a serial line, so that every emulation gives the same gaze.
 _DEFAULT_RATE_HZ = 120.0
+
+
+def _gain(text: str) -> float:
+    if not 0 <= float(text) <= 10:
+        raise ValueError("a gain is from 0 to 10")
+    return float(text)
 
 
 class Simulation(Hookup):
@@ -44,23 +59,64 @@ class Simulation(Hookup):
         Those of the address, converted.
     """
 
-    OPTIONS: ClassVar[dict[str, Callable[[str], Any]]] = {"seed": int, "device": find_device, "rate": rate_hz}
+    OPTIONS: ClassVar[dict[str, Callable[[str], Any]]] = {
+        "seed": int,
+        "device": find_device,
+        "rate": rate_hz,
+        "gain": _gain,
+        "settings": SimulatorSettings.read,
+        "norms": Path,
+    }
     has_own_time = False
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)
         address.require_no_target()
         self.options = address.read_options(**self.OPTIONS)
-        device = self.options.get("device") or replace(find_device(DEFAULT_DEVICE), rate_hz=_DEFAULT_RATE_HZ)
+        self._settings: SimulatorSettings = self.options.get("settings") or SimulatorSettings()
+        usual = replace(find_device(DEFAULT_DEVICE), rate_hz=_DEFAULT_RATE_HZ)
+        device = self.options.get("device") or self._settings.device or usual
         self.device: Device = replace(device, rate_hz=self.options.get("rate", device.rate_hz))
+        self._lexicon = Lexicon()
+        self.topics = Topics((), "en")
+        self._has_tastes = self._is_seeking = False
 
     def geometry(self, given: Geometry, viewport: Viewport) -> Screen:
         return imagined_screen(given, viewport)
 
-    def check(self, experiment: Experiment) -> None:
-        check_language(experiment.language)
+    def prepare(self, experiment: Experiment, corpus: Sequence[Document]) -> None:
+        own_texts = [Document("", text) for text in experiment.own_texts()]
+        uses_corpus = any(
+            block.documents or any(stimulus.document for stimulus in block.stimuli)
+            for block in experiment.blocks
+        )
+        shown = [*own_texts, *(corpus if uses_corpus else ())]
+        sample = " ".join(document.text[:2000] for document in shown[:: 1 + len(shown) // 50])
+        check_script(sample)
+        language = experiment.language or guess_language(sample)
+        self._lexicon = Lexicon(language, self.options.get("norms"))
+        self.topics = Topics([*corpus, *own_texts], language)
         for block in experiment.blocks:
             check_task(block.task)
+            self._has_tastes |= block.task in ("search", "titles") and not block.interest
+            self._is_seeking |= block.task not in READING_MODES or any(
+                stimulus.titles for stimulus in block.stimuli
+            )
+            if block.interest:
+                self.topics.interest(block.interest)
+        if self._has_tastes:
+            self.topics.taste(0, "")  # a corpus without topics is refused now, not mid-run
+
+    def description(self) -> dict[str, Any]:
+        """All that settles the readers and their tracker, ready for JSON."""
+        norms = self.options.get("norms")
+        return {
+            "language": self._lexicon.language,
+            "gain": self.options.get("gain", 1.0),
+            "device": vars(self.device),
+            "population": self._settings.model_dump(mode="json")["readers"],
+            "norms_digest": norms and hashlib.sha256(norms.read_bytes()).hexdigest()[:16],
+        }
 
     def warm_up(self) -> None:
         participant = SimulatedParticipant(Screen(), 0, "warm-up")
@@ -69,14 +125,28 @@ class Simulation(Hookup):
         )
         source.start(0)
         source.measure(100_000)
+        page = Page((Word("warm", Box(0, 0, 60, 40), 0, 0),), (Area("title", "1", Box(0, 0, 60, 40)),))
+        self._lexicon.tokens_of(page)
+        if self._is_seeking:
+            for scene in (Scene("text", page, "search"), Scene("titles", page)):
+                participant.see(scene, 200_000)
 
     def connect(self, surroundings: Surroundings) -> Connection:
         screen, name = surroundings.geometry.complete("A simulation"), surroundings.participant
         seed = self.options.get("seed", surroundings.seed)
-        participant = SimulatedParticipant(screen, seed, name)
+        traits = self._settings.draw_reader(seed, name)
+        taste_group, taste = self.topics.taste(seed, name) if self._has_tastes else (None, "")
         if surroundings.segment:  # the same reader, but not the same luck again
             name = f"{name}, segment {surroundings.segment}"
-            participant = SimulatedParticipant(screen, seed, name, participant.traits)
+        participant = SimulatedParticipant(
+            screen,
+            seed,
+            name,
+            traits,
+            self._lexicon,
+            lambda named: self.topics.interest(named or taste),
+            self.options.get("gain", 1.0),
+        )
         is_alone = surroundings.plan_digest is None
         sensor = Sensor(participant.eye, self.device, screen, seed, name)
         source: GazeSource = LoneReader(participant, sensor, screen) if is_alone else sensor
@@ -84,7 +154,7 @@ class Simulation(Hookup):
         tracker = self.attach(source, replace(surroundings, seed=seed))
         if is_alone:
             return Connection(tracker)
-        return Connection(tracker, participant, save_truth=partial(_save_truth, participant))
+        return Connection(tracker, participant, truth=partial(truth_tables, participant, taste_group))
 
     def attach(self, source: GazeSource, surroundings: Surroundings) -> Tracker:
         """A tracker on `source`, which runs from now on, as a device does whether or not anyone listens."""
@@ -115,19 +185,3 @@ class LoneReader:
             self._participant.take_truth(turn_us)  # nobody will ask for it
             self._participant.see(next(self._frames).scene, turn_us + 1)
         return Samples.concatenate([*blocks, self._sensor.measure(until_us)])
-
-
-def _save_truth(participant: SimulatedParticipant, folder: Path, part: str, timeline: Timeline) -> None:
-    truth = participant.take_truth(timeline.end_us, final=True)
-    first_words = timeline.tables["words"].group_by(PAGE_KEY).agg(first_word=pl.col("word_index").min())
-    fixations = (
-        timeline.place(truth["fixations"], "onset_us")
-        .join(first_words, on=PAGE_KEY, how="left", maintain_order="left")
-        # The simulator counts words within a page, and the tables within a document.
-        .with_columns(word_index=pl.col("word_index") + pl.col("first_word"))
-        .drop("first_word", "onset_us")
-    )
-    write_part(folder, "truth/fixations", part, fixations)
-    write_part(folder, "truth/blinks", part, timeline.place(truth["blinks"], "start_us"))
-    traits = pl.DataFrame([{"participant": timeline.participant} | asdict(participant.traits)])
-    write_part(folder, "truth/readers", part, traits)

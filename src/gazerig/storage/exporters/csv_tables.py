@@ -8,7 +8,7 @@ import polars as pl
 from gazerig.core.screen import Geometry
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.manifest import Manifest
-from gazerig.storage.output import replacing
+from gazerig.storage.output import replacing, spreadsheet_safe
 from gazerig.storage.schema import SCHEMAS
 
 Advance = Callable[[int], None]
@@ -40,21 +40,12 @@ def write_tables(data: DataSet, folder: Path, names: Iterable[str], advance: Adv
             for source in data.sources:
                 for part in source.parts(name):
                     whole = pl.concat([empty, part], how="diagonal_relaxed").select(empty.columns)
-                    _spreadsheet_safe(whole).write_csv(file, include_header=False)
+                    spreadsheet_safe(whole).write_csv(file, include_header=False)
                     advance(len(part) if name == "samples" else 0)
 
 
 def _as_text(heading: str) -> str:
-    return _spreadsheet_safe(pl.DataFrame([[heading]])).item()
-
-
-def _spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
-    text = pl.col(pl.String)
-    is_formula = text.str.contains(r"(?s)^[\t\r ]*[=+\-@].") & ~text.str.contains(r"^[+-]?[\d.,]+$")
-    return table.with_columns(
-        pl.when(is_formula).then(text.str.replace("^", "'")).otherwise(text),
-        pl.col(pl.Float32, pl.Float64).fill_nan(None),
-    )
+    return spreadsheet_safe(pl.DataFrame([[heading]])).item()
 
 
 def _joint_manifest(data: DataSet) -> Manifest:

@@ -6,46 +6,6 @@ import pytest
 
 import gazerig
 from gazerig import Block, Experiment, Screen, Stimulus
-from gazerig.storage.schema import SCHEMAS
-
-
-def test_a_data_set_has_every_reader_and_document_and_is_the_same_for_any_jobs(tmp_path):
-    one, two = (
-        gazerig.simulate(tmp_path / str(jobs), readers=3, pages=2, device="tobii-1750", seed=4, jobs=jobs)
-        for jobs in (1, 2)
-    )
-    summary = gazerig.info(one)
-    assert {"trials": 6, "participants": 3, "complete": True, "simulated": True}.items() <= summary.items()
-    assert summary["rate_hz"] == pytest.approx(50, rel=0.01)
-    for name in (*SCHEMAS, "truth/fixations", "truth/blinks", "truth/readers"):
-        assert one.table(name).equals(two.table(name))
-
-
-def test_bulk_generation_equals_the_live_tracker(tmp_path):
-    bulk = gazerig.simulate(tmp_path / "bulk", readers=1, pages=2, task="skimming", seed=9)
-    experiment = Experiment(seed=9, calibration={"points": 0}, steps=[Block(documents=2, task="skimming")])
-    live = gazerig.present(
-        experiment, tracker="sim?rate=300", participant="sim001", out=tmp_path / "live", headless=True
-    )
-    for name in ("samples", "trials", "words", "truth/fixations"):
-        assert bulk.table(name).equals(live.table(name))
-
-
-def test_truth_names_the_words_under_it_on_every_page_of_a_long_document(tmp_path):
-    (tmp_path / "texts").mkdir()
-    (tmp_path / "texts" / "long.txt").write_text(
-        "The seals slept on the warm sand until the tide came in. " * 40
-    )
-    data = gazerig.simulate(
-        tmp_path / "out", corpus=tmp_path / "texts", readers=1, pages=1, device="tobii-1750"
-    )
-    pairs = data.table("truth/fixations").join(data.table("words"), on=["participant", "trial", "word_index"])
-    assert pairs["page"].n_unique() > 1
-    assert pairs["page"].equals(pairs["page_right"])
-    assert (
-        pairs.select(pl.col("x_px").is_between(pl.col("left_px") - 15, pl.col("right_px") + 15).mean()).item()
-        > 0.95
-    )
 
 
 def test_the_demo_tells_reading_from_skimming_and_repeats_exactly(cli, tmp_path):

@@ -1,0 +1,28 @@
+"""`reproduce`: a published table beside ours."""
+
+import inspect
+from pkgutil import resolve_name
+from typing import Any
+
+from gazerig.core.errors import InputError
+
+# By name, so that only the one asked for is imported.
+STUDIES = {"realism": "gazerig.workflows.realism:realism"}
+
+
+def reproduce(study: str, **options: Any) -> dict[str, Any]:
+    """Run a study. Options that are None are left at the study's defaults.
+
+    Returns
+    -------
+    dict
+        `study`; `data` ("simulated" or "real"); `scores`, from name to number; `tables`, each with a
+        `title`, `columns` and `rows`; and `remarks`.
+    """
+    if study not in STUDIES:
+        raise InputError(f"There is no study {study!r}. Choose from {', '.join(STUDIES)}.")
+    run = resolve_name(STUDIES[study])
+    given = {name: value for name, value in options.items() if value is not None}
+    if unknown := given.keys() - inspect.signature(run).parameters.keys():
+        raise InputError(f"The study {study} does not take --{min(unknown).replace('_', '-')}.")
+    return run(**given)

@@ -1,0 +1,170 @@
+"""Searching, choosing titles and switching modes. All of it is simulated, and tests the simulator alone."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import gazerig
+from gazerig import Block, Experiment, Question, Stimulus
+from gazerig.core.scene import Scene
+from gazerig.presenter.layout import Typesetter, paragraphs
+from gazerig.simulator.participant import SimulatedParticipant
+from gazerig.simulator.topics import Interest
+
+KEY = ["participant", "trial"]
+
+
+@pytest.fixture(scope="module")
+def simulated(tmp_path_factory):
+    made = {}
+
+    def simulate(task, gain=1.0, device=None):
+        if (task, gain, device) not in made:
+            options = {
+                "readers": 16,
+                "pages": 20,
+                "gain": gain,
+                "device": device,
+                "fixations_only": device is None,
+            }
+            made[task, gain, device] = gazerig.simulate(tmp_path_factory.mktemp(task), task=task, **options)
+        return made[task, gain, device]
+
+    return simulate
+
+
+def documents(data):
+    words = gazerig.measures(data).words
+    return words.group_by(*KEY, "label", "condition", maintain_order=True).agg(
+        time=pl.col("total_ms").mean(),
+        fixated=(pl.col("total_ms") > 0).mean(),
+        covered=pl.col("word_index").filter(pl.col("total_ms") > 0).max().fill_null(0) / pl.len(),
+        reread=pl.col("rereading_ms").mean(),
+        gaze=pl.col("gaze_ms").mean().fill_null(0),
+    )
+
+
+def titles(data):
+    return gazerig.measures(data).areas.select(*KEY, "label", "total_ms", "visits", "fixation_count")
+
+
+def auc(table):
+    features = table.select(
+        (pl.selectors.numeric() - pl.selectors.numeric().mean().over("participant")).cast(pl.Float64)
+    )
+    model, groups = make_pipeline(StandardScaler(), LogisticRegression()), table["participant"].to_numpy()
+    labels = (table["label"] == "relevant").to_numpy()
+    return cross_val_score(
+        model, features.to_numpy(), labels, groups=groups, cv=GroupKFold(4), scoring="roc_auc"
+    ).mean()
+
+
+@pytest.mark.parametrize(("task", "features"), [("search", documents), ("titles", titles)])
+def test_gain_zero_is_chance_and_more_gain_is_easier(simulated, task, features):
+    none, some, usual = (auc(features(simulated(task, gain))) for gain in (0, 0.25, 1))
+    assert none == pytest.approx(0.5, abs=0.06)
+    assert none + 0.03 < some < usual < 0.92
+
+
+def test_tracker_error_makes_titles_harder(simulated):
+    assert auc(titles(simulated("titles", device="webcam"))) < auc(titles(simulated("titles"))) - 0.02
+
+
+def test_near_misses_are_read_longest_and_the_irrelevant_are_left_early(simulated):
+    means = (
+        documents(simulated("search"))
+        .group_by("condition")
+        .agg(pl.col("time", "covered").mean())
+        .rows_by_key("condition", unique=True)
+    )
+    assert means["near miss"][0] > means["on topic"][0] > means["off topic"][0]
+    assert 0.3 < means["off topic"][1] < 0.6 < means["on topic"][1]
+
+
+@pytest.mark.parametrize("gain", [0, 1])
+def test_judgements_are_mostly_right_whatever_the_gain(simulated, gain):
+    data = simulated("search", gain)
+    answers = (
+        data.table("responses")
+        .join(data.table("trials"), on=KEY)
+        .join(data.table("truth/judgements"), on=KEY)
+    )
+    assert ((answers["answer"] == "Yes") == (answers["belief"] > 0)).all()
+    assert 0.02 < ((answers["answer"] == "Yes") != (answers["label"] == "relevant")).mean() < 0.12
+
+
+def test_readers_of_one_group_share_tastes_and_choose_two_different_titles(simulated):
+    data = simulated("titles")
+    liked = (
+        data.table("truth/judgements")
+        .group_by("participant")
+        .agg(pl.col("interest").first().str.split(" | "))
+    )
+    readers = (
+        liked.join(data.table("truth/readers"), on="participant").select("taste_group", "interest").rows()
+    )
+    shared = {True: [], False: []}
+    for number, (group, topics) in enumerate(readers):
+        for other_group, others in readers[:number]:
+            shared[group == other_group].append(len(set(topics) & set(others)))
+    assert np.mean(shared[True]) > 2 > 1 > np.mean(shared[False])
+    assert data.table("responses").group_by(KEY).agg(pl.col("answer").n_unique())[
+        "answer"
+    ].unique().to_list() == [2]
+
+
+def test_mixed_reading_switches_within_a_page(simulated):
+    fixations = simulated("mixed").table("truth/fixations").drop_nulls("word_index")
+    pages = fixations.group_by(KEY).agg(
+        modes=pl.col("mode").n_unique(), reading=(pl.col("mode") == "reading").mean()
+    )
+    assert (pages["modes"] == 2).mean() > 0.85
+    assert 0.5 < pages["reading"].mean() < 0.85
+
+
+def test_words_beyond_where_the_reader_stopped_change_nothing():
+    interest = Interest("seals", {"seal": 1.0}, usual=0.02, relevant=0.2, stem=str)
+
+    def scanpath(ending, seed):
+        (page,) = Typesetter(gazerig.Style(), (1920, 1080)).flow(
+            paragraphs("wax melts on old letters " * 28 + ending)
+        )
+        reader = SimulatedParticipant(gazerig.Screen(), seed, "r", interests=lambda name: interest)
+        reader.see(Scene("text", page, "search", continue_key="space"), 0)
+        return reader.take_truth(reader.next_action_us(), final=True)["fixations"]
+
+    left_early = 0
+    for seed in range(12):
+        dull, topical = (scanpath("\n" + f"{word} " * 12, seed) for word in ("sale", "seal"))
+        if dull["word_index"].max() < 100:
+            left_early += 1
+            assert topical.equals(dull)
+    assert left_early >= 6
+
+
+def test_a_label_never_reaches_the_reader(tmp_path):
+    def run(label):
+        stimuli = [
+            Stimulus(document="seal-mammal-01", label=label),
+            Stimulus(document="tape-magnetic-01", label=label),
+        ]
+        block = Block(
+            task="search",
+            interest="seal/mammal",
+            stimuli=stimuli,
+            questions=[Question(name="r", prompt="?", scale=7)],
+        )
+        experiment = Experiment(steps=[block], calibration={"points": 0})
+        return gazerig.present(
+            experiment, tracker="sim", participant="p1", out=tmp_path / str(label), headless=True
+        )
+
+    by_topic, mislabelled = run(None), run("irrelevant")
+    assert by_topic.table("trials")["label"].to_list() == ["relevant", "irrelevant"]
+    assert by_topic.table("samples").equals(mislabelled.table("samples"))
+    on_topic, off_topic = map(int, by_topic.table("responses")["answer"])
+    assert on_topic > off_topic

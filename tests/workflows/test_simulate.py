@@ -1,0 +1,166 @@
+import json
+
+import polars as pl
+import pytest
+
+import gazerig
+from gazerig import Block, Experiment, InputError
+from gazerig.storage import table_sink
+
+SMALL = {
+    "task": "search",
+    "readers": 3,
+    "pages": 51,
+    "device": "tobii-1750",
+    "seed": 4,
+}  # a shard for each reader
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    gazerig.simulate(folder := tmp_path_factory.mktemp("whole"), **SMALL)
+    return folder
+
+
+def test_a_data_set_has_every_trial_its_truth_and_a_card(whole):
+    summary = gazerig.info(whole)
+    assert {"trials": 153, "participants": 3, "complete": True, "simulated": True}.items() <= summary.items()
+    assert summary["rate_hz"] == pytest.approx(50, rel=0.01)
+    assert "No person was recorded" in (whole / "README.md").read_text(encoding="utf-8")
+    for name in ("fixations", "saccades", "blinks", "judgements", "interests", "readers"):
+        assert pl.read_parquet(whole / "truth" / name)["participant"].n_unique() == 3
+    assert len(pl.read_parquet(whole / "truth" / "judgements")) == 153
+
+
+def test_any_number_of_jobs_gives_the_same_bytes(whole, tmp_path):
+    gazerig.simulate(tmp_path, jobs=2, **SMALL)
+    assert contents(tmp_path) == contents(whole)
+
+
+def test_a_dask_cluster_gives_the_same_bytes(whole, tmp_path):
+    from distributed import LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster:
+        gazerig.simulate(tmp_path, scheduler=cluster.scheduler_address, **SMALL)
+    assert contents(tmp_path) == contents(whole)
+
+
+def test_an_interrupted_run_is_finished_by_the_same_command_and_no_other(whole, tmp_path, monkeypatch):
+    write_part, written = table_sink.write_part, []
+
+    def interrupted(folder, table, part, rows):
+        if (table, part) == ("trials", "readers-0000002"):
+            raise KeyboardInterrupt
+        write_part(folder, table, part, rows)
+
+    monkeypatch.setattr(table_sink, "write_part", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        gazerig.simulate(tmp_path, **SMALL)
+    assert gazerig.info(tmp_path)["complete"] is False
+    with pytest.raises(InputError, match="other arguments"):
+        gazerig.simulate(tmp_path, **SMALL | {"seed": 5})
+    monkeypatch.setattr(table_sink, "write_part", lambda *part: (written.append(part[2]), write_part(*part)))
+    gazerig.simulate(tmp_path, **SMALL)
+    assert contents(tmp_path) == contents(whole)
+    assert not any(name.startswith("readers-0000001") for name in written)
+    with pytest.raises(InputError, match="never overwrites"):
+        gazerig.simulate(tmp_path, **SMALL)
+
+
+def test_neither_the_device_nor_leaving_out_samples_changes_the_scanpath(whole, tmp_path):
+    bare = gazerig.simulate(tmp_path, fixations_only=True, **SMALL | {"device": "ideal"})
+    assert bare.table("truth/fixations").equals(pl.read_parquet(whole / "truth" / "fixations"))
+    assert not (tmp_path / "samples").exists()
+    spans = bare.table("fixations").join(
+        bare.table("trials"), on=["participant", "trial"], suffix="_of_trial"
+    )
+    assert spans.filter(
+        (pl.col("start_us") < pl.col("start_us_of_trial")) | (pl.col("end_us") > pl.col("end_us_of_trial"))
+    ).is_empty()
+    ours, detected = (gazerig.measures(data).trials["fixations"] for data in (bare, whole))
+    assert pl.DataFrame({"a": ours, "b": detected}).select(pl.corr("a", "b")).item() > 0.95
+
+
+def test_settings_choose_the_readers_and_the_tracker(tmp_path):
+    settings = {
+        "format_version": 1,
+        "readers": {"familiarity_ms": {"median": 200, "log_sd": 0}},
+        "device": "tobii-1750",
+    }
+    (tmp_path / "s.json").write_text(json.dumps(settings))
+    data = gazerig.simulate(tmp_path / "out", settings=tmp_path / "s.json", readers=2, pages=1)
+    assert data.table("truth/readers")["familiarity_ms"].to_list() == pytest.approx([200, 200])
+    assert gazerig.info(data)["rate_hz"] == pytest.approx(50, rel=0.01)
+    with gazerig.open_tracker(f"sim?settings={tmp_path / 's.json'}", clock=gazerig.VirtualClock()) as tracker:
+        assert tracker.info.rate_hz == 50
+
+
+def corpus(tmp_path, *texts):
+    (tmp_path / "c.jsonl").write_text("\n".join(json.dumps({"text": text}) for text in texts))
+    return tmp_path / "c.jsonl"
+
+
+def test_the_language_is_recognised_and_other_scripts_are_refused(tmp_path):
+    german = (
+        "Die Robben schlafen auf der Sandbank, bis das Wasser wieder kommt, und sie sind dann nicht mehr zu sehen. "
+        * 3
+    )
+    data = gazerig.simulate(
+        tmp_path / "de", corpus=corpus(tmp_path, german), readers=1, pages=1, fixations_only=True
+    )
+    assert data.sources[0].manifest.settings["language"] == "de"
+    with pytest.raises(InputError, match="left to right"):
+        gazerig.simulate(
+            tmp_path / "he", corpus=corpus(tmp_path, "כלב הים ישן על החול " * 20), readers=1, pages=1
+        )
+
+
+def test_a_corpus_without_topics_is_clustered_if_it_is_large_enough(tmp_path):
+    texts = [
+        f"{theme} {number}. " * 6
+        for number in range(8)
+        for theme in ("Seals swim after fish", "Wax melts on letters")
+    ]
+    data = gazerig.simulate(
+        tmp_path / "a",
+        corpus=corpus(tmp_path, *texts),
+        task="search",
+        readers=1,
+        pages=4,
+        fixations_only=True,
+    )
+    assert set(data.table("trials")["label"]) == {"relevant", "irrelevant"}
+    with pytest.raises(InputError, match="needs topics"):
+        gazerig.simulate(tmp_path / "b", corpus=corpus(tmp_path, *texts[:4]), task="search")
+
+
+def test_bulk_generation_equals_the_live_tracker(tmp_path):
+    bulk = gazerig.simulate(tmp_path / "bulk", readers=1, pages=2, task="skimming", seed=9)
+    experiment = Experiment(seed=9, calibration={"points": 0}, steps=[Block(documents=2, task="skimming")])
+    live = gazerig.present(
+        experiment, tracker="sim?rate=300", participant="sim001", out=tmp_path / "live", headless=True
+    )
+    for name in ("samples", "trials", "words", "truth/fixations"):
+        assert bulk.table(name).equals(live.table(name))
+
+
+def test_truth_names_the_words_under_it_on_every_page_of_a_long_document(tmp_path):
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts" / "long.txt").write_text(
+        "The seals slept on the warm sand until the tide came in. " * 40
+    )
+    data = gazerig.simulate(
+        tmp_path / "out", corpus=tmp_path / "texts", readers=1, pages=1, device="tobii-1750"
+    )
+    pairs = data.table("truth/fixations").join(data.table("words"), on=["participant", "trial", "word_index"])
+    assert pairs["page"].n_unique() > 1
+    assert pairs["page"].equals(pairs["page_right"])
+    assert (
+        pairs.select(pl.col("x_px").is_between(pl.col("left_px") - 15, pl.col("right_px") + 15).mean()).item()
+        > 0.95
+    )
