@@ -28,17 +28,41 @@ _STEPS_PER_TOKEN = 3
 _PREVIEW_LETTERS = 25.0
 _HOP_SHAPE = 5.76  # The SD is 5/12 of the mean.
 _LONG_WORD_PULL = 0.5  # Letters of extra distance that a skimmer accepts for each letter of length.
+_CAPITAL_REACH_HOPS = 1.5
 _NEAR_LOOK_BACKS, _SENTENCE_LOOK_BACKS = 0.70, 0.08
-_READ_ON_CHANCE = 0.5
+_SENTENCE_END_PULL = 1.5
+_READ_ON_CHANCE, _REREAD_ON_CHANCE, _LAST_LOOK_WORDS = 0.33, 0.68, 40
+_OPENING_WORDS, _LONGEST_SENTENCE_WORDS = 3, 60
 
 
 class Strategy(NamedTuple):
-    """`hop_letters` is the mean distance between attended words; 0 attends to every word."""
+    """How words are picked.
+
+    Attributes
+    ----------
+    look_back_chance : float
+        That a word of usual doubt is returned to, from a little further on.
+    hop_letters : float
+        The mean distance between attended words; 0 attends to every word.
+    capital_chance : float
+        That a hop goes to a capitalised word, if one is within reach.
+    rereading_chance, topic_rereading_chance : float
+        That a sentence is read again from its start; the second is added for the first of a paragraph.
+    last_look_chance : float
+        That the reader, at the end of the page, checks one more of its last words.
+    heeds_doubt : bool
+        Whether hard words draw more looks back than easy ones.
+    """
 
     mode: int
     look_back_chance: float
     hop_letters: float = 0.0
     skip_line_chance: float = 0.0
+    capital_chance: float = 0.0
+    rereading_chance: float = 0.0
+    topic_rereading_chance: float = 0.0
+    last_look_chance: float = 0.0
+    heeds_doubt: bool = True
 
 
 def empty_route(tokens: NDArray[Any]) -> NDArray[Any]:
@@ -75,17 +99,24 @@ def attend(
     route[count].token, route[count].mode = index, strategy.mode
     count += 1
     # Rereading may use only the room that the words ahead do not need.
-    room = len(route) - count - (len(tokens) - 1 - index)
-    if index > 0 and rng.random() < pull * strategy.look_back_chance * _trouble(tokens[index]):
-        target = _look_back_target(tokens, index, rng)
-        for earlier in range(target, min(index, target + room)):
-            route[count].token, route[count].mode = earlier, strategy.mode
-            route[count].is_look_back = earlier == target
-            route[count].is_reread = True
-            count += 1
-            if rng.random() >= _READ_ON_CHANCE:
-                break
+    end = len(route) - (len(tokens) - 1 - index)
+    target, read_on_chance = _look_back(tokens, index, strategy, pull, rng)
+    for earlier in range(target, min(index, target + end - count)):
+        count = _revisit(route, count, earlier, strategy.mode, earlier == target)
+        if rng.random() >= read_on_chance:
+            break
+    while 0 < index == len(tokens) - 1 and count < end and rng.random() < strategy.last_look_chance:
+        target = _by_doubt(tokens, max(index - _LAST_LOOK_WORDS, 0), index + 1, rng)
+        if target != route[count - 1].token:
+            count = _revisit(route, count, target, strategy.mode, True)
     return count
+
+
+@inlined
+def _revisit(route: NDArray[Any], count: int, token: int, mode: int, is_look_back: bool) -> int:
+    step = route[count]
+    step.token, step.mode, step.is_look_back, step.is_reread = token, mode, is_look_back, True
+    return count + 1
 
 
 @kernel
@@ -107,22 +138,47 @@ def _far(token: Any, after: Any) -> bool:
 
 
 @inlined
-def _trouble(token: Any) -> float:
-    """Rare words and the ends of sentences send readers back more often. About 1 on average."""
-    return (1.5 - 0.08 * token.log_frequency) * (1.5 if token.ends_sentence else 1.0)
+def _look_back(
+    tokens: NDArray[Any], index: int, strategy: Strategy, pull: float, rng: Generator
+) -> tuple[int, float]:
+    """Where token `index` sends the reader (itself, for nowhere), and the chance of reading on at each word."""
+    if index == 0:
+        return index, 0.0
+    if tokens[index].ends_sentence:
+        start = _sentence_start(tokens, index)
+        is_topic = start == 0 or tokens[start - 1].area != tokens[start].area
+        if rng.random() < pull * (strategy.rereading_chance + is_topic * strategy.topic_rereading_chance):
+            return _by_doubt(tokens, start, min(start + _OPENING_WORDS, index), rng), _REREAD_ON_CHANCE
+        pull *= _SENTENCE_END_PULL
+
+    reach = rng.random()
+    if reach < _NEAR_LOOK_BACKS:
+        target = index - 1
+    elif reach < 1 - _SENTENCE_LOOK_BACKS:
+        target = max(index - 2 - int(4 * rng.random()), 0)
+    else:
+        target = _sentence_start(tokens, index - 1)
+    doubt = tokens[target].doubt if strategy.heeds_doubt else 1.0
+    return target if rng.random() < pull * strategy.look_back_chance * doubt else index, _READ_ON_CHANCE
 
 
 @kernel
-def _look_back_target(tokens: NDArray[Any], index: int, rng: Generator) -> int:
-    reach = rng.random()
-    if reach < _NEAR_LOOK_BACKS:
-        return index - 1
-    if reach < 1 - _SENTENCE_LOOK_BACKS:
-        return max(index - 2 - int(4 * rng.random()), 0)
-    start = index - 1
-    while start > 0 and not tokens[start - 1].ends_sentence and tokens[start - 1].area == tokens[index].area:
-        start -= 1
-    return start
+def _sentence_start(tokens: NDArray[Any], index: int) -> int:
+    area, earliest = tokens[index].area, max(index - _LONGEST_SENTENCE_WORDS, 0)
+    while index > earliest and not tokens[index - 1].ends_sentence and tokens[index - 1].area == area:
+        index -= 1
+    return index
+
+
+@kernel
+def _by_doubt(tokens: NDArray[Any], first: int, end: int, rng: Generator) -> int:
+    """One of the tokens from `first` to before `end`, drawn in proportion to doubt."""
+    chosen, total = first, 0.0
+    for index in range(first, end):
+        total += tokens[index].doubt
+        if rng.random() * total < tokens[index].doubt:
+            chosen = index
+    return chosen
 
 
 @inlined
@@ -140,6 +196,11 @@ def _hop(tokens: NDArray[Any], index: int, strategy: Strategy, rng: Generator) -
     hop_px = rng.standard_gamma(_HOP_SHAPE) * strategy.hop_letters / _HOP_SHAPE * token.letter_px
     aim_px = (token.left_px + token.right_px) / 2 + hop_px
     first, end = index + 1, _next_row(tokens, index)
+    if strategy.capital_chance and rng.random() < strategy.capital_chance:
+        reach_px = token.right_px + _CAPITAL_REACH_HOPS * strategy.hop_letters * token.letter_px
+        for candidate in range(first, end):
+            if tokens[candidate].is_capitalised and tokens[candidate].left_px < reach_px:
+                return candidate
     if first == end or aim_px > token.row_right_px:
         first = end
         # A paragraph's opening line is never passed over.

@@ -9,6 +9,8 @@ from gazerig.simulator.strategy import Strategy
 from gazerig.simulator.tasks import READING_MODES
 from gazerig.simulator.traits import ReaderTraits
 
+_SCANNING_HOPS = 1.6  # A scanner's hop, in skimming hops.
+
 
 class Style(NamedTuple):
     """Parameters of word control. The defaults are E-Z Reader 10.2's; comments give their published names."""
@@ -36,6 +38,10 @@ class Style(NamedTuple):
     wrap_up_ms: float = 0.0  # At the end of a clause; twice this at the end of a sentence.
     sweep_programming_share: float = 1.0
     guessing: float = 1.0  # Multiplies the odds that predictability stands for.
+    rereading_guessing: float = 1.0  # And this does so again, for a word that has been read before.
+    novelty_ms: float = 0.0  # As alpha 2, for a token's novelty.
+    aim_left_share: float = 0.0  # Of a word's length: how far left of its centre saccades aim.
+    head_start_ms: float = 0.0  # For how long an eye that is already on the first word has been there.
 
 
 def as_records(*styles: Style) -> NDArray[Any]:
@@ -44,27 +50,44 @@ def as_records(*styles: Style) -> NDArray[Any]:
 
 
 def styles_of(traits: ReaderTraits) -> NDArray[Any]:
-    """This reader's style for each of `READING_MODES`."""
+    """This reader's style for each of `READING_MODES`. The constants of reading are fitted; see the manual."""
     reading = Style(
         familiarity_ms=traits.familiarity_ms,
+        frequency_ms=2.2,
+        predictability_ms=13.0,
+        access_share=0.18,
+        slowing_per_letter=1 + traits.eccentricity_cost,
         programming_ms=traits.programming_ms,
         preferred_letters=traits.preferred_saccade_letters,
-        slowing_per_letter=1 + traits.eccentricity_cost,
-        refixation_per_letter=0.16,
-        wrap_up_ms=20.0,
+        range_error_divisor=2.6,
+        error_per_letter=0.21,
+        refixation_per_letter=0.13,
+        wrap_up_ms=16.0,
+        sweep_programming_share=0.59,
         guessing=traits.guessing,
-        sweep_programming_share=0.7,
+        rereading_guessing=2.6,
+        novelty_ms=12.0,
+        aim_left_share=0.031,
+        head_start_ms=traits.reaction_ms,
     )
     skimming = reading._replace(
         familiarity_ms=0.85 * reading.familiarity_ms,
         failure_chance=0.3 * reading.failure_chance,
         preferred_letters=max(traits.skimming_hop_letters, reading.preferred_letters),
-        slowing_per_letter=1 + 0.6 * traits.eccentricity_cost,
+        slowing_per_letter=1 + 0.35 * traits.eccentricity_cost,
+        error_per_letter=0.1,
         refixation_per_letter=0.05,
         wrap_up_ms=0.0,
+        novelty_ms=0.5 * reading.novelty_ms,
     )
+    # A search for a given form shows no effect of frequency (Rayner & Fischer 1996).
     scanning = skimming._replace(
-        frequency_ms=0.0, predictability_ms=0.0, familiarity_ms=0.7 * reading.familiarity_ms
+        familiarity_ms=0.45 * reading.familiarity_ms,
+        preferred_letters=_SCANNING_HOPS * skimming.preferred_letters,
+        frequency_ms=0.0,
+        predictability_ms=0.0,
+        novelty_ms=0.0,
+        guessing=0.0,
     )
     return as_records(reading, skimming, scanning)
 
@@ -72,12 +95,22 @@ def styles_of(traits: ReaderTraits) -> NDArray[Any]:
 def strategy_of(traits: ReaderTraits, task: str) -> Strategy:
     """How this reader picks words in one of `READING_MODES`."""
     mode, chance = READING_MODES.index(task), float(traits.look_back_chance)
+    hop_letters = float(traits.skimming_hop_letters)
     if task == "scanning":
         return Strategy(
-            mode, 0.5 * chance, hop_letters=1.6 * traits.skimming_hop_letters, skip_line_chance=0.2
+            mode,
+            0.5 * chance,
+            _SCANNING_HOPS * hop_letters,
+            skip_line_chance=0.2,
+            capital_chance=0.7,
+            heeds_doubt=False,
         )
     if task == "skimming":
-        return Strategy(
-            mode, 0.8 * chance, hop_letters=float(traits.skimming_hop_letters), skip_line_chance=0.2
-        )
-    return Strategy(mode, chance)
+        return Strategy(mode, chance, hop_letters, skip_line_chance=0.2)
+    return Strategy(
+        mode,
+        chance,
+        rereading_chance=float(traits.rereading_chance),
+        topic_rereading_chance=float(traits.topic_rereading_chance),
+        last_look_chance=0.65,
+    )

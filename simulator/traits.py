@@ -23,7 +23,7 @@ class ReaderTraits:
     familiarity_ms, programming_ms, preferred_saccade_letters : float
         E-Z Reader's alpha 1, M1 and psi.
     look_back_chance : float
-        That a word sends the reader back to earlier text.
+        That the reader returns to a word of usual difficulty from a little further on.
     tracker_error : float
         Multiplies the device's offset and noise: some eyes are harder to track.
     saccade_speed_deg_s, saccade_saturation_deg : float
@@ -42,6 +42,8 @@ class ReaderTraits:
         In long fixations.
     pupil_response, relevance_strength : float
         Multiply the pupil's responses, and all that interest does to gaze.
+    rereading_chance, topic_rereading_chance : float
+        That a sentence is read again from its start; the second is added for the first of a paragraph.
 
     Raises
     ------
@@ -50,10 +52,10 @@ class ReaderTraits:
     """
 
     # New traits go last, so that a seed keeps its readers.
-    familiarity_ms: float = _trait(115.0, 0.15, (50, 500))
-    programming_ms: float = _trait(140.0, 0.08, (50, 500))
-    preferred_saccade_letters: float = _trait(8.0, 0.12, (2, 20))
-    look_back_chance: float = _trait(0.09, 0.6, (0, 0.5))
+    familiarity_ms: float = _trait(101.0, 0.15, (50, 500))
+    programming_ms: float = _trait(130.0, 0.14, (50, 500))
+    preferred_saccade_letters: float = _trait(5.5, 0.25, (2, 20))
+    look_back_chance: float = _trait(0.061, 0.9, (0, 0.5))
     blinks_per_minute: float = _trait(6.0, 0.6, (0, 60))
     tracker_error: float = _trait(1.0, 0.35, (0, 10))
     saccade_speed_deg_s: float = _trait(600.0, 0.08, (200, 1000))
@@ -61,12 +63,14 @@ class ReaderTraits:
     drift_arcmin2_s: float = _trait(40.0, 0.3, (0, 500))
     pupil_mm: float = _trait(3.9, 0.1, (2, 8))
     reaction_ms: float = _trait(230.0, 0.12, (100, 2000))
-    eccentricity_cost: float = _trait(0.08, 0.5, (0, 0.3))
+    eccentricity_cost: float = _trait(0.14, 0.4, (0, 0.3))
     skimming_hop_letters: float = _trait(10.5, 0.3, (2, 50))
-    guessing: float = _trait(1.4, 0.6, (0, 10))
+    guessing: float = _trait(1.7, 0.9, (0, 10))
     microsaccades_per_s: float = _trait(1.2, 0.4, (0, 5))
     pupil_response: float = _trait(1.0, 0.3, (0, 10))
     relevance_strength: float = _trait(1.0, 0.5, (0, 10))
+    rereading_chance: float = _trait(0.037, 1.2, (0, 0.8))
+    topic_rereading_chance: float = _trait(0.32, 0.8, (0, 1))
 
     def __post_init__(self) -> None:
         for trait in fields(self):
@@ -76,13 +80,16 @@ class ReaderTraits:
 
     @classmethod
     def draw(cls, seed: int, name: str) -> "ReaderTraits":
-        """The reader called `name`: each trait is log-normal about its default."""
+        """The reader called `name`: each trait is log-normal about its default, up to its limit."""
         scores = random_stream(seed, name, "traits").standard_normal(len(fields(cls)))
         scores = scores.clip(-_WIDEST_DRAW_SDS, _WIDEST_DRAW_SDS)
         typical = cls()
         return cls(
             *(
-                getattr(typical, trait.name) * math.exp(trait.metadata["log_sd"] * score)
+                min(
+                    getattr(typical, trait.name) * math.exp(trait.metadata["log_sd"] * score),
+                    trait.metadata["limits"][1],
+                )
                 for trait, score in zip(fields(cls), scores, strict=True)
             )
         )

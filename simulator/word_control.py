@@ -26,7 +26,7 @@ _NEVER = math.inf
 
 _STALL_MS = 400.0
 _FARTHEST_LETTERS = 25.0
-_REREAD_PREDICTABILITY = 0.9
+_IN_VIEW_LETTERS = 3.0
 _VERTICAL_SD_LINES = 0.1
 _SWEEP_UNDERSHOOT, _JUMP_SD_LETTERS = 0.08, 3.0
 _UNDERSWEEP_LOGIT, _UNDERSWEEP_LOGIT_PER_LETTER = -2.7, 0.69
@@ -60,6 +60,7 @@ _READER = np.dtype(
         ("target", "i8"),
         ("target_x_px", "f8"),
         ("falls_short", "?"),
+        ("is_done", "?"),
         ("dilation_mm", "f8"),
     ],
     align=True,
@@ -80,7 +81,7 @@ def follow_route(
     Parameters
     ----------
     tokens, route, styles
-        From `lexicon.tokens_of`, `strategy.plan_route` and `styles.as_records`.
+        From `Lexicon.tokens_of`, `strategy.plan_route` and `styles.as_records`.
 
     Returns
     -------
@@ -104,8 +105,8 @@ def _race(
     movements: NDArray[Any],
 ) -> tuple[int, int]:
     reader, last, count = readers[0], len(route) - 1, 0
-    _begin(reader, tokens[route[0].token], start)
-    while count < len(movements):
+    _begin(reader, tokens, route, styles[route[0].mode], start)
+    while count < len(movements) and not (reader.is_done and count):
         programme_due_ms = reader.programme_due_ms if reader.eye_stage == _RESTING else _NEVER
         due_ms = min(reader.stage_due_ms, reader.integration_due_ms, programme_due_ms, reader.eye_due_ms)
         reader.now_ms = max(reader.now_ms, due_ms)
@@ -117,7 +118,7 @@ def _race(
             if reader.integrating >= reader.failures_before and rng.random() < style.failure_chance:
                 _fail(reader, style, rng)
             elif reader.integrating == last:
-                break
+                _finish(reader, token)
         elif due_ms == reader.stage_due_ms:
             if reader.stage == _SHIFTING:
                 _attend(reader, step, token, style, rng)
@@ -150,11 +151,32 @@ def _race(
 
 
 @inlined
-def _begin(reader: Any, first: Any, start: Pose) -> None:
+def _begin(reader: Any, tokens: NDArray[Any], route: NDArray[Any], style: Any, start: Pose) -> None:
+    first = tokens[route[0].token]
     reader.stage, reader.eye_stage = _AWAITING_EYE, _COMMITTED
     reader.stage_due_ms = reader.integration_due_ms = reader.programme_due_ms = _NEVER
     reader.queued = reader.fixated = reader.row = _NONE
     reader.x_px, reader.y_px, reader.target_x_px = start.x_px, start.y_px, _centre_px(first)
+    is_in_view = (
+        first.left_px - _IN_VIEW_LETTERS * first.letter_px <= start.x_px < first.right_px
+        and abs(start.y_px - first.y_px) < first.height_px / 2
+    )
+    if is_in_view and style.head_start_ms:
+        # The eye was waiting here, so work began when the text appeared, and so did the first programme.
+        reader.now_ms = reader.stage_due_ms = reader.landed_ms = -style.head_start_ms
+        reader.stage, reader.eye_stage, reader.eye_due_ms = _SHIFTING, _RESTING, _NEVER
+        reader.fixated, reader.row = 0, first.row
+        is_short = first.right_px - start.x_px < style.preferred_letters * first.letter_px
+        reader.programmed = int(is_short and len(route) > 1 and not route[1].is_jump)
+        reader.programme_start_ms, reader.programme_due_ms = reader.now_ms, -style.committed_ms
+
+
+@inlined
+def _finish(reader: Any, last: Any) -> None:
+    """A text that was taken in with no saccade still gets one, so that the truth has a fixation on it."""
+    reader.is_done = True
+    reader.target, reader.target_x_px = reader.attended, _centre_px(last)
+    reader.eye_stage, reader.eye_due_ms = _COMMITTED, max(reader.now_ms, 0.0)
 
 
 @kernel
@@ -192,11 +214,10 @@ def _attend(reader: Any, step: Any, token: Any, style: Any, rng: Generator) -> N
     if token.row != reader.row or (step.is_jump and reader.fixated < reader.attended):
         reader.stage, reader.stage_due_ms = _AWAITING_EYE, _NEVER
         return
-    weight = style.guessing * token.predictability
-    predictability = (
-        _REREAD_PREDICTABILITY if step.is_reread else weight / (weight + 1 - token.predictability)
-    )
+    weight = token.predictability * style.guessing * (style.rereading_guessing if step.is_reread else 1.0)
+    predictability = weight / (weight + 1 - token.predictability) if weight else 0.0
     reader.base_ms = style.familiarity_ms - style.frequency_ms * token.log_frequency
+    reader.base_ms += style.novelty_ms * token.novelty
     if reader.integration_due_ms == _NEVER:
         reader.base_ms -= style.predictability_ms * predictability
     reader.stage, reader.stage_due_ms = _CHECKING, reader.now_ms
@@ -265,6 +286,8 @@ def _move_on(
         # The eye first gets to the word that sends it back.
         reader.queued = reader.attended + 1
         return
+    if reader.now_ms < 0 and reader.programmed == reader.attended + 1 and reader.programme_due_ms < _NEVER:
+        return  # The opening saccade is already bound there.
     share = style.sweep_programming_share if token_ahead.row > token.row else 1.0
     _programme(reader, reader.attended + 1, share * style.programming_ms, style, rng)
     reader.programme_due_ms += _wrap_up_ms(step, token, style)
@@ -297,11 +320,15 @@ def _commit(reader: Any, aim: Any, token: Any, style: Any, rng: Generator) -> No
     else:
         haste = style.range_error_log_ms - math.log(reader.now_ms - reader.landed_ms)
         range_error = math.copysign(1.0, letters) * (style.preferred_letters - abs(letters))
-        error = range_error * haste / style.range_error_divisor + scatter
+        error = (
+            range_error * haste / style.range_error_divisor + scatter - style.aim_left_share * token.letters
+        )
         x_px = _centre_px(token) + error * token.letter_px
     reader.target, reader.target_x_px = reader.programmed, _within_row(x_px, token)
     reader.programme_due_ms = _NEVER
-    reader.eye_stage, reader.eye_due_ms = _COMMITTED, reader.now_ms + _draw(style.committed_ms, style, rng)
+    # After a head start, the eye is still not free before time 0.
+    reader.eye_stage = _COMMITTED
+    reader.eye_due_ms = max(reader.now_ms + _draw(style.committed_ms, style, rng), 0.0)
 
 
 @kernel

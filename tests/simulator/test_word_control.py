@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from gazerig.core.seeds import random_stream
-from gazerig.simulator.lexicon import tokens_of
+from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.movements import Pose, SaccadeTiming
 from gazerig.simulator.strategy import Strategy, plan_route
 from gazerig.simulator.styles import Style, as_records
@@ -25,7 +25,7 @@ CLOCKWORK = Style(
 
 
 def sentence(lab, lengths, frequencies, predictabilities):
-    tokens = tokens_of(lab.page(" ".join("x" * length for length in lengths), columns=200)).copy()
+    tokens = Lexicon().tokens_of(lab.page(" ".join("x" * length for length in lengths), columns=200)).copy()
     tokens["log_frequency"], tokens["predictability"] = np.log(frequencies), predictabilities
     return tokens
 
