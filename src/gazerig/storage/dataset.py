@@ -120,7 +120,7 @@ def open_folder(folder: Path) -> Source:
             elif table in timeline.tables:
                 yield timeline.tables[table]
 
-    notes = [] if manifest.complete else [f"{folder} is incomplete: the run did not reach its end."]
+    notes = [] if manifest.complete else [f"{folder} is incomplete: it was cut short."]
     if journals:
         notes.append(
             "Part of it is still a journal, which only gazerig reads. --resume or `gazerig import` makes tables."

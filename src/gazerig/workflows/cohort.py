@@ -16,7 +16,8 @@ from gazerig.core.document import Document
 from gazerig.core.errors import StorageError
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
-from gazerig.core.tracker import Tracker, TrackerInfo
+from gazerig.core.tracker import TrackerInfo
+from gazerig.drivers.synthetic import SyntheticTracker
 from gazerig.presenter.care import LiveCare
 from gazerig.presenter.experiment import Block, Calibration, Experiment
 from gazerig.presenter.layout import Unshowable
@@ -135,7 +136,7 @@ class Cohort:
         self._skipped |= plan.skipped
         connection = self._connect(number, clock)
         assert connection.stand_in
-        tracker = _NoSamples() if self.recipe.fixations_only else connection.tracker
+        tracker = SyntheticTracker(_NoSamples(), clock) if self.recipe.fixations_only else connection.tracker
         rig = Rig(clock, tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US)
         care = _Unwatched(self._experiment, self._size_px, self.recipe.screen, start_us=0)
         Session(plan, Stage(with_stand_in(rig, connection.stand_in), Log(sink), plan.paused, care)).run()
@@ -177,11 +178,13 @@ class _Unwatched(LiveCare):
         return False
 
 
-class _NoSamples(Tracker):
+class _NoSamples:
+    """A `GazeSource` that measures nothing."""
+
     info = TrackerInfo("none", 0, "both", None, simulated=True)
 
-    def _start(self) -> None:
+    def start(self, t_us: int) -> None:
         pass
 
-    def _read(self) -> Samples:
+    def measure(self, until_us: int) -> Samples:
         return Samples.empty()

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gazerig.core.abilities import Calibrates
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.core.viewport import Viewport
@@ -53,7 +54,8 @@ def stored_geometry(
     """What the user said, completed by the device. For a person's gaze, nothing is ever assumed."""
     width_mm, height_mm = connection.monitor_mm or (None, None)
     geometry = hookup.geometry(Geometry(width_mm=width_mm, height_mm=height_mm).updated(given), viewport)
-    if not hookup.has_own_time or connection.tracker.info.simulated:
+    tracker = connection.tracker
+    if not hookup.has_own_time or (tracker.info.simulated and not isinstance(tracker, Calibrates)):
         return geometry
     # A device that knows where its screen is also measures the distance, while the head is positioned.
     will_be_measured = connection.monitor_mm is not None and experiment.calibration.points > 0
