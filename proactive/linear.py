@@ -1,0 +1,104 @@
+"""A z-scored linear classifier that is stored as plain arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+from gazerig.core.errors import InputError
+from gazerig.proactive.estimator import Arrays
+
+Floats = NDArray[np.float64]
+_WIDEST_Z = 8.0
+
+
+def numeric_columns(table: pl.DataFrame) -> list[str]:
+    return [name for name, dtype in table.schema.items() if dtype.is_float()]
+
+
+def matrix(table: pl.DataFrame | ArrayLike, columns: Sequence[str]) -> Floats:
+    """The named columns, with NaN where a value is missing. Anything but a DataFrame is taken as it is."""
+    if not isinstance(table, pl.DataFrame):
+        return np.asarray(table, float)
+    if missing := [name for name in columns if name not in table.columns]:
+        raise InputError(
+            f"The model needs the feature {missing[0]} and {len(missing) - 1} more that this data does not give. "
+            "Train it on data of the same kind, or with other --features."
+        )
+    return table.select(columns).cast(pl.Float64).to_numpy()
+
+
+def class_labels(y: ArrayLike) -> NDArray[Any]:
+    """Labels as an array without objects, of which there must be two kinds."""
+    labels = np.array(np.asarray(y).tolist())
+    if len(np.unique(labels)) < 2:
+        raise InputError("Every example has the same label, and a model needs at least two.")
+    return labels
+
+
+class StandardLinear(ClassifierMixin, BaseEstimator):
+    """Ridge logistic regression, or a soft-margin SVM whose margin is mapped to a probability.
+
+    `columns` names the features in a DataFrame; by default, every column of floats. A missing value counts
+    as the training mean.
+    """
+
+    def __init__(self, kind: str = "logistic", C: float = 1.0, columns: Sequence[str] | None = None) -> None:
+        self.kind, self.C, self.columns = kind, C, columns
+
+    def fit(self, X: pl.DataFrame | ArrayLike, y: ArrayLike) -> "StandardLinear":
+        named = numeric_columns(X) if isinstance(X, pl.DataFrame) else []
+        self.columns_ = np.array(self.columns or named, str)
+        values, labels = np.ma.masked_invalid(matrix(X, self.columns_.tolist())), class_labels(y)
+        self.mean_, deviation = values.mean(axis=0).filled(0), values.std(axis=0).filled(0)
+        self.scale_ = np.where(deviation > 1e-12, deviation, 1.0)
+        scores, self.classes_ = self._scores(X), np.unique(labels)
+        if self.kind == "logistic":
+            fitted = LogisticRegression(C=self.C, max_iter=500).fit(scores, labels)
+            self.coef_, self.intercept_, self.slope_ = fitted.coef_, fitted.intercept_, np.array(1.0)
+        elif self.kind == "svm":
+            positives = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
+            machines = [SVC(kernel="linear", C=self.C).fit(scores, labels == label) for label in positives]
+            self.coef_ = np.vstack([machine.coef_ for machine in machines])
+            self.intercept_ = np.concatenate([machine.intercept_ for machine in machines])
+            # One slope and no offset, so that the likelier class is always the SVM's own answer.
+            margins, hits = scores @ self.coef_.T + self.intercept_, labels[:, None] == positives
+            slope = (
+                LogisticRegression(fit_intercept=False).fit(margins.reshape(-1, 1), hits.ravel()).coef_.item()
+            )
+            self.slope_ = np.array(max(slope, 1e-3))
+        else:
+            raise InputError(f"There is no linear model {self.kind!r}. Choose from logistic, svm.")
+        return self
+
+    def decision_function(self, X: pl.DataFrame | ArrayLike) -> Floats:
+        margins = self._scores(X) @ self.coef_.T + self.intercept_
+        return margins[:, 0] if len(self.classes_) == 2 else margins
+
+    def predict_proba(self, X: pl.DataFrame | ArrayLike) -> Floats:
+        margins = self.slope_ * self.decision_function(X)
+        return softmax(
+            np.column_stack([np.zeros(len(margins)), margins]) if margins.ndim == 1 else margins, axis=1
+        )
+
+    def predict(self, X: pl.DataFrame | ArrayLike) -> NDArray[Any]:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def to_arrays(self) -> Arrays:
+        return {
+            name: getattr(self, name)
+            for name in ("columns_", "classes_", "mean_", "scale_", "coef_", "intercept_", "slope_")
+        }
+
+    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        vars(self).update(arrays)
+
+    def _scores(self, X: pl.DataFrame | ArrayLike) -> Floats:
+        scores = (matrix(X, self.columns_.tolist()) - self.mean_) / self.scale_
+        return np.nan_to_num(scores).clip(-_WIDEST_Z, _WIDEST_Z)
