@@ -1,4 +1,3 @@
-import os
 import shutil
 import sys
 from contextlib import ExitStack
@@ -9,22 +8,12 @@ import pytest
 import gazerig
 from gazerig.core.abilities import CalibrationOutcome
 from gazerig.drivers.tobii.helper import EMULATED_ONLY
-from gazerig.drivers.tobii.sdk import VERSIONS, find_sdk
 
 
 @pytest.fixture(autouse=True)
 def no_real_tobii(monkeypatch):
-    """Without the stand-in, the helper then refuses to search for a tracker or to open one."""
+    """Even in a run that names a real device, these tests can neither search for one nor open it."""
     monkeypatch.setenv(EMULATED_ONLY, "1")
-
-
-@pytest.fixture(scope="session")
-def tobii_sdks():
-    """Each supported SDK, by version."""
-    try:
-        return {version: find_sdk(version, emulated=True) for version in VERSIONS}
-    except gazerig.TrackerError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{error} `make test` fetches it.")
 
 
 @pytest.fixture(scope="session")
