@@ -19,6 +19,7 @@ LID_TRAVEL_US = 45_000
 # A blink that falls due this long before a break waits for it. Over a fixation of 250 ms,
 # that makes blinks about three times as likely there.
 _WAIT_US, _LONG_SACCADE_DEG = 500_000, 10.0
+_BUSY_US = 280_000  # What a blink takes on average, with the lid's travel and that wait.
 _NEW_SCREEN_US, _NEW_SCREEN_URGE = 300_000, 3
 
 
@@ -37,7 +38,7 @@ class BlinkPlan:
         self._long_saccade_px = _LONG_SACCADE_DEG * px_per_deg
         self._due_us = NEVER_US
         if per_minute:
-            self._mean_gap_us = 60e6 / per_minute
+            self._mean_gap_us = 60e6 / per_minute - _BUSY_US
             gap_us = rng.exponential(self._mean_gap_us)
             # The urge to blink builds faster just after the screen has changed.
             gap_us = max(gap_us / _NEW_SCREEN_URGE, gap_us - (_NEW_SCREEN_URGE - 1) * _NEW_SCREEN_US)

@@ -152,9 +152,7 @@ def _slow(knot: int, pupil_mm: float, anatomy: Any) -> _Slow:
         sd_deg = math.sqrt(_DRIFT_VARIANCE_GAIN * anatomy.drift_deg2_s * (knots * _KNOT_US / 1e6))
         x_deg += sd_deg * smooth_noise(anatomy.key + DRIFT_X, knot, knots)
         y_deg += sd_deg * smooth_noise(anatomy.key + DRIFT_Y, knot, knots)
-    disparity_deg = _DISPARITY_SD_DEG * smooth_noise(
-        anatomy.key + DISPARITY, knot, np.int64(_DISPARITY_KNOTS)
-    )
+    disparity_deg = _DISPARITY_SD_DEG * smooth_noise(anatomy.key + DISPARITY, knot, int(_DISPARITY_KNOTS))
     return _Slow(
         x_deg * anatomy.x_px_per_deg,
         y_deg * anatomy.y_px_per_deg,

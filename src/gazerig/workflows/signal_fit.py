@@ -20,12 +20,18 @@ from gazerig.simulator.movements import MOVEMENT, SaccadeTiming, Stretch
 from gazerig.simulator.sensor import BLINK_PUPIL_SHRINK, ONE_EYE_LOSS, ONE_EYE_NOISE, Sensor
 from gazerig.simulator.traits import ReaderTraits
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.signal_quality import SLOWEST_SACCADE_RATE_HZ, Evidence, gather, signal_table
+from gazerig.workflows.signal_quality import (
+    SLOWEST_SACCADE_RATE_HZ,
+    Evidence,
+    gather,
+    main_sequence,
+    signal_table,
+)
 
 _FALLBACK = "tobii-tx300"
-_MAIN_SEQUENCE = ("saccade_speed_deg_s", "saccade_saturation_deg")
 _ROUNDS, _REHEARSED_SACCADES, _REHEARSED_FIXATION_US = 4, 800, 230_000
-_FEWEST_FOR_SPREAD = 3
+_FEWEST_FOR_SPREAD, _SACCADES_FOR_SPREAD = 3, 200
+_FAINTEST_ARTEFACT = 0.25
 _SHORTEST_BLINK_COUNT_S = 20
 
 
@@ -74,15 +80,21 @@ def fit_signal(data: DataSet) -> SignalFit | None:
     table, unfitted = _of_one_tracker(table)
     table = _as_two_eyes(table)
     device = _measured_device(table)
-    traits = {
-        name: _spread(table[name], name) for name in ("pupil_mm", *_MAIN_SEQUENCE) if table[name].count()
-    }
+    traits = {"pupil_mm": _spread(table["pupil_mm"], "pupil_mm")} if table["pupil_mm"].count() else {}
     traits |= _blink_rate(table)
     if measured_deg := _typical(table["rms_s2s_deg"]):
-        amplitudes_deg = np.concatenate([evidence[name]["amplitude_deg"] for name in table["participant"]])
-        medians = {name: traits[name][0] for name in _MAIN_SEQUENCE if name in traits}
-        device, medians = _rehearsed(device, medians, amplitudes_deg)
-        traits |= {name: (median, traits[name][1]) for name, median in medians.items()}
+        people = [evidence[name] for name in table["participant"]]
+        amplitudes_deg, peaks_deg_s = (
+            np.concatenate([person[name] for person in people])
+            for name in ("amplitude_deg", "peak_velocity_deg_s")
+        )
+        medians = (
+            main_sequence(amplitudes_deg, peaks_deg_s) if device.rate_hz >= SLOWEST_SACCADE_RATE_HZ else {}
+        )
+        rehearsed, medians = _rehearsed(device, medians, amplitudes_deg)
+        device = rehearsed if table["blink_shrink"].count() else replace(rehearsed, blink_artefact=1.0)
+        sure = table.filter([len(person["amplitude_deg"]) >= _SACCADES_FOR_SPREAD for person in people])
+        traits |= {name: (median, _spread(sure[name], name)[1]) for name, median in medians.items()}
         if device.rms_s2s_deg > measured_deg / 2:  # or else people differ in their drift, not their noise
             traits["tracker_error"] = (1.0, _spread(table["rms_s2s_deg"], "tracker_error")[1])
     return SignalFit(device, traits, unfitted + _unfitted(table, traits))
@@ -159,12 +171,12 @@ def _blink_rate(table: pl.DataFrame) -> dict[str, tuple[float, float]]:
 
 
 def _rehearsed(
-    measured: Device, main_sequence: dict[str, float], amplitudes_deg: NDArray[np.float64]
+    measured: Device, saccades: dict[str, float], amplitudes_deg: NDArray[np.float64]
 ) -> tuple[Device, dict[str, float]]:
-    """The settings whose simulation gives the noise of `measured`, and this main sequence."""
-    device, settings = measured, dict(main_sequence)
+    """The settings whose simulation shows the noise and artefacts of `measured`, and these saccades."""
+    device, settings = measured, dict(saccades)
     for _ in range(_ROUNDS):
-        got = _rehearse(device, ReaderTraits(**settings), amplitudes_deg)
+        got = _rehearse(device, ReaderTraits(blinks_per_minute=20, **settings), amplitudes_deg)
         if (rms_deg := got.get("rms_s2s_deg")) and (ratio := got.get("noise_ratio")):
             # The tracker's variances add to the eye's.
             step, spread = (
@@ -174,7 +186,10 @@ def _rehearsed(
             )
             ratio = math.sqrt(step / spread) if min(step, spread) > 0 else math.sqrt(2)
             device = _within_limits(device, rms_s2s_deg=math.sqrt(max(step, 0)), noise_ratio=ratio)
-        for name, wanted in main_sequence.items():
+        if (shrink := got.get("blink_shrink")) and measured.blink_artefact > _FAINTEST_ARTEFACT:
+            missed = measured.blink_artefact * BLINK_PUPIL_SHRINK / shrink  # a slow tracker misses the depth
+            device = _within_limits(device, blink_artefact=device.blink_artefact * missed)
+        for name, wanted in saccades.items():
             settings[name] = _possible(settings[name] * wanted / (got.get(name) or wanted), name)
     return device, settings
 
@@ -219,6 +234,7 @@ def _unfitted(table: pl.DataFrame, traits: dict[str, tuple[float, float]]) -> li
         f"the blink rate, which needs {_SHORTEST_BLINK_COUNT_S} s of samples from a participant": (
             "blinks_per_minute" not in traits
         ),
+        "the artefacts of blinks, which need a pupil": not table["blink_shrink"].count(),
         "pupil size, which needs a tracker that gives it in mm": "pupil_mm" not in traits,
         f"saccade speed, which needs about {round(SLOWEST_SACCADE_RATE_HZ, -2)} Hz, the screen's geometry "
         "and some long saccades": "saccade_speed_deg_s" not in traits,

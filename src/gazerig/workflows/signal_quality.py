@@ -19,7 +19,7 @@ from gazerig.simulator.sensor import LONGEST_BURST_US, NOISE_WINDOW_S
 from gazerig.storage.dataset import DataSet
 
 SLOWEST_SACCADE_RATE_HZ = 190
-_FEWEST_SAMPLES, _FEWEST_WINDOWS, _FEWEST_SACCADES = 10, 5, 20
+_FEWEST_SAMPLES, _FEWEST_WINDOWS, _FEWEST_SACCADES, _MOST_SACCADES = 10, 5, 20, 20_000
 _SETTLING_US, _WILD_WINDOW = 10_000, 5.0
 _SHORTEST_BLINK_US, _LONGEST_BLINK_US, _PAUSE_US = 40_000, 700_000, 1_000_000
 _OPEN_LID_US, _SHRUNK = 80_000, 0.9
@@ -77,7 +77,7 @@ class Evidence:
         row = {"duration_s": self.duration_us / 1e6, "rate_hz": rate_hz}
         row |= {"eyes": self.has_left + self.has_right} | self._loss(1e6 / rate_hz) | self._precision()
         if rate_hz >= SLOWEST_SACCADE_RATE_HZ:
-            row |= _main_sequence(self["amplitude_deg"], self["peak_velocity_deg_s"])
+            row |= main_sequence(self["amplitude_deg"], self["peak_velocity_deg_s"])
         return row | {"jitter_fraction": _median(self["jitter"]), "pupil_mm": _median(self["pupil_mm"])}
 
     def _precision(self) -> dict[str, float]:
@@ -188,10 +188,11 @@ def _noise(
     }
 
 
-def _main_sequence(amplitudes_deg: NDArray[Any], peaks_deg_s: NDArray[Any]) -> dict[str, float]:
+def main_sequence(amplitudes_deg: NDArray[Any], peaks_deg_s: NDArray[Any]) -> dict[str, float]:
     """Peak = speed * (1 - exp(-amplitude / saturation)), by least absolute error of the logarithm."""
     usable = (amplitudes_deg > 1) & (peaks_deg_s > 0) & (peaks_deg_s < 1500)
-    amplitudes_deg, peaks_deg_s = amplitudes_deg[usable][:20_000], peaks_deg_s[usable][:20_000]
+    rows = np.flatnonzero(usable)[:: 1 + len(usable) // _MOST_SACCADES]
+    amplitudes_deg, peaks_deg_s = amplitudes_deg[rows], peaks_deg_s[rows]
     if len(amplitudes_deg) < _FEWEST_SACCADES or np.count_nonzero(amplitudes_deg > 6) < 3:
         return {}
     log_speeds = np.log(peaks_deg_s / -np.expm1(-amplitudes_deg / _SATURATIONS_DEG[:, None]))
