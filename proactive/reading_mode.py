@@ -1,6 +1,9 @@
 """Reading or skimming, from a page's four features, judged on readers that the model has not met."""
 
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,22 @@ from gazerig.proactive.page_features import PAGE_FEATURES
 MODES = ("reading", "skimming")
 MODELS = ("logistic", "svm")
 _MAX_FOLDS = 20
+
+
+def _later(name: str, **parameters: Any) -> Callable[[], Any]:
+    """scikit-learn is slow to import, so it waits until a model is wanted."""
+    return lambda: resolve_name(f"gazerig.proactive.{name}")(**deepcopy(parameters))
+
+
+ESTIMATORS: dict[str, Callable[[], Any]] = {
+    "default": _later("mode.classifiers:PageMode"),
+    "logistic": _later("linear:StandardLinear", kind="logistic", columns=PAGE_FEATURES),
+    "svm": _later("linear:StandardLinear", kind="svm", columns=PAGE_FEATURES),
+    "buscher": _later("mode.classifiers:BuscherMode"),
+    "campbell": _later("mode.classifiers:CampbellMode"),
+    "online": _later("mode.classifiers:OnlineMode"),
+}
+"""Each makes an unfitted scikit-learn classifier of the table that `mode_table` gives."""
 
 
 def make_model(name: str) -> Any:

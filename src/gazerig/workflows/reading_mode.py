@@ -1,14 +1,23 @@
 """Joins a data set's fixations and tasks for the reading-or-skimming models."""
 
-import polars as pl
+from typing import Any
 
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
+from gazerig.proactive.mode.stage import POINT, GazeAverager
+from gazerig.proactive.mode.table import trial_table
 from gazerig.proactive.page_features import page_features
 from gazerig.proactive.reading_mode import MODES, HeldOut, classify_held_out
-from gazerig.storage.dataset import DataSet
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.dataset import DataSet, Place
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, table_from_rows
 from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.fixations import fixations
+from gazerig.workflows.detection import nothing_detected
+from gazerig.workflows.fixations import detect_all, fixations
+from gazerig.workflows.progress import Progress, notes, quietly
 
 
 def classify_reading_mode(data: Data, *, screen: Geometry | None = None) -> HeldOut:
@@ -27,3 +36,72 @@ def labelled_features(data: DataSet, found: pl.DataFrame) -> pl.DataFrame:
     return usable.select(*TRIAL_KEY, "task").join(
         page_features(found), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"
     )
+
+
+def mode_table(data: DataSet, *, detector: str = "adaptive", progress: Progress = quietly) -> pl.DataFrame:
+    """The table that the reading-mode classifiers take: a row for each text trial, or trial of unknown kind.
+
+    Practice trials, unfinished ones, and those without a step between two fixations are left out.
+
+    Returns
+    -------
+    DataFrame
+        `participant, trial, doc_id, label`, then the columns of `trial_table`. `label` is the trial's own, or else
+        its task if that is reading or skimming, or else null.
+    """
+    averages = _Averages()
+    detected = [
+        nothing_detected(),
+        *(part for _, part in detect_all(data, detector, progress, averages.listen)),
+    ]
+    found = pl.concat(
+        [part.fixations.select(*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px") for part in detected]
+    )
+    usable = data.table("trials").filter(
+        pl.col("kind").fill_null("text") == "text",
+        pl.col("complete").fill_null(True),
+        ~pl.col("practice").fill_null(False),
+    )
+    label = pl.col("label").fill_null(pl.when(pl.col("task").is_in(MODES)).then("task"))
+    table = usable.select(*TRIAL_KEY, "doc_id", label).join(
+        trial_table(found, averages.table(), data.table("words")),
+        on=TRIAL_KEY,
+        nulls_equal=True,
+        maintain_order="left",
+    )
+    if too_short := len(usable) - len(table):
+        notes.warning(
+            f"{too_short:,} of {len(usable):,} trials are left out: no page of theirs has two fixations."
+        )
+    return table
+
+
+class _Averages:
+    """Averages each page's gaze as the samples go by, so that they are read only once."""
+
+    def __init__(self) -> None:
+        self._averager = GazeAverager()
+        self._blocks: list[tuple[Place, NDArray[Any]]] = []
+        self._latest: Place | None = None
+
+    def listen(self, place: Place, samples: Samples) -> None:
+        if place != self._latest:
+            self._end_page()
+        self._latest = place
+        self._blocks.append((place, self._averager.feed(samples)))
+
+    def table(self) -> pl.DataFrame:
+        self._end_page()
+        points = np.concatenate([np.empty(0, POINT), *(block for _, block in self._blocks)])
+        places = table_from_rows("screens", [place._asdict() for place, _ in self._blocks]).select(PAGE_KEY)
+        rows = np.repeat(np.arange(len(places)), [len(block) for _, block in self._blocks])
+        return places[rows].with_columns(
+            start_ms=points["start_us"] / 1000,
+            end_ms=points["end_us"] / 1000,
+            x_px=points["x_px"],
+            y_px=points["y_px"],
+        )
+
+    def _end_page(self) -> None:
+        if self._latest is not None:
+            self._blocks.append((self._latest, self._averager.flush()))

@@ -1,0 +1,1 @@
+"""Reading or skimming: detectors that follow gaze live, and classifiers of whole trials."""

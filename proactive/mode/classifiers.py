@@ -1,0 +1,138 @@
+"""Classifiers of whole trials. Each sums a trial up in a few numbers, and weighs those by logistic regression."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gazerig.core.errors import InputError
+from gazerig.proactive.estimator import Arrays
+from gazerig.proactive.linear import StandardLinear
+from gazerig.proactive.mode.learned import LearnedDetector, learn_evidence
+from gazerig.proactive.mode.published import BuscherDetector, CampbellDetector, Verdict
+from gazerig.proactive.mode.scale import TextScale
+from gazerig.proactive.mode.stage import Floats
+from gazerig.proactive.mode.table import TEXT_FEATURES, flattened, moves_of, require
+from gazerig.proactive.page_features import PAGE_FEATURES
+
+_ALREADY_SCALED = TextScale(1, 1)
+
+
+class _TrialClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """`X` is a table from `mode_table`."""
+
+    def fit(self, X: pl.DataFrame, y: ArrayLike) -> "_TrialClassifier":
+        self.linear_ = StandardLinear().fit(self._summary(X), y)
+        self.classes_ = self.linear_.classes_
+        return self
+
+    def predict_proba(self, X: pl.DataFrame) -> Floats:
+        check_is_fitted(self)
+        return np.asarray(self.linear_.predict_proba(self._summary(X)))
+
+    def predict(self, X: pl.DataFrame) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def to_arrays(self) -> Arrays:
+        return self.linear_.to_arrays()
+
+    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self.linear_ = StandardLinear()
+        self.linear_.load_arrays(arrays)
+        self.classes_ = self.linear_.classes_
+
+    def _summary(self, trials: pl.DataFrame) -> pl.DataFrame:
+        raise NotImplementedError
+
+
+class PageMode(_TrialClassifier):
+    """Pace and steps in letters and lines; or the paper's four features, if a training trial has no word boxes."""
+
+    def fit(self, X: pl.DataFrame, y: ArrayLike) -> "PageMode":
+        require(X, ["duration_ms"])
+        lacks_words = TEXT_FEATURES[0] in X.columns and X[TEXT_FEATURES[0]].has_nulls()
+        self.features_ = PAGE_FEATURES if lacks_words else [*TEXT_FEATURES, "duration_ms"]
+        super().fit(X, y)
+        return self
+
+    def to_arrays(self) -> Arrays:
+        return super().to_arrays() | {"page_features": np.array(self.features_)}
+
+    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        super().load_arrays(arrays)
+        self.features_ = arrays["page_features"].tolist()
+
+    def _summary(self, trials: pl.DataFrame) -> pl.DataFrame:
+        require(trials, self.features_)
+        return trials.select(self.features_)
+
+
+class BuscherMode(_TrialClassifier):
+    """The shares of a trial's fixations that Buscher's detector calls reading, and skimming."""
+
+    def _summary(self, trials: pl.DataFrame) -> pl.DataFrame:
+        points = flattened(trials)
+        verdicts = BuscherDetector(_ALREADY_SCALED).follow(moves_of(points))
+        return _means(points, reading=verdicts == Verdict.READING, skimming=verdicts == Verdict.SKIMMING)
+
+
+class CampbellMode(_TrialClassifier):
+    """The share of a trial that Campbell & Maglio's detector calls reading."""
+
+    def _summary(self, trials: pl.DataFrame) -> pl.DataFrame:
+        points = flattened(trials, "averages")
+        verdicts = CampbellDetector(_ALREADY_SCALED).follow(moves_of(points))
+        return _means(points, reading=verdicts == Verdict.READING)
+
+
+class OnlineMode(_TrialClassifier):
+    """Learns a live detector from trials that have one label each. A trial is judged by the detector's mean.
+
+    Parameters
+    ----------
+    switch_chance : float
+        How likely the mode is to change at a fixation. More follows switches sooner, and wavers more.
+    """
+
+    def __init__(self, switch_chance: float = 0.02) -> None:
+        self.switch_chance = switch_chance
+
+    def fit(self, X: pl.DataFrame, y: ArrayLike) -> "OnlineMode":
+        if not 0 < self.switch_chance <= 0.5:
+            raise InputError(f"switch_chance must be above 0 and at most 0.5, not {self.switch_chance}.")
+        points, (classes, codes) = flattened(X), np.unique(np.asarray(y), return_inverse=True)
+        if len(classes) != 2:
+            raise InputError(f"The online model needs trials with exactly two labels, not {len(classes)}.")
+        second_class = codes.ravel()[points["row"].to_numpy()] == 1
+        self.evidence_ = learn_evidence(moves_of(points), second_class, self.switch_chance)
+        super().fit(X, y)
+        return self
+
+    def detector(self, scale: TextScale) -> LearnedDetector:
+        """A live stage that gives the probability of `classes_[1]` at each fixation."""
+        check_is_fitted(self)
+        return LearnedDetector(scale, self.evidence_, self.switch_chance)
+
+    def follow(self, trials: pl.DataFrame) -> Floats:
+        """What the live stage gives at every fixation of these trials, in order."""
+        return self.detector(_ALREADY_SCALED).follow(moves_of(flattened(trials)))
+
+    def to_arrays(self) -> Arrays:
+        return super().to_arrays() | {"evidence": self.evidence_}
+
+    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        super().load_arrays(arrays)
+        self.evidence_ = arrays["evidence"]
+
+    def _summary(self, trials: pl.DataFrame) -> pl.DataFrame:
+        return _means(flattened(trials), belief=self.follow(trials))
+
+
+def _means(points: pl.DataFrame, **values: NDArray[Any]) -> pl.DataFrame:
+    rows = points["row"].to_numpy()
+    return pl.DataFrame({name: np.bincount(rows, each) / np.bincount(rows) for name, each in values.items()})
