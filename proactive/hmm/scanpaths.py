@@ -1,0 +1,134 @@
+"""From a table of titles to what the model observes: visits in time order, cut into segments."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from gazerig.core.errors import InputError
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+VISIT_COLUMNS = ("visit_order", "visit_fixations", "visit_ms", "visit_word")
+COLUMNS = ("page", "word_count", *VISIT_COLUMNS)
+
+
+class Move(IntEnum):
+    """Where the eyes go after a visit."""
+
+    NEXT_WORD = 0
+    SKIP = 1
+    BACK = 2
+    NEW_TITLE = 3
+    END_OF_PAGE = 4
+    AWAY_FOR_NOW = 5
+    AWAY_FOR_GOOD = 6
+
+
+# The values that each discrete observation takes: one or several fixations, and the move.
+SYMBOL_SHAPE = (2, len(Move))
+
+
+class Segments(NamedTuple):
+    """Runs of visits within one title. Segment j is visits `bounds[j]` to `bounds[j + 1]`."""
+
+    bounds: Integers
+    symbol: Integers  # of each visit: a flat index into SYMBOL_SHAPE
+    log_ms: Floats
+
+
+class Scanpaths(NamedTuple):
+    """Segments run page by page, in time order. A title is its row in the table."""
+
+    segments: Segments
+    title_of_segment: Integers
+    page_of_title: Integers  # pages are numbered from 0 as they first appear
+
+
+def read_scanpaths(titles: pl.DataFrame, sees_order: bool) -> Scanpaths:
+    """Raises InputError if the table is not as `TitleHMM` describes it."""
+    _check_columns(titles)
+    titles = titles.select(COLUMNS).with_row_index("title")
+    titles = titles.with_columns(page=pl.col("title").min().over("page").rank("dense") - 1)
+    visits = _visits(titles)
+    opens = pl.col("title").ne_missing(pl.col("title").shift())
+    visits = visits.select(
+        "title",
+        opens=opens,
+        several=pl.col("visit_fixations") > 1,
+        move=_move(sees_order),
+        log_ms=pl.col("visit_ms").log(),
+    )
+    starts = np.flatnonzero(visits["opens"].to_numpy())
+    observed = tuple(visits[name].cast(pl.Int64).to_numpy() for name in ("several", "move"))
+    segments = Segments(
+        bounds=np.append(starts, len(visits)),
+        symbol=np.asarray(np.ravel_multi_index(observed, SYMBOL_SHAPE)),
+        log_ms=visits["log_ms"].to_numpy(writable=True),
+    )
+    return Scanpaths(
+        segments,
+        visits["title"].to_numpy()[starts].astype(np.int64),
+        titles["page"].to_numpy().astype(np.int64),
+    )
+
+
+def _move(sees_order: bool) -> pl.Expr:
+    title, page, step = pl.col("title"), pl.col("page"), pl.col("visit_word").diff().shift(-1)
+    within = pl.when(step > 1).then(Move.SKIP).when(step == 1).then(Move.NEXT_WORD).otherwise(Move.BACK)
+    if sees_order:
+        away = (
+            pl.when(page.is_last_distinct())
+            .then(Move.END_OF_PAGE)
+            .when(title.is_first_distinct().shift(-1))
+            .then(Move.NEW_TITLE)
+            .otherwise(Move.BACK)
+        )
+    else:
+        away = pl.when(title.is_last_distinct()).then(Move.AWAY_FOR_GOOD).otherwise(Move.AWAY_FOR_NOW)
+    return pl.when(title == title.shift(-1)).then(within).otherwise(away)
+
+
+def _check_columns(titles: pl.DataFrame) -> None:
+    if not isinstance(titles, pl.DataFrame):
+        raise InputError(
+            f"The HMM needs a polars DataFrame with a row for each title, not {type(titles).__name__}. "
+            "In a pipeline, call set_output(transform='polars') on the steps before it."
+        )
+    if missing := [name for name in COLUMNS if name not in titles.columns]:
+        raise InputError(
+            f"The table of titles has no {', '.join(missing)}. The HMM needs {', '.join(COLUMNS)}."
+        )
+    if titles["page"].has_nulls():
+        raise InputError("Some titles have no page. Give the titles that were shown together the same ID.")
+    for name in VISIT_COLUMNS:
+        kind = titles.schema[name]
+        if not (isinstance(kind, pl.List) and (kind.inner.is_numeric() or kind.inner == pl.Null)):
+            raise InputError(f"{name} holds {kind}. It must hold a list of numbers, one for each visit.")
+
+
+def _visits(titles: pl.DataFrame) -> pl.DataFrame:
+    """A row for each visit, by page and time."""
+    first, *others = (pl.col(name).list.len().fill_null(0) for name in VISIT_COLUMNS)
+    uneven = pl.any_horizontal(length != first for length in others)
+    _refuse(titles, uneven, "its visit lists differ in length. Give each an entry for every visit")
+    visits = (
+        titles.filter(first > 0)
+        .with_columns(pl.col(VISIT_COLUMNS).cast(pl.List(pl.Float64)))
+        .explode(VISIT_COLUMNS)
+        .sort("page", "visit_order")
+    )
+    unknown = ~pl.all_horizontal(pl.col(VISIT_COLUMNS).is_finite().fill_null(False))
+    _refuse(visits, unknown, "a visit has a missing or infinite value. Leave that visit out")
+    _refuse(visits, pl.col("visit_ms") <= 0, "a visit_ms is not above 0. Leave that visit out")
+    tied = (pl.col("visit_order").diff() == 0) & (pl.col("page") == pl.col("page").shift())
+    _refuse(visits, tied, "a visit_order occurs twice on its page. Give each showing of a page its own ID")
+    return visits
+
+
+def _refuse(table: pl.DataFrame, fault: pl.Expr, message: str) -> None:
+    if len(rows := table.select(pl.col("title").filter(fault))):
+        raise InputError(f"Row {rows['title'][0]} of the table of titles: {message}.")
