@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
 from gazerig.simulator.devices import Device, find_device
-from gazerig.simulator.lexicon import check_language
+from gazerig.simulator.languages import check_language
 from gazerig.simulator.traits import ReaderTraits
 from gazerig.storage.output import write_text
 from gazerig.storage.text_files import read_text
@@ -81,7 +81,7 @@ class SimulatorSettings(_Strict):
         scores = random_stream(seed, name, "traits").standard_normal(len(TRAIT_LIMITS))
         scores = scores.clip(-_WIDEST_DRAW_SDS, _WIDEST_DRAW_SDS)
         drawn = {
-            trait: min(max(spread.median * math.exp(spread.log_sd * score), low), high)
+            trait: float(min(max(spread.median * math.exp(spread.log_sd * score), low), high))
             for (trait, (low, high)), score in zip(TRAIT_LIMITS.items(), scores, strict=True)
             if (spread := self.readers.get(trait))
         }

@@ -1,0 +1,108 @@
+"""Fixations and words in the units of reading research. People and simulated readers both come through here."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from gazerig.gaze.tables import Scanpaths
+from gazerig.storage.schema import PAGE_KEY, table_from_rows
+
+_LINE_KEY = [*PAGE_KEY, "line"]
+_SWEEP_LETTERS = 25
+
+
+@dataclass(frozen=True)
+class Readings:
+    """What was done on some pages of text.
+
+    Attributes
+    ----------
+    fixations : DataFrame
+        Those on a line, but for each page's first and last, which the change of screen cuts short. They have
+        `duration_ms` and `margin_letters` (from the line's start); `saccade_letters` if the next fixation is
+        on the same line, negative leftwards; and `after_sweep` and `before_sweep`.
+    words : DataFrame
+        Word measures and `letters`, for the words that first-pass measures suit: all letters, at neither end
+        of a line, on a line that was fixated, and not beyond where the reader stopped.
+    """
+
+    fixations: pl.DataFrame
+    words: pl.DataFrame
+
+    @classmethod
+    def of(cls, fixations: pl.DataFrame, words: pl.DataFrame) -> "Readings":
+        """From the tables that `Scanpaths` takes. Each page's fixations are together and in order of time."""
+        scanpaths = Scanpaths(fixations, words, table_from_rows("areas", []))
+        return cls(_moves(scanpaths.fixations(), _lines(words)), _inner_words(scanpaths.word_measures()))
+
+    @property
+    def readers(self) -> list[str]:
+        return sorted({*self.fixations["participant"].unique(), *self.words["participant"].unique()})
+
+    def only(self, trials: pl.DataFrame) -> "Readings":
+        """The rows that match `trials` on all of its columns."""
+        return Readings(
+            *(
+                table.join(trials, on=trials.columns, how="semi", maintain_order="left")
+                for table in (self.fixations, self.words)
+            )
+        )
+
+
+def letter_px(words: pl.DataFrame) -> float:
+    """The usual advance of a character."""
+    return float(_lines(words).select(pl.col("letter_px").median()).item())
+
+
+def _lines(words: pl.DataFrame) -> pl.DataFrame:
+    lines = words.group_by(_LINE_KEY).agg(
+        line_left_px=pl.col("left_px").min(),
+        width_px=pl.col("right_px").max() - pl.col("left_px").min(),
+        characters=(pl.col("word").str.len_chars() + 1).sum() - 1,
+    )
+    # The median, since a line with a column's gap in it would seem to have very wide letters.
+    advance_px = (pl.col("width_px") / pl.col("characters")).median().over(PAGE_KEY)
+    return lines.select(*_LINE_KEY, "line_left_px", letter_px=advance_px)
+
+
+def _moves(fixations: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
+    page = pl.struct(PAGE_KEY).rle_id()
+    letters_on = (pl.col("x_px").shift(-1) - pl.col("x_px")) / pl.col("letter_px")
+    lines_on = pl.col("line").shift(-1) - pl.col("line")
+    is_sweep = ((lines_on > 0) & (letters_on < -_SWEEP_LETTERS)).fill_null(False)
+    return (
+        fixations.join(lines, on=_LINE_KEY, how="left", maintain_order="left")
+        .select(
+            "participant",
+            "trial",
+            duration_ms=pl.col("end_ms") - pl.col("start_ms"),
+            margin_letters=(pl.col("x_px") - pl.col("line_left_px")) / pl.col("letter_px"),
+            saccade_letters=pl.when(lines_on == 0).then(letters_on),
+            before_sweep=is_sweep,
+            after_sweep=is_sweep.shift(1),
+            showing=page,
+        )
+        .filter(pl.col("showing").shift(1) == pl.col("showing").shift(-1))
+        .drop_nulls("margin_letters")
+        .drop("showing")
+    )
+
+
+def _inner_words(words: pl.DataFrame) -> pl.DataFrame:
+    line, seen = pl.col("line_id"), pl.col("fixation_count") > 0
+    return (
+        words.with_columns(page_id=pl.struct(PAGE_KEY).rle_id(), line_id=pl.struct(_LINE_KEY).rle_id())
+        .filter(
+            line.shift(1) == line.shift(-1),
+            seen.any().over(line),
+            pl.col("word_index") <= pl.col("word_index").filter(seen).max().over("page_id"),
+            pl.col("word").str.contains(r"^[\p{L}\p{M}]+$"),
+        )
+        .select(
+            *("participant", "trial", "word", "skipped"),
+            pl.when(~pl.col("skipped")).then(
+                pl.col("refixated", "first_fixation_ms", "gaze_ms", "landing_letters")
+            ),
+            letters=pl.col("word").str.len_chars(),
+        )
+    )
