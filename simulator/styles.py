@@ -59,15 +59,14 @@ def styles_of(traits: ReaderTraits) -> NDArray[Any]:
         slowing_per_letter=1 + traits.eccentricity_cost,
         programming_ms=traits.programming_ms,
         preferred_letters=traits.preferred_saccade_letters,
-        range_error_divisor=2.6,
-        error_per_letter=0.21,
-        refixation_per_letter=0.13,
-        wrap_up_ms=16.0,
-        sweep_programming_share=0.59,
+        error_per_letter=0.22,
+        refixation_per_letter=0.16,
+        wrap_up_ms=13.0,
+        sweep_programming_share=0.65,
         guessing=traits.guessing,
-        rereading_guessing=2.6,
-        novelty_ms=12.0,
-        aim_left_share=0.031,
+        rereading_guessing=4.0,
+        novelty_ms=11.0,
+        aim_left_share=0.04,
         head_start_ms=traits.reaction_ms,
     )
     skimming = reading._replace(
@@ -106,11 +105,11 @@ def strategy_of(traits: ReaderTraits, task: str) -> Strategy:
             heeds_doubt=False,
         )
     if task == "skimming":
-        return Strategy(mode, chance, hop_letters, skip_line_chance=0.2)
+        return Strategy(mode, 1.3 * chance, hop_letters, skip_line_chance=0.2)
     return Strategy(
         mode,
         chance,
         rereading_chance=float(traits.rereading_chance),
         topic_rereading_chance=float(traits.topic_rereading_chance),
-        last_look_chance=0.65,
+        last_look_chance=0.77,
     )

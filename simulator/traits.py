@@ -52,10 +52,10 @@ class ReaderTraits:
     """
 
     # New traits go last, so that a seed keeps its readers.
-    familiarity_ms: float = _trait(101.0, 0.15, (50, 500))
-    programming_ms: float = _trait(130.0, 0.14, (50, 500))
-    preferred_saccade_letters: float = _trait(5.5, 0.25, (2, 20))
-    look_back_chance: float = _trait(0.061, 0.9, (0, 0.5))
+    familiarity_ms: float = _trait(102.0, 0.15, (50, 500))
+    programming_ms: float = _trait(131.0, 0.1, (50, 500))
+    preferred_saccade_letters: float = _trait(5.5, 0.2, (2, 20))
+    look_back_chance: float = _trait(0.043, 1.2, (0, 0.5))
     blinks_per_minute: float = _trait(6.0, 0.6, (0, 60))
     tracker_error: float = _trait(1.0, 0.35, (0, 10))
     saccade_speed_deg_s: float = _trait(600.0, 0.08, (200, 1000))
@@ -63,14 +63,14 @@ class ReaderTraits:
     drift_arcmin2_s: float = _trait(40.0, 0.3, (0, 500))
     pupil_mm: float = _trait(3.9, 0.1, (2, 8))
     reaction_ms: float = _trait(230.0, 0.12, (100, 2000))
-    eccentricity_cost: float = _trait(0.14, 0.4, (0, 0.3))
-    skimming_hop_letters: float = _trait(10.5, 0.3, (2, 50))
-    guessing: float = _trait(1.7, 0.9, (0, 10))
+    eccentricity_cost: float = _trait(0.15, 0.65, (0, 0.3))
+    skimming_hop_letters: float = _trait(9.5, 0.3, (2, 50))
+    guessing: float = _trait(1.9, 1.0, (0, 10))
     microsaccades_per_s: float = _trait(1.2, 0.4, (0, 5))
     pupil_response: float = _trait(1.0, 0.3, (0, 10))
     relevance_strength: float = _trait(1.0, 0.5, (0, 10))
-    rereading_chance: float = _trait(0.037, 1.2, (0, 0.8))
-    topic_rereading_chance: float = _trait(0.32, 0.8, (0, 1))
+    rereading_chance: float = _trait(0.045, 1.5, (0, 0.8))
+    topic_rereading_chance: float = _trait(0.28, 0.8, (0, 1))
 
     def __post_init__(self) -> None:
         for trait in fields(self):

@@ -16,6 +16,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import inlined, kernel
+from gazerig.simulator.dice import DICE_FIELDS, gamma, normal, uniform
 from gazerig.simulator.movements import MOVEMENT, Pose, SaccadeTiming, Stretch
 
 # Stages of identification, and of the eye.
@@ -62,6 +63,7 @@ _READER = np.dtype(
         ("falls_short", "?"),
         ("is_done", "?"),
         ("dilation_mm", "f8"),
+        *DICE_FIELDS,
     ],
     align=True,
 )
@@ -89,7 +91,8 @@ def follow_route(
         It ends when the last word has been integrated and the eye has landed.
     """
     movements = np.empty(_MOVEMENTS_PER_STEP * (len(route) + 4), MOVEMENT)
-    count, until_us = _race(np.zeros(1, _READER), tokens, route, styles, timing, start, rng, movements)
+    key = rng.bit_generator.random_raw() >> 1
+    count, until_us = _race(np.zeros(1, _READER), tokens, route, styles, timing, start, key, movements)
     return Stretch(movements[:count], until_us)
 
 
@@ -101,10 +104,11 @@ def _race(
     styles: NDArray[Any],
     timing: SaccadeTiming,
     start: Pose,
-    rng: Generator,
+    key: int,
     movements: NDArray[Any],
 ) -> tuple[int, int]:
     reader, last, count = readers[0], len(route) - 1, 0
+    reader.dice_key = key
     _begin(reader, tokens, route, styles[route[0].mode], start)
     while count < len(movements) and not (reader.is_done and count):
         programme_due_ms = reader.programme_due_ms if reader.eye_stage == _RESTING else _NEVER
@@ -115,38 +119,40 @@ def _race(
 
         if due_ms == reader.integration_due_ms:
             reader.integration_due_ms = _NEVER
-            if reader.integrating >= reader.failures_before and rng.random() < style.failure_chance:
-                _fail(reader, style, rng)
+            if reader.integrating >= reader.failures_before and uniform(reader) < style.failure_chance:
+                _fail(reader, style)
             elif reader.integrating == last:
                 _finish(reader, token)
         elif due_ms == reader.stage_due_ms:
             if reader.stage == _SHIFTING:
-                _attend(reader, step, token, style, rng)
+                _attend(reader, step, token, style)
             elif reader.stage == _CHECKING:
                 reader.stage = _ACCESSING
-                reader.stage_due_ms = reader.now_ms + _draw(style.access_share * reader.base_ms, style, rng)
+                reader.stage_due_ms = reader.now_ms + gamma(
+                    style.access_share * reader.base_ms, style.gamma_shape, reader
+                )
                 if reader.attended < last:
                     ahead = route[reader.attended + 1]
-                    _move_on(reader, step, token, ahead, tokens[ahead.token], style, rng)
+                    _move_on(reader, step, token, ahead, tokens[ahead.token], style)
             else:
-                _finish_access(reader, step, token, reader.attended == last, style, rng)
+                _finish_access(reader, step, token, reader.attended == last, style)
         elif due_ms == programme_due_ms:
             aim = route[reader.programmed]
-            _commit(reader, aim, tokens[aim.token], style, rng)
+            _commit(reader, aim, tokens[aim.token], style)
         elif reader.eye_stage == _COMMITTED:
             movement, aim = movements[count], route[reader.target]
-            _launch(reader, tokens[aim.token], timing, start.t_us, rng, movement)
+            _launch(reader, tokens[aim.token], timing, start.t_us, movement)
             under = tokens[_token_at(tokens, aim.token, reader.target_x_px)]
             movement.word_index, movement.line, movement.mode = under.word_index, under.line, aim.mode
             count += 1
         elif reader.eye_stage == _FLYING:
-            _land(reader, movements[count - 1], tokens[route[reader.target].token], style, rng)
+            _land(reader, movements[count - 1], tokens[route[reader.target].token], style)
             if reader.stage == _AWAITING_EYE:
-                _attend(reader, step, token, style, rng)
+                _attend(reader, step, token, style)
         elif reader.eye_stage == _SEEING:
             _see(reader, token, style)
         else:
-            _end_stall(reader, token, style, rng)
+            _end_stall(reader, token, style)
     return count, max(start.t_us + round(1000 * reader.now_ms), movements[count - 1].landing_us)
 
 
@@ -185,13 +191,6 @@ def _centre_px(token: Any) -> float:
 
 
 @kernel
-def _draw(mean_ms: float, style: Any, rng: Generator) -> float:
-    if style.gamma_shape == math.inf:
-        return mean_ms
-    return rng.standard_gamma(style.gamma_shape) * mean_ms / style.gamma_shape
-
-
-@kernel
 def _wrap_up_ms(step: Any, token: Any, style: Any) -> float:
     return style.wrap_up_ms * (token.ends_clause + 2 * token.ends_sentence) + step.linger_ms
 
@@ -209,7 +208,7 @@ def _slowing(token: Any, x_px: float, style: Any) -> float:
 
 
 @kernel
-def _attend(reader: Any, step: Any, token: Any, style: Any, rng: Generator) -> None:
+def _attend(reader: Any, step: Any, token: Any, style: Any) -> None:
     """Start the familiarity check, if the word is in view."""
     if token.row != reader.row or (step.is_jump and reader.fixated < reader.attended):
         reader.stage, reader.stage_due_ms = _AWAITING_EYE, _NEVER
@@ -224,8 +223,8 @@ def _attend(reader: Any, step: Any, token: Any, style: Any, rng: Generator) -> N
     if step.is_look_back:
         reader.stage_due_ms += style.visual_lag_ms
     reader.slowing = _slowing(token, reader.x_px, style)
-    if rng.random() >= predictability:
-        reader.stage_due_ms += _draw(reader.base_ms, style, rng) * reader.slowing
+    if uniform(reader) >= predictability:
+        reader.stage_due_ms += gamma(reader.base_ms, style.gamma_shape, reader) * reader.slowing
 
 
 @kernel
@@ -239,39 +238,45 @@ def _see(reader: Any, token: Any, style: Any) -> None:
 
 
 @kernel
-def _finish_access(reader: Any, step: Any, token: Any, is_last: bool, style: Any, rng: Generator) -> None:
+def _finish_access(reader: Any, step: Any, token: Any, is_last: bool, style: Any) -> None:
     if reader.integration_due_ms < _NEVER and reader.integrating >= reader.failures_before:
-        _fail(reader, style, rng)
+        _fail(reader, style)
         return
     wrapped_up_ms = reader.now_ms + _wrap_up_ms(step, token, style)
     reader.dilation_mm += step.dilation_mm + _HARD_WORD_MM * max(
         0.0, 1 - token.log_frequency / _EASY_LOG_FREQUENCY
     )
     reader.integrating = reader.attended
-    reader.integration_due_ms = wrapped_up_ms + _draw(style.integration_ms, style, rng)
+    reader.integration_due_ms = wrapped_up_ms + gamma(style.integration_ms, style.gamma_shape, reader)
     if is_last:
         reader.stage, reader.stage_due_ms = _IDENTIFIED, _NEVER
     else:
         reader.attended += 1
-        reader.stage, reader.stage_due_ms = _SHIFTING, wrapped_up_ms + _draw(style.attention_ms, style, rng)
+        reader.stage, reader.stage_due_ms = (
+            _SHIFTING,
+            wrapped_up_ms + gamma(style.attention_ms, style.gamma_shape, reader),
+        )
 
 
 @kernel
-def _fail(reader: Any, style: Any, rng: Generator) -> None:
+def _fail(reader: Any, style: Any) -> None:
     """The word did not fit its sentence: attention and the eye go back to it."""
     reader.attended, reader.failures_before = reader.integrating, reader.integrating + 1
     reader.integration_due_ms, reader.queued = _NEVER, _NONE
-    reader.stage, reader.stage_due_ms = _SHIFTING, reader.now_ms + _draw(style.attention_ms, style, rng)
-    _programme(reader, reader.attended, style.programming_ms, style, rng)
+    reader.stage, reader.stage_due_ms = (
+        _SHIFTING,
+        reader.now_ms + gamma(style.attention_ms, style.gamma_shape, reader),
+    )
+    _programme(reader, reader.attended, style.programming_ms, style)
 
 
 # Saccades
 
 
 @kernel
-def _programme(reader: Any, target: int, mean_ms: float, style: Any, rng: Generator) -> None:
+def _programme(reader: Any, target: int, mean_ms: float, style: Any) -> None:
     """Start M1. It cancels a running one, which is how words come to be skipped."""
-    duration_ms = _draw(mean_ms, style, rng)
+    duration_ms = gamma(mean_ms, style.gamma_shape, reader)
     if reader.programme_due_ms < _NEVER:
         duration_ms -= min(reader.now_ms - reader.programme_start_ms, style.reusable_share * duration_ms)
     reader.programmed = target
@@ -279,9 +284,7 @@ def _programme(reader: Any, target: int, mean_ms: float, style: Any, rng: Genera
 
 
 @kernel
-def _move_on(
-    reader: Any, step: Any, token: Any, ahead: Any, token_ahead: Any, style: Any, rng: Generator
-) -> None:
+def _move_on(reader: Any, step: Any, token: Any, ahead: Any, token_ahead: Any, style: Any) -> None:
     if ahead.is_look_back and reader.programme_due_ms < _NEVER:
         # The eye first gets to the word that sends it back.
         reader.queued = reader.attended + 1
@@ -289,32 +292,32 @@ def _move_on(
     if reader.now_ms < 0 and reader.programmed == reader.attended + 1 and reader.programme_due_ms < _NEVER:
         return  # The opening saccade is already bound there.
     share = style.sweep_programming_share if token_ahead.row > token.row else 1.0
-    _programme(reader, reader.attended + 1, share * style.programming_ms, style, rng)
+    _programme(reader, reader.attended + 1, share * style.programming_ms, style)
     reader.programme_due_ms += _wrap_up_ms(step, token, style)
 
 
 @kernel
-def _end_stall(reader: Any, token: Any, style: Any, rng: Generator) -> None:
+def _end_stall(reader: Any, token: Any, style: Any) -> None:
     reader.eye_due_ms = _NEVER
     on_word = token.left_px - token.letter_px <= reader.x_px < token.right_px
     if reader.programme_due_ms == _NEVER and (reader.stage == _AWAITING_EYE or not on_word):
-        _programme(reader, reader.attended, style.programming_ms, style, rng)
+        _programme(reader, reader.attended, style.programming_ms, style)
     else:
         reader.eye_due_ms = reader.now_ms + _STALL_MS
 
 
 @kernel
-def _commit(reader: Any, aim: Any, token: Any, style: Any, rng: Generator) -> None:
+def _commit(reader: Any, aim: Any, token: Any, style: Any) -> None:
     """M1 ends: the landing place is settled, and nothing can cancel the saccade."""
     letters = (_centre_px(token) - reader.x_px) / token.letter_px
     error_sd = style.error_letters + style.error_per_letter * abs(letters)
     is_jump = token.row != reader.row or (aim.is_jump and reader.fixated != reader.programmed)
-    scatter = rng.standard_normal() * (min(error_sd, _JUMP_SD_LETTERS) if is_jump else error_sd)
+    scatter = normal(reader) * (min(error_sd, _JUMP_SD_LETTERS) if is_jump else error_sd)
     if token.row > reader.row and letters < -_FARTHEST_LETTERS:
         inset = scatter - _SWEEP_UNDERSHOOT * letters
         x_px = token.left_px + inset * token.letter_px
         odds = math.exp(_UNDERSWEEP_LOGIT + _UNDERSWEEP_LOGIT_PER_LETTER * inset)
-        reader.falls_short = inset > _CORRECTION_AIM_LETTERS + 1 and rng.random() < 1 - 1 / (1 + odds)
+        reader.falls_short = inset > _CORRECTION_AIM_LETTERS + 1 and uniform(reader) < 1 - 1 / (1 + odds)
     elif is_jump:
         x_px = _centre_px(token) + scatter * token.letter_px
     else:
@@ -328,7 +331,7 @@ def _commit(reader: Any, aim: Any, token: Any, style: Any, rng: Generator) -> No
     reader.programme_due_ms = _NEVER
     # After a head start, the eye is still not free before time 0.
     reader.eye_stage = _COMMITTED
-    reader.eye_due_ms = max(reader.now_ms + _draw(style.committed_ms, style, rng), 0.0)
+    reader.eye_due_ms = max(reader.now_ms + gamma(style.committed_ms, style.gamma_shape, reader), 0.0)
 
 
 @kernel
@@ -337,18 +340,16 @@ def _within_row(x_px: float, token: Any) -> float:
 
 
 @kernel
-def _launch(
-    reader: Any, token: Any, timing: SaccadeTiming, origin_us: int, rng: Generator, movement: Any
-) -> None:
+def _launch(reader: Any, token: Any, timing: SaccadeTiming, origin_us: int, movement: Any) -> None:
     movement.from_x_px, movement.from_y_px, movement.x_px = reader.x_px, reader.y_px, reader.target_x_px
-    movement.y_px = token.y_px + _VERTICAL_SD_LINES * token.height_px * rng.standard_normal()
+    movement.y_px = token.y_px + _VERTICAL_SD_LINES * token.height_px * normal(reader)
     amplitude_deg = math.hypot(
         (movement.x_px - reader.x_px) / timing.x_px_per_deg,
         (movement.y_px - reader.y_px) / timing.y_px_per_deg,
     )
     typical_ms = timing.base_ms + timing.ms_per_deg * amplitude_deg
     reader.eye_stage = _FLYING
-    reader.eye_due_ms = reader.now_ms + typical_ms * math.exp(timing.log_sd * rng.standard_normal())
+    reader.eye_due_ms = reader.now_ms + typical_ms * math.exp(timing.log_sd * normal(reader))
     movement.dilation_mm, reader.dilation_mm = reader.dilation_mm, 0.0
     movement.launch_us = origin_us + round(1000 * reader.now_ms)
     movement.landing_us = origin_us + round(1000 * reader.eye_due_ms)
@@ -366,13 +367,13 @@ def _token_at(tokens: NDArray[Any], index: int, x_px: float) -> int:
 
 
 @kernel
-def _land(reader: Any, movement: Any, token: Any, style: Any, rng: Generator) -> None:
+def _land(reader: Any, movement: Any, token: Any, style: Any) -> None:
     reader.x_px, reader.y_px, reader.landed_ms = movement.x_px, movement.y_px, reader.now_ms
     if reader.falls_short:
         # An undersweep: the correction follows whatever the word here is.
         aim_px = min(_centre_px(token), token.left_px + _CORRECTION_AIM_LETTERS * token.letter_px)
-        aim_px += style.error_letters * token.letter_px * rng.standard_normal()
-        pause_ms = rng.standard_gamma(_UNDERSWEEP_SHAPE) * _UNDERSWEEP_MS / _UNDERSWEEP_SHAPE
+        aim_px += style.error_letters * token.letter_px * normal(reader)
+        pause_ms = gamma(_UNDERSWEEP_MS, _UNDERSWEEP_SHAPE, reader)
         reader.falls_short, reader.target_x_px = False, _within_row(aim_px, token)
         reader.eye_stage, reader.eye_due_ms = _COMMITTED, reader.now_ms + max(pause_ms, _SHORTEST_FIXATION_MS)
         return
@@ -381,7 +382,9 @@ def _land(reader: Any, movement: Any, token: Any, style: Any, rng: Generator) ->
     if reader.programme_due_ms < _NEVER:
         return
     if reader.queued != _NONE:
-        _programme(reader, reader.queued, style.programming_ms, style, rng)
+        _programme(reader, reader.queued, style.programming_ms, style)
         reader.queued = _NONE
-    elif rng.random() < style.refixation_per_letter * abs(reader.x_px - _centre_px(token)) / token.letter_px:
-        _programme(reader, reader.target, style.programming_ms, style, rng)
+    elif (
+        uniform(reader) < style.refixation_per_letter * abs(reader.x_px - _centre_px(token)) / token.letter_px
+    ):
+        _programme(reader, reader.target, style.programming_ms, style)

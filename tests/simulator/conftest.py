@@ -27,7 +27,7 @@ class Lab:
     prose = PROSE
     letter_px = 14
 
-    def page(self, text=PROSE, columns=70, letter_px=14, language="en"):
+    def page(self, text=PROSE, columns=70, letter_px=14):
         words, areas, line = [], [], 0
         for area, paragraph in enumerate(text.split("\n")):
             column, top = 0, 150 + 56 * line
@@ -41,10 +41,10 @@ class Lab:
             areas.append(
                 Area("paragraph", str(area), Box(400, top, 400 + letter_px * columns, 150 + 56 * line))
             )
-        return Page(tuple(words), tuple(areas), language)
+        return Page(tuple(words), tuple(areas))
 
-    def participant(self, name="p01", traits=None, seed=1):
-        return SimulatedParticipant(self.screen, seed, name, traits)
+    def participant(self, name="p01", traits=None, seed=1, lexicon=None):
+        return SimulatedParticipant(self.screen, seed, name, traits, lexicon)
 
     def show(self, participant, page, task="reading", times=1):
         """Show a page again each time that the key is pressed. Returns when the last press came."""

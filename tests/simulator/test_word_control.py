@@ -1,4 +1,4 @@
-"""E-Z Reader with its published parameters, on single lines."""
+"""E-Z Reader on single lines, with its published parameters and with the default reader's."""
 
 import math
 
@@ -10,10 +10,12 @@ from gazerig.core.seeds import random_stream
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.movements import Pose, SaccadeTiming
 from gazerig.simulator.strategy import Strategy, plan_route
-from gazerig.simulator.styles import Style, as_records
+from gazerig.simulator.styles import Style, as_records, strategy_of, styles_of
+from gazerig.simulator.traits import ReaderTraits
 from gazerig.simulator.word_control import follow_route
 
 FIXED_SACCADES = SaccadeTiming(25.0, 0.0, 0.0, 40.0, 40.0)
+STRAIGHT_ON = Strategy(0, 0.0)
 CLOCKWORK = Style(
     gamma_shape=math.inf,
     failure_chance=0,
@@ -30,9 +32,9 @@ def sentence(lab, lengths, frequencies, predictabilities):
     return tokens
 
 
-def read(tokens, style, rng):
+def read(tokens, style, rng, strategy=STRAIGHT_ON):
     """The word and duration of each fixation."""
-    route = plan_route(tokens, Strategy(0, 0.0), rng)
+    route = plan_route(tokens, strategy, rng)
     movements, until_us = follow_route(
         tokens, route, as_records(style), FIXED_SACCADES, Pose(0.0, 0.0, 0), rng
     )
@@ -82,17 +84,21 @@ def first_pass(words, durations):
     )
 
 
-def schilling_table(lab, corpus, runs=100):
+def schilling_table(lab, corpus, norms, style, strategy, runs=100):
     """First fixation, gaze duration, and chance of one fixation and of a skip, in five frequency classes."""
     rows, rng = [], random_stream(0)
     for number, text in enumerate(corpus.read_text().strip().split("@")[:-1]):
         frequencies, lengths, cloze = np.array(
             [line.split()[:3] for line in text.strip().splitlines()], float
         ).T
-        tokens = sentence(lab, lengths.astype(int), frequencies, cloze)
+        words = [chr(ord("a") + place) * int(length) for place, length in enumerate(lengths)]
+        pl.DataFrame(
+            {"word": words, "frequency_per_million": frequencies, "predictability": cloze}
+        ).write_csv(norms)
+        tokens = Lexicon(norms=norms).tokens_of(lab.page(" ".join(words), columns=200))
         classes = np.searchsorted([10, 100, 1000, 10_000], frequencies).tolist()
         for _ in range(runs):
-            seen = {word: measures for word, *measures in first_pass(*read(tokens, Style(), rng))}
+            seen = {word: measures for word, *measures in first_pass(*read(tokens, style, rng, strategy))}
             rows += [
                 (classes[word], number, word, *seen.get(word, (None, None, 0)))
                 for word in range(1, len(tokens) - 1)
@@ -116,8 +122,15 @@ def schilling_rmsd(model):
     return np.sqrt(np.mean(((observed - model) / sds) ** 2))
 
 
-def test_the_published_parameters_fit_the_schilling_corpus(lab, real_data):
-    model = schilling_table(lab, real_data / "schilling1998" / "corpus.txt")
+@pytest.mark.parametrize(
+    ("style", "strategy"),
+    [(Style(), STRAIGHT_ON), (Style(*styles_of(ReaderTraits())[0]), strategy_of(ReaderTraits(), "reading"))],
+    ids=["published", "default reader"],
+)
+def test_the_schilling_corpus_is_fitted(lab, real_data, tmp_path, style, strategy):
+    model = schilling_table(
+        lab, real_data / "schilling1998" / "corpus.txt", tmp_path / "norms.csv", style, strategy
+    )
 
     assert schilling_rmsd(model) <= 0.15
     first, gaze, _, skip = model
