@@ -11,7 +11,7 @@ _WIDEST_DRAW_SDS = 2.5
 
 
 def _trait(typical: float, log_sd: float, limits: tuple[float, float]) -> Any:
-    return field(default=typical, metadata={"log_sd": log_sd, "limits": limits})
+    return field(default=typical, metadata={"log_sd": log_sd, "limits": tuple(map(float, limits))})
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,9 @@ class ReaderTraits:
         for trait in fields(self):
             low, high = trait.metadata["limits"]
             if not low <= (value := getattr(self, trait.name)) <= high:
-                raise InputError(f"The reader's {trait.name} is {value:g}, but must be from {low} to {high}.")
+                raise InputError(
+                    f"The reader's {trait.name} is {value:g}, but must be from {low:g} to {high:g}."
+                )
 
     @classmethod
     def draw(cls, seed: int, name: str) -> "ReaderTraits":

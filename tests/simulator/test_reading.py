@@ -1,6 +1,6 @@
 """The default reader against people: word by word, by word length, and as a cohort."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import polars as pl
@@ -73,6 +73,12 @@ def test_skips_refixations_and_landings_follow_word_length_as_in_people(lab):
     assert np.abs(1 - fixated - [0.74, 0.53, 0.37, 0.18, 0.11, 0.07, 0.02, 0.03]).mean() < 0.08
     assert np.abs(refixated - [0.05, 0.13, 0.13, 0.18, 0.24, 0.28, 0.28, 0.46]).mean() < 0.08
     assert np.abs(landing - [1.6, 2.2, 2.6, 3.0, 3.2, 3.2, 3.7, 3.7]).mean() < 0.35
+
+
+def test_traits_are_floats_even_at_their_limits():
+    drawn = [ReaderTraits.draw(0, f"p{n}") for n in range(100)]
+    assert any(traits.guessing == 10 for traits in drawn)
+    assert all(isinstance(value, float) for traits in drawn for value in astuple(traits))
 
 
 def test_readers_differ_as_people_do(lab):
