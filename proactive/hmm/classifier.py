@@ -41,6 +41,9 @@ class TitleHMM(ClassifierMixin, BaseEstimator):
         Exactly so many titles of every page are relevant, meaning of any class but `classes_[0]`.
     seed
         For the starting points of Baum-Welch.
+    sees_context
+        Beside the papers' three observations, see the word's place in its title and, with `sees_order`, whether the
+        title was left before.
     restarts, likelihood_steps, discriminative_steps
         Starting points, and the most steps of each kind of training.
     exact_limit
@@ -59,6 +62,7 @@ class TitleHMM(ClassifierMixin, BaseEstimator):
         sees_order: bool = True,
         relevant_count: int | None = None,
         seed: int = 0,
+        sees_context: bool = True,
         restarts: int = 5,
         likelihood_steps: int = 30,
         discriminative_steps: int = 30,
@@ -69,6 +73,7 @@ class TitleHMM(ClassifierMixin, BaseEstimator):
         self.sees_order = sees_order
         self.relevant_count = relevant_count
         self.seed = seed
+        self.sees_context = sees_context
         self.restarts = restarts
         self.likelihood_steps = likelihood_steps
         self.discriminative_steps = discriminative_steps
@@ -83,7 +88,7 @@ class TitleHMM(ClassifierMixin, BaseEstimator):
             For a faulty table or setting, one class only, no visits, or a page that breaks `relevant_count`.
         """
         self._check_settings()
-        scanpaths = read_scanpaths(X, self.sees_order)
+        scanpaths = read_scanpaths(X, self.sees_order, self.sees_context)
         classes, labels = _encode(y, len(X))
         if not len(scanpaths.title_of_segment):
             raise InputError(
@@ -94,7 +99,7 @@ class TitleHMM(ClassifierMixin, BaseEstimator):
             self._refuse_page(
                 X, scanpaths, relevant != self.relevant_count, f"another number not labelled {classes[0]}"
             )
-        pages = Labelled(scanpaths.segments, self._sums(scanpaths, len(classes)), labels)
+        pages = Labelled(scanpaths, self._sums(scanpaths, len(classes)), labels)
         rng = random_stream(self.seed, "title-hmm")
         model = maximum_likelihood(pages, self.states, self.restarts, self.likelihood_steps, rng)
         if self.discriminative:
@@ -112,7 +117,7 @@ class TitleHMM(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         self._check_settings()
-        scanpaths = read_scanpaths(X, self.sees_order)
+        scanpaths = read_scanpaths(X, self.sees_order, self.sees_context)
         if self.relevant_count is not None:
             self._refuse_page(
                 X, scanpaths, np.bincount(scanpaths.page_of_title) < self.relevant_count, "fewer titles"

@@ -7,7 +7,8 @@ its segments is a node, so that they form a plain chain.
 """
 
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -87,8 +88,9 @@ class _Builder:
         """`path` is the title of each segment."""
         keys, title_of_key = path, {title: title for title in path}
         moves = Counter(pairwise(path) if sees_order else ())
-        order = _narrow_order(path, moves) if moves else [(title, []) for title in title_of_key]
-        if any(self.classes ** len(still_open) > exact_limit for _, still_open in order):
+        steps = _narrow_order(path, moves) if moves else [(title, []) for title in title_of_key]
+        order = list(takewhile(lambda step: self.classes ** len(step[1]) <= exact_limit, steps))
+        if len(order) < len(title_of_key):
             keys, title_of_key = list(range(len(path))), dict(enumerate(path))
             moves = Counter(pairwise(keys))
             order = [(key, [key] if key != keys[-1] else []) for key in keys]
@@ -109,13 +111,13 @@ class _Builder:
         self.page_bounds.append(len(self.title_of_node))
 
 
-def _narrow_order(path: list[int], moves: Counter[tuple[int, int]]) -> list[tuple[int, list[int]]]:
+def _narrow_order(path: list[int], moves: Counter[tuple[int, int]]) -> Iterator[tuple[int, list[int]]]:
     """Each title with those that are open after it, taking next the one that leaves the fewest open."""
     waiting: dict[int, set[int]] = {title: set() for title in path}  # neighbours without a label yet
     for source, target in moves:
         waiting[source].add(target)
         waiting[target].add(source)
-    remaining, still_open, order = list(waiting), list[int](), []
+    remaining, still_open = list(waiting), list[int]()
     while remaining:
         closing = [next(iter(waiting[other])) for other in still_open if len(waiting[other]) == 1]
         title = min(remaining, key=lambda one: (bool(waiting[one]) - closing.count(one), len(waiting[one])))
@@ -123,5 +125,4 @@ def _narrow_order(path: list[int], moves: Counter[tuple[int, int]]) -> list[tupl
         for other in (*still_open, *waiting[title]):
             waiting[other].discard(title)
         still_open = [other for other in (*still_open, title) if waiting[other]]
-        order.append((title, still_open))
-    return order
+        yield title, still_open

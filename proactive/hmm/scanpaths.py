@@ -28,15 +28,28 @@ class Move(IntEnum):
     AWAY_FOR_GOOD = 6
 
 
-# The values that each discrete observation takes: one or several fixations, and the move.
-SYMBOL_SHAPE = (2, len(Move))
+class Place(IntEnum):
+    """Where the visited word stands in its title."""
+
+    FIRST = 0
+    MIDDLE = 1
+    LAST_TWO = 2
+
+
+class Alphabet(NamedTuple):
+    """How many values each discrete observation takes. One with a single value tells nothing."""
+
+    fixations: int = 2  # one or several
+    move: int = len(Move)
+    place: int = len(Place)
+    returned: int = 2  # whether the eyes have left this title before
 
 
 class Segments(NamedTuple):
     """Runs of visits within one title. Segment j is visits `bounds[j]` to `bounds[j + 1]`."""
 
     bounds: Integers
-    symbol: Integers  # of each visit: a flat index into SYMBOL_SHAPE
+    symbol: Integers  # of each visit: its discrete observations, as a flat index into the alphabet
     log_ms: Floats
 
 
@@ -44,36 +57,48 @@ class Scanpaths(NamedTuple):
     """Segments run page by page, in time order. A title is its row in the table."""
 
     segments: Segments
+    alphabet: Alphabet
     title_of_segment: Integers
     page_of_title: Integers  # pages are numbered from 0 as they first appear
 
 
-def read_scanpaths(titles: pl.DataFrame, sees_order: bool) -> Scanpaths:
+def read_scanpaths(titles: pl.DataFrame, sees_order: bool, sees_context: bool) -> Scanpaths:
     """Raises InputError if the table is not as `TitleHMM` describes it."""
     _check_columns(titles)
     titles = titles.select(COLUMNS).with_row_index("title")
     titles = titles.with_columns(page=pl.col("title").min().over("page").rank("dense") - 1)
     visits = _visits(titles)
+    sees_returns = sees_context and sees_order  # without order, the move already tells of a return
+    alphabet = Alphabet(place=len(Place) if sees_context else 1, returned=2 if sees_returns else 1)
     opens = pl.col("title").ne_missing(pl.col("title").shift())
-    visits = visits.select(
+    visits = visits.with_columns(segment=opens.cum_sum()).select(
         "title",
         opens=opens,
-        several=pl.col("visit_fixations") > 1,
+        fixations=pl.col("visit_fixations") > 1,
         move=_move(sees_order),
+        place=_place() if sees_context else 0,
+        returned=(pl.col("segment") > pl.col("segment").min().over("title")) & sees_returns,
         log_ms=pl.col("visit_ms").log(),
     )
     starts = np.flatnonzero(visits["opens"].to_numpy())
-    observed = tuple(visits[name].cast(pl.Int64).to_numpy() for name in ("several", "move"))
+    observed = tuple(visits[name].cast(pl.Int64).to_numpy() for name in Alphabet._fields)
     segments = Segments(
         bounds=np.append(starts, len(visits)),
-        symbol=np.asarray(np.ravel_multi_index(observed, SYMBOL_SHAPE)),
+        symbol=np.asarray(np.ravel_multi_index(observed, alphabet)),
         log_ms=visits["log_ms"].to_numpy(writable=True),
     )
     return Scanpaths(
         segments,
+        alphabet,
         visits["title"].to_numpy()[starts].astype(np.int64),
         titles["page"].to_numpy().astype(np.int64),
     )
+
+
+def _place() -> pl.Expr:
+    word = pl.col("visit_word")
+    later = pl.when(word >= pl.col("word_count") - 2).then(Place.LAST_TWO).otherwise(Place.MIDDLE)
+    return pl.when(word == 0).then(Place.FIRST).otherwise(later)
 
 
 def _move(sees_order: bool) -> pl.Expr:
@@ -104,6 +129,8 @@ def _check_columns(titles: pl.DataFrame) -> None:
         )
     if titles["page"].has_nulls():
         raise InputError("Some titles have no page. Give the titles that were shown together the same ID.")
+    if not titles.schema["word_count"].is_numeric():
+        raise InputError(f"word_count holds {titles.schema['word_count']}. It must hold numbers.")
     for name in VISIT_COLUMNS:
         kind = titles.schema[name]
         if not (isinstance(kind, pl.List) and (kind.inner.is_numeric() or kind.inner == pl.Null)):
@@ -124,6 +151,8 @@ def _visits(titles: pl.DataFrame) -> pl.DataFrame:
     unknown = ~pl.all_horizontal(pl.col(VISIT_COLUMNS).is_finite().fill_null(False))
     _refuse(visits, unknown, "a visit has a missing or infinite value. Leave that visit out")
     _refuse(visits, pl.col("visit_ms") <= 0, "a visit_ms is not above 0. Leave that visit out")
+    inside = pl.col("visit_word").is_between(0, pl.col("word_count") - 1).fill_null(False)
+    _refuse(visits, ~inside, "a visit_word is not from 0 to word_count - 1. Number the words from 0")
     tied = (pl.col("visit_order").diff() == 0) & (pl.col("page") == pl.col("page").shift())
     _refuse(visits, tied, "a visit_order occurs twice on its page. Give each showing of a page its own ID")
     return visits

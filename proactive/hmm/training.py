@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazerig.proactive.hmm.scanpaths import SYMBOL_SHAPE, Floats, Integers, Segments
+from gazerig.proactive.hmm.scanpaths import Alphabet, Floats, Integers, Scanpaths, Segments
 from gazerig.proactive.hmm.titles import LabelSums, Posterior, TitleRows
 from gazerig.proactive.hmm.words import WordChains, WordCounts, WordRows, expected_counts, log_likelihoods
 
@@ -29,8 +29,8 @@ class Counts(NamedTuple):
 class Labelled:
     """Training pages, and what a model makes of them."""
 
-    def __init__(self, segments: Segments, sums: LabelSums, label_of_title: Integers) -> None:
-        self.segments, self.sums = segments, sums
+    def __init__(self, scanpaths: Scanpaths, sums: LabelSums, label_of_title: Integers) -> None:
+        self.segments, self.alphabet, self.sums = scanpaths.segments, scanpaths.alphabet, sums
         self.truth = np.eye(sums.classes)[label_of_title[sums.plan.title_of_node]]
         self.segment_truth = self.truth[sums.plan.node_of_segment]
         leaving, reaching = self.truth[sums.plan.links]
@@ -61,7 +61,7 @@ def maximum_likelihood(
     """The classes' chains are independent given the labels, so each class keeps its own best restart."""
     runs = []
     for _ in range(restarts):
-        start = random_chains(pages.segments, pages.sums.classes, states, rng)
+        start = random_chains(pages.segments, pages.alphabet, pages.sums.classes, states, rng)
         *_, last = islice(baum_welch(start, pages.segments, pages.segment_truth), steps + 1)
         runs.append(last)
     winner = np.argmax([objective for _, objective in runs], axis=0)
@@ -73,9 +73,11 @@ def maximum_likelihood(
     return Model(WordChains(WordRows(*rows), mean, variance), titles)
 
 
-def random_chains(segments: Segments, classes: int, states: int, rng: np.random.Generator) -> WordChains:
+def random_chains(
+    segments: Segments, alphabet: Alphabet, classes: int, states: int, rng: np.random.Generator
+) -> WordChains:
     shape = (classes, states)
-    rows = [rng.dirichlet(np.full(size, 2.0), shape) for size in (states + 1, *SYMBOL_SHAPE)]
+    rows = [rng.dirichlet(np.full(size, 2.0), shape) for size in (states + 1, *alphabet)]
     variance = max(segments.log_ms.var(), VARIANCE_FLOOR)
     mean = rng.normal(segments.log_ms.mean(), np.sqrt(variance) / 2, shape)
     return WordChains(WordRows(np.full(shape, 1 / states), *rows), mean, np.full(shape, variance))

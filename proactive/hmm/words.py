@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazerig.core.kernels import inlined, kernel
-from gazerig.proactive.hmm.scanpaths import SYMBOL_SHAPE, Floats, Segments
+from gazerig.proactive.hmm.scanpaths import Floats, Segments
 
 SMALL = 1e-100  # a running product is moved into its logarithm below this
 
@@ -19,8 +19,14 @@ class WordRows(NamedTuple):
 
     entry: Floats  # (classes, states)
     transition: Floats  # (classes, states, states + 1); the last column leaves the title
-    fixations: Floats  # (classes, states, 2): one or several
-    move: Floats  # (classes, states, moves)
+    fixations: Floats  # this and the rest: (classes, states, values), as in `Alphabet`
+    move: Floats
+    place: Floats
+    returned: Floats
+
+    @property
+    def observations(self) -> tuple[Floats, ...]:
+        return self.fixations, self.move, self.place, self.returned
 
 
 class WordChains(NamedTuple):
@@ -68,8 +74,9 @@ def log_likelihoods(chains: WordChains, segments: Segments) -> Floats:
 def expected_counts(chains: WordChains, segments: Segments, weights: Floats) -> tuple[WordCounts, Floats]:
     """Counts with each segment weighted for each class, and each class's weighted sum of ln L."""
     log_likelihood, sums = _sweep(chains, segments, weights, counting=True)
-    joint = sums.symbol.reshape(chains.mean.shape + SYMBOL_SHAPE)
-    rows = WordRows(sums.entry, sums.transition, joint.sum(axis=3), joint.sum(axis=2))
+    joint = sums.symbol.reshape(*chains.mean.shape, *(row.shape[-1] for row in chains.rows.observations))
+    margins = (np.einsum(f"ckfmpr->ck{observation}", joint) for observation in "fmpr")
+    rows = WordRows(sums.entry, sums.transition, *margins)
     return WordCounts(rows, sums.deviation, sums.squared_deviation), np.einsum(
         "jc,jc->c", weights, log_likelihood
     )
@@ -77,7 +84,7 @@ def expected_counts(chains: WordChains, segments: Segments, weights: Floats) -> 
 
 def _sweep(chains: WordChains, segments: Segments, weights: Floats, counting: bool) -> tuple[Floats, _Sums]:
     rows, (_, states) = chains.rows, chains.mean.shape
-    joint = np.einsum("ckf,ckm,ck->ckfm", rows.fixations, rows.move, (2 * np.pi * chains.variance) ** -0.5)
+    joint = np.einsum("ckf,ckm,ckp,ckr,ck->ckfmpr", *rows.observations, (2 * np.pi * chains.variance) ** -0.5)
     symbol = np.ascontiguousarray(joint).reshape(*chains.mean.shape, -1)
     tables = _Tables(rows.entry, rows.transition, symbol, chains.mean, 0.5 / chains.variance)
     sums = _Sums(*map(np.zeros_like, tables))
