@@ -22,10 +22,15 @@ class Move(IntEnum):
     NEXT_WORD = 0
     SKIP = 1
     BACK = 2
-    NEW_TITLE = 3
-    END_OF_PAGE = 4
-    AWAY_FOR_NOW = 5
-    AWAY_FOR_GOOD = 6
+    TO_READ_TITLE = 3
+    TO_NEW_TITLE = 4
+    END_OF_PAGE = 5
+    # All that is seen of a departure when order is not:
+    AWAY_FOR_NOW = 3
+    AWAY_FOR_GOOD = 4
+
+
+STAYS = Move.BACK + 1  # so many moves stay within the title; the rest are departures
 
 
 class Place(IntEnum):
@@ -69,7 +74,11 @@ def read_scanpaths(titles: pl.DataFrame, sees_order: bool, sees_context: bool) -
     titles = titles.with_columns(page=pl.col("title").min().over("page").rank("dense") - 1)
     visits = _visits(titles)
     sees_returns = sees_context and sees_order  # without order, the move already tells of a return
-    alphabet = Alphabet(place=len(Place) if sees_context else 1, returned=2 if sees_returns else 1)
+    alphabet = Alphabet(
+        move=len(Move) if sees_order else Move.AWAY_FOR_GOOD + 1,
+        place=len(Place) if sees_context else 1,
+        returned=2 if sees_returns else 1,
+    )
     opens = pl.col("title").ne_missing(pl.col("title").shift())
     visits = visits.with_columns(segment=opens.cum_sum()).select(
         "title",
@@ -109,8 +118,8 @@ def _move(sees_order: bool) -> pl.Expr:
             pl.when(page.is_last_distinct())
             .then(Move.END_OF_PAGE)
             .when(title.is_first_distinct().shift(-1))
-            .then(Move.NEW_TITLE)
-            .otherwise(Move.BACK)
+            .then(Move.TO_NEW_TITLE)
+            .otherwise(Move.TO_READ_TITLE)
         )
     else:
         away = pl.when(title.is_last_distinct()).then(Move.AWAY_FOR_GOOD).otherwise(Move.AWAY_FOR_NOW)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazerig.proactive.hmm.scanpaths import Alphabet, Floats, Integers, Scanpaths, Segments
+from gazerig.proactive.hmm.scanpaths import STAYS, Alphabet, Floats, Integers, Scanpaths, Segments
 from gazerig.proactive.hmm.titles import LabelSums, Posterior, TitleRows
 from gazerig.proactive.hmm.words import WordChains, WordCounts, WordRows, expected_counts, log_likelihoods
 
@@ -77,7 +77,8 @@ def random_chains(
     segments: Segments, alphabet: Alphabet, classes: int, states: int, rng: np.random.Generator
 ) -> WordChains:
     shape = (classes, states)
-    rows = [rng.dirichlet(np.full(size, 2.0), shape) for size in (states + 1, *alphabet)]
+    sizes = states + 1, alphabet.fixations, STAYS, alphabet.move - STAYS, alphabet.place, alphabet.returned
+    rows = [rng.dirichlet(np.full(size, 2.0), shape) for size in sizes]
     variance = max(segments.log_ms.var(), VARIANCE_FLOOR)
     mean = rng.normal(segments.log_ms.mean(), np.sqrt(variance) / 2, shape)
     return WordChains(WordRows(np.full(shape, 1 / states), *rows), mean, np.full(shape, variance))
@@ -87,7 +88,7 @@ def baum_welch(
     chains: WordChains, segments: Segments, weights: Floats
 ) -> Iterator[tuple[WordChains, Floats]]:
     """Ever better chains until they converge, with each class's ln likelihood plus its pseudocounts' ln prior."""
-    before = -np.inf
+    before = np.full(len(chains.mean), -np.inf)
     while True:
         counts, objective = expected_counts(chains, segments, weights)
         objective += PSEUDOCOUNT * sum(np.log(row).reshape(len(row), -1).sum(axis=1) for row in chains.rows)

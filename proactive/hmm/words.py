@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazerig.core.kernels import inlined, kernel
-from gazerig.proactive.hmm.scanpaths import Floats, Segments
+from gazerig.proactive.hmm.scanpaths import STAYS, Floats, Segments
 
 SMALL = 1e-100  # a running product is moved into its logarithm below this
 
@@ -19,14 +19,16 @@ class WordRows(NamedTuple):
 
     entry: Floats  # (classes, states)
     transition: Floats  # (classes, states, states + 1); the last column leaves the title
-    fixations: Floats  # this and the rest: (classes, states, values), as in `Alphabet`
-    move: Floats
+    fixations: Floats  # this and the rest: (classes, states, values)
+    stay: Floats  # the move, given that it is within the title
+    departure: Floats  # the move, given that it leaves
     place: Floats
     returned: Floats
 
     @property
     def observations(self) -> tuple[Floats, ...]:
-        return self.fixations, self.move, self.place, self.returned
+        """In the order of `Alphabet`."""
+        return self.fixations, np.concatenate([self.stay, self.departure], axis=-1), self.place, self.returned
 
 
 class WordChains(NamedTuple):
@@ -75,8 +77,10 @@ def expected_counts(chains: WordChains, segments: Segments, weights: Floats) -> 
     """Counts with each segment weighted for each class, and each class's weighted sum of ln L."""
     log_likelihood, sums = _sweep(chains, segments, weights, counting=True)
     joint = sums.symbol.reshape(*chains.mean.shape, *(row.shape[-1] for row in chains.rows.observations))
-    margins = (np.einsum(f"ckfmpr->ck{observation}", joint) for observation in "fmpr")
-    rows = WordRows(sums.entry, sums.transition, *margins)
+    fixations, move, place, returned = (np.einsum(f"ckfmpr->ck{kept}", joint) for kept in "fmpr")
+    rows = WordRows(
+        sums.entry, sums.transition, fixations, move[..., :STAYS], move[..., STAYS:], place, returned
+    )
     return WordCounts(rows, sums.deviation, sums.squared_deviation), np.einsum(
         "jc,jc->c", weights, log_likelihood
     )
