@@ -76,7 +76,7 @@ class HeldOut:
 
 def can_hold_out(trials: pl.DataFrame) -> bool:
     """Whether every mode would still be in the training data, whichever readers are held out."""
-    folds = trials.with_columns(fold=_folds(trials))
+    folds = trials.with_columns(fold=reader_folds(trials))
     return all(folds.filter(task=mode)["fold"].n_unique() >= 2 for mode in MODES)
 
 
@@ -95,10 +95,11 @@ def classify_held_out(trials: pl.DataFrame) -> HeldOut:
     if not can_hold_out(trials):
         raise InputError("Telling reading from skimming needs trials of each from at least two readers.")
     features, tasks = trials.select(PAGE_FEATURES).to_numpy(), np.array(trials["task"].to_list())
-    split = PredefinedSplit(_folds(trials).to_numpy())
+    split = PredefinedSplit(reader_folds(trials).to_numpy())
     predictions = {name: cross_val_predict(make_model(name), features, tasks, cv=split) for name in MODELS}
     return HeldOut(trials.with_columns(**predictions))
 
 
-def _folds(trials: pl.DataFrame) -> pl.Series:
+def reader_folds(trials: pl.DataFrame) -> pl.Series:
+    """Each reader is a fold; more than 20 are dealt into 20."""
     return trials["participant"].fill_null("").rank("dense").cast(pl.Int32) % _MAX_FOLDS

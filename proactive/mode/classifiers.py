@@ -11,18 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays
-from gazerig.proactive.linear import StandardLinear
+from gazerig.proactive.linear import StandardLinear, class_labels
 from gazerig.proactive.mode.learned import LearnedDetector, learn_evidence
 from gazerig.proactive.mode.published import BuscherDetector, CampbellDetector, Verdict
-from gazerig.proactive.mode.scale import TextScale
+from gazerig.proactive.mode.scale import ALREADY_SCALED, TextScale
 from gazerig.proactive.mode.stage import Floats
 from gazerig.proactive.mode.table import TEXT_FEATURES, flattened, moves_of, require
 from gazerig.proactive.page_features import PAGE_FEATURES
 
-_ALREADY_SCALED = TextScale(1, 1)
 
-
-class _TrialClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class _TrialClassifier(ClassifierMixin, BaseEstimator):
     """`X` is a table from `mode_table`."""
 
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "_TrialClassifier":
@@ -77,7 +75,7 @@ class BuscherMode(_TrialClassifier):
 
     def _summary(self, trials: pl.DataFrame) -> pl.DataFrame:
         points = flattened(trials)
-        verdicts = BuscherDetector(_ALREADY_SCALED).follow(moves_of(points))
+        verdicts = BuscherDetector(ALREADY_SCALED).follow(moves_of(points))
         return _means(points, reading=verdicts == Verdict.READING, skimming=verdicts == Verdict.SKIMMING)
 
 
@@ -86,7 +84,7 @@ class CampbellMode(_TrialClassifier):
 
     def _summary(self, trials: pl.DataFrame) -> pl.DataFrame:
         points = flattened(trials, "averages")
-        verdicts = CampbellDetector(_ALREADY_SCALED).follow(moves_of(points))
+        verdicts = CampbellDetector(ALREADY_SCALED).follow(moves_of(points))
         return _means(points, reading=verdicts == Verdict.READING)
 
 
@@ -105,7 +103,7 @@ class OnlineMode(_TrialClassifier):
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "OnlineMode":
         if not 0 < self.switch_chance <= 0.5:
             raise InputError(f"switch_chance must be above 0 and at most 0.5, not {self.switch_chance}.")
-        points, (classes, codes) = flattened(X), np.unique(np.asarray(y), return_inverse=True)
+        points, (classes, codes) = flattened(X), np.unique(class_labels(y), return_inverse=True)
         if len(classes) != 2:
             raise InputError(f"The online model needs trials with exactly two labels, not {len(classes)}.")
         second_class = codes.ravel()[points["row"].to_numpy()] == 1
@@ -120,7 +118,7 @@ class OnlineMode(_TrialClassifier):
 
     def follow(self, trials: pl.DataFrame) -> Floats:
         """What the live stage gives at every fixation of these trials, in order."""
-        return self.detector(_ALREADY_SCALED).follow(moves_of(flattened(trials)))
+        return self.detector(ALREADY_SCALED).follow(moves_of(flattened(trials)))
 
     def to_arrays(self) -> Arrays:
         return super().to_arrays() | {"evidence": self.evidence_}

@@ -40,9 +40,18 @@ class BuscherDetector(ModeDetector):
         """Of the open sequence: for reading, and for skimming."""
 
     def follow(self, moves: Moves) -> NDArray[np.int8]:
-        verdicts = np.empty(len(moves.dx_letters), np.int8)
-        self.scores = _buscher(moves.dx_letters, moves.dy_lines, *self.scores, verdicts)
+        verdicts, closes = np.empty(len(moves.dx_letters), np.int8), np.empty(len(moves.dx_letters), bool)
+        self.scores = _buscher(moves.dx_letters, moves.dy_lines, *self.scores, verdicts, closes)
         return verdicts
+
+
+def buscher_in_hindsight(moves: Moves) -> NDArray[np.int8]:
+    """Offline: each fixation gets the final verdict on its sequence, as in the paper."""
+    verdicts, closes = np.empty(len(moves.dx_letters), np.int8), np.empty(len(moves.dx_letters), bool)
+    _buscher(moves.dx_letters, moves.dy_lines, 0, 0, verdicts, closes)
+    ends_page = np.append(np.isnan(moves.dx_letters[1:]), True)
+    lasts = np.flatnonzero(closes | ends_page)
+    return np.repeat(verdicts[lasts], np.diff(lasts, prepend=-1))
 
 
 class CampbellDetector(ModeDetector):
@@ -84,19 +93,24 @@ def _buscher_move(dx_letters: float, dy_lines: float) -> tuple[int, int, bool]:
 
 @kernel
 def _buscher(
-    dx_letters: Floats, dy_lines: Floats, reading: int, skimming: int, verdicts: NDArray[Any]
+    dx_letters: Floats,
+    dy_lines: Floats,
+    reading: int,
+    skimming: int,
+    verdicts: NDArray[Any],
+    closes: NDArray[Any],
 ) -> tuple[int, int]:
     for row in range(len(verdicts)):
         if np.isnan(dx_letters[row] + dy_lines[row]):
-            reading, skimming, verdicts[row] = 0, 0, Verdict.NEITHER.value
+            reading, skimming, verdicts[row], closes[row] = 0, 0, Verdict.NEITHER.value, False
             continue
-        for_reading, for_skimming, ends = _buscher_move(dx_letters[row], dy_lines[row])
+        for_reading, for_skimming, closes[row] = _buscher_move(dx_letters[row], dy_lines[row])
         reading, skimming = reading + for_reading, skimming + for_skimming
         if reading > _READING_SCORE and reading >= skimming:
             verdicts[row] = Verdict.READING.value
         else:
             verdicts[row] = Verdict.SKIMMING.value if skimming > _SKIMMING_SCORE else Verdict.NEITHER.value
-        if ends:
+        if closes[row]:
             reading = skimming = 0
     return reading, skimming
 

@@ -35,6 +35,9 @@ class TextScale:
         return cls(*text_scales(words).select("letter_px", "line_px").row(0))
 
 
+ALREADY_SCALED = TextScale(1, 1)
+
+
 def text_scales(words: pl.DataFrame) -> pl.DataFrame:
     """`participant, trial, letters, letter_px, line_px`, from the stored table of words."""
     lines = (

@@ -1,0 +1,119 @@
+"""The online detectors' speed, and what a model that knows only simulated gaze can say of real readers.
+
+The real readers are those of WebQAmGaze (Ribeiro, Brandl, Søgaard & Hollenstein 2023), who read normally (`nr`) or
+sought the answer to a question (`is`). The peer is the same model trained on the other participants.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from harness import Result, best_seconds
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.model_selection import GroupKFold, cross_val_predict
+
+import gazerig
+from gazerig.proactive.mode.published import BuscherDetector, CampbellDetector
+from gazerig.proactive.mode.scale import TextScale
+from gazerig.proactive.mode.stage import POINT, ModeDetector
+from gazerig.proactive.reading_mode import ESTIMATORS, MODES
+from gazerig.workflows.reading_mode import mode_table
+
+LIVE_FIXATIONS_PER_S = 2000
+# The participants' own screens were not measured, so this stands for a laptop.
+LAPTOP = gazerig.Screen(1280, 720, 290, 163, 600)
+
+
+def run() -> list[Result]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        simulated = pl.concat(
+            mode_table(gazerig.simulate(folder / task, task=task, readers=12, pages=4, device="webcam"))
+            for task in MODES
+        )
+        results = list(speeds(simulated))
+        if "GAZERIG_DATA" not in os.environ:
+            print("Skipped WebQAmGaze: GAZERIG_DATA does not name the folder of real data.")
+            return results
+        for treatment, real in webqamgaze(Path(os.environ["GAZERIG_DATA"], "webqamgaze"), folder).items():
+            results += transfer(simulated, real, treatment)
+    return results
+
+
+def speeds(simulated: pl.DataFrame) -> Iterator[Result]:
+    scale, random, block = TextScale(14, 56), np.random.default_rng(0), np.zeros(1_000_000, POINT)
+    lines, block["x_px"] = np.divmod(random.normal(110, 70, len(block)).cumsum(), 1000)
+    block["y_px"], block["end_us"] = lines % 12 * scale.line_px, random.integers(80_000, 400_000, len(block))
+    learned = ESTIMATORS["online"]().fit(simulated, simulated["label"]).detector(scale)
+    detectors = {"Buscher": BuscherDetector(scale), "Campbell": CampbellDetector(scale), "Learned": learned}
+    for name, detector in detectors.items():
+        for job, blocks in (("one at a time", np.split(block[:5000], 5000)), ("in bulk", [block])):
+            rate = fixations_per_s(detector, blocks)
+            yield Result(f"{name}, {job}", rate, "live need", LIVE_FIXATIONS_PER_S, "fixations/s", 1)
+
+
+def fixations_per_s(detector: ModeDetector, blocks: list[np.ndarray]) -> float:
+    return sum(map(len, blocks)) / best_seconds(lambda: [detector.feed(block) for block in blocks])
+
+
+def webqamgaze(source: Path, folder: Path) -> dict[str, pl.DataFrame]:
+    """Its rows are merged gaze points. They go through our detector, as simulated gaze does, or stand as they are."""
+    people = (
+        pl.read_csv(source / "participants.csv")
+        .filter(
+            pl.col("approved_flag") > 0,
+            pl.col("webgazer_sample_rate") >= 10,
+            pl.col("avg_roi_last_val") > 0,
+            ~pl.any_horizontal("target_error", "fixation_error"),
+        )
+        .select("participant", "set_name")
+    )
+    points = pl.read_csv(source / "gaze_points.csv.gz").filter(
+        pl.col("participant").is_in(people["participant"].to_list())
+    )
+    points = points.rename({"text_id": "trial", "x": "x_px", "y": "y_px"})
+    boxes = people.join(pl.read_csv(source / "word_boxes.csv.gz"), on="set_name", maintain_order="left_right")
+    boxes = boxes.with_columns(trial=pl.col("text").str.strip_suffix("_1280_720"))
+    tables = {
+        "samples": points.drop("duration_ms"),
+        "fixations": points.with_columns(start_ms=pl.col("t_ms") - pl.col("duration_ms")),
+        "words": boxes.join(points, on=["participant", "trial"], how="semi", maintain_order="left"),
+        "labels": pl.read_csv(source / "trials.csv").select(
+            "participant", trial="text_id", label="condition"
+        ),
+    }
+    paths = {name: folder / f"{name}.csv" for name in tables}
+    for name, table in tables.items():
+        table.write_csv(paths[name])
+    stimuli = {"words": paths["words"], "labels": paths["labels"], "screen": LAPTOP}
+    detected = mode_table(gazerig.join(paths["samples"], **stimuli))
+    return {
+        "detected": detected,
+        # Everyone's first text is longer than the rest, and always `nr`, so length gives it away.
+        "detected, without the long text": detected.filter(~pl.col("trial").str.starts_with("meco")),
+        "rows as fixations": mode_table(gazerig.join(fixations=paths["fixations"], **stimuli)),
+    }
+
+
+def transfer(simulated: pl.DataFrame, real: pl.DataFrame, treatment: str) -> Iterator[Result]:
+    seeks = (real["label"] == "is").to_numpy()
+    for name in ("default", "logistic", "online"):
+        ours = ESTIMATORS[name]().fit(simulated, simulated["label"] == "skimming").predict_proba(real)[:, 1]
+        theirs = cross_val_predict(
+            ESTIMATORS[name](),
+            real,
+            seeks,
+            groups=real["participant"],
+            cv=GroupKFold(5),
+            method="predict_proba",
+        )[:, 1]
+        job, peer = f"{name}, {treatment} ({len(real):,} real trials)", "trained on real"
+        own_auc, peer_auc = (roc_auc_score(seeks, chances) for chances in (ours, theirs))
+        own_hits, peer_hits = (balanced_accuracy_score(seeks, chances > 0.5) for chances in (ours, theirs))
+        yield Result(job, own_auc, peer, peer_auc, "AUC")
+        yield Result(job, own_hits, peer, peer_hits, "balanced accuracy")
+        if name == "default":
+            yield Result(job, own_auc, "pace alone", roc_auc_score(seeks, -real["log_ms_per_letter"]), "AUC")
