@@ -1,6 +1,6 @@
 """The lower level: a chain of word states for each class, which explains one segment at a time.
 
-The forward pass is rescaled at every visit, so a segment may be of any length.
+The forward pass is rescaled whenever it grows too small or too large, so a segment may be of any length.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 from gazerig.core.kernels import inlined, kernel
 from gazerig.proactive.hmm.scanpaths import STAYS, Floats, Segments
 
-SMALL = 1e-100  # a running product is moved into its logarithm below this
+SMALL = 1e-50  # the forward pass is rescaled below this
 
 
 class WordRows(NamedTuple):
@@ -109,8 +109,8 @@ def _sweep(chains: WordChains, segments: Segments, weights: Floats, counting: bo
 
 
 class _Scratch(NamedTuple):
-    forward: Floats  # (visits, states): P(state | the visits so far)
-    emission: Floats  # (visits, states): the density of the visit, over P(visit | those before)
+    forward: Floats  # (visits, states): P(state, the visits so far), up to a factor for each visit
+    emission: Floats  # (visits, states): the density of the visit, with the change in that factor
     backward: Floats  # (states,)
     ahead: Floats
 
@@ -141,9 +141,9 @@ def _forward_backward(
 def _forward(
     tables: _Tables, label: int, segments: Segments, first: int, end: int, scratch: _Scratch
 ) -> tuple[float, float]:
-    """Fills the scratch space. Gives ln L, and the chance of leaving after the last visit."""
+    """Fills the scratch space. Gives ln L, and L on the scale of the last visit."""
     forward, emission, states = scratch.forward, scratch.emission, tables.mean.shape[1]
-    log_scale, scale = 0.0, 1.0
+    log_scale = 0.0
     for t in range(end - first):
         log_ms, symbol = segments.log_ms[first + t], segments.symbol[first + t]
         nearest = math.inf
@@ -162,18 +162,16 @@ def _forward(
                     arriving += forward[t - 1, before] * tables.transition[label, before, state]
             forward[t, state] = arriving * emission[t, state]
             total += forward[t, state]
-        inverse = 1 / total
-        for state in range(states):
-            forward[t, state] *= inverse
-            emission[t, state] *= inverse
         log_scale -= nearest
-        scale *= total
-        if not SMALL < scale < 1 / SMALL:
-            log_scale, scale = log_scale + math.log(scale), 1.0
+        if not SMALL < total < 1 / SMALL:
+            log_scale += math.log(total)
+            for state in range(states):
+                forward[t, state] /= total
+                emission[t, state] /= total
     leaving = 0.0
     for state in range(states):
         leaving += forward[end - first - 1, state] * tables.transition[label, state, states]
-    return log_scale + math.log(scale * leaving), leaving
+    return log_scale + math.log(leaving), leaving
 
 
 @inlined

@@ -20,7 +20,7 @@ from gazerig.proactive.hmm.plan import plan_sums
 from gazerig.proactive.hmm.scanpaths import STAYS, Alphabet, Move, Segments, read_scanpaths
 from gazerig.proactive.hmm.titles import LabelSums
 from gazerig.proactive.hmm.training import Labelled, baum_welch, extended_baum_welch, random_chains
-from gazerig.proactive.hmm.words import log_likelihoods
+from gazerig.proactive.hmm.words import expected_counts, log_likelihoods
 
 WORDS = 6
 
@@ -209,6 +209,8 @@ def test_a_long_segment_with_an_outlier_does_not_underflow():
     density = norm.logpdf(segments.log_ms[:, None], chains.mean, np.sqrt(chains.variance))
     expected = logsumexp(density, b=1 / 3, axis=1).sum() + (visits - 1) * math.log(0.9) + math.log(0.1)
     assert log_likelihoods(chains, segments).item() == pytest.approx(expected, rel=1e-12)
+    counts, _ = expected_counts(chains, segments, np.ones((1, 1)))
+    np.testing.assert_allclose(counts.visits[0], softmax(density, axis=1).sum(axis=0), rtol=1e-9)
 
 
 def test_one_state_with_equal_rows_is_naive_bayes_with_geometric_lengths():
