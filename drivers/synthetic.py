@@ -16,7 +16,8 @@ class SyntheticTracker(Tracker):
 
     can_redo_point = True
 
-    def __init__(self, source: GazeSource, clock: Clock) -> None:
+    def __init__(self, source: GazeSource, clock: Clock, latency_us: int = 0) -> None:
+        self._latency_us = latency_us
         self.info = source.info
         self._source, self._clock = source, clock
         self._stopped_us = clock.now_us()
@@ -46,4 +47,5 @@ class SyntheticTracker(Tracker):
         self._stopped_us = self._clock.now_us()
 
     def _read(self) -> Samples:
-        return self._source.measure(self._clock.now_us())
+        # Latency delays a sample's arrival, never its stamp. At a stop, what is on its way arrives too.
+        return self._source.measure(self._clock.now_us() - self._latency_us * self._running)

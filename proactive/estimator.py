@@ -19,3 +19,17 @@ class Storable(Protocol):
 
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Make an unfitted model with the same parameters predict as the saved one did."""
+
+
+def parts_as_arrays(parts: Mapping[str, Storable]) -> Arrays:
+    """For a model that is made of others."""
+    return {
+        f"{part}/{name}": array for part, model in parts.items() for name, array in model.to_arrays().items()
+    }
+
+
+def load_parts(parts: Mapping[str, Storable], arrays: Mapping[str, NDArray[Any]]) -> None:
+    for part, model in parts.items():
+        model.load_arrays(
+            {name.partition("/")[2]: array for name, array in arrays.items() if name.startswith(f"{part}/")}
+        )

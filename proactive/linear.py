@@ -15,6 +15,7 @@ from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays
 
 Floats = NDArray[np.float64]
+_STORED = ("columns_", "classes_", "mean_", "scale_", "coef_", "intercept_", "slope_")
 _WIDEST_Z = 8.0
 
 
@@ -40,6 +41,20 @@ def class_labels(y: ArrayLike) -> NDArray[Any]:
     if len(np.unique(labels)) < 2:
         raise InputError("Every example has the same label, and a model needs at least two.")
     return labels
+
+
+def two_classes(y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The two labels in sorted order, and whether each example has the second."""
+    labels = class_labels(y)
+    if len(classes := np.unique(labels)) > 2:
+        raise InputError(
+            f"This model tells two labels apart, and the data has {len(classes)}. Use another --model."
+        )
+    return classes, labels == classes[1]
+
+
+def both_shares(of_second: Floats) -> Floats:
+    return np.column_stack([1 - of_second, of_second])
 
 
 class StandardLinear(ClassifierMixin, BaseEstimator):
@@ -91,13 +106,10 @@ class StandardLinear(ClassifierMixin, BaseEstimator):
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def to_arrays(self) -> Arrays:
-        return {
-            name: getattr(self, name)
-            for name in ("columns_", "classes_", "mean_", "scale_", "coef_", "intercept_", "slope_")
-        }
+        return {name: getattr(self, name) for name in _STORED}
 
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        vars(self).update(arrays)
+        self.__dict__.update({name: arrays[name] for name in _STORED})
 
     def _scores(self, X: pl.DataFrame | ArrayLike) -> Floats:
         scores = (matrix(X, self.columns_.tolist()) - self.mean_) / self.scale_

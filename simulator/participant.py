@@ -101,7 +101,8 @@ class SimulatedParticipant:
             plan = path.carry_on((), "target")
         else:
             plan = path.carry_on(pictures or [self._middle], "viewing" if pictures else "idle")
-        self.eye.follow(plan, onset_us, self._stream("blinks"), scene.brightening)
+        sentence_ends = set(tokens["word_index"][tokens["ends_sentence"]].tolist())
+        self.eye.follow(plan, onset_us, self._stream("blinks"), scene.brightening, sentence_ends)
 
     def next_action_us(self) -> int:
         """When the next key or click comes, or `NEVER_US`."""
@@ -127,7 +128,8 @@ class SimulatedParticipant:
         dict of polars.DataFrame
             "fixations" has `start_us`, `end_us` (from landing to the next launch), `x_px`, `y_px`,
             `word_index` and `line` (null unless reading or skimming), `mode`, and the `onset_us` of the
-            scene that planned it. "blinks" has `start_us` and `end_us`, while the pupil is hidden.
+            scene that planned it. "blinks" has `start_us` and `end_us`, while the pupil is hidden,
+            and "microsaccades" has `amplitude_deg` as well.
         """
         return self.eye.take_truth(until_us, final)
 
@@ -138,7 +140,8 @@ class SimulatedParticipant:
         choice = self.mind.choose(scene, rng) if scene.choices else None
         if choice:
             path.dilate(rng.uniform(*_DECISION_MM))
-            path.look_at(*choice.box.centre_px, "choosing")
+            written = [area.box for area in scene.page.areas if choice.box.contains(*area.box.centre_px)]
+            path.look_at(*(written or [choice.box])[0].centre_px, "choosing")
             path.stay(_MOUSE_MS if choice.key is None else _SETTLE_MS)
         elif scene.continue_key is None:
             return None

@@ -22,14 +22,14 @@ class Seeking(NamedTuple):
     whim: float = 0.25
     """The SD of a pull that each text has on the reader for no reason, for each word."""
     # Documents.
-    benefit_of_doubt: float = 0.6
+    benefit_of_doubt: float = 0.7
     """Added to each word's evidence before giving up, so that a few topical words keep a reader going."""
-    give_up: float = 14.0
-    satisfied: float = 110.0
+    give_up: float = 11.0
+    satisfied: float = 80.0
     curious_chance: float = 0.15
     to_skimming: float = 0.06
     to_reading: float = 0.04
-    leave_paragraph: float = 0.003
+    leave_paragraph: float = 0.001
     # Titles.
     title_whim: float = 0.8
     title_give_up: float = 2.5

@@ -23,12 +23,16 @@ from .presenter.experiment import Style as Style
 from .presenter.experiment import Triggers as Triggers
 from .presenter.experiment import Wording as Wording
 from .presenter.experiment_file import load_experiment as load_experiment
+from .proactive.saved import Model as Model
+from .proactive.saved import load_model as load_model
 from .storage.dataset import DataSet as DataSet
 from .workflows.check import check as check
 from .workflows.data import open_data as open_data
 from .workflows.demo import demo as demo
+from .workflows.evaluating import evaluate as evaluate
 from .workflows.experiments import init as init
 from .workflows.exporting import export as export
+from .workflows.fitting import fit as fit
 from .workflows.fixations import fixations as fixations
 from .workflows.hookup import Surroundings as Surroundings
 from .workflows.importing import import_data as import_data
@@ -36,8 +40,11 @@ from .workflows.info import info as info
 from .workflows.joining import join as join
 from .workflows.measures import Measures as Measures
 from .workflows.measures import measures as measures
+from .workflows.modelling import predict as predict
+from .workflows.modelling import train as train
 from .workflows.present import present as present
 from .workflows.reading_mode import classify_reading_mode as classify_reading_mode
+from .workflows.relevance_table import relevance_table as relevance_table
 from .workflows.report import report as report
 from .workflows.simulate import simulate as simulate
 from .workflows.smi_emulation import emulate_smi as emulate_smi
@@ -45,3 +52,4 @@ from .workflows.studies import reproduce as reproduce
 from .workflows.tobii_setup import setup_tobii as setup_tobii
 from .workflows.trackers import open_tracker as open_tracker
 from .workflows.trackers import trackers as trackers
+from .workflows.word_features import word_features as word_features

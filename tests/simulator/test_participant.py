@@ -59,7 +59,7 @@ def test_the_option_that_is_chosen_is_looked_at(lab, keys):
 
 
 def test_a_target_is_held_for_as_long_as_it_stays(lab):
-    participant = lab.participant(traits=ReaderTraits())
+    participant = lab.participant(traits=ReaderTraits(microsaccades_per_s=0))
     participant.see(Scene("target", target_px=(200, 900)), 0)
     true = participant.eye.trace(np.arange(1_000_000, 10 * MINUTE_US, 10_000))
 

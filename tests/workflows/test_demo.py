@@ -22,6 +22,8 @@ def test_the_demo_tells_reading_from_skimming_and_repeats_exactly(cli, tmp_path)
     assert page.count("<svg") == results["recordings"]["trials"]
     assert page.count("<circle") == results["fixations"]
     assert "Confusion table" in page
+    assert results["title_relevance"]["hmm"]["auc"] > 0.6
+    assert "Which titles were relevant?" in page
 
 
 def test_the_demo_runs_on_a_real_corpus(real_data, tmp_path):

@@ -57,7 +57,7 @@ def auc(table):
         (pl.selectors.numeric() - pl.selectors.numeric().mean().over("participant")).cast(pl.Float64)
     )
     model, groups = make_pipeline(StandardScaler(), LogisticRegression()), table["participant"].to_numpy()
-    labels = (table["label"] == "relevant").to_numpy()
+    labels = (table["label"] == "1").to_numpy()
     return cross_val_score(
         model, features.to_numpy(), labels, groups=groups, cv=GroupKFold(4), scoring="roc_auc"
     ).mean()
@@ -94,7 +94,7 @@ def test_judgements_are_mostly_right_whatever_the_gain(simulated, gain):
         .join(data.table("truth/judgements"), on=KEY)
     )
     assert ((answers["answer"] == "Yes") == (answers["belief"] > 0)).all()
-    assert 0.02 < ((answers["answer"] == "Yes") != (answers["label"] == "relevant")).mean() < 0.12
+    assert 0.02 < ((answers["answer"] == "Yes") != (answers["label"] == "1")).mean() < 0.12
 
 
 def test_readers_of_one_group_share_tastes_and_choose_two_different_titles(simulated):
@@ -163,8 +163,8 @@ def test_a_label_never_reaches_the_reader(tmp_path):
             experiment, tracker="sim", participant="p1", out=tmp_path / str(label), headless=True
         )
 
-    by_topic, mislabelled = run(None), run("irrelevant")
-    assert by_topic.table("trials")["label"].to_list() == ["relevant", "irrelevant"]
+    by_topic, mislabelled = run(None), run("0")
+    assert by_topic.table("trials")["label"].to_list() == ["1", "0"]
     assert by_topic.table("samples").equals(mislabelled.table("samples"))
     on_topic, off_topic = map(int, by_topic.table("responses")["answer"])
     assert on_topic > off_topic

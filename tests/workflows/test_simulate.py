@@ -134,7 +134,7 @@ def test_a_corpus_without_topics_is_clustered_if_it_is_large_enough(tmp_path):
         pages=4,
         fixations_only=True,
     )
-    assert set(data.table("trials")["label"]) == {"relevant", "irrelevant"}
+    assert set(data.table("trials")["label"]) == {"1", "0"}
     with pytest.raises(InputError, match="needs topics"):
         gazerig.simulate(tmp_path / "b", corpus=corpus(tmp_path, *texts[:4]), task="search")
 

@@ -37,7 +37,6 @@ Participant = Annotated[
     str | None, typer.Option(metavar="ID", help="Whose gaze it is.", rich_help_panel=_TABLES)
 ]
 YUp = Annotated[bool, typer.Option("--y-up", help="In these tables, y points up.", rich_help_panel=_TABLES)]
-Detector = Annotated[str, typer.Option(metavar="NAME", help="adaptive, ivt or idt.")]
 CorrectDrift = Annotated[
     bool,
     typer.Option(
@@ -58,7 +57,7 @@ def info(data: options.Data, json: options.Json = False, *, reading: options.Rea
 def fixations(
     data: options.Data,
     out: options.OutFile,
-    detector: Detector = "adaptive",
+    detector: options.Detector = "adaptive",
     correct_drift: CorrectDrift = True,
     *,
     reading: options.Reading,
@@ -83,7 +82,7 @@ def measures(
     labels: Labels = None,
     participant: Participant = None,
     y_up: YUp = False,
-    detector: Detector = "adaptive",
+    detector: options.Detector = "adaptive",
     correct_drift: CorrectDrift = True,
     *,
     reading: options.Reading,

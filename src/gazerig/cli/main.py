@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gazerig.cli import analysing, devices, emulating, exporting, running, setting_up, studying
+from gazerig.cli import analysing, devices, emulating, exporting, fitting, running, setting_up, studying
 from gazerig.cli.console import showing_notes
 from gazerig.core.errors import GazerigError
 
@@ -15,6 +15,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.add_typer(running.app)
 app.add_typer(analysing.app)
 app.add_typer(exporting.app)
+app.add_typer(fitting.app)
 app.add_typer(studying.app)
 app.add_typer(devices.app)
 app.add_typer(emulating.app)

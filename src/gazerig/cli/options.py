@@ -28,6 +28,7 @@ Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the sa
 Gain = Annotated[
     float, typer.Option(metavar="G", help="Scales what interest does to gaze; 0 is a true null.")
 ]
+Detector = Annotated[str, typer.Option(metavar="NAME", help="adaptive, ivt or idt.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 ScreenPx = Annotated[
     str | None,

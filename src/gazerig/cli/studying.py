@@ -1,20 +1,137 @@
 """Commands that run studies and models."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import gazerig
 from gazerig.cli import options
-from gazerig.cli.console import print_study, progress_bar
+from gazerig.cli.console import counted, print_study, progress_bar
 
 app = typer.Typer()
+
+Task = Annotated[str, typer.Argument(metavar="TASK", help="reading-mode or relevance.")]
+Examples = Annotated[
+    str, typer.Argument(metavar="DATA", help="Any DATA, the PASCAL table, or openml:1044 to fetch that.")
+]
+Order = Annotated[bool, typer.Option("--order-features", help="Let the order of viewing count.")]
+Label = Annotated[str | None, typer.Option(metavar="QUESTION", help="Take the labels from its answers.")]
+Ratings = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="participant,doc_id,rating: what others liked.")
+]
+
+
+def _opened(data: str, reading: options.Reading) -> Any:
+    """The PASCAL table has no gaze to open."""
+    from gazerig.storage.pascal import is_pascal
+
+    return data if is_pascal(data) else gazerig.open_data(data, **reading)
+
+
+@app.command()
+@options.reads_files
+def train(
+    task: Task,
+    data: Examples,
+    out: options.OutFile,
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="A built-in name, or module:attribute.")
+    ] = "default",
+    order_features: Order = False,
+    features: Annotated[
+        str | None, typer.Option(metavar="SET", help="visits, areas or visits+areas.")
+    ] = None,
+    label: Label = None,
+    ratings: Ratings = None,
+    seed: options.Seed = 0,
+    detector: options.Detector = "adaptive",
+    *,
+    reading: options.Reading,
+) -> None:
+    """Fit a model to labelled data, and save it."""
+    with progress_bar("Training") as progress:
+        header = gazerig.train(
+            task,
+            _opened(data, reading),
+            out,
+            model=model,
+            order_features=order_features,
+            features=features,
+            label=label,
+            ratings=ratings,
+            seed=seed,
+            detector=detector,
+            progress=progress,
+        ).header
+    print(f"Wrote {out}, trained on {counted(header.examples, f'{header.trained_on} example')}.")
+
+
+@app.command()
+@options.reads_files
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="FILE", help="A model that `gazerig train` wrote.")],
+    data: Examples,
+    out: options.OutFile,
+    trust: Annotated[
+        str, typer.Option(metavar="TYPE,...", help="For a model of your own: the types it may run.")
+    ] = "",
+    *,
+    reading: options.Reading,
+) -> None:
+    """Write a model's predictions and their probabilities as CSV."""
+    trained = gazerig.load_model(model, trust.split(","))
+    with progress_bar("Trials") as progress:
+        rows = gazerig.predict(trained, _opened(data, reading), out, progress=progress)
+    print(f"Wrote {counted(len(rows), 'prediction')} to {out}.")
+
+
+@app.command()
+@options.reads_files
+def evaluate(
+    task: Task,
+    data: Examples,
+    model: Annotated[str, typer.Option(metavar="NAME,...", help="The models to compare.")] = "default",
+    features: Annotated[
+        str | None, typer.Option(metavar="SET,...", help="From visits, areas and visits+areas.")
+    ] = None,
+    order_features: Order = False,
+    by: Annotated[
+        str | None, typer.Option(metavar="GROUP", help="Hold out each participant, page or document whole.")
+    ] = None,
+    folds: Annotated[int, typer.Option(metavar="N")] = 5,
+    repeats: Annotated[int, typer.Option(metavar="N", help="Average over this many different splits.")] = 1,
+    label: Label = None,
+    ratings: Ratings = None,
+    seed: options.Seed = 0,
+    detector: options.Detector = "adaptive",
+    json: options.Json = False,
+    *,
+    reading: options.Reading,
+) -> None:
+    """Cross-validate models on held-out groups, beside the baselines."""
+    with progress_bar("Cross-validating") as progress:
+        result = gazerig.evaluate(
+            task,
+            _opened(data, reading),
+            models=model.split(","),
+            features=features.split(",") if features else [None],
+            order_features=order_features,
+            by=by,
+            folds=folds,
+            repeats=repeats,
+            label=label,
+            ratings=ratings,
+            seed=seed,
+            detector=detector,
+            progress=progress,
+        )
+    print_study(result, as_json=json)
 
 
 @app.command()
 def reproduce(
-    study: Annotated[str, typer.Argument(metavar="STUDY", help="realism.")],
+    study: Annotated[str, typer.Argument(metavar="STUDY", help="realism, reading-mode or title-relevance.")],
     corpus: options.Corpus = None,
     gain: Annotated[
         float | None, typer.Option(metavar="G", help="0 switches off what interest does to gaze.")
@@ -29,6 +146,7 @@ def reproduce(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="A new file for the study's figure.")
     ] = None,
+    ratings: Ratings = None,
     json: options.Json = False,
 ) -> None:
     """Print published or real figures beside ours."""
@@ -40,6 +158,7 @@ def reproduce(
             seed=seed,
             data=data,
             settings=settings,
+            ratings=ratings,
             out=out,
             progress=progress,
         )

@@ -52,7 +52,6 @@ class Page:
 
     words: tuple[Word, ...] = ()
     areas: tuple[Area, ...] = ()
-    language: str = "en"
 
     @cached_property
     def word_boxes_px(self) -> NDArray[np.float64]:

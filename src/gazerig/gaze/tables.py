@@ -76,14 +76,12 @@ class Scanpaths:
 
     def fixations(self) -> pl.DataFrame:
         """The rows as they were given, plus `line, word_index, word, line_probability, drift_px`."""
-        unsort = np.empty(len(self._order), np.int64)
-        unsort[self._order] = np.arange(len(unsort))
-        word_rows = pl.Series(self._word[unsort]).replace(NONE, None)
+        word_rows = pl.Series(self._as_given(self._word)).replace(NONE, None)
         return self._given.with_columns(
-            pl.Series("line", self._line[unsort]).replace(NONE, None).cast(pl.Int32),
+            pl.Series("line", self._as_given(self._line)).replace(NONE, None).cast(pl.Int32),
             *(self._words[name].gather(word_rows) for name in ("word_index", "word")),
-            pl.Series("line_probability", self._probability[unsort], nan_to_null=True),
-            pl.Series("drift_px", self._drift_px[unsort], nan_to_null=True),
+            pl.Series("line_probability", self._as_given(self._probability), nan_to_null=True),
+            pl.Series("drift_px", self._as_given(self._drift_px), nan_to_null=True),
         )
 
     def word_measures(self) -> pl.DataFrame:
@@ -93,18 +91,35 @@ class Scanpaths:
         return measured.with_columns(landing_letters=pl.col("landing_px") / letter_px)
 
     def area_measures(self) -> pl.DataFrame:
-        """A fixation on a word counts as being in that word's box. Areas that overlap each get their own due."""
+        """Areas that overlap each get their own due."""
+        return self._areas.hstack(
+            self._measures(self._area_layers(), runs(self._areas, _PAGE)[1], boxes_of(self._areas))
+        )
+
+    def area_indexes(self) -> pl.Series:
+        """For each fixation as given, the first area that holds it."""
+        rows = np.full(len(self._order), NONE)
+        for layer in reversed(self._area_layers()):
+            rows = np.where(layer == NONE, rows, layer)
+        return self._areas["area_index"].gather(pl.Series(self._as_given(rows)).replace(NONE, None))
+
+    def _area_layers(self) -> list[Ints]:
+        """A fixation on a word counts as being in that word's box."""
         boxes_px, area_spans = boxes_of(self._areas), self._spans_in(self._areas)
         x_px, y_px = self._x_px.copy(), self._y_px.copy()
         on_word = self._word != NONE
         left, top, right, bottom = self._boxes_px[self._word[on_word]].T
         x_px[on_word], y_px[on_word] = x_px[on_word].clip(left, np.nextafter(right, left)), (top + bottom) / 2
         layers = layers_of(boxes_px, runs(self._areas, _PAGE)[1]) if len(boxes_px) else np.empty(0, np.int64)
-        units = [
+        return [
             place_in_boxes(x_px, y_px, self._page_spans, boxes_px, area_spans, layers == layer)
             for layer in np.unique(layers)
         ]
-        return self._areas.hstack(self._measures(units, runs(self._areas, _PAGE)[1], boxes_px))
+
+    def _as_given(self, in_order: NDArray[Any]) -> NDArray[Any]:
+        values = np.empty_like(in_order)
+        values[self._order] = in_order
+        return values
 
     def _spans_in(self, table: pl.DataFrame) -> Ints:
         """For each showing of a page, that page's rows in `table`."""

@@ -42,8 +42,8 @@ def paragraphs(text: str, heading: str = "") -> list[Passage]:
 class Typesetter:
     """Sets text in one style on one size of screen. `column` is where running text goes."""
 
-    def __init__(self, style: Style, size_px: tuple[int, int], language: str = "en") -> None:
-        self.style, self.size_px, self.language = style, size_px, language
+    def __init__(self, style: Style, size_px: tuple[int, int]) -> None:
+        self.style, self.size_px = style, size_px
         width_px, height_px = size_px
         font_px = style.font_px or max(6, round(28 * height_px / 1080))
         path = style.font or default_font_path()
@@ -112,7 +112,7 @@ class Typesetter:
         areas = [
             Area(passage.kind, passage.name, around(boxes)) for passage, boxes in boxes_by_passage.items()
         ]
-        return Page(tuple(words), tuple(areas), self.language)
+        return Page(tuple(words), tuple(areas))
 
 
 def _wrap(words: Sequence[str], font: Font, width_px: float) -> Iterator[list[tuple[str, int, int]]]:
@@ -158,4 +158,4 @@ def stacked(pages: Sequence[Page], down_px: float = 0) -> Page:
             for text, box, _, area in page.words
         ]
         areas += [area._replace(box=area.box.moved_down(down_px)) for area in page.areas]
-    return Page(tuple(words), tuple(areas), pages[0].language)
+    return Page(tuple(words), tuple(areas))

@@ -242,4 +242,4 @@ class _Planner:
     def _label_by_topic(self, interest: str, material: Material) -> str | None:
         if not material.topic or interest not in self._stimuli.topics:
             return None
-        return "relevant" if material.topic == interest else "irrelevant"
+        return "1" if material.topic == interest else "0"

@@ -88,7 +88,7 @@ class Screens:
         left, top = max(0, (screen_width - width) // 2), max(0, (screen_height - height) // 2)
         room = Box(left, top, min(screen_width, left + width), min(screen_height, top + height))
         box = Box(*map(round, fitted((width, height), room)))
-        page = Page(areas=(Area("image", path.name, box),), language=self.typesetter.language)
+        page = Page(areas=(Area("image", path.name, box),))
         greys = [
             sum(colour[:3]) / 765
             for colour in (

@@ -43,9 +43,7 @@ class Stimuli:
 
     def __init__(self, experiment: Experiment, corpus: Sequence[Document], size_px: tuple[int, int]) -> None:
         self.experiment, self.corpus = experiment, corpus
-        self.screens = Screens(
-            Typesetter(experiment.style, size_px, experiment.language or "en"), experiment.wording
-        )
+        self.screens = Screens(Typesetter(experiment.style, size_px), experiment.wording)
         self.topics = {document.topic for document in corpus} - {""}
         self._by_id = {document.id: document for document in corpus}
         self.of_document = lru_cache(5000)(self._of_document)

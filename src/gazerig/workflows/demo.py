@@ -6,17 +6,22 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from gazerig.core.errors import InputError
 from gazerig.presenter.experiment import Block, Calibration, Display, Experiment
+from gazerig.proactive.evaluation import METRICS
 from gazerig.proactive.reading_mode import MODES
 from gazerig.storage.output import require_unused, write_text
 from gazerig.workflows import experiments
 from gazerig.workflows.data import open_data
+from gazerig.workflows.evaluating import evaluate
 from gazerig.workflows.present import present
 from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.report import Findings, write_report
+from gazerig.workflows.simulate import simulate
 
 READERS = 8
 DOCUMENTS_PER_MODE = 5
+_LISTS = 12
 _TRACKER = "sim?device=tobii-tx300"
 _INSTRUCTIONS = {"reading": "Read with care.", "skimming": "Now skim, just for the gist."}
 
@@ -31,7 +36,8 @@ def demo(
 ) -> dict[str, Any]:
     """Record simulated readers, detect their fixations, and tell reading from skimming on held-out readers.
 
-    Writes `recordings/`, `report.html` and `results.json` in the new folder `out`, and returns the
+    Then judge which titles in a list were relevant. Writes `recordings/`, `titles/`,
+    `report.html` and `results.json` in the new folder `out`, and returns the
     results. They depend only on `seed` and `corpus`. With `watch`, a window first shows one reader
     reading and skimming in real time; Escape closes it, and the demo goes on.
     """
@@ -49,17 +55,42 @@ def demo(
     progress(READERS, READERS + 1)
 
     findings = Findings.of(open_data(folder / "recordings"))
+    titles = _title_relevance(folder / "titles", corpus, seed)
     results = {
         "data": "simulated",
         "seed": seed,
         "recordings": findings.summary,
         "fixations": len(findings.fixations),
         "reading_mode": findings.reading_mode and findings.reading_mode.summary(),
+        "title_relevance": titles
+        and {row["model"]: {name: row[name] for name in METRICS} for row in titles["results"]},
     }
-    write_report(findings, folder / "report.html", title="gazerig demo")
+    write_report(
+        findings,
+        folder / "report.html",
+        title="gazerig demo",
+        studies={"Which titles were relevant?": titles} if titles else {},
+    )
     write_text(folder / "results.json", json.dumps(results, indent=2) + "\n")
     progress(READERS + 1, READERS + 1)
     return results
+
+
+def _title_relevance(folder: Path, corpus: str | Path | None, seed: int) -> dict[str, Any] | None:
+    try:
+        lists = simulate(
+            folder,
+            corpus=corpus,
+            task="titles",
+            readers=READERS,
+            pages=_LISTS,
+            device="tobii-1750",
+            seed=seed,
+        )
+        return evaluate("relevance", lists, models=("hmm", "logistic"), folds=4, seed=seed)
+    except InputError as error:  # a small corpus still gets the rest of the demo
+        notes.warning(f"Title relevance is left out. {error}")
+        return None
 
 
 def unused_demo_folder() -> Path:

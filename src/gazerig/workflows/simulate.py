@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
@@ -150,7 +151,7 @@ def _write_all(
         )
 
 
-def _dask_client(address: str):  # type: ignore[no-untyped-def]  # noqa: ANN202 (Dask is an extra)
+def _dask_client(address: str) -> Any:
     try:
         from distributed import Client
 
@@ -172,7 +173,9 @@ def _card(manifest: Manifest) -> str:
         else "gazerig's demo corpus, which is model-written",
         "Language": settings["language"],
         "Tracker": f"{tracker.name} at {tracker.rate_hz:g} Hz" if tracker else "none: true fixations only",
-        "Screen": f"{screen.width_px}x{screen.height_px} px, {screen.width_mm:g}x{screen.height_mm:g} mm at {screen.distance_mm:g} mm",
+        "Screen": "{width_px}x{height_px} px, {width_mm:g}x{height_mm:g} mm at {distance_mm:g} mm".format(
+            **vars(screen)
+        ),
         "Gain of interest": f"{settings['gain']:g}",
         "Seed": manifest.seed,
         "Made by": f"gazerig {manifest.versions['gazerig']}",

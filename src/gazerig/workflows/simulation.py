@@ -21,8 +21,9 @@ from gazerig.fixtures import DEMO_CORPUS
 from gazerig.presenter.experiment import Experiment, Style, Wording
 from gazerig.presenter.layout import Typesetter
 from gazerig.presenter.screens import Screens
-from gazerig.simulator import lexicon as _TEMP
 from gazerig.simulator.devices import Device, find_device
+from gazerig.simulator.languages import check_script, guess_language
+from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.sensor import Sensor
 from gazerig.simulator.settings import SimulatorSettings
@@ -32,13 +33,6 @@ from gazerig.storage.corpus import read_corpus
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen
 from gazerig.workflows.truth import truth_tables
 
-check_script = getattr(_TEMP, "check_script", lambda t: None)  # TEMP
-guess_language = getattr(_TEMP, "guess_language", lambda t: "en")  # TEMP
-Lexicon = (
-    _TEMP.Lexicon
-    if hasattr(_TEMP, "guess_language")
-    else lambda language="en", norms=None: _TEMP.Lexicon(language)
-)  # TEMP
 DEFAULT_DEVICE = "tobii-tx300"
 # One of that tracker's rates, and slow enough for a serial line, so that every emulation gives the same gaze.
 _DEFAULT_RATE_HZ = 120.0
@@ -158,7 +152,7 @@ class Simulation(Hookup):
 
     def attach(self, source: GazeSource, surroundings: Surroundings) -> Tracker:
         """A tracker on `source`, which runs from now on, as a device does whether or not anyone listens."""
-        return SyntheticTracker(source, surroundings.clock)
+        return SyntheticTracker(source, surroundings.clock, round(1000 * self.device.latency_ms))
 
 
 class LoneReader:

@@ -7,7 +7,11 @@ from typing import Any
 from gazerig.core.errors import InputError
 
 # By name, so that only the one asked for is imported.
-STUDIES = {"realism": "gazerig.workflows.realism:realism"}
+STUDIES = {
+    "realism": "gazerig.workflows.realism:realism",
+    "reading-mode": "gazerig.workflows.mode_study:reading_mode_study",
+    "title-relevance": "gazerig.workflows.title_study:title_relevance_study",
+}
 
 
 def reproduce(study: str, **options: Any) -> dict[str, Any]:

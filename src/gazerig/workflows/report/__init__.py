@@ -1,6 +1,8 @@
 """One self-contained page about a recording or a study."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from gazerig.core.screen import Geometry
 from gazerig.storage.output import require_unused, write_text
@@ -29,7 +31,8 @@ def report(
     write_report(Findings.of(opened, progress), Path(out), title)
 
 
-def write_report(findings: Findings, out: Path, title: str) -> None:
+def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str, Any] | None = None) -> None:
+    """`studies` are further sections, by heading, each with `tables` and `remarks`."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
@@ -40,4 +43,6 @@ def write_report(findings: Findings, out: Path, title: str) -> None:
         lstrip_blocks=True,
     )
     page = environment.get_template("report.html.jinja")
-    write_text(out, page.render(title=title, findings=findings, scanpaths=scanpaths(findings)))
+    write_text(
+        out, page.render(title=title, findings=findings, scanpaths=scanpaths(findings), studies=studies or {})
+    )

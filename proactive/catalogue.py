@@ -1,0 +1,125 @@
+"""Finds a task's model by built-in name, `module:attribute` or entry point."""
+
+import copy
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+
+from gazerig.core.errors import InputError
+from gazerig.proactive.linear import Floats, StandardLinear, class_labels, matrix
+from gazerig.proactive.reading_mode import ESTIMATORS as MODE_ESTIMATORS
+from gazerig.proactive.relevance.features import chosen_features
+
+TASKS = ("reading-mode", "relevance")
+ENTRY_POINT_GROUP = "gazerig.models"
+
+
+def _relevance_models() -> dict[str, Callable[[], Any]]:
+    from gazerig.proactive.hmm import TitleHMM
+    from gazerig.proactive.relevance.collaborative import UserRatingProfile
+    from gazerig.proactive.relevance.mixtures import Combined
+    from gazerig.proactive.relevance.stack import RelevanceModel
+    from gazerig.proactive.trees import Trees
+
+    return {
+        "default": RelevanceModel,
+        "hmm": TitleHMM,
+        "hmm-ml": lambda: TitleHMM(discriminative=False),
+        "logistic": lambda: StandardLinear(C=0.01),
+        "svm": lambda: StandardLinear("svm", C=0.01),
+        "forest": lambda: Trees("forest"),
+        "boosting": lambda: Trees("boosting"),
+        "frequency": lambda: UserRatingProfile(groups=1),
+        "urp": UserRatingProfile,
+        "linear": lambda: Combined("linear"),
+        "dirichlet": lambda: Combined("dirichlet"),
+    }
+
+
+def built_in(task: str) -> dict[str, Callable[[], Any]]:
+    if task not in TASKS:
+        raise InputError(f"There is no task {task!r}. Choose from {', '.join(TASKS)}.")
+    return MODE_ESTIMATORS if task == "reading-mode" else _relevance_models()
+
+
+def make_model(
+    task: str,
+    model: Any,
+    table: pl.DataFrame,
+    *,
+    order_features: bool,
+    seed: int,
+    ratings: pl.DataFrame | None = None,
+) -> Any:
+    """An unfitted estimator for `table`. `model` is a name, or an estimator of the user's own."""
+    features = chosen_features(table, order_features=order_features)
+    if not (isinstance(model, str) and model in built_in(task)):
+        return OnFeatures(_users_own(task, model), features)
+    estimator = built_in(task)[model]()
+    settings: dict[str, Any] = {
+        "order_features": order_features,
+        "sees_order": order_features,
+        "seed": seed,
+        "ratings": ratings,
+    }
+    settings |= {"columns": features} if task == "relevance" else {}
+    return estimator.set_params(
+        **{name: value for name, value in settings.items() if name in estimator.get_params()}
+    )
+
+
+def _users_own(task: str, model: Any) -> Any:
+    plugins = {plugin.name: plugin.value for plugin in entry_points(group=ENTRY_POINT_GROUP)}
+    if isinstance(model, str):
+        if model not in plugins and ":" not in model:
+            known = ", ".join([*built_in(task), *plugins])
+            raise InputError(
+                f"There is no {task} model {model!r}. Choose from {known}, or give module:attribute."
+            )
+        try:
+            model = resolve_name(plugins.get(model, model))
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(
+                f"Cannot load the model {model}: {error}. Is its folder on PYTHONPATH?"
+            ) from error
+    estimator = (
+        model() if isinstance(model, type) or (callable(model) and not hasattr(model, "fit")) else model
+    )
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise InputError(f"{model!r} is not an estimator: it needs fit and predict, as in scikit-learn.")
+    return estimator
+
+
+class OnFeatures(ClassifierMixin, BaseEstimator):
+    """Gives any scikit-learn classifier the named columns as an array, with the training mean where one is missing."""
+
+    def __init__(self, estimator: Any, columns: list[str]) -> None:
+        self.estimator, self.columns = estimator, columns
+
+    def fit(self, X: pl.DataFrame, y: ArrayLike) -> "OnFeatures":
+        labels = class_labels(y)
+        self.classes_ = np.unique(labels)
+        self.fill_ = np.ma.masked_invalid(matrix(X, self.columns)).mean(axis=0).filled(0)
+        self.fitted_ = (
+            clone(self.estimator) if hasattr(self.estimator, "get_params") else copy.deepcopy(self.estimator)
+        )
+        self.fitted_.fit(self._filled(X), labels)
+        return self
+
+    def predict_proba(self, X: pl.DataFrame) -> Floats:
+        if hasattr(self.fitted_, "predict_proba"):
+            return self.fitted_.predict_proba(self._filled(X))
+        return (np.asarray(self.fitted_.predict(self._filled(X)))[:, None] == self.classes_).astype(float)
+
+    def predict(self, X: pl.DataFrame) -> NDArray[Any]:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def _filled(self, X: pl.DataFrame) -> Floats:
+        values = matrix(X, self.columns)
+        return np.where(np.isfinite(values), values, self.fill_)

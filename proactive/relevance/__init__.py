@@ -1,0 +1,1 @@
+"""Which titles, paragraphs and documents a reader found relevant."""

@@ -1,0 +1,129 @@
+"""The default relevance model.
+
+Three learners and the HMM each judge a unit. A second model, fitted to their judgements of pages that they
+had not seen, calibrates them and weighs each unit against the rest of its page. That is how it learns, for
+instance, that a page holds just one answer.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from gazerig.core.errors import InputError
+from gazerig.proactive.estimator import Arrays, load_parts, parts_as_arrays
+from gazerig.proactive.evaluation import grouped_folds
+from gazerig.proactive.hmm import TitleHMM
+from gazerig.proactive.linear import Floats, StandardLinear, class_labels
+from gazerig.proactive.relevance.features import chosen_features
+from gazerig.proactive.trees import Trees
+
+_FOLDS = 4
+_FLOOR = 1e-3
+
+
+class RelevanceModel(ClassifierMixin, BaseEstimator):
+    """X is a table from `gazerig.relevance_table`. With `order_features`, the order of viewing counts too."""
+
+    def __init__(self, order_features: bool = False, seed: int = 0) -> None:
+        self.order_features, self.seed = order_features, seed
+
+    def fit(self, X: pl.DataFrame, y: ArrayLike) -> "RelevanceModel":
+        labels = class_labels(y)
+        self.classes_ = np.unique(labels)
+        pages_with = [X["page"].filter(labels == label).n_unique() for label in self.classes_]
+        if min(pages_with) < _FOLDS:
+            raise InputError(
+                f"The label {self.classes_[np.argmin(pages_with)]!s} is on only {min(pages_with)} of the training "
+                f"pages, and the default model needs each on {_FOLDS}. Collect more, or use --model logistic."
+            )
+        self.columns_ = np.array(chosen_features(X, order_features=self.order_features), str)
+        # The HMM is about how a list is scanned, and says little of a whole document.
+        self.uses_hmm_ = np.array("visit_order" in X.columns and X["page"].n_unique() < len(X))
+        folds = grouped_folds(labels, X["page"], _FOLDS, self.seed)
+        self._teams = [self._new_team(number) for number in range(len(folds))]
+        fits = (
+            delayed(member.fit)(X[train], labels[train])
+            for team, (train, _) in zip(self._teams, folds, strict=True)
+            for member in team
+        )
+        Parallel(-1, require="sharedmem")(fits)
+        evidence = np.vstack(
+            [
+                self._evidence([team], X[held_out])
+                for team, (_, held_out) in zip(self._teams, folds, strict=True)
+            ]
+        )
+        self._judge = StandardLinear(C=0.3).fit(
+            evidence, np.concatenate([labels[held_out] for _, held_out in folds])
+        )
+        return self
+
+    def predict_proba(self, X: pl.DataFrame) -> Floats:
+        return self._judge.predict_proba(self._evidence(self._teams, X))
+
+    def predict(self, X: pl.DataFrame) -> NDArray[Any]:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def to_arrays(self) -> Arrays:
+        own = {name: getattr(self, name) for name in ("classes_", "columns_", "uses_hmm_")}
+        return own | {"teams": np.array(len(self._teams))} | parts_as_arrays(self._parts())
+
+    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self.classes_, self.columns_, self.uses_hmm_ = (
+            arrays["classes_"],
+            arrays["columns_"],
+            arrays["uses_hmm_"],
+        )
+        self._teams = [self._new_team(number) for number in range(min(_FOLDS, int(arrays["teams"])))]
+        self._judge = StandardLinear()
+        load_parts(self._parts(), arrays)
+
+    def _new_team(self, number: int) -> list[Any]:
+        columns, seed = self.columns_.tolist(), _FOLDS * self.seed + number
+        learners = [
+            StandardLinear(C=0.01, columns=columns),
+            Trees("forest", columns, seed),
+            Trees("boosting", columns, seed),
+        ]
+        return learners + [TitleHMM(discriminative=False, sees_order=self.order_features, seed=seed)] * bool(
+            self.uses_hmm_
+        )
+
+    def _parts(self) -> dict[str, Any]:
+        members = {
+            f"{number}.{place}": member
+            for number, team in enumerate(self._teams)
+            for place, member in enumerate(team)
+        }
+        return members | {"judge": self._judge}
+
+    def _evidence(self, teams: list[list[Any]], X: pl.DataFrame) -> Floats:
+        linear, forest, boosting, *hmm = np.mean(
+            [[member.predict_proba(X) for member in team] for team in teams], axis=0
+        )
+        pooled = (0.2 * linear + 0.4 * forest + 0.4 * boosting).clip(_FLOOR, 1 - _FLOOR)
+        odds, each = (
+            pl.DataFrame(pooled / (1 - pooled), orient="row").with_columns(X["page"]),
+            pl.exclude("page"),
+        )
+        share = odds.select(each / each.sum().over("page")).to_numpy()
+        context = [
+            np.log(share + _FLOOR),
+            np.log(1 - share + 10 * _FLOOR),
+            odds.select(each.log().mean().over("page")).to_numpy(),
+        ]
+        size = odds.select(pl.len().over("page").log()).to_numpy()
+        is_alone = X["page"].is_unique().to_numpy()[:, None]
+        return np.hstack(
+            [
+                np.log(pooled),
+                *(np.log(shares + _FLOOR) for shares in hmm),
+                *(np.where(is_alone, np.nan, part) for part in context),
+                size,
+            ]
+        )

@@ -1,0 +1,125 @@
+"""A trained model and its file: a zip of numpy arrays, one of which is a JSON header. Loading runs no code."""
+
+import zipfile
+from collections.abc import Collection
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from gazerig.core.errors import InputError
+from gazerig.proactive.catalogue import OnFeatures, built_in
+from gazerig.storage.output import replacing, require_unused
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 2_000_000_000
+_HEADER, _SKOPS = "header.json", "estimator.skops"
+
+
+class Header(BaseModel):
+    """`features` are the arguments that made the training table, so that new data is treated alike."""
+
+    format_version: int = FORMAT_VERSION
+    task: str
+    model: str
+    features: dict[str, Any]
+    trained_on: str
+    """Either "simulated" or "real"."""
+    label_rates: dict[str, float]
+    examples: int
+    parameters: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Model:
+    header: Header
+    estimator: Any
+
+    def save(self, path: str | Path) -> None:
+        if isinstance(self.estimator, OnFeatures):
+            import skops.io
+
+            parameters = {"columns": self.estimator.columns}
+            packed = np.frombuffer(skops.io.dumps(self.estimator.fitted_), np.uint8)
+            arrays = {_SKOPS: packed, "classes_": self.estimator.classes_, "fill_": self.estimator.fill_}
+        else:
+            parameters = {
+                name: value
+                for name, value in self.estimator.get_params(deep=False).items()
+                if name != "ratings"
+            }
+            arrays = self.estimator.to_arrays()
+        versions = {name: version(name) for name in ("gazerig", "scikit-learn")}
+        header = self.header.model_copy(update={"parameters": parameters, "versions": versions})
+        require_unused(Path(path))
+        with replacing(Path(path)) as file:
+            np.savez_compressed(
+                file, allow_pickle=False, **{_HEADER: np.array(header.model_dump_json())}, **arrays
+            )
+
+
+def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
+    """Open a file that `train` wrote.
+
+    Parameters
+    ----------
+    trust : collection of str
+        For a model of your own, the types in it that skops does not vouch for, such as "my_module.MyModel".
+    """
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise ValueError("it unpacks to over 2 GB")
+        with np.load(path, allow_pickle=False) as stored:
+            arrays = dict(stored)
+        header = Header.model_validate_json(arrays.pop(_HEADER).item())
+        if header.format_version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} is in format version {header.format_version}. Upgrade gazerig to read it."
+            )
+        if _SKOPS in arrays:
+            return Model(header, _users_own(path, header, arrays, trust))
+        estimator = built_in(header.task)[header.model]().set_params(**header.parameters)
+        estimator.load_arrays(arrays)
+        return Model(header, estimator)
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. `gazerig train` writes a model.") from None
+    except (OSError, ValueError, KeyError, IndexError, TypeError, MemoryError, zipfile.BadZipFile) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(
+            f"{path} is damaged, or is not a model that `gazerig train` wrote ({reason})."
+        ) from error
+
+
+def _users_own(
+    path: str | Path, header: Header, arrays: dict[str, Any], trust: Collection[str]
+) -> OnFeatures:
+    import skops.io
+
+    made_with, installed = header.versions["scikit-learn"], version("scikit-learn")
+    if made_with.split(".")[:2] != installed.split(".")[:2]:
+        raise InputError(
+            f"{path} holds your own estimator from scikit-learn {made_with}, and {installed} is installed. "
+            "Train it again, or install that version."
+        )
+    packed = arrays[_SKOPS].tobytes()
+    unvouched = skops.io.get_untrusted_types(data=packed)
+    if refused := [name for name in unvouched if name not in trust]:
+        raise InputError(
+            f"{path} would run code of {', '.join(refused)}. If you trust the file, add --trust {','.join(refused)}"
+        )
+    model = OnFeatures(None, header.parameters["columns"])
+    try:
+        model.fitted_ = skops.io.loads(packed, trusted=unvouched)
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"Cannot load the estimator in {path}: {error}. Is its folder on PYTHONPATH?"
+        ) from error
+    model.classes_, model.fill_ = arrays["classes_"], arrays["fill_"]
+    return model

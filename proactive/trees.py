@@ -1,0 +1,121 @@
+"""Ensembles of trees, fitted by scikit-learn and then kept as plain arrays."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
+
+from gazerig.core.kernels import kernel
+from gazerig.proactive.estimator import Arrays
+from gazerig.proactive.linear import Floats, class_labels, matrix, numeric_columns
+
+_STORED = ("columns_", "classes_", "fill_", "roots_", "feature_", "threshold_", "children_", "votes_")
+_MOST_ROWS_PER_TREE = 10_000
+_LEARNING_RATE = 0.06
+
+
+class Trees(ClassifierMixin, BaseEstimator):
+    """`kind` is "forest" or "boosting". `columns` names the features; by default, every column of floats.
+
+    A missing value counts as the training mean.
+    """
+
+    def __init__(self, kind: str = "forest", columns: Sequence[str] | None = None, seed: int = 0) -> None:
+        self.kind, self.columns, self.seed = kind, columns, seed
+
+    def fit(self, X: pl.DataFrame | ArrayLike, y: ArrayLike) -> "Trees":
+        self.columns_ = np.array(
+            self.columns or (numeric_columns(X) if isinstance(X, pl.DataFrame) else []), str
+        )
+        self.fill_ = np.ma.masked_invalid(matrix(X, self.columns_.tolist())).mean(axis=0).filled(0)
+        labels = class_labels(y)
+        self.classes_ = np.unique(labels)
+        trees, values = zip(
+            *(self._boosted if self.kind == "boosting" else self._forest)(self._filled(X), labels),
+            strict=True,
+        )
+        self.roots_ = np.cumsum([0] + [tree.node_count for tree in trees[:-1]]).astype(np.int32)
+        self.feature_ = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
+        self.threshold_ = np.concatenate([tree.threshold for tree in trees])
+        children = np.concatenate(
+            [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
+        )
+        self.children_ = (
+            children + np.repeat(self.roots_, [tree.node_count for tree in trees])[:, None]
+        ).astype(np.int32)
+        self.votes_ = np.concatenate(values).astype(np.float32)
+        return self
+
+    def _forest(self, values: NDArray[np.float32], labels: NDArray[Any]) -> Iterator[tuple[Any, Floats]]:
+        sampling = (
+            {"bootstrap": True, "max_samples": _MOST_ROWS_PER_TREE}
+            if len(labels) > _MOST_ROWS_PER_TREE
+            else {}
+        )
+        forest = ExtraTreesClassifier(
+            60, min_samples_leaf=4, max_features=0.2, random_state=self.seed, **sampling
+        )
+        return ((tree.tree_, tree.tree_.value[:, 0]) for tree in forest.fit(values, labels).estimators_)
+
+    def _boosted(self, values: NDArray[np.float32], labels: NDArray[Any]) -> Iterator[tuple[Any, Floats]]:
+        """Each tree votes for one class; of two, only for the second."""
+        share = min(0.7, _MOST_ROWS_PER_TREE / len(labels))
+        options = {
+            "n_estimators": 80,
+            "learning_rate": _LEARNING_RATE,
+            "min_samples_leaf": 10,
+            "max_features": 0.1,
+        }
+        boosted = GradientBoostingClassifier(init="zero", subsample=share, random_state=self.seed, **options)
+        for stage in boosted.fit(values, labels).estimators_:
+            for tree, label in zip(stage, np.eye(len(self.classes_))[-len(stage) :], strict=True):
+                yield tree.tree_, _LEARNING_RATE * tree.tree_.value[:, 0] * label
+
+    def predict_proba(self, X: pl.DataFrame | ArrayLike) -> Floats:
+        votes = _vote(
+            self._filled(X), self.roots_, self.feature_, self.threshold_, self.children_, self.votes_
+        )
+        return softmax(votes, axis=1) if self.kind == "boosting" else votes / votes.sum(axis=1, keepdims=True)
+
+    def predict(self, X: pl.DataFrame | ArrayLike) -> NDArray[Any]:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def to_arrays(self) -> Arrays:
+        return {name: getattr(self, name) for name in _STORED}
+
+    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Compiled code does not check its indexes, so a file's are checked here."""
+        self.__dict__.update({name: arrays[name] for name in _STORED})
+        nodes, splits = len(self.feature_), np.flatnonzero(self.feature_ >= 0)
+        is_sound = (
+            self.threshold_.shape == (nodes,)
+            and self.children_.shape == (nodes, 2)
+            and self.votes_.shape == (nodes, len(self.classes_))
+            and self.feature_.max() < len(self.fill_)
+            and ((self.roots_ >= 0) & (self.roots_ < nodes)).all()
+            and ((self.children_[splits] > splits[:, None]) & (self.children_[splits] < nodes)).all()
+        )
+        if not is_sound:
+            raise ValueError("its trees are malformed")
+
+    def _filled(self, X: pl.DataFrame | ArrayLike) -> NDArray[np.float32]:
+        values = matrix(X, self.columns_.tolist())
+        return np.ascontiguousarray(np.where(np.isfinite(values), values, self.fill_), np.float32)
+
+
+@kernel
+def _vote(values: Any, roots: Any, feature: Any, threshold: Any, children: Any, shares: Any) -> Floats:
+    votes = np.zeros((len(values), shares.shape[1]))
+    for root in roots:
+        for row in range(len(values)):
+            node = root
+            while feature[node] >= 0:
+                node = children[node, int(values[row, feature[node]] > threshold[node])]
+            for label in range(shares.shape[1]):
+                votes[row, label] += shares[node, label]
+    return votes

@@ -1,0 +1,180 @@
+"""Training a model, and predicting with it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.core.screen import Geometry
+from gazerig.proactive.catalogue import built_in, make_model
+from gazerig.proactive.linear import class_labels
+from gazerig.proactive.saved import Header, Model, load_model
+from gazerig.storage.output import require_unused, write_csv
+from gazerig.storage.pascal import is_pascal
+from gazerig.storage.ratings import read_ratings
+from gazerig.workflows.data import Data, open_data
+from gazerig.workflows.progress import Progress, notes, quietly
+from gazerig.workflows.reading_mode import mode_table
+from gazerig.workflows.relevance_table import relevance_table
+
+MAX_LABELS = 20
+_IDENTIFIERS = ("participant", "trial", "name", "doc_id")
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A task's table, and the arguments that would treat other data alike."""
+
+    table: pl.DataFrame
+    features: dict[str, Any]
+    kind: str
+    """Either "simulated" or "real"."""
+
+    @classmethod
+    def of(
+        cls,
+        task: str,
+        data: Data,
+        screen: Geometry | None,
+        progress: Progress,
+        detector: str = "adaptive",
+        **settings: Any,
+    ) -> "Examples":
+        built_in(task)
+        if is_pascal(data) and task != "relevance":
+            raise InputError("The PASCAL table is for the task relevance.")
+        opened = data if is_pascal(data) else open_data(data, screen)
+        kind = "simulated" if not isinstance(opened, str | Path) and opened.simulated else "real"
+        if task == "reading-mode":
+            if given := [name for name, value in settings.items() if value is not None]:
+                raise InputError(f"--{given[0]} is for the task relevance.")
+            return cls(
+                mode_table(open_data(opened), detector=detector, progress=progress),
+                {"detector": detector},
+                kind,
+            )
+        table = relevance_table(opened, detector=detector, progress=progress, **settings)
+        families = [
+            name for name, column in (("visits", "visits"), ("areas", "area_time")) if column in table.columns
+        ]
+        return cls(
+            table, {"detector": detector, "features": "+".join(families), "level": table["level"][0]}, kind
+        )
+
+    def labelled(self) -> tuple[pl.DataFrame, np.ndarray]:
+        table = self.table.drop_nulls("label")
+        if table.is_empty():
+            raise InputError(
+                "The data has no labels. Give stimuli a label or a task, name a question with --label, "
+                "or join them in with `gazerig import --labels`."
+            )
+        if table["label"].n_unique() > MAX_LABELS:
+            raise InputError(
+                f"The data has {table['label'].n_unique()} different labels, and the limit is {MAX_LABELS}. Group them."
+            )
+        return table.drop("label"), class_labels(table["label"].to_list())
+
+
+def train(
+    task: str,
+    data: Data,
+    out: str | Path | None = None,
+    *,
+    model: Any = "default",
+    order_features: bool = False,
+    features: str | None = None,
+    label: str | None = None,
+    ratings: str | Path | None = None,
+    seed: int = 0,
+    screen: Geometry | None = None,
+    detector: str = "adaptive",
+    progress: Progress = quietly,
+) -> Model:
+    """Fit a model to all the labelled data, and save it to the new file `out` if that is given.
+
+    Parameters
+    ----------
+    task : {"reading-mode", "relevance"}
+    data : path or DataSet
+        Also the PASCAL table, or "openml:1044" to fetch it.
+    model : str or estimator
+        A built-in name, an entry point's, `module:attribute`, or any scikit-learn classifier.
+    order_features : bool
+        Let the order of viewing count. The last thing looked at is often just the thing chosen.
+    features, label
+        As for `relevance_table`.
+    ratings : path, optional
+        Other people's ratings, for the models that use them.
+    """
+    if out is not None:
+        require_unused(Path(out))
+    examples = Examples.of(task, data, screen, progress, detector, features=features, label=label)
+    table, labels = examples.labelled()
+    known = None if ratings is None else read_ratings(Path(ratings))
+    estimator = make_model(task, model, table, order_features=order_features, seed=seed, ratings=known)
+    if known is not None and "ratings" not in estimator.get_params():
+        raise InputError("--ratings is for the models frequency, urp, linear and dirichlet.")
+    header = Header(
+        task=task,
+        model=model if isinstance(model, str) else type(model).__name__,
+        features=examples.features,
+        trained_on=examples.kind,
+        label_rates={
+            str(name): count / len(labels)
+            for name, count in zip(*np.unique(labels, return_counts=True), strict=True)
+        },
+        examples=len(labels),
+    )
+    trained = Model(header, estimator.fit(table, labels))
+    if out is not None:
+        trained.save(out)
+    return trained
+
+
+def predict(
+    model: Model | str | Path,
+    data: Data,
+    out: str | Path | None = None,
+    *,
+    trust: Collection[str] = (),
+    screen: Geometry | None = None,
+    progress: Progress = quietly,
+) -> pl.DataFrame:
+    """Judge every title, paragraph or trial. The data needs no labels, and any that it has are not looked at.
+
+    Returns
+    -------
+    DataFrame
+        What identifies each row (`assgNo, titleNo` for the PASCAL table); `predicted`, the likeliest label;
+        `p_<label>` for each; and `predicted_balanced`, the likeliest had all been equally common in training.
+    """
+    if out is not None:
+        require_unused(Path(out))
+    trained = model if isinstance(model, Model) else load_model(model, trust)
+    header = trained.header
+    examples = Examples.of(header.task, data, screen, progress, **header.features)
+    if examples.table.is_empty():
+        raise InputError("The data has no finished trial with fixations to judge.")
+    if (header.trained_on, examples.kind) == ("simulated", "real"):
+        notes.warning(
+            "This model was trained on simulated gaze. Check it against real labels before you rely on it."
+        )
+    table, classes = examples.table.drop("label"), np.array(list(header.label_rates))
+    shares = trained.estimator.predict_proba(table)
+    names = (
+        ["assgNo", "titleNo"]
+        if "assgNo" in table.columns
+        else [name for name in _IDENTIFIERS if name in table.columns]
+    )
+    result = table.select(names).with_columns(
+        pl.Series("predicted", classes[shares.argmax(axis=1)]),
+        *(pl.Series(f"p_{name}", column) for name, column in zip(classes, shares.T, strict=True)),
+        predicted_balanced=classes[(shares / list(header.label_rates.values())).argmax(axis=1)],
+    )
+    if out is not None:
+        write_csv(Path(out), result)
+    return result

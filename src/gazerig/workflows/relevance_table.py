@@ -1,0 +1,236 @@
+"""Any data as a table with a row for each title, paragraph or document whose relevance is asked."""
+
+from pathlib import Path
+
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.proactive.relevance.features import FAMILIES, UNIT_KEY, completed, of_areas, of_visits
+from gazerig.proactive.word_features import WORD_FEATURES, visit_features
+from gazerig.storage.pascal import is_pascal, read_pascal
+from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY
+from gazerig.workflows.data import Data, open_data
+from gazerig.workflows.fixations import detect_all, scanpaths_of
+from gazerig.workflows.progress import Progress, quietly
+from gazerig.workflows.word_features import in_order, with_pupil
+
+_WHOLE = -1
+_CHOOSING_MS = 1000
+
+
+def _pascal_table(source: str | Path) -> pl.DataFrame:
+    rows = read_pascal(source, WORD_FEATURES)
+    visits = rows.sort("assgNo", maintain_order=True).with_columns(
+        participant=pl.lit(None, pl.String),
+        trial=pl.col("assgNo").cast(pl.String),
+        unit=pl.col("titleNo"),
+        word_in_unit=pl.col("wordNo") - 1,
+        unit_words=pl.col("nWordsInTitle"),
+    )
+    titles = visits.group_by(UNIT_KEY, maintain_order=True).agg(
+        pl.col("assgNo", "titleNo", "label").first(),
+        labels=pl.col("label").n_unique(),
+        word_count=pl.col("unit_words").first(),
+    )
+    if len(mixed := titles.filter(pl.col("labels") > 1)):
+        raise InputError(
+            f"In {source}, title {mixed['titleNo'][0]} of assignment {mixed['assgNo'][0]} has two labels."
+        )
+    units = (
+        titles.drop("labels")
+        .sort("assgNo", "titleNo")
+        .with_columns(
+            **dict.fromkeys(("doc_id", "item", "text"), pl.lit(None, pl.String)),
+            clicked=pl.lit(None, pl.Boolean),
+            position="assgNo",
+            rank=pl.col("titleNo") - 1,
+            level=pl.lit("area"),
+        )
+    )
+    return completed(_with_pages(units), of_visits(visits))
+
+
+def relevance_table(
+    data: Data,
+    *,
+    features: str | None = None,
+    level: str | None = None,
+    label: str | None = None,
+    detector: str = "adaptive",
+    progress: Progress = quietly,
+) -> pl.DataFrame:
+    """The table that relevance models take: identifiers, `label`, and the features as columns of floats.
+
+    Practice trials and unfinished ones are left out.
+
+    Parameters
+    ----------
+    data : path or DataSet
+        Also the PASCAL table.
+    features : {"visits", "areas", "visits+areas"}, optional
+        By default visits, or areas where the data has no words.
+    level : "area" or "trial", optional
+        What a row is. By default, what has labels; failing that, titles if there are any.
+    label : str, optional
+        A question whose answers are the labels, or "choice" for the titles that were chosen.
+    """
+    families = features.split("+") if features else []
+    if not set(families) <= set(FAMILIES):
+        raise InputError(f"There are no features {features!r}. Choose from visits, areas, visits+areas.")
+    if is_pascal(data):
+        if "areas" in families or level == "trial" or label:
+            raise InputError(
+                "The PASCAL table has only titles, with their own labels and the features of visits."
+            )
+        return _pascal_table(str(data))
+    data = open_data(data)
+    trials = data.table("trials").filter(
+        pl.col("complete").fill_null(True), ~pl.col("practice").fill_null(False)
+    )
+    words, areas = data.table("words"), data.table("areas")
+    families = families or ["visits" if len(words) else "areas"]
+    if words.is_empty() and ("visits" in families or areas.is_empty()):
+        raise InputError(
+            "These features need word boxes, or areas. `gazerig import --words` or `--areas` joins them in."
+        )
+    question = label or _question_for_labels(trials, areas, data.table("responses"))
+    if question is not None:
+        trials, areas = _relabelled(trials, areas, data.table("responses"), question)
+    has_area_labels = areas["label"].is_not_null().any()
+    level = level or (
+        "area"
+        if has_area_labels or (trials["label"].is_null().all() and (areas["kind"] == "title").any())
+        else "trial"
+    )
+
+    scanpaths = scanpaths_of(
+        data, [found for _, found in detect_all(data, detector, progress)], correct_drift=True
+    )
+    found = scanpaths.fixations().with_columns(scanpaths.area_indexes())
+    if level == "trial":
+        found, words = (table.with_columns(area_index=pl.lit(_WHOLE, pl.Int32)) for table in (found, words))
+        areas = _whole_pages(words if len(words) else areas)
+    found = _before_choosing(in_order(found), data.table("responses"))
+    table = _with_pages(_with_clicks(_units(trials, areas, words, level), data.table("responses")))
+    if "visits" in families:
+        table = completed(table, of_visits(visit_features(with_pupil(found, data), words)))
+    if "areas" in families:
+        boxes = areas.select(*PAGE_KEY, "area_index", *BOX_COLUMNS)
+        found = found.with_columns(
+            leaves=pl.col("area_index").shift(-1, fill_value=0).is_null().over(TRIAL_KEY)
+        )
+        on_areas = found.join(
+            boxes, on=[*PAGE_KEY, "area_index"], nulls_equal=True, maintain_order="left"
+        ).drop_nulls("x_px")
+        table = completed(
+            table,
+            of_areas(on_areas.with_columns(unit="area_index", ms=pl.col("end_ms") - pl.col("start_ms"))),
+        )
+    # Where the choices are the labels, they cannot also be a source.
+    clicked = pl.lit(None, pl.Boolean) if question == "choice" else pl.col("clicked")
+    return table.with_columns(level=pl.lit(level), clicked=clicked)
+
+
+def _units(trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, level: str) -> pl.DataFrame:
+    """`item` is the same for everyone who was shown this unit, and `stimulus` for everyone shown its page."""
+    texts = words.group_by(*TRIAL_KEY, unit="area_index").agg(
+        word_count=pl.len().cast(pl.Int64), text=pl.col("word").str.join(" ")
+    )
+    shown = trials.select(
+        *TRIAL_KEY, "label", of_trial="doc_id", position=pl.int_range(pl.len()).over("participant")
+    )
+    if level == "trial":
+        nothing = pl.lit(None, pl.String)
+        units = shown.with_columns(unit=pl.lit(_WHOLE, pl.Int32), name=nothing, doc_id=nothing)
+    else:
+        is_heading_of_list = (pl.col("kind") != "title") & (pl.col("kind") == "title").any().over(TRIAL_KEY)
+        listed = areas.filter(~is_heading_of_list).select(
+            *TRIAL_KEY, "name", "label", "doc_id", unit="area_index"
+        )
+        units = shown.drop("label").join(listed, on=TRIAL_KEY, nulls_equal=True, maintain_order="left_right")
+    if units.is_empty():
+        raise InputError(
+            f"The data has no finished trial{' with areas' if level == 'area' else ''} to judge."
+        )
+
+    def part_of(whole: str) -> pl.Expr:
+        return pl.col(whole) + ("#" + pl.col("name")).fill_null("")
+
+    return (
+        units.join(texts, on=UNIT_KEY, how="left", nulls_equal=True, maintain_order="left")
+        .with_columns(
+            pl.col("word_count").fill_null(0),
+            pl.coalesce("doc_id", "of_trial"),
+            item=pl.coalesce("doc_id", part_of("of_trial"), "text", part_of("trial")),
+            stimulus=pl.coalesce("of_trial", pl.col("text").first().over(TRIAL_KEY), "trial"),
+            rank=pl.int_range(pl.len()).over(TRIAL_KEY),
+        )
+        .drop("of_trial")
+    )
+
+
+def _with_clicks(units: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFrame:
+    """A title is clicked if it was chosen in its list, or as the answer to a question. Null on a page with no click."""
+    chosen = pl.col("answer").filter(pl.col("question") == "choice")
+    answers = responses.drop_nulls("answer").group_by(TRIAL_KEY).agg("answer", chosen=chosen)
+    units = units.join(answers, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    clicked = pl.col("chosen").list.contains(pl.col("name")) | pl.col("answer").list.contains(pl.col("text"))
+    return units.with_columns(clicked=pl.when(clicked.any().over(TRIAL_KEY)).then(clicked)).drop(
+        "answer", "chosen"
+    )
+
+
+def _with_pages(units: pl.DataFrame) -> pl.DataFrame:
+    """`page` tells which units were shown together. What is known without gaze starts with "layout"."""
+    return units.with_columns(
+        page=pl.concat_str(pl.col("participant").fill_null(""), "trial", separator="\t"),
+        layout_rank=pl.col("rank").cast(pl.Float64),
+        layout_words=pl.col("word_count").log1p(),
+    )
+
+
+def _whole_pages(boxes: pl.DataFrame) -> pl.DataFrame:
+    edges = pl.col("left_px", "top_px").min(), pl.col("right_px", "bottom_px").max()
+    return boxes.group_by(PAGE_KEY).agg(*edges).with_columns(area_index=pl.lit(_WHOLE, pl.Int32))
+
+
+def _question_for_labels(trials: pl.DataFrame, areas: pl.DataFrame, responses: pl.DataFrame) -> str | None:
+    """Where the data has no labels of its own, the participant's choices or their one rating are used."""
+    names = responses.drop_nulls(["trial", "answer"])["question"].unique().to_list()
+    if trials["label"].is_not_null().any() or areas["label"].is_not_null().any():
+        return None
+    return "choice" if "choice" in names else names[0] if len(names) == 1 else None
+
+
+def _relabelled(
+    trials: pl.DataFrame, areas: pl.DataFrame, responses: pl.DataFrame, question: str
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    asked = responses.drop_nulls(["trial", "answer"])
+    names = asked["question"].unique().sort().to_list()
+    if question not in names:
+        raise InputError(
+            f"--label names the question {question!r}, but the data has only {', '.join(names) or 'none'}."
+        )
+    answers = asked.filter(question=question).group_by(TRIAL_KEY).agg("answer")
+    trials, areas = (
+        table.join(answers, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+        for table in (trials, areas)
+    )
+    nothing = pl.lit(None, pl.String)
+    if question == "choice":
+        return trials.with_columns(label=nothing), areas.with_columns(
+            label=pl.col("answer").list.contains(pl.col("name")).cast(pl.Int8).cast(pl.String)
+        )
+    return trials.with_columns(label=pl.col("answer").list.first()), areas.with_columns(label=nothing)
+
+
+def _before_choosing(found: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFrame:
+    """Gaze leads a click, and would give the choice away. So each list's ends a fixed time before its first."""
+    cuts = (
+        responses.filter(question="choice")
+        .drop_nulls("answer")
+        .group_by(TRIAL_KEY)
+        .agg(cut_ms=pl.col("t_us").min() / 1000 - _CHOOSING_MS)
+    )
+    found = found.join(cuts, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    return found.filter((pl.col("end_ms") <= pl.col("cut_ms")).fill_null(True))

@@ -1,0 +1,262 @@
+import inspect
+import json
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+
+import gazerig
+from gazerig import Block, Experiment, InputError, Stimulus
+from gazerig.proactive.catalogue import built_in, make_model
+from gazerig.proactive.evaluation import grouped_folds, held_out_shares
+from gazerig.proactive.relevance.features import chosen_features
+from gazerig.proactive.word_features import WORD_FEATURES
+
+
+@pytest.fixture(scope="module")
+def titles(tmp_path_factory):
+    gazerig.simulate(
+        folder := tmp_path_factory.mktemp("titles"), task="titles", readers=6, pages=10, device="tobii-1750"
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def table(titles):
+    return gazerig.relevance_table(titles)
+
+
+@pytest.fixture(scope="module")
+def pascal_like(titles, tmp_path_factory):
+    """The simulated visits, in the challenge's layout."""
+    labels = (
+        gazerig.open_data(titles).table("areas").select("participant", "trial", "label", unit="area_index")
+    )
+    rows = gazerig.word_features(titles).join(
+        labels, on=["participant", "trial", "unit"], maintain_order="left"
+    )
+    places = {
+        "assgNo": pl.struct("participant", "trial").rle_id() + 1,
+        "titleNo": pl.col("unit") + 1,
+        "wordNo": pl.col("word_in_unit") + 1,
+    }
+    rows.select(*WORD_FEATURES, "label", nWordsInTitle="unit_words", **places).write_csv(
+        path := tmp_path_factory.mktemp("pascal") / "p.csv"
+    )
+    return path
+
+
+@pytest.mark.parametrize("name", sorted(built_in("relevance")))
+def test_a_saved_relevance_model_predicts_as_it_did(titles, table, tmp_path, name):
+    trained = gazerig.train("relevance", titles, tmp_path / "m", model=name)
+    shares = trained.estimator.predict_proba(table.drop("label"))
+    np.testing.assert_array_equal(
+        gazerig.load_model(tmp_path / "m").estimator.predict_proba(table.drop("label")), shares
+    )
+    assert shares.sum(axis=1) == pytest.approx(1)
+    assert shares[table["label"] == "1", 1].mean() > shares[table["label"] == "0", 1].mean() + 0.03
+
+
+def test_train_predict_and_evaluate_reading_mode(cli, tmp_path):
+    for task in ("reading", "skimming"):
+        gazerig.simulate(
+            tmp_path / "d" / task, task=task, readers=5, pages=2, seed=len(task), device="tobii-1750"
+        )
+    assert cli("train", "reading-mode", tmp_path / "d", "--out", tmp_path / "m")[0] == 0
+    assert cli("predict", tmp_path / "m", tmp_path / "d" / "skimming", "--out", tmp_path / "p.csv")[0] == 0
+    assert (pl.read_csv(tmp_path / "p.csv")["predicted"] == "skimming").mean() >= 0.8
+    result = json.loads(
+        cli("evaluate", "reading-mode", tmp_path / "d", "--model", "logistic,buscher", "--json")[1]
+    )
+    assert (result["data"], result["by"]) == ("simulated", "participant")
+    assert [row["model"] for row in result["results"]] == ["logistic", "buscher", "the commonest label"]
+
+
+def test_a_pascal_table_needs_no_labels_and_gives_the_same_features_as_its_recording(
+    cli, titles, table, pascal_like, tmp_path
+):
+    pl.read_csv(pascal_like).drop("label").write_csv(tmp_path / "unlabelled.csv", separator=";")
+    assert cli("train", "relevance", titles, "--model", "logistic", "--out", tmp_path / "m")[0] == 0
+    code, _, errors = cli("predict", tmp_path / "m", tmp_path / "unlabelled.csv", "--out", tmp_path / "p.csv")
+    assert code == 0
+    assert "trained on simulated gaze" in errors
+    assert pl.read_csv(tmp_path / "p.csv").columns[:5] == ["assgNo", "titleNo", "predicted", "p_0", "p_1"]
+    seen = table.filter(pl.col("visits") > 0)
+    for name in ("time", "reach", "regression_time", "order_last_seen"):
+        assert gazerig.relevance_table(pascal_like)[name].to_list() == pytest.approx(seen[name].to_list())
+
+
+def test_without_order_features_the_order_of_the_titles_changes_nothing(pascal_like, tmp_path):
+    rows = pl.read_csv(pascal_like).with_columns(look=pl.struct("assgNo", "titleNo").rle_id())
+    rows = rows.filter(pl.col("look") == pl.col("look").min().over("assgNo", "titleNo"))  # one look at each
+    rows.write_csv(tmp_path / "a.csv")
+    rows.sort("assgNo", -pl.col("look").cast(int), maintain_order=True).write_csv(tmp_path / "b.csv")
+    for order_features in (False, True):
+        model = gazerig.train("relevance", pascal_like, order_features=order_features)
+        forwards, backwards = (
+            gazerig.predict(model, tmp_path / name)["p_1"].to_list() for name in ("a.csv", "b.csv")
+        )
+        assert (forwards == pytest.approx(backwards, abs=1e-6)) != order_features
+
+
+@pytest.mark.parametrize("name", ["logistic", "dirichlet"])
+def test_changing_held_out_labels_leaves_their_predictions_identical(table, name):
+    labels, features = np.array(table["label"].to_list()), table.drop("label")
+    model, fold = (
+        make_model("relevance", name, features, order_features=False, seed=0),
+        grouped_folds(labels, table["page"], 3, 0)[:1],
+    )
+    test, changed = fold[0][1], labels.copy()
+    changed[test] = changed[test][::-1]
+    assert np.array_equal(
+        held_out_shares(model, features, labels, fold)[test],
+        held_out_shares(model, features, changed, fold)[test],
+    )
+
+
+def test_estimators_work_in_pipelines_and_permuted_labels_give_chance(table):
+    from sklearn.metrics import roc_auc_score
+
+    model = make_pipeline(make_model("relevance", "forest", table, order_features=False, seed=0))
+    true = np.array(table["label"].to_list())
+
+    def auc(labels):
+        shares = cross_val_predict(
+            model, table, labels, groups=table["participant"], cv=GroupKFold(3), method="predict_proba"
+        )
+        return roc_auc_score(labels, shares[:, 1])
+
+    assert auc(true) > 0.65
+    assert auc(np.random.default_rng(0).permutation(true)) == pytest.approx(0.5, abs=0.08)
+
+
+def test_evaluate_compares_features_and_models_beside_the_baselines(cli, titles, tmp_path):
+    (tmp_path / "r.csv").write_text("User;Item;Rating\nother;seal-mammal-01;Yes\n")
+    options = [
+        "--model",
+        "logistic,frequency",
+        "--features",
+        "visits,areas",
+        "--by",
+        "page",
+        "--folds",
+        3,
+        "--ratings",
+        tmp_path / "r.csv",
+    ]
+    code, printed, _ = cli("evaluate", "relevance", titles, *options)
+    assert code == 0
+    for text in (
+        "simulated data",
+        "3 folds by page",
+        "logistic on areas",
+        "frequency on visits",
+        "no gaze",
+        "commonest",
+        "perplexity",
+    ):
+        assert text in printed
+
+
+class Threshold:
+    def fit(self, values, labels):
+        self.labels = sorted(set(labels))
+
+    def predict(self, values):
+        return [self.labels[0]] * len(values)
+
+
+def test_a_users_own_estimator_is_saved_by_skops_and_its_code_runs_only_on_trust(
+    cli, titles, tmp_path, monkeypatch
+):
+    trained = gazerig.train("relevance", titles, tmp_path / "bayes", model=GaussianNB())
+    assert gazerig.predict(tmp_path / "bayes", titles).equals(gazerig.predict(trained, titles))
+    (tmp_path / "my_models.py").write_text(inspect.getsource(Threshold))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert (
+        cli("train", "relevance", titles, "--model", "my_models:Threshold", "--out", tmp_path / "own")[0] == 0
+    )
+    with pytest.raises(InputError, match=r"--trust my_models\.Threshold"):
+        gazerig.load_model(tmp_path / "own")
+    assert set(gazerig.predict(tmp_path / "own", titles, trust=["my_models.Threshold"])["predicted"]) == {"0"}
+    monkeypatch.setattr("gazerig.proactive.saved.version", lambda name: "99.0")
+    with pytest.raises(InputError, match=r"99\.0 is installed"):
+        gazerig.load_model(tmp_path / "bayes")
+
+
+def test_a_file_that_is_no_sound_model_is_refused_without_running_it(titles, tmp_path):
+    gazerig.train("relevance", titles, tmp_path / "m", model="forest")
+    arrays = dict(np.load(tmp_path / "m"))
+    np.savez(tmp_path / "loop.npz", **arrays | {"children_": np.zeros_like(arrays["children_"])})
+    np.savez(tmp_path / "object.npz", **arrays | {"fill_": np.array([Threshold()])})
+    (tmp_path / "pickle").write_bytes(pickle.dumps(GaussianNB()))
+    for name in ("loop.npz", "object.npz", "pickle"):
+        with pytest.raises(InputError, match="not a model"):
+            gazerig.load_model(tmp_path / name)
+
+
+def test_what_cannot_be_learnt_or_judged_is_a_clear_error(titles, pascal_like, recording, tmp_path):
+    rows = pl.read_csv(pascal_like)
+    rows.with_columns(label=0).write_csv(tmp_path / "one_class.csv")
+    rows.filter(assgNo=1).write_csv(tmp_path / "one_page.csv")
+    rows.drop("label").write_csv(tmp_path / "unlabelled.csv")
+    on_areas = gazerig.train("relevance", titles, model="logistic", features="areas")
+    attempts = {
+        "same label": lambda: gazerig.train("relevance", tmp_path / "one_class.csv"),
+        "too few groups": lambda: gazerig.evaluate("relevance", tmp_path / "one_page.csv"),
+        "on only 1 of the training pages": lambda: gazerig.train("relevance", tmp_path / "one_page.csv"),
+        "no labels": lambda: gazerig.train("relevance", tmp_path / "unlabelled.csv"),
+        "features of visits": lambda: gazerig.predict(on_areas, pascal_like),
+        "no relevance model 'best'": lambda: gazerig.train("relevance", titles, model="best"),
+        "no task": lambda: gazerig.train("mood", titles),
+        "only relevance": lambda: gazerig.train("relevance", recording, label="rating"),
+    }
+    for message, attempt in attempts.items():
+        with pytest.raises(InputError, match=message):
+            attempt()
+
+
+def test_chosen_titles_are_the_labels_and_the_look_that_chose_them_is_cut(tmp_path):
+    stimulus = Stimulus(titles=["Wax seals on letters", "Grey seals at sea", "Tape for parcels"], choose=1)
+    experiment = Experiment(steps=[Block(stimuli=[stimulus] * 4)], calibration={"points": 0})
+    data = gazerig.present(
+        experiment, tracker="sim?device=ideal", participant="p1", out=tmp_path, headless=True
+    )
+    table = gazerig.relevance_table(data)
+    assert table.filter(label="1")["name"].to_list() == data.table("responses")["answer"].to_list()
+    assert table["clicked"].is_null().all()
+    found = gazerig.fixations(data).join(data.table("responses"), on="trial").drop_nulls("word_index")
+    early = found.filter(pl.col("end_ms") <= pl.col("t_us") / 1000 - 1000)
+    assert len(early) < len(found)
+    assert table["visit_ms"].list.sum().sum() == pytest.approx((early["end_ms"] - early["start_ms"]).sum())
+    assert not any(name.startswith("order_") for name in chosen_features(table, order_features=False))
+
+
+def test_the_pascal_table_is_fetched_only_on_request(pascal_like, monkeypatch):
+    from sklearn.utils import Bunch
+
+    rows = pl.read_csv(pascal_like).rename({"fixCount": "fixcount"})
+    bunch = Bunch(
+        data=rows.drop("label").to_numpy(),
+        feature_names=rows.drop("label").columns,
+        target=rows["label"].cast(str).to_numpy(),
+    )
+    monkeypatch.setattr("sklearn.datasets.fetch_openml", lambda data_id, **options: {1044: bunch}[data_id])
+    assert gazerig.relevance_table("openml:1044").equals(gazerig.relevance_table(pascal_like))
+
+
+def test_real_titles_are_told_apart_on_held_out_assignments(real_data, tmp_path):
+    rows = pl.read_csv(real_data / "pascal2005" / "eye_movements.csv", infer_schema=False)
+    for name, part in (
+        ("train", pl.col("assgNo").cast(int) % 3 > 0),
+        ("test", pl.col("assgNo").cast(int) % 3 == 0),
+    ):
+        rows.filter(part).write_csv(tmp_path / f"{name}.csv")
+    predicted = gazerig.predict(gazerig.train("relevance", tmp_path / "train.csv"), tmp_path / "test.csv")[
+        "predicted"
+    ]
+    assert (predicted == gazerig.relevance_table(tmp_path / "test.csv")["label"]).mean() > 0.64
