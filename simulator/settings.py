@@ -17,7 +17,7 @@ from gazerig.storage.output import write_text
 from gazerig.storage.text_files import read_text
 
 FORMAT_VERSION = 1
-WIDEST_LOG_SD = 1.5
+WIDEST_LOG_SD = 2.5
 _WIDEST_DRAW_SDS = 2.5
 _MAX_BYTES = 1_000_000
 
@@ -81,7 +81,7 @@ class SimulatorSettings(_Strict):
         scores = random_stream(seed, name, "traits").standard_normal(len(TRAIT_LIMITS))
         scores = scores.clip(-_WIDEST_DRAW_SDS, _WIDEST_DRAW_SDS)
         drawn = {
-            trait: float(min(max(spread.median * math.exp(spread.log_sd * score), low), high))
+            trait: min(max(spread.median * math.exp(spread.log_sd * score), low), high)
             for (trait, (low, high)), score in zip(TRAIT_LIMITS.items(), scores, strict=True)
             if (spread := self.readers.get(trait))
         }

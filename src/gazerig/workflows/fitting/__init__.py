@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from gazerig.core.screen import Geometry
 from gazerig.simulator.devices import Device, find_device
@@ -17,6 +18,7 @@ from gazerig.workflows.signal_fit import fit_signal
 from gazerig.workflows.simulation import DEFAULT_DEVICE
 
 _STEPS = ROUNDS + 2
+_COARSE_HZ, _COARSE_DEG = 45, 1.0
 # With no offset, since no reader could make up for one that the lab did not have.
 _ASSUMED_DEVICE = replace(find_device(DEFAULT_DEVICE), offset_deg=0, wander_deg=0)
 
@@ -77,7 +79,7 @@ def fit(
         readers=readers,
         device=known.device,
         not_fitted=tuple(not_fitted),
-        notes=_notes(opened, readers, is_assumed=not signal and seen_through is not None),
+        notes=_notes(opened, readers, known.device, is_assumed=not signal and seen_through is not None),
     )
     if out is not None:
         settings.write(out)
@@ -93,9 +95,10 @@ def _spread(median: float, log_sd: float) -> Spread:
 
 
 def _rounded(device: Device) -> Device:
-    return replace(
-        device, **{name: _short(value) for name, value in asdict(device).items() if isinstance(value, float)}
-    )
+    values: dict[str, Any] = {
+        name: _short(value) for name, value in asdict(device).items() if isinstance(value, float)
+    }
+    return replace(device, **values)
 
 
 def _origin(data: DataSet, pilots: list[Pilot]) -> Origin:
@@ -113,7 +116,9 @@ def _origin(data: DataSet, pilots: list[Pilot]) -> Origin:
     )
 
 
-def _notes(data: DataSet, readers: dict[str, Spread], *, is_assumed: bool) -> tuple[str, ...]:
+def _notes(
+    data: DataSet, readers: dict[str, Spread], device: Device | None, *, is_assumed: bool
+) -> tuple[str, ...]:
     notes = []
     if is_assumed:
         notes.append(
@@ -121,6 +126,8 @@ def _notes(data: DataSet, readers: dict[str, Spread], *, is_assumed: bool) -> tu
         )
         if any(source.manifest.screen.missing_flags() for source in data.sources):
             notes.append(f"The geometry is unknown, so a letter was taken to be {LETTER_DEG} degrees wide.")
+    if device and (device.rate_hz < _COARSE_HZ or device.rms_s2s_deg > _COARSE_DEG):
+        notes.append("This tracker is too coarse to tell words apart, so the traits of reading are rough.")
     for name, spread in readers.items():
         low, high = TRAIT_LIMITS[name]
         if not 1.1 * low <= spread.median <= 0.9 * high:

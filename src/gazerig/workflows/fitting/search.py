@@ -38,9 +38,10 @@ READING_TRAITS = {
 """What is fitted here, each with the prior SD of the log of a population's median."""
 
 ROUNDS = 6
-_PROBED_ROUNDS, _PROBES_KEPT, _TRACKED_ROUNDS = 4, 3, (0, 3)
+_PROBED_ROUNDS, _PROBES_KEPT = 4, 3
 _DAMPING = 1.0  # Against the prior's weight. Slopes are noisy, and hold only nearby.
-_READERS, _READERS_TRACKED = 160, 40
+_READERS = 160
+_TRACKED_BY_ROUND = {0: 24, 3: _READERS}
 _PROBE_SHARE, _STEP_SHARE = 0.5, 1.5  # Of a median's prior SD.
 _SPREAD_PRIOR_SD = 0.35
 _UNMODELLED_SD = 0.02  # Real readers also differ in ways that no trait gives.
@@ -93,10 +94,10 @@ class _Comparison:
         scores = _scores(len(population.traits), self._cohort.seed)
         readers = population.readers(self._narrowing * population.log_sds * scores)
         typical = self._summarise(self._cohort.read(readers), _READERS)
-        # Samples cost far more than scanpaths, so a few readers show what the tracker and detector change.
-        if self._device and round_number in _TRACKED_ROUNDS:
-            tracked = self._cohort.track(readers[:_READERS_TRACKED], self._device)
-            true, detected = (self._summarise(readings, _READERS_TRACKED).pooled for readings in tracked)
+        # Samples cost far more than scanpaths, so what tracker and detector change is measured only twice.
+        if self._device and (count := _TRACKED_BY_ROUND.get(round_number)):
+            tracked = self._cohort.track(readers[:count], self._device)
+            true, detected = (self._summarise(readings, count).pooled for readings in tracked)
             self._detection_effect = detected - true
         if round_number < _PROBED_ROUNDS:
             self._probes.append(self._probe(population, self._cohort.seed + 1 + round_number))

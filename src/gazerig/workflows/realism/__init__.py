@@ -128,7 +128,7 @@ def _run(settings: SimulatorSettings, corpus: str | Path | None, seed: int) -> t
 
 def _caveats(data: DataSet | None, settings: SimulatorSettings) -> list[str]:
     if data is None:
-        return ["The two sides read different texts, which accounts for some of the differences."]
+        return ["The two sides read different texts, which may account for some of the differences."]
     caveats = ['Your data is itself simulated, so "Real" here says nothing about people.'] * data.simulated
     if settings.fitted_to is None:
         return [*caveats, "These readers were not fitted. `gazerig fit` brings them closer to your data."]

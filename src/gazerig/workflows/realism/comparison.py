@@ -27,9 +27,9 @@ def compare(pairs: list[tuple[Profile, Profile]]) -> dict[str, Any]:
                 tables.append({"title": title, "columns": _COLUMNS, "rows": rows})
                 verdicts += [verdict for *_, verdict in rows]
             if gaps := [
-                f"{row} ({own:g} against {theirs:g})" for row, own, theirs, _, verdict in rows if verdict
+                f"{own:g} against {theirs:g} ({row})" for row, own, theirs, _, verdict in rows if verdict
             ]:
-                remarks.append(f"{title}: the simulator differs at {'; '.join(gaps)}.")
+                remarks.append(f"{title}, simulated against real: {'; '.join(gaps)}.")
     scores |= {"figures_compared": len(verdicts), "figures_that_differ": sum(map(bool, verdicts))}
     rule = "by over two standard errors, and by enough to matter"
     remarks.insert(0, f"{scores['figures_that_differ']} of {len(verdicts)} figures differ {rule}.")

@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,16 +23,8 @@ _FEWEST_CASES = 15
 _DURATION, _SACCADE = pl.col("duration_ms"), pl.col("saccade_letters")
 _FORWARD = pl.when(_SACCADE > 0).then(_SACCADE)
 _AFTER_SWEEP, _CORRECTED = pl.col("after_sweep"), _SACCADE < 0
-_LENGTHS = {
-    "1-2": (1, 2),
-    "3": (3, 3),
-    "4": (4, 4),
-    "5": (5, 5),
-    "6-7": (6, 7),
-    "8-9": (8, 9),
-    "10+": (10, 99),
-}
-_PER_MILLION = {"to 10": (0, 10), "to 100": (10, 100), "to 1,000": (100, 1000), "more": (1000, math.inf)}
+_LENGTHS = {"1-2": 2, "3": 3, "4": 4, "5": 5, "6-7": 7, "8-9": 9, "10+": math.inf}
+_PER_MILLION = {"1-10": 10, "11-100": 100, "101-1,000": 1000, "over 1,000": math.inf}
 _AMPLITUDES_DEG = (1, 2, 5, 10)
 
 DISTRIBUTIONS = {"duration": _DURATION, "saccade": _SACCADE, "forward_saccade": _FORWARD}
@@ -41,13 +34,11 @@ FREQUENCY = "Gaze duration in ms, by frequency per million"
 SWEEPS, MAIN_SEQUENCE, NOISE = "Return sweeps", "Peak speed in °/s, by amplitude", "Noise"
 
 
-def _by_class(measure: str, by: str, classes: dict, tolerance: float) -> dict[str, Statistic]:
-    closed = "both" if by == "letters" else "right"
+def _by_class(measure: str, by: str, classes: dict[str, float], tolerance: float) -> dict[str, Statistic]:
+    """`classes` gives each one's highest value."""
     return {
-        name: Statistic(
-            "words", pl.when(pl.col(by).is_between(*ends, closed=closed)).then(measure), tolerance
-        )  # type: ignore[arg-type, misc]
-        for name, ends in classes.items()
+        name: Statistic("words", pl.when(pl.col(by) > low, pl.col(by) <= high).then(measure), tolerance)
+        for name, (low, high) in zip(classes, pairwise((0, *classes.values())), strict=True)
     }
 
 
