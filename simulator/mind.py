@@ -15,8 +15,7 @@ from gazerig.simulator.tasks import READING_MODES, check_task
 from gazerig.simulator.topics import Interest
 from gazerig.simulator.traits import ReaderTraits
 
-_JUDGEMENT_NOISE = 0.25
-_TITLE_JUDGEMENT_NOISE = 0.3
+_DOCUMENT_JUDGEMENT_NOISE, _TITLE_JUDGEMENT_NOISE = 0.45, 0.3
 _YES = {"yes", "y", "true", "relevant", "ja", "oui", "sí", "sì", "sim", "kyllä", "tak", "да"}
 _SWITCHING = Seeking(
     gain=0.0, whim=0.0, curious_chance=1.0, to_skimming=0.025, to_reading=0.04, leave_paragraph=0.0
@@ -109,7 +108,7 @@ class Mind:
         ]
         if interest:
             self._evidence += cues.evidence[np.unique(route["token"])].tolist()
-            self._belief = float(np.mean(self._evidence) + rng.normal(0, _JUDGEMENT_NOISE))
+            self._belief = float(np.mean(self._evidence) + rng.normal(0, _DOCUMENT_JUDGEMENT_NOISE))
             first_onset_us = self._document.onset_us if self._document else onset_us
             self._document = Judgement(first_onset_us, None, interest.name, self._belief, len(self._evidence))
         return route

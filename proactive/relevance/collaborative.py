@@ -18,7 +18,7 @@ from gazerig.core.seeds import random_stream
 from gazerig.proactive.estimator import Arrays
 from gazerig.proactive.linear import Floats, both_shares, two_classes
 
-Ints = NDArray[np.int32]
+Ints = NDArray[np.uint32]
 _MOST_GROUPS = 6
 _MOST_KEPT_VALUES = 20_000_000
 _WATCHED_RATINGS = 200
@@ -66,8 +66,11 @@ class UserRatingProfile(ClassifierMixin, BaseEstimator):
             np.array(known[name].unique().sort().to_list(), str) for name in ("participant", "item")
         )
         users, items = self._indexes(known)
-        order = np.lexsort((items, users))  # so that a user's counts stay in the cache
-        rated = users[order], items[order], known["liked"].to_numpy().astype(np.int32)[order]
+        # Users take turns, so that no update has to wait for the one before it.
+        order = np.lexsort((items, users))
+        turns = np.arange(len(order)) - np.searchsorted(users[order], users[order])
+        order = order[np.argsort(turns, kind="stable")]
+        rated = users[order], items[order], known["liked"].to_numpy().astype(np.uint32)[order]
         self.groups_ = self.groups or self._best_group_count(*rated)
         for factor in (1, 2, 4):
             draws = [
@@ -117,7 +120,7 @@ class UserRatingProfile(ClassifierMixin, BaseEstimator):
         users, items = (
             table[name]
             .fill_null("")
-            .replace_strict(known.tolist(), range(len(known)), default=len(known), return_dtype=pl.Int32)
+            .replace_strict(known.tolist(), range(len(known)), default=len(known), return_dtype=pl.UInt32)
             for name, known in (("participant", self.users_), ("item", self.items_))
         )
         return users.to_numpy(writable=True), items.to_numpy(writable=True)
@@ -133,7 +136,7 @@ class UserRatingProfile(ClassifierMixin, BaseEstimator):
         kept = max(1, min(sweeps, _MOST_KEPT_VALUES // (self.chains * groups * (user_count + item_count))))
         mixes, likes = (np.empty((kept, count, groups), np.float32) for count in (user_count, item_count))
         random = random_stream(self.seed, "urp", groups, chain)
-        group_of = random.integers(groups, size=len(users), dtype=np.int32)
+        group_of = random.integers(groups, size=len(users), dtype=np.uint32)
         of_users, of_items = (
             np.zeros((user_count, groups), np.float32),
             np.zeros((item_count, groups, 2), np.float32),
@@ -189,16 +192,14 @@ def _sweep(
             of_users[user, group] -= 1
             of_items[item, group, said] -= 1
             total = np.float32(0)
-            for group in range(groups):
-                total += (
-                    of_users[user, group]
-                    * of_items[item, group, said]
-                    / (of_items[item, group, 0] + of_items[item, group, 1])
-                )
-                running[group] = total
-            pick, group = random.random() * total, 0
+            for other in range(groups):
+                agrees = of_items[item, other, said] / (of_items[item, other, 0] + of_items[item, other, 1])
+                total += of_users[user, other] * agrees
+                running[other] = total
+            pick, below = np.float32(random.random()) * total, 0
             for passed in range(groups - 1):
-                group += running[passed] < pick
+                below += running[passed] < pick
+            group = np.uint32(below)
             group_of[rating] = group
             of_users[user, group] += 1
             of_items[item, group, said] += 1

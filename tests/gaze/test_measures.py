@@ -152,7 +152,16 @@ def test_quality_gives_back_the_planted_noise_and_loss(tmp_path):
     assert result.trials["lost_fraction"].to_list() == pytest.approx(lost.to_list())
     on_words = result.fixations.drop_nulls("word_index")
     assert result.words["total_ms"].sum() == pytest.approx((on_words["end_ms"] - on_words["start_ms"]).sum())
-    assert result.areas["total_ms"].sum() == pytest.approx(result.words["total_ms"].sum())
+    beside_words = (
+        result.fixations.filter(pl.col("word_index").is_null())
+        .join(data.table("areas"), on=["participant", "trial", "page"])
+        .filter(
+            pl.col("x_px").is_between("left_px", "right_px"), pl.col("y_px").is_between("top_px", "bottom_px")
+        )
+    )
+    assert result.areas["total_ms"].sum() == pytest.approx(
+        result.words["total_ms"].sum() + (beside_words["end_ms"] - beside_words["start_ms"]).sum()
+    )
 
 
 def test_words_on_pages_that_never_appeared_are_not_skipped_words(tmp_path):

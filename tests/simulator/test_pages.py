@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.traits import ReaderTraits
 
 TARGETS = {
@@ -111,9 +112,9 @@ def test_the_ends_of_sentences_take_time(lab):
     assert stopped > 1.1 * plain
 
 
-def test_frequencies_come_from_the_language_of_the_page(lab):
+def test_frequencies_come_from_the_readers_language(lab):
     text = "Der Hund und die Katze sind nicht mit dem Mann auf das Dach gegangen, weil es zu hoch ist. " * 6
     german, english = (
-        lab.show(lab.participant(), lab.page(text, language=code), times=20) for code in ("de-AT", "en")
+        lab.show(lab.participant(lexicon=Lexicon(code)), lab.page(text), times=20) for code in ("de-AT", "en")
     )
     assert german < 0.9 * english

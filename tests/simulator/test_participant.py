@@ -148,7 +148,7 @@ def test_readers_differ_by_seed_and_name_and_can_be_stored(lab):
 
 def test_what_cannot_be_simulated_is_refused_with_a_remedy(lab):
     with pytest.raises(InputError, match="reading, skimming"):
-        lab.participant().see(Scene("text", task="dreaming"), 0)
+        lab.participant().see(Scene("text", lab.page(), task="dreaming"), 0)
     with pytest.raises(InputError, match="familiarity_ms is nan"):
         ReaderTraits(familiarity_ms=float("nan"))
     for code in ("zh", "he", "klingon", ""):

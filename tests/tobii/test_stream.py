@@ -19,7 +19,7 @@ def truth(seconds, options=""):
     clock = gazerig.VirtualClock()
     with gazerig.open_tracker(f"sim?{options}", clock=clock) as tracker:
         tracker.start()
-        return collect(tracker, clock, seconds, seconds)
+        return record(tracker, clock, seconds, seconds)
 
 
 def record(tracker, clock, seconds, step_s=0.2):

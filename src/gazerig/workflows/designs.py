@@ -81,11 +81,14 @@ class Designs:
 
     def _titles(self, interest: str, count: int, random: np.random.Generator) -> Block:
         """Two of six are liked. The choice is made afterwards, so that gaze at the chosen gives nothing away."""
-        liked = self._topics.rows_of(interest)
+        liked, weights_of = self._topics.rows_of(interest), self._topics.interest(interest).weights_of
         others = np.setdiff1d(np.arange(len(self._documents)), liked)
         stimuli = []
         for number in range(count):
-            drawn = [(document, RELEVANT) for document in self._draw(liked, _LIKED_TITLES, random, as_title)]
+            # A title that hides its topic could not be told by anyone, so the plainer half of a draw is kept.
+            candidates = dict.fromkeys(self._draw(liked, 2 * _LIKED_TITLES, random, as_title))
+            plainest = sorted(candidates, key=lambda title: -weights_of(title.text.split()).mean())
+            drawn = [(document, RELEVANT) for document in plainest[:_LIKED_TITLES]]
             drawn += [
                 (document, IRRELEVANT)
                 for document in self._draw(others, _TITLES - _LIKED_TITLES, random, as_title)
