@@ -2,6 +2,7 @@
 
 import textwrap
 from contextlib import suppress
+from dataclasses import replace
 
 import ezreader
 import numpy as np
@@ -35,10 +36,11 @@ def page_of(word_count: int) -> Page:
     return Page(tuple(words), (Area("paragraph", "1", Box(400, 150, 1380, top + 56)),))
 
 
-def read_pages(scene: Scene) -> tuple[SimulatedParticipant, int]:
+def read_pages(scene: Scene, *, afresh: bool = False) -> tuple[SimulatedParticipant, int]:
+    """With `afresh`, each page is a copy that has yet to be tokenised."""
     participant, t_us = SimulatedParticipant(SCREEN, 0, "p01"), 0
     for _ in range(PAGES):
-        participant.see(scene, t_us)
+        participant.see(replace(scene, page=replace(scene.page)) if afresh else scene, t_us)
         t_us = participant.next_action_us()
     return participant, t_us
 
@@ -61,8 +63,8 @@ def ezreader_fixations_per_second(page: Page) -> float:
                     fixations += simulation.fixation_point != place
                     place = simulation.fixation_point
 
-    seconds = best_seconds(read, repeats=3)
-    return fixations / 3 / seconds
+    seconds = best_seconds(read, repeats=9)
+    return fixations / 9 / seconds
 
 
 def normals_per_second(count: int) -> float:
@@ -74,7 +76,9 @@ def run() -> list[Result]:
     scene = Scene("text", page_of(130), continue_key="space")
     reader, until_us = read_pages(scene)
     fixations = len(reader.take_truth(until_us)["fixations"])
-    scanpath_s = best_seconds(lambda: read_pages(scene)[0].take_truth(until_us))
+    scanpath_s = best_seconds(lambda: read_pages(scene)[0].take_truth(until_us), repeats=9)
+    ezreader_rate = ezreader_fixations_per_second(scene.page)
+    afresh_s = best_seconds(lambda: read_pages(scene, afresh=True)[0].take_truth(until_us), repeats=9)
 
     eye = read_pages(scene)[0].eye
     samples = len(Sensor(eye, DEVICE, SCREEN, 0, "p01").measure(until_us))
@@ -87,13 +91,9 @@ def run() -> list[Result]:
 
     numpy_rate = normals_per_second(6 * samples) / 6
     return [
+        Result("simulate scanpaths", fixations / scanpath_s, "ezreader", ezreader_rate, "fixations/s", 30),
         Result(
-            "simulate scanpaths",
-            fixations / scanpath_s,
-            "ezreader",
-            ezreader_fixations_per_second(scene.page),
-            "fixations/s",
-            2,
+            "simulate scanpaths, new pages", fixations / afresh_s, "ezreader", ezreader_rate, "fixations/s", 2
         ),
         Result("simulate samples", samples / bulk_s, "numpy, 6 normals each", numpy_rate, "samples/s", 1 / 3),
         Result(

@@ -69,9 +69,9 @@ _RAREST_PER_MILLION, _PUNCTUATION_PER_MILLION = 0.01, 50_000.0
 _CAPITALISES_NOUNS = {"de", "lb"}
 
 # Fitted to ZuCo (Hollenstein et al. 2018).
-_DIGIT_NOVELTY, _NAME_NOVELTY, _REPEATED_NOVELTY_SHARE = 1.3, 1.2, 0.47
-_DOUBT_LENGTH_POWER, _DOUBT_PER_LOG_FREQUENCY, _DOUBT_PER_NOVELTY = 1.0, 0.1, 0.2
-_FIRST_WORD_DOUBT_SHARE = 0.2
+_DIGIT_NOVELTY, _NAME_NOVELTY, _REPEATED_NOVELTY_SHARE = 1.2, 0.8, 0.7
+_DOUBT_LENGTH_POWER, _DOUBT_PER_LOG_FREQUENCY, _DOUBT_PER_NOVELTY = 0.85, 0.15, 0.2
+_LINE_START_DOUBT, _LINE_END_DOUBT = 0.5, 2.0
 _GUESSING_SLOPE, _GUESSING_KNEE_LOG10, _MOST_PREDICTABLE = 0.21, 2.2, 0.76
 _USUAL_LETTERS, _USUAL_LOG_FREQUENCY = 5.0, 6.0
 
@@ -148,7 +148,9 @@ class Lexicon:
             * np.exp(_DOUBT_PER_LOG_FREQUENCY * (_USUAL_LOG_FREQUENCY - log_frequency))
             * (1 + _DOUBT_PER_NOVELTY * tokens["novelty"])
         )
-        tokens["doubt"][0] *= _FIRST_WORD_DOUBT_SHARE
+        # A line's first word has had a long look, and its last one a hasty look or none.
+        tokens["doubt"][tokens["left_px"] == tokens["row_left_px"]] *= _LINE_START_DOUBT
+        tokens["doubt"][tokens["right_px"] == tokens["row_right_px"]] *= _LINE_END_DOUBT
 
         tokens["predictability"] = _usual_predictability(log_frequency)
         if self._norms:

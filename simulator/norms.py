@@ -69,7 +69,7 @@ class Norms:
             yield tuple(words[first : at + 1])
 
 
-def _read(path: Path) -> tuple[list[str], list[float | None], list[float | None]]:
+def _read(path: Path) -> tuple[list[str], Sequence[float | None], Sequence[float | None]]:
     from gazerig.storage.delimited import read_table
 
     table = read_table(path, ["word"], list(_HIGHEST))

@@ -1,7 +1,7 @@
 """Strategy: which words get attention, in what order and in which mode.
 
 Attention takes one word at a time and identifies each, so the route can be laid out before any timing.
-Whatever steers it may depend only on words that are already on it.
+Whatever steers it may depend only on words that it has passed, and on the look of those just ahead.
 """
 
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ _LONG_WORD_PULL = 0.5  # Letters of extra distance that a skimmer accepts for ea
 _CAPITAL_REACH_HOPS = 1.5
 _NEAR_LOOK_BACKS, _SENTENCE_LOOK_BACKS = 0.70, 0.08
 _SENTENCE_END_PULL = 1.5
-_READ_ON_CHANCE, _REREAD_ON_CHANCE, _LAST_LOOK_WORDS = 0.2, 0.69, 40
+_READ_ON_CHANCE, _REREAD_ON_CHANCE, _LAST_LOOK_WORDS = 0.2, 0.85, 40
 _OPENING_WORDS, _LONGEST_SENTENCE_WORDS = 3, 60
 
 
@@ -106,7 +106,7 @@ def attend(
         if rng.random() >= read_on_chance:
             break
     while 0 < index == len(tokens) - 1 and count < end and rng.random() < strategy.last_look_chance:
-        target = _by_doubt(tokens, max(index - _LAST_LOOK_WORDS, 0), index + 1, rng)
+        target = _by_doubt(tokens, max(index - _LAST_LOOK_WORDS, 0), index + 1, rng.random())
         if target != route[count - 1].token:
             count = _revisit(route, count, target, strategy.mode, True)
     return count
@@ -148,7 +148,8 @@ def _look_back(
         start = _sentence_start(tokens, index)
         is_topic = start == 0 or tokens[start - 1].area != tokens[start].area
         if rng.random() < pull * (strategy.rereading_chance + is_topic * strategy.topic_rereading_chance):
-            return _by_doubt(tokens, start, min(start + _OPENING_WORDS, index), rng), _REREAD_ON_CHANCE
+            opening_end = min(start + _OPENING_WORDS, index)
+            return _by_doubt(tokens, start, opening_end, rng.random()), _REREAD_ON_CHANCE
         pull *= _SENTENCE_END_PULL
 
     reach = rng.random()
@@ -171,14 +172,15 @@ def _sentence_start(tokens: NDArray[Any], index: int) -> int:
 
 
 @kernel
-def _by_doubt(tokens: NDArray[Any], first: int, end: int, rng: Generator) -> int:
-    """One of the tokens from `first` to before `end`, drawn in proportion to doubt."""
-    chosen, total = first, 0.0
+def _by_doubt(tokens: NDArray[Any], first: int, end: int, share: float) -> int:
+    """The token from `first` to before `end` at which `share` of their doubt has been passed."""
+    left = 0.0
     for index in range(first, end):
-        total += tokens[index].doubt
-        if rng.random() * total < tokens[index].doubt:
-            chosen = index
-    return chosen
+        left += share * tokens[index].doubt
+    while first + 1 < end and left > tokens[first].doubt:
+        left -= tokens[first].doubt
+        first += 1
+    return first
 
 
 @inlined

@@ -62,10 +62,10 @@ def styles_of(traits: ReaderTraits) -> NDArray[Any]:
         error_per_letter=0.22,
         refixation_per_letter=0.16,
         wrap_up_ms=13.0,
-        sweep_programming_share=0.65,
+        sweep_programming_share=0.6,
         guessing=traits.guessing,
         rereading_guessing=4.0,
-        novelty_ms=11.0,
+        novelty_ms=13.0,
         aim_left_share=0.04,
         head_start_ms=traits.reaction_ms,
     )
@@ -105,11 +105,11 @@ def strategy_of(traits: ReaderTraits, task: str) -> Strategy:
             heeds_doubt=False,
         )
     if task == "skimming":
-        return Strategy(mode, 1.3 * chance, hop_letters, skip_line_chance=0.2)
+        return Strategy(mode, 1.4 * chance, hop_letters, skip_line_chance=0.2)
     return Strategy(
         mode,
         chance,
         rereading_chance=float(traits.rereading_chance),
         topic_rereading_chance=float(traits.topic_rereading_chance),
-        last_look_chance=0.77,
+        last_look_chance=0.76,
     )

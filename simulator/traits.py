@@ -55,7 +55,7 @@ class ReaderTraits:
     familiarity_ms: float = _trait(102.0, 0.15, (50, 500))
     programming_ms: float = _trait(131.0, 0.1, (50, 500))
     preferred_saccade_letters: float = _trait(5.5, 0.2, (2, 20))
-    look_back_chance: float = _trait(0.043, 1.2, (0, 0.5))
+    look_back_chance: float = _trait(0.038, 1.2, (0, 0.5))
     blinks_per_minute: float = _trait(6.0, 0.6, (0, 60))
     tracker_error: float = _trait(1.0, 0.35, (0, 10))
     saccade_speed_deg_s: float = _trait(600.0, 0.08, (200, 1000))
@@ -69,8 +69,8 @@ class ReaderTraits:
     microsaccades_per_s: float = _trait(1.2, 0.4, (0, 5))
     pupil_response: float = _trait(1.0, 0.3, (0, 10))
     relevance_strength: float = _trait(1.0, 0.5, (0, 10))
-    rereading_chance: float = _trait(0.045, 1.5, (0, 0.8))
-    topic_rereading_chance: float = _trait(0.28, 0.8, (0, 1))
+    rereading_chance: float = _trait(0.035, 1.5, (0, 0.8))
+    topic_rereading_chance: float = _trait(0.25, 0.8, (0, 1))
 
     def __post_init__(self) -> None:
         for trait in fields(self):

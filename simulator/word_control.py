@@ -4,7 +4,8 @@ This is E-Z Reader 10 (Reichle, Warren & McConnell 2009) as four processes that 
 (L1, L2, attention shift), integration (I), the cancellable programme (M1) and the eye (M2, saccade, V).
 
 Our additions: jumps and return sweeps, whose targets get no preview; wrap-up; a programme that is ready
-early waits until the eye has seen its new place; and a stalled reader looks at the attended word.
+early waits until the eye has seen its new place; a stalled reader looks at the attended word; novel words
+take longer; and an eye that is already at the first word has a head start.
 It always ends, because a step fails at most once, slowing is capped, and a stall brings the eye.
 """
 
@@ -27,7 +28,7 @@ _NEVER = math.inf
 
 _STALL_MS = 400.0
 _FARTHEST_LETTERS = 25.0
-_IN_VIEW_LETTERS = 3.0
+_IN_VIEW_LETTERS, _GLANCED_LETTERS = 6.0, 3
 _VERTICAL_SD_LINES = 0.1
 _SWEEP_UNDERSHOOT, _JUMP_SD_LETTERS = 0.08, 3.0
 _UNDERSWEEP_LOGIT, _UNDERSWEEP_LOGIT_PER_LETTER = -2.7, 0.69
@@ -79,6 +80,8 @@ def follow_route(
     rng: Generator,
 ) -> Stretch:
     """Read along `route`, beginning with a saccade from `start` to the centre of its first token.
+
+    If the eye is on or just before that token, it has been reading for the style's `head_start_ms`.
 
     Parameters
     ----------
@@ -172,8 +175,10 @@ def _begin(reader: Any, tokens: NDArray[Any], route: NDArray[Any], style: Any, s
         reader.now_ms = reader.stage_due_ms = reader.landed_ms = -style.head_start_ms
         reader.stage, reader.eye_stage, reader.eye_due_ms = _SHIFTING, _RESTING, _NEVER
         reader.fixated, reader.row = 0, first.row
-        is_short = first.right_px - start.x_px < style.preferred_letters * first.letter_px
-        reader.programmed = int(is_short and len(route) > 1 and not route[1].is_jump)
+        is_near = first.right_px - start.x_px < style.preferred_letters * first.letter_px
+        reader.programmed = int(
+            (is_near or first.letters <= _GLANCED_LETTERS) and len(route) > 1 and not route[1].is_jump
+        )
         reader.programme_start_ms, reader.programme_due_ms = reader.now_ms, -style.committed_ms
 
 
