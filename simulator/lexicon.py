@@ -210,6 +210,8 @@ def _in_pieces(words: NDArray[Any]) -> NDArray[Any]:
     tokens["left_px"] += piece * width_px
     tokens["right_px"] = tokens["left_px"] + width_px
     tokens["letters"] //= pieces
+    tokens["doubt"] /= pieces
+    tokens["novelty"] /= pieces
     tokens["is_capitalised"] &= piece == 0
     for ending in ("ends_clause", "ends_sentence"):
         tokens[ending] &= piece == pieces - 1
