@@ -40,7 +40,8 @@ def grouped_folds(labels: NDArray[Any], groups: pl.Series, count: int, seed: int
             return folds
     raise InputError(
         f"There are too few groups to hold any out: the label {rarest!s} is in {spread[rarest]} of "
-        f"{len(np.unique(codes))}, split by {groups.name}. Add data, or split another way with --by."
+        f"{len(np.unique(codes))}, split by {groups.name}. Add data, split another way with --by, or "
+        'cut a rating in two with --label "QUESTION>=4".'
     )
 
 
@@ -88,7 +89,8 @@ def scores(
     """Each of `METRICS`, and its 95% interval as `<metric>_interval`, from resampling whole groups.
 
     `shares` and `rates` have shape (repeats, rows, labels). Balanced accuracy takes the label that is likeliest
-    relative to its training rate. With over two labels, AUC is the mean of each against the rest.
+    relative to its mean training rate: a fold's own rate is low for the labels that it held out, and would hint at
+    them. With over two labels, AUC is the mean of each against the rest.
     """
     hits = labels[:, None] == np.unique(labels)
     codes = groups.fill_null("").rank("dense").to_numpy().astype(np.int64) - 1
@@ -119,7 +121,7 @@ def _weighted_scores(
         return weights @ np.bincount(codes, values, weights.shape[1])
 
     rows, everyone = np.arange(len(hits)), total(np.ones(len(hits)))
-    balanced_hits = hits[rows, (shares / rates).argmax(axis=1)]
+    balanced_hits = hits[rows, (shares / rates.mean(axis=0)).argmax(axis=1)]
     recalls = [total(balanced_hits & is_label) / total(is_label) for is_label in hits.T]
     true_shares = shares[hits]
     perplexity = (

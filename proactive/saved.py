@@ -30,6 +30,8 @@ class Header(BaseModel):
     """Either "simulated" or "real"."""
     label_rates: dict[str, float]
     examples: int
+    kinds: list[str] = []
+    """What the examples were, such as "title" or "paragraph"."""
     parameters: dict[str, Any] = {}
     versions: dict[str, str] = {}
 
@@ -70,6 +72,8 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
     trust : collection of str
         For a model of your own, the types in it that skops does not vouch for, such as "my_module.MyModel".
     """
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder. Give the model's file first, and then the data.")
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:

@@ -58,7 +58,7 @@ class Trees(ClassifierMixin, BaseEstimator):
             else {}
         )
         forest = ExtraTreesClassifier(
-            60, min_samples_leaf=4, max_features=0.2, random_state=self.seed, **sampling
+            60, min_samples_leaf=4, max_features=0.2, random_state=self.seed % 2**32, **sampling
         )
         return ((tree.tree_, tree.tree_.value[:, 0]) for tree in forest.fit(values, labels).estimators_)
 
@@ -71,7 +71,9 @@ class Trees(ClassifierMixin, BaseEstimator):
             "min_samples_leaf": 10,
             "max_features": 0.1,
         }
-        boosted = GradientBoostingClassifier(init="zero", subsample=share, random_state=self.seed, **options)
+        boosted = GradientBoostingClassifier(
+            init="zero", subsample=share, random_state=self.seed % 2**32, **options
+        )
         for stage in boosted.fit(values, labels).estimators_:
             for tree, label in zip(stage, np.eye(len(self.classes_))[-len(stage) :], strict=True):
                 yield tree.tree_, _LEARNING_RATE * tree.tree_.value[:, 0] * label

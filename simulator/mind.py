@@ -120,12 +120,8 @@ class Mind:
         )
         areas = scene.page.areas
         first_title = next((index for index, area in enumerate(areas) if area.kind == "title"), 0)
-        route = empty_route(tokens)
-        route = route[
-            : route_through_titles(
-                tokens, cues, first_title, self._strategies["reading"], self._seeking, rng, route
-            )
-        ]
+        route, reading = empty_route(tokens), self._strategies["reading"]._replace(last_look_chance=0.0)
+        route = route[: route_through_titles(tokens, cues, first_title, reading, self._seeking, rng, route)]
         identified = np.unique(route["token"])
         for index in range(first_title, len(areas)):
             evidence = cues.evidence[identified[tokens["area"][identified] == index]]

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from gazerig.core.page import Box
 from gazerig.core.scene import NEVER_US, InputEvent, Scene
 from gazerig.core.screen import Screen
-from gazerig.core.seeds import random_stream
+from gazerig.core.seeds import random_stream, reseeded
 from gazerig.simulator.eye import Eye
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.mind import Mind
@@ -70,6 +70,7 @@ class SimulatedParticipant:
         width, height = screen.width_px, screen.height_px
         self._middle = Box(0.2 * width, 0.2 * height, 0.8 * width, 0.8 * height)
         self._screens_seen = 0
+        self._streams = {purpose: random_stream(seed) for purpose in ("scanpath", "blinks")}
         self._action: InputEvent | None = None
 
     def see(self, scene: Scene, onset_us: int) -> None:
@@ -83,9 +84,10 @@ class SimulatedParticipant:
         tokens = self._lexicon.tokens_of(scene.page)
         pictures = [area.box for area in scene.page.areas if area.kind == "image"]
         self._screens_seen += 1
+        pose = self.eye.interrupt(onset_us)  # before reseeding, since the old plan still draws
         rng = self._stream("scanpath")
 
-        path = Scanpath(self.eye.interrupt(onset_us), self._timing, rng)
+        path = Scanpath(pose, self._timing, rng)
         path.stay(self.traits.reaction_ms)
         if len(tokens) and (route := self.mind.route(scene, tokens, onset_us, rng)) is not None:
             path.read(tokens, route, self._styles)
@@ -134,7 +136,7 @@ class SimulatedParticipant:
         return self.eye.take_truth(until_us, final)
 
     def _stream(self, purpose: str) -> Generator:
-        return random_stream(self._seed, self._name, self._screens_seen, purpose)
+        return reseeded(self._streams[purpose], self._seed, self._name, self._screens_seen, purpose)
 
     def _answer(self, scene: Scene, path: Scanpath, rng: Generator) -> InputEvent | None:
         choice = self.mind.choose(scene, rng) if scene.choices else None

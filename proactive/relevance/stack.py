@@ -64,7 +64,10 @@ class RelevanceModel(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: pl.DataFrame) -> Floats:
-        return self._judge.predict_proba(self._evidence(self._teams, X))
+        # The judge has seen few pages, so it and the learners, whose answer leads the evidence, count equally.
+        evidence = self._evidence(self._teams, X)
+        shares = np.sqrt(self._judge.predict_proba(evidence) * np.exp(evidence[:, : len(self.classes_)]))
+        return shares / shares.sum(axis=1, keepdims=True)
 
     def predict(self, X: pl.DataFrame) -> NDArray[Any]:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
@@ -90,9 +93,7 @@ class RelevanceModel(ClassifierMixin, BaseEstimator):
             Trees("forest", columns, seed),
             Trees("boosting", columns, seed),
         ]
-        return learners + [TitleHMM(discriminative=False, sees_order=self.order_features, seed=seed)] * bool(
-            self.uses_hmm_
-        )
+        return learners + [TitleHMM(sees_order=self.order_features, seed=seed)] * bool(self.uses_hmm_)
 
     def _parts(self) -> dict[str, Any]:
         members = {

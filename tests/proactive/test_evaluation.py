@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn import ensemble, metrics
 
 from gazerig import InputError
-from gazerig.proactive.evaluation import grouped_folds, scores
+from gazerig.proactive.evaluation import grouped_folds, scores, training_rates
 from gazerig.proactive.trees import Trees
 
 
@@ -64,3 +64,10 @@ def test_trees_as_arrays_predict_as_scikit_learn_does(monkeypatch, kind, theirs,
     )
     ours = Trees(kind).fit(values[:150], np.digitize(values[:150, 0], [0, 1][: classes - 1]))
     assert ours.predict_proba(values[150:]) == pytest.approx(kept[0].predict_proba(values[150:]), abs=1e-5)
+
+
+def test_a_folds_own_label_rates_give_nothing_away():
+    labels, groups = np.repeat(["a", "b"], 6), pl.Series("participant", np.repeat(list("wxyz"), 3))
+    rates = training_rates(labels, grouped_folds(labels, groups, 4, 0))
+    knows_nothing = np.full((1, 12, 2), 0.5)
+    assert scores(labels, knows_nothing, rates[None], groups)["balanced_accuracy"] == 0.5

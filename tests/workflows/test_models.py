@@ -260,3 +260,35 @@ def test_real_titles_are_told_apart_on_held_out_assignments(real_data, tmp_path)
         "predicted"
     ]
     assert (predicted == gazerig.relevance_table(tmp_path / "test.csv")["label"]).mean() > 0.64
+
+
+@pytest.fixture(scope="module")
+def lists_and_rated_texts(tmp_path_factory):
+    folder, rating = tmp_path_factory.mktemp("mixed"), gazerig.Question(name="fit", prompt="Fit?", scale=5)
+    shown = Stimulus(titles=["Seals of the north", "Wax and ink", "Rome at night"], choose=1)
+    steps = [
+        Block(stimuli=[shown] * 6),
+        Block(stimuli=[Stimulus(text="The seal dived.")] * 8, questions=[rating]),
+    ]
+    experiment = Experiment(steps=steps, calibration={"points": 0})
+    return gazerig.present(experiment, tracker="sim", participant="p1", out=folder, headless=True)
+
+
+def test_a_model_of_titles_does_not_judge_paragraphs(lists_and_rated_texts, caplog):
+    model = gazerig.train("relevance", lists_and_rated_texts, model="forest", seed=-1)
+    assert len(gazerig.predict(model, lists_and_rated_texts)) == model.header.examples == 18
+    assert "8 rows are left out" in caplog.text
+
+
+def test_a_rating_can_be_cut_in_two(lists_and_rated_texts):
+    answers = lists_and_rated_texts.table("responses").filter(question="fit")["answer"]
+    labels = gazerig.relevance_table(lists_and_rated_texts, label="fit >= 3")["label"].drop_nulls()
+    assert labels.to_list() == ["1" if answer in "345" else "0" for answer in answers]
+    assert labels.n_unique() == 2
+
+
+def test_an_answer_that_names_a_title_labels_that_title(titles):
+    chosen = gazerig.relevance_table(titles, label="first").filter(label="1")
+    answers = gazerig.open_data(titles).table("responses").filter(question="first")["answer"]
+    assert chosen["text"].to_list() == answers.to_list()
+    assert chosen["clicked"].is_null().all()

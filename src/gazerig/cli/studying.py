@@ -16,7 +16,10 @@ Examples = Annotated[
     str, typer.Argument(metavar="DATA", help="Any DATA, the PASCAL table, or openml:1044 to fetch that.")
 ]
 Order = Annotated[bool, typer.Option("--order-features", help="Let the order of viewing count.")]
-Label = Annotated[str | None, typer.Option(metavar="QUESTION", help="Take the labels from its answers.")]
+Label = Annotated[
+    str | None,
+    typer.Option(metavar="QUESTION", help='Take the labels from its answers; "QUESTION>=4" cuts a rating.'),
+]
 Ratings = Annotated[
     Path | None, typer.Option(metavar="FILE", help="participant,doc_id,rating: what others liked.")
 ]
@@ -64,7 +67,8 @@ def train(
             detector=detector,
             progress=progress,
         ).header
-    print(f"Wrote {out}, trained on {counted(header.examples, f'{header.trained_on} example')}.")
+    examples = counted(header.examples, f"{header.trained_on} example")
+    print(f"Wrote {out}, trained on {examples} with the labels {', '.join(header.label_rates)}.")
 
 
 @app.command()

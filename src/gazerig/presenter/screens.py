@@ -39,11 +39,12 @@ class Screens:
         return Frame(Scene(kind, page), self.typesetter, (self._footer(footer),))
 
     def cross(self, before: Frame) -> Frame:
-        """A cross where reading will start, or in the centre before a picture."""
+        """A cross four letters before the text, which keeps the wait off the first word; for a picture, in the centre."""
         words, (width_px, height_px) = before.scene.page.words, self.typesetter.size_px
         target_px = (width_px / 2, height_px / 2)
         if words:
-            target_px = (words[0].box.left_px + self.typesetter.body.size_px / 2, words[0].box.centre_px[1])
+            font_px = self.typesetter.body.size_px
+            target_px = (max(font_px / 2, words[0].box.left_px - 2.25 * font_px), words[0].box.centre_px[1])
         return Frame(Scene("target", target_px=target_px), self.typesetter)
 
     def text(self, text: str, title: str) -> list[Frame]:

@@ -30,6 +30,8 @@ def read_corpus(path: Path) -> list[Document]:
         rows = _folder_rows(path)
     elif plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
         rows = _json_rows(path)
+    elif path.suffix.lower() == ".txt" and "text" not in read_text(path)[:1000].lower():
+        raise InputError(f"{path} is a single text. Give the folder that holds your texts.")
     else:
         from gazerig.storage.delimited import read_table
 

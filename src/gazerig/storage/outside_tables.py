@@ -95,6 +95,10 @@ class OutsideTables:
         table = read_table(path, required, others, spellings=spellings, keep_others=True)
         if table.cells.is_empty():
             raise InputError(f"{path} has a header but no rows.")
+        for name in ("participant", "trial"):
+            if name in table and not table.cells[name].is_null().all():
+                rule = f"it has no {name}, as the other rows do. Fill it in, or delete the row if it holds totals"
+                _require(table, table.cells, pl.col(name).is_not_null(), rule)
         return table
 
     def _down(self, name: str) -> pl.Expr:
@@ -122,7 +126,7 @@ class OutsideTables:
             table,
             boxes,
             is_sound,
-            "a box needs its left before its right and its top above its bottom (--y-up if y points up)",
+            "a box needs four numbers, its left before its right and its top above its bottom (--y-up if y points up)",
         )
         return boxes.drop(_PLACES[4:], strict=False)
 

@@ -29,6 +29,9 @@ def read_ratings(path: Path) -> pl.DataFrame:
         raise InputError(
             f"{table.where(bad[0])}: the rating {table.cells['rating'][bad[0]]!r} must be 1 or 0, or yes or no."
         )
-    return pl.DataFrame(
+    ratings = pl.DataFrame(
         {"participant": table.labels("participant"), "item": table.labels("doc_id"), "liked": liked}
     ).drop_nulls()
+    if ratings.is_empty():
+        raise InputError(f"{path} has no row with a participant, a doc_id and a rating.")
+    return ratings

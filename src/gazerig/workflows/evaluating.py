@@ -92,7 +92,8 @@ def evaluate(
     results.append(
         {"model": "the commonest label"}
         | scores(labels, rates, rates, groups, seed)
-        | {"auc": 0.5, "auc_interval": None}
+        | {"auc": 0.5, "balanced_accuracy": 1 / rates.shape[2]}
+        | dict.fromkeys(("auc_interval", "balanced_accuracy_interval"))
     )
 
     kind, repeated = tables[0].kind, f", {repeats} times" * (repeats > 1)
@@ -108,6 +109,10 @@ def evaluate(
         "tables": [score_table(title, results)],
         "remarks": [
             f"In brackets are 95% intervals from resampling the {groups.n_unique():,} groups.",
+            *[
+                "Each group has only one label, so holding it out makes that label rarer and lowers the scores."
+            ]
+            * (pl.DataFrame({"group": groups, "label": labels}).n_unique() == groups.n_unique() < 30),
             *["Simulated scores test the pipeline, and are no evidence about people."]
             * (kind == "simulated"),
             *["Picking the best row of several flatters it. Confirm it on other data."]

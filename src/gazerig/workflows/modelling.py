@@ -22,6 +22,7 @@ from gazerig.workflows.reading_mode import mode_table
 from gazerig.workflows.relevance_table import relevance_table
 
 MAX_LABELS = 20
+_TASKS_AS_LABELS = "The tasks reading and skimming count as labels."
 _IDENTIFIERS = ("participant", "trial", "name", "doc_id")
 
 
@@ -69,8 +70,8 @@ class Examples:
         table = self.table.drop_nulls("label")
         if table.is_empty():
             raise InputError(
-                "The data has no labels. Give stimuli a label or a task, name a question with --label, "
-                "or join them in with `gazerig import --labels`."
+                "The data has no labels. Give stimuli a label, or join them in with `gazerig import --labels`. "
+                + ("--label can name a question." if "level" in self.features else _TASKS_AS_LABELS)
             )
         if table["label"].n_unique() > MAX_LABELS:
             raise InputError(
@@ -128,6 +129,7 @@ def train(
             for name, count in zip(*np.unique(labels, return_counts=True), strict=True)
         },
         examples=len(labels),
+        kinds=table["kind"].drop_nulls().unique().sort().to_list() if task == "relevance" else [],
     )
     trained = Model(header, estimator.fit(table, labels))
     if out is not None:
@@ -158,12 +160,12 @@ def predict(
     header = trained.header
     examples = Examples.of(header.task, data, screen, progress, **header.features)
     if examples.table.is_empty():
-        raise InputError("The data has no finished trial with fixations to judge.")
+        raise InputError("The data has no finished trial of text with fixations to judge.")
     if (header.trained_on, examples.kind) == ("simulated", "real"):
         notes.warning(
             "This model was trained on simulated gaze. Check it against real labels before you rely on it."
         )
-    table, classes = examples.table.drop("label"), np.array(list(header.label_rates))
+    table, classes = _of_kinds(examples.table, header.kinds).drop("label"), np.array(list(header.label_rates))
     shares = trained.estimator.predict_proba(table)
     names = (
         ["assgNo", "titleNo"]
@@ -178,3 +180,16 @@ def predict(
     if out is not None:
         write_csv(Path(out), result)
     return result
+
+
+def _of_kinds(table: pl.DataFrame, kinds: list[str]) -> pl.DataFrame:
+    """Beside titles, any paragraph looks well read. So a model keeps to what it was trained on, if the data has any."""
+    others = table.filter(~pl.col("kind").is_in(kinds)) if kinds else table.clear()
+    if others.is_empty():
+        return table
+    contrast = f"This model was trained on the kind {' and '.join(kinds)}, not {others['kind'][0]}"
+    if len(others) == len(table):
+        notes.warning(f"{contrast}. Check it against labels of that kind before you rely on it.")
+        return table
+    notes.warning(f"{contrast}, so {len(others):,} rows are left out.")
+    return table.filter(pl.col("kind").is_in(kinds).fill_null(True))

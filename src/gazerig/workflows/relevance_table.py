@@ -12,6 +12,7 @@ from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.fixations import detect_all, scanpaths_of
 from gazerig.workflows.progress import Progress, quietly
+from gazerig.workflows.relevance_labels import question_for_labels, relabelled
 from gazerig.workflows.word_features import in_order, with_pupil
 
 _WHOLE = -1
@@ -45,6 +46,7 @@ def _pascal_table(source: str | Path) -> pl.DataFrame:
             position="assgNo",
             rank=pl.col("titleNo") - 1,
             level=pl.lit("area"),
+            kind=pl.lit("title"),
         )
     )
     return completed(_with_pages(units), of_visits(visits))
@@ -72,7 +74,8 @@ def relevance_table(
     level : "area" or "trial", optional
         What a row is. By default, what has labels; failing that, titles if there are any.
     label : str, optional
-        A question whose answers are the labels, or "choice" for the titles that were chosen.
+        A question whose answers are the labels; "QUESTION>=4" to cut a rating in two; or "choice" for the
+        titles that were chosen.
     """
     families = features.split("+") if features else []
     if not set(families) <= set(FAMILIES):
@@ -93,9 +96,9 @@ def relevance_table(
         raise InputError(
             "These features need word boxes, or areas. `gazerig import --words` or `--areas` joins them in."
         )
-    question = label or _question_for_labels(trials, areas, data.table("responses"))
+    question = label or question_for_labels(trials, areas, data.table("responses"))
     if question is not None:
-        trials, areas = _relabelled(trials, areas, data.table("responses"), question)
+        trials, areas = relabelled(trials, areas, words, data.table("responses"), question)
     has_area_labels = areas["label"].is_not_null().any()
     level = level or (
         "area"
@@ -127,7 +130,7 @@ def relevance_table(
             of_areas(on_areas.with_columns(unit="area_index", ms=pl.col("end_ms") - pl.col("start_ms"))),
         )
     # Where the choices are the labels, they cannot also be a source.
-    clicked = pl.lit(None, pl.Boolean) if question == "choice" else pl.col("clicked")
+    clicked = pl.lit(None, pl.Boolean) if question and has_area_labels else pl.col("clicked")
     return table.with_columns(level=pl.lit(level), clicked=clicked)
 
 
@@ -137,7 +140,7 @@ def _units(trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, level
         word_count=pl.len().cast(pl.Int64), text=pl.col("word").str.join(" ")
     )
     shown = trials.select(
-        *TRIAL_KEY, "label", of_trial="doc_id", position=pl.int_range(pl.len()).over("participant")
+        *TRIAL_KEY, "label", "kind", of_trial="doc_id", position=pl.int_range(pl.len()).over("participant")
     )
     if level == "trial":
         nothing = pl.lit(None, pl.String)
@@ -145,12 +148,17 @@ def _units(trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, level
     else:
         is_heading_of_list = (pl.col("kind") != "title") & (pl.col("kind") == "title").any().over(TRIAL_KEY)
         listed = areas.filter(~is_heading_of_list).select(
-            *TRIAL_KEY, "name", "label", "doc_id", unit="area_index"
+            *TRIAL_KEY, "name", "label", "kind", "doc_id", unit="area_index"
         )
-        units = shown.drop("label").join(listed, on=TRIAL_KEY, nulls_equal=True, maintain_order="left_right")
+        units = shown.drop("label", "kind").join(
+            listed, on=TRIAL_KEY, nulls_equal=True, maintain_order="left_right"
+        )
     if units.is_empty():
         raise InputError(
-            f"The data has no finished trial{' with areas' if level == 'area' else ''} to judge."
+            "The data has no finished trial to judge."
+            if level == "trial"
+            else "This model judges titles or paragraphs, and no finished trial has any. "
+            "`gazerig import --areas` joins their boxes in."
         )
 
     def part_of(whole: str) -> pl.Expr:
@@ -192,36 +200,6 @@ def _with_pages(units: pl.DataFrame) -> pl.DataFrame:
 def _whole_pages(boxes: pl.DataFrame) -> pl.DataFrame:
     edges = pl.col("left_px", "top_px").min(), pl.col("right_px", "bottom_px").max()
     return boxes.group_by(PAGE_KEY).agg(*edges).with_columns(area_index=pl.lit(_WHOLE, pl.Int32))
-
-
-def _question_for_labels(trials: pl.DataFrame, areas: pl.DataFrame, responses: pl.DataFrame) -> str | None:
-    """Where the data has no labels of its own, the participant's choices or their one rating are used."""
-    names = responses.drop_nulls(["trial", "answer"])["question"].unique().to_list()
-    if trials["label"].is_not_null().any() or areas["label"].is_not_null().any():
-        return None
-    return "choice" if "choice" in names else names[0] if len(names) == 1 else None
-
-
-def _relabelled(
-    trials: pl.DataFrame, areas: pl.DataFrame, responses: pl.DataFrame, question: str
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    asked = responses.drop_nulls(["trial", "answer"])
-    names = asked["question"].unique().sort().to_list()
-    if question not in names:
-        raise InputError(
-            f"--label names the question {question!r}, but the data has only {', '.join(names) or 'none'}."
-        )
-    answers = asked.filter(question=question).group_by(TRIAL_KEY).agg("answer")
-    trials, areas = (
-        table.join(answers, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
-        for table in (trials, areas)
-    )
-    nothing = pl.lit(None, pl.String)
-    if question == "choice":
-        return trials.with_columns(label=nothing), areas.with_columns(
-            label=pl.col("answer").list.contains(pl.col("name")).cast(pl.Int8).cast(pl.String)
-        )
-    return trials.with_columns(label=pl.col("answer").list.first()), areas.with_columns(label=nothing)
 
 
 def _before_choosing(found: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFrame:

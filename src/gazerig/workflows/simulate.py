@@ -17,7 +17,7 @@ from gazerig.workflows import experiments
 from gazerig.workflows.cohort import Cohort, Recipe, shard_name, write_shard
 from gazerig.workflows.hookup import imagined_screen, whole_monitor
 from gazerig.workflows.progress import Progress, notes, quietly
-from gazerig.workflows.simulation import DEFAULT_DEVICE
+from gazerig.workflows.simulation import DEFAULT_DEVICE, MAX_GAIN
 
 MAX_READERS = 1_000_000
 _MAX_JOBS = 1024
@@ -73,6 +73,8 @@ def simulate(
     ):
         if not 1 <= value <= most:
             raise InputError(f"--{name} must be from 1 to {most:,}, not {value}.")
+    if not 0 <= gain <= MAX_GAIN:
+        raise InputError(f"--gain must be from 0 to {MAX_GAIN}, not {gain:g}.")
     folder, given = Path(out).absolute(), screen or Geometry()
     if not (folder / MANIFEST_NAME).exists():
         require_unused(Path(out), folder=True)
@@ -166,7 +168,8 @@ def _card(manifest: Manifest) -> str:
     settings, screen, tracker = manifest.settings, manifest.screen, manifest.tracker
     facts = {
         "Task": settings["task"],
-        "Readers": f"{settings['readers']:,}, with {settings['pages']:,} trials each",
+        "Readers": f"{settings['readers']:,}",
+        "Trials for each": f"{settings['pages']:,}",
         "Readers' traits": "from a settings file" if settings["population"] else "the default population",
         "Corpus": Path(settings["corpus"]).name
         if settings["corpus"]

@@ -33,14 +33,15 @@ from gazerig.storage.corpus import read_corpus
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen
 from gazerig.workflows.truth import truth_tables
 
+MAX_GAIN = 10
 DEFAULT_DEVICE = "tobii-tx300"
 # One of that tracker's rates, and slow enough for a serial line, so that every emulation gives the same gaze.
 _DEFAULT_RATE_HZ = 120.0
 
 
 def _gain(text: str) -> float:
-    if not 0 <= float(text) <= 10:
-        raise ValueError("a gain is from 0 to 10")
+    if not 0 <= float(text) <= MAX_GAIN:
+        raise ValueError(f"a gain is from 0 to {MAX_GAIN}")
     return float(text)
 
 

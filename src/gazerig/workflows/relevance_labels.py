@@ -1,0 +1,60 @@
+"""Labels of relevance from the participant's own answers."""
+
+import re
+
+import polars as pl
+
+from gazerig.core.errors import InputError
+from gazerig.storage.schema import TRIAL_KEY
+
+_CUT = re.compile(r"(.+?)\s*>=\s*(-?\d+(?:\.\d+)?)")
+
+
+def question_for_labels(trials: pl.DataFrame, areas: pl.DataFrame, responses: pl.DataFrame) -> str | None:
+    """Where the data has no labels of its own, the participant's choices or their one rating are used."""
+    names = responses.drop_nulls(["trial", "answer"])["question"].unique().to_list()
+    if trials["label"].is_not_null().any() or areas["label"].is_not_null().any():
+        return None
+    return "choice" if "choice" in names else names[0] if len(names) == 1 else None
+
+
+def relabelled(
+    trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, responses: pl.DataFrame, question: str
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Answers that name titles label those 1 and the others 0. Any other answer labels its trial."""
+    answers = _answers(responses, question)
+    texts = words.group_by(*TRIAL_KEY, "area_index").agg(text=pl.col("word").str.join(" "))
+    trials, areas = (
+        table.join(answers, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+        for table in (trials, areas)
+    )
+    areas = areas.join(
+        texts, on=[*TRIAL_KEY, "area_index"], how="left", nulls_equal=True, maintain_order="left"
+    )
+    is_named = pl.col("answer").list.contains(pl.col("name" if question == "choice" else "text"))
+    nothing = pl.lit(None, pl.String)
+    if question == "choice" or len(areas.filter(is_named, kind="title")):
+        return trials.with_columns(label=nothing), areas.with_columns(label=_as_label(is_named))
+    return trials.with_columns(label=pl.col("answer").list.first()), areas.with_columns(label=nothing)
+
+
+def _answers(responses: pl.DataFrame, question: str) -> pl.DataFrame:
+    asked = responses.drop_nulls(["trial", "answer"])
+    names = asked["question"].unique().sort().to_list()
+    cut = None if question in names else _CUT.fullmatch(question)
+    question = cut[1] if cut else question
+    if question not in names:
+        raise InputError(
+            f"--label names the question {question!r}, but the data has only {', '.join(names) or 'none'}."
+        )
+    asked = asked.filter(question=question)
+    if cut:
+        ratings = asked["answer"].cast(pl.Float64, strict=False)
+        if ratings.has_nulls():
+            raise InputError(f"Cannot cut {question!r} at {cut[2]}: its answers are not all numbers.")
+        asked = asked.with_columns(answer=_as_label(pl.lit(ratings) >= float(cut[2])))
+    return asked.group_by(TRIAL_KEY).agg("answer")
+
+
+def _as_label(is_relevant: pl.Expr) -> pl.Expr:
+    return is_relevant.cast(pl.Int8).cast(pl.String)
