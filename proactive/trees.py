@@ -58,7 +58,7 @@ class Trees(ClassifierMixin, BaseEstimator):
             else {}
         )
         forest = ExtraTreesClassifier(
-            60, min_samples_leaf=4, max_features=0.2, random_state=self.seed % 2**32, **sampling
+            60, min_samples_leaf=3, max_features=0.2, random_state=self.seed % 2**32, **sampling
         )
         return ((tree.tree_, tree.tree_.value[:, 0]) for tree in forest.fit(values, labels).estimators_)
 

@@ -268,6 +268,14 @@ def completed(units: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
                 (thorough - other).over(TRIAL_KEY).fill_nan(None).name.suffix(suffix + PAGE_SUFFIX)
                 for suffix, other in neighbours.items()
             ),
+            *(
+                (thorough - thorough.mean())
+                .shift(-step)
+                .over(TRIAL_KEY)
+                .name.suffix(f"_at{step:+d}{PAGE_SUFFIX}")
+                for step in (-2, -1, 1, 2)
+            ),
+            (value.rank() / value.count()).over(TRIAL_KEY).name.suffix("_rank" + PAGE_SUFFIX),
             (value - value.mean().over(TRIAL_KEY)).name.suffix(PAGE_SUFFIX),
             ((value - value.mean()) / value.std()).over("participant").fill_nan(0).name.suffix(READER_SUFFIX),
         )

@@ -68,7 +68,7 @@ class Mixture(ClassifierMixin, BaseEstimator):
         if len(set(liked)) < 2:  # these sources never came together in training
             return reports.mean(axis=1)
         if self.method == "linear":
-            return reports @ _likeliest_weights(np.where(liked[:, None], known, 1 - known))
+            return reports @ likeliest_weights(np.where(liked[:, None], known, 1 - known))
         known, reports = (np.hstack([np.log(part), np.log1p(-part)]) for part in (known, reports))
         # The penalty is too faint to matter, except that it keeps a perfect source's weight finite.
         return (
@@ -78,7 +78,7 @@ class Mixture(ClassifierMixin, BaseEstimator):
         )
 
 
-def _likeliest_weights(likelihoods: Floats) -> Floats:
+def likeliest_weights(likelihoods: Floats) -> Floats:
     """By EM."""
     weights = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1])
     for _ in range(5000):

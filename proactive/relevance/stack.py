@@ -1,8 +1,8 @@
 """The default relevance model.
 
-Three learners and the HMM each judge a unit. A second model, fitted to their judgements of pages that they
-had not seen, calibrates them and weighs each unit against the rest of its page. That is how it learns, for
-instance, that a page holds just one answer.
+Three learners and the HMM each judge a unit. Their judgements of pages that they had not seen decide each
+learner's weight, and train a second model, which calibrates them and sets each unit against its page. That is
+how it learns, for instance, that a page holds just one answer.
 """
 
 from collections.abc import Mapping
@@ -20,10 +20,12 @@ from gazerig.proactive.evaluation import grouped_folds
 from gazerig.proactive.hmm import TitleHMM
 from gazerig.proactive.linear import Floats, StandardLinear, class_labels
 from gazerig.proactive.relevance.features import chosen_features
+from gazerig.proactive.relevance.mixtures import likeliest_weights
 from gazerig.proactive.trees import Trees
 
-_FOLDS = 4
+_FOLDS, _LEARNERS = 4, 3
 _FLOOR = 1e-3
+_STORED = ("classes_", "columns_", "uses_hmm_", "weights_")
 
 
 class RelevanceModel(ClassifierMixin, BaseEstimator):
@@ -52,20 +54,19 @@ class RelevanceModel(ClassifierMixin, BaseEstimator):
             for member in team
         )
         Parallel(-1, require="sharedmem")(fits)
-        evidence = np.vstack(
-            [
-                self._evidence([team], X[held_out])
-                for team, (_, held_out) in zip(self._teams, folds, strict=True)
-            ]
+        rows = np.concatenate([held_out for _, held_out in folds])
+        answers = np.concatenate(
+            [_answers([team], X[held_out]) for team, (_, held_out) in zip(self._teams, folds, strict=True)],
+            axis=1,
         )
-        self._judge = StandardLinear(C=0.3).fit(
-            evidence, np.concatenate([labels[held_out] for _, held_out in folds])
-        )
+        is_true = labels[rows, None] == self.classes_
+        self.weights_ = likeliest_weights(answers[:_LEARNERS, is_true].T + _FLOOR)
+        self._judge = StandardLinear(C=0.3).fit(self._evidence(answers, X[rows]), labels[rows])
         return self
 
     def predict_proba(self, X: pl.DataFrame) -> Floats:
         # The judge has seen few pages, so it and the learners, whose answer leads the evidence, count equally.
-        evidence = self._evidence(self._teams, X)
+        evidence = self._evidence(_answers(self._teams, X), X)
         shares = np.sqrt(self._judge.predict_proba(evidence) * np.exp(evidence[:, : len(self.classes_)]))
         return shares / shares.sum(axis=1, keepdims=True)
 
@@ -73,15 +74,11 @@ class RelevanceModel(ClassifierMixin, BaseEstimator):
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def to_arrays(self) -> Arrays:
-        own = {name: getattr(self, name) for name in ("classes_", "columns_", "uses_hmm_")}
+        own = {name: getattr(self, name) for name in _STORED}
         return own | {"teams": np.array(len(self._teams))} | parts_as_arrays(self._parts())
 
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.classes_, self.columns_, self.uses_hmm_ = (
-            arrays["classes_"],
-            arrays["columns_"],
-            arrays["uses_hmm_"],
-        )
+        self.__dict__.update({name: arrays[name] for name in _STORED})
         self._teams = [self._new_team(number) for number in range(min(_FOLDS, int(arrays["teams"])))]
         self._judge = StandardLinear()
         load_parts(self._parts(), arrays)
@@ -103,11 +100,8 @@ class RelevanceModel(ClassifierMixin, BaseEstimator):
         }
         return members | {"judge": self._judge}
 
-    def _evidence(self, teams: list[list[Any]], X: pl.DataFrame) -> Floats:
-        linear, forest, boosting, *hmm = np.mean(
-            [[member.predict_proba(X) for member in team] for team in teams], axis=0
-        )
-        pooled = (0.2 * linear + 0.4 * forest + 0.4 * boosting).clip(_FLOOR, 1 - _FLOOR)
+    def _evidence(self, answers: Floats, X: pl.DataFrame) -> Floats:
+        pooled = np.tensordot(self.weights_, answers[:_LEARNERS], 1).clip(_FLOOR, 1 - _FLOOR)
         odds, each = (
             pl.DataFrame(pooled / (1 - pooled), orient="row").with_columns(X["page"]),
             pl.exclude("page"),
@@ -123,8 +117,13 @@ class RelevanceModel(ClassifierMixin, BaseEstimator):
         return np.hstack(
             [
                 np.log(pooled),
-                *(np.log(shares + _FLOOR) for shares in hmm),
+                *np.log(answers[_LEARNERS:] + _FLOOR),
                 *(np.where(is_alone, np.nan, part) for part in context),
                 size,
             ]
         )
+
+
+def _answers(teams: list[list[Any]], X: pl.DataFrame) -> Floats:
+    """Shape (members, rows, labels): the mean over teams."""
+    return np.mean([[member.predict_proba(X) for member in team] for team in teams], axis=0)
