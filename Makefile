@@ -25,7 +25,7 @@ demo: $(VENV)/installed
 	$(BIN)/gazerig demo $(ARGS)
 
 test: $(VENV)/installed-test $(TOBII_SDKS)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -176,7 +177,8 @@ class Topics:
             )
         vectors = TfidfTransformer(sublinear_tf=True).fit_transform(self._index.counts)
         vectors.indices, vectors.indptr = vectors.indices.astype(np.int32), vectors.indptr.astype(np.int32)
-        clusters = KMeans(min(50, max(2, round(math.sqrt(count / 2)))), n_init=3, random_state=0).fit_predict(
-            vectors
-        )
+        means = KMeans(min(50, max(2, round(math.sqrt(count / 2)))), n_init=3, random_state=0)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Number of distinct clusters")  # copies of a text share one
+            clusters = means.fit_predict(vectors)
         return [f"cluster {number + 1}" for number in clusters]

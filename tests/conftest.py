@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run on every core
 
 # The first example may compile a kernel, so no deadline. HYPOTHESIS_PROFILE=deep searches harder.
 _common = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}

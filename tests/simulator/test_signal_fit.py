@@ -48,7 +48,7 @@ FILES = {
 
 @pytest.mark.parametrize("kind", FILES)
 def test_planted_settings_come_back(lab, kind):
-    table, info = recorded(lab, PLANTED)
+    table, info = recorded(lab, PLANTED, pages=40)
     fit = fit_signal(data_of(FILES[kind](table), info))
 
     assert fit.device.rate_hz == 400

@@ -138,7 +138,7 @@ def test_words_beyond_where_the_reader_stopped_change_nothing():
         return reader.take_truth(reader.next_action_us(), final=True)["fixations"]
 
     left_early = 0
-    for seed in range(12):
+    for seed in range(24):
         dull, topical = (scanpath("\n" + f"{word} " * 12, seed) for word in ("sale", "seal"))
         if dull["word_index"].max() < 100:
             left_early += 1
