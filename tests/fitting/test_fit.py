@@ -84,6 +84,7 @@ def test_simulating_and_detecting_again_resembles_the_lab(lab, tmp_path):
     assert ks_2samp(durations(again), durations(lab[0])).statistic < 0.06
 
 
+@pytest.mark.slow
 def test_realism_finds_the_differences_and_that_fitting_mends_them(lab):
     before, after = (realism(data=lab[0], settings=settings) for settings in (None, lab[2]))
     durations = before["tables"][0]

@@ -106,6 +106,7 @@ class Lab(RuleBasedStateMachine):
         assert (stopped - started).sum() - edges <= owed <= (stopped - asked).sum() + edges
 
 
+@pytest.mark.slow
 def test_any_commands_under_any_faults(tobii_sdks):
     quota = settings(max_examples=settings().max_examples * 2 // 3, stateful_step_count=20)
     run_state_machine_as_test(Lab, settings=quota)

@@ -64,12 +64,14 @@ def auc(table):
 
 
 @pytest.mark.parametrize(("task", "features"), [("search", documents), ("titles", titles)])
+@pytest.mark.slow
 def test_gain_zero_is_chance_and_more_gain_is_easier(simulated, task, features):
     none, some, usual = (auc(features(simulated(task, gain))) for gain in (0, 0.25, 1))
     assert none == pytest.approx(0.5, abs=0.06)
     assert none + 0.03 < some < usual < 0.92
 
 
+@pytest.mark.slow
 def test_tracker_error_makes_titles_harder(simulated):
     assert auc(titles(simulated("titles", device="webcam"))) < auc(titles(simulated("titles"))) - 0.02
 

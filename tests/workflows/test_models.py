@@ -90,6 +90,7 @@ def test_a_pascal_table_needs_no_labels_and_gives_the_same_features_as_its_recor
         assert gazerig.relevance_table(pascal_like)[name].to_list() == pytest.approx(seen[name].to_list())
 
 
+@pytest.mark.slow
 def test_without_order_features_the_order_of_the_titles_changes_nothing(pascal_like, tmp_path):
     rows = pl.read_csv(pascal_like).with_columns(look=pl.struct("assgNo", "titleNo").rle_id())
     rows = rows.filter(pl.col("look") == pl.col("look").min().over("assgNo", "titleNo"))  # one look at each

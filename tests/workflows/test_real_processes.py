@@ -52,6 +52,7 @@ def resumes_to_the_end(folder):
 
 
 @pytest.mark.parametrize(("ending", "exit_code"), [("SIGKILL", -9), ("SIGINT", 130), ("SIGTERM", 130)])
+@pytest.mark.slow
 def test_a_signal_loses_at_most_a_quarter_second(start, tmp_path, ending, exit_code):
     process, origin_us = start()
     time.sleep(3.5)  # past the lead-in, into the first trial
@@ -67,6 +68,7 @@ def test_a_signal_loses_at_most_a_quarter_second(start, tmp_path, ending, exit_c
     assert resumes_to_the_end(tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_at_once_and_keeps_the_rest(start, tmp_path):
     process, origin_us = start(max_file_bytes=60_000)
     message = next(line for line in process.stderr if line.startswith("Error"))

@@ -41,6 +41,7 @@ def test_any_number_of_jobs_gives_the_same_bytes(whole, tmp_path):
     assert contents(tmp_path) == contents(whole)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_bytes(whole, tmp_path):
     from distributed import LocalCluster
 

@@ -101,8 +101,12 @@ class Evidence:
         else:
             # Length alone must tell. Short blinks look like bursts, so the long ones speak for them.
             lengths = NormalDist(math.log(BLINK_MEDIAN_US), BLINK_LOG_SD)
-            count = round(long.sum() / (1 - lengths.cdf(math.log(LONGEST_BURST_US + period_us))))
-            blinks_us = np.sort(gaps_us[possible])[::-1][:count]
+            short_share = lengths.cdf(math.log(LONGEST_BURST_US + period_us))
+            # A burst at either end makes a short blink a long one.
+            short_share *= (1 - gaps_us[~long].sum() / self.duration_us) ** 2
+            short_count = min(round(long.sum() * short_share / (1 - short_share)), (possible & ~long).sum())
+            short_us = np.full(short_count, math.exp(lengths.inv_cdf(max(short_share, 0.01) / 2)))
+            blinks_us = np.append(gaps_us[long], short_us)
         open_us = self.duration_us - blinks_us.sum()
         return {
             "loss_fraction": max(gaps_us.sum() - blinks_us.sum(), 0) / open_us,
