@@ -1,6 +1,7 @@
 """Any commands under any faults: no hang, no invented or reordered sample, no loss that is not counted."""
 
 import numpy as np
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
