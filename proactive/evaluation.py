@@ -51,10 +51,15 @@ def fitted_apart(model: Any, train: pl.DataFrame, labels: NDArray[Any], test: pl
     if "item" in train.columns:
         pairs = test.select(pl.col("participant").fill_null(""), "item").unique()
         is_tested = pl.struct(pl.col("participant").fill_null(""), "item").is_in(pairs.to_struct().implode())
-        train = train.with_columns(pl.when(~is_tested).then("item"))
+        train = train.with_columns(pl.when(~is_tested).then("item"), shown_item=with_items(train)["item"])
         if getattr(model, "ratings", None) is not None:
             model.set_params(ratings=model.ratings.filter(~is_tested))
     return model.fit(train, labels)
+
+
+def with_items(table: pl.DataFrame) -> pl.DataFrame:
+    """Names again the items that `fitted_apart` hid, for rows that are now to be judged and not learnt from."""
+    return table.with_columns(item="shown_item") if "shown_item" in table.columns else table
 
 
 def held_out_shares(

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays, load_parts, parts_as_arrays
-from gazerig.proactive.evaluation import fitted_apart, grouped_folds
+from gazerig.proactive.evaluation import fitted_apart, grouped_folds, with_items
 from gazerig.proactive.hmm import TitleHMM
 from gazerig.proactive.linear import Floats, StandardLinear, both_shares, two_classes
 from gazerig.proactive.relevance.collaborative import UserRatingProfile
@@ -120,10 +120,10 @@ class Combined(ClassifierMixin, BaseEstimator):
         self._sources = {name: source.fit(X, labels) for name, source in self._new_sources().items()}
         reports = np.empty((len(X), len(self._sources)))
         for train, held_out in grouped_folds(labels, X["page"], _INNER_FOLDS, self.seed):
+            judged = with_items(X[held_out])
             for column, source in enumerate(self._new_sources(like=self._sources).values()):
-                reports[held_out, column] = fitted_apart(
-                    source, X[train], labels[train], X[held_out]
-                ).predict_proba(X[held_out])[:, 1]
+                fitted = fitted_apart(source, X[train], labels[train], judged)
+                reports[held_out, column] = fitted.predict_proba(judged)[:, 1]
         self.mixture_ = Mixture(self.method).fit(reports, labels)
         return self
 

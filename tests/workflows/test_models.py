@@ -293,3 +293,15 @@ def test_an_answer_that_names_a_title_labels_that_title(titles):
     answers = gazerig.open_data(titles).table("responses").filter(question="first")["answer"]
     assert chosen["text"].to_list() == answers.to_list()
     assert chosen["clicked"].is_null().all()
+
+
+@pytest.mark.slow
+def test_the_title_study_meets_its_simulated_targets():
+    study, null = (gazerig.reproduce("title-relevance", gain=gain) for gain in (1, 0))
+    assert 0.7 < study["scores"]["hmm"] < 0.8
+    assert null["scores"]["hmm"] < null["scores"]["dumb"] + 0.01
+    perplexities = study["perplexities"]
+    assert perplexities["dirichlet"] < min(perplexities["hmm"], perplexities["urp"])
+    assert perplexities["dirichlet_all"] < min(
+        perplexities[name] for name in ("hmm", "urp", "clicks", "text")
+    )
