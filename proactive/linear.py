@@ -57,6 +57,11 @@ def both_shares(of_second: Floats) -> Floats:
     return np.column_stack([1 - of_second, of_second])
 
 
+def fit_logistic(values: Floats, labels: NDArray[Any], C: float, **options: Any) -> LogisticRegression:
+    """Weighting each row by `C` is the same as setting it, under whichever name scikit-learn has for the penalty."""
+    return LogisticRegression(**options).fit(values, labels, sample_weight=np.full(len(labels), C))
+
+
 class StandardLinear(ClassifierMixin, BaseEstimator):
     """Ridge logistic regression, or a soft-margin SVM whose margin is mapped to a probability.
 
@@ -75,7 +80,7 @@ class StandardLinear(ClassifierMixin, BaseEstimator):
         self.scale_ = np.where(deviation > 1e-12, deviation, 1.0)
         scores, self.classes_ = self._scores(X), np.unique(labels)
         if self.kind == "logistic":
-            fitted = LogisticRegression(C=self.C, max_iter=500).fit(scores, labels)
+            fitted = fit_logistic(scores, labels, self.C, max_iter=500)
             self.coef_, self.intercept_, self.slope_ = fitted.coef_, fitted.intercept_, np.array(1.0)
         elif self.kind == "svm":
             positives = self.classes_[1:] if len(self.classes_) == 2 else self.classes_

@@ -40,7 +40,7 @@ def make_model(name: str) -> Any:
     from sklearn.preprocessing import StandardScaler
     from sklearn.svm import SVC
 
-    classifiers = {"logistic": LogisticRegression(C=1.0), "svm": SVC(kernel="linear", C=1.0)}
+    classifiers = {"logistic": LogisticRegression(), "svm": SVC(kernel="linear", C=1.0)}
     if name not in classifiers:
         raise InputError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
     return make_pipeline(StandardScaler(), classifiers[name])

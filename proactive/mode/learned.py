@@ -52,12 +52,13 @@ def learn_evidence(moves: Moves, second_class: NDArray[np.bool_], switch_chance:
     """
     from scipy.optimize import minimize
     from scipy.sparse import csr_array
-    from sklearn.linear_model import LogisticRegression
+
+    from gazerig.proactive.linear import fit_logistic
 
     cells = _cells(moves, np.nan)
     row_starts = np.arange(0, cells.size + 1, len(_CUES), dtype=np.int32)
     design = csr_array((np.ones(cells.size), cells.ravel().astype(np.int32), row_starts), (len(cells), CELLS))
-    fitted = LogisticRegression(C=_RIDGE_C, class_weight="balanced", max_iter=500).fit(design, second_class)
+    fitted = fit_logistic(design, second_class, _RIDGE_C, class_weight="balanced", max_iter=500)
     weights = fitted.coef_[0] + fitted.intercept_[0] / len(_CUES)
 
     rows = _spliced(second_class, switch_chance)

@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import LogisticRegression
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays, load_parts, parts_as_arrays
 from gazerig.proactive.evaluation import fitted_apart, grouped_folds, with_items
 from gazerig.proactive.hmm import TitleHMM
-from gazerig.proactive.linear import Floats, StandardLinear, both_shares, two_classes
+from gazerig.proactive.linear import Floats, StandardLinear, both_shares, fit_logistic, two_classes
 from gazerig.proactive.relevance.collaborative import UserRatingProfile
 from gazerig.proactive.relevance.features import chosen_features
 from gazerig.proactive.relevance.sources import Clicks, LikedText
@@ -71,11 +70,9 @@ class Mixture(ClassifierMixin, BaseEstimator):
             return reports @ likeliest_weights(np.where(liked[:, None], known, 1 - known))
         known, reports = (np.hstack([np.log(part), np.log1p(-part)]) for part in (known, reports))
         # The penalty is too faint to matter, except that it keeps a perfect source's weight finite.
-        return (
-            LogisticRegression(C=1e4, solver="newton-cholesky", tol=1e-8)
-            .fit(known, liked)
-            .predict_proba(reports)[:, 1]
-        )
+        return fit_logistic(known, liked, 1e4, solver="newton-cholesky", tol=1e-8).predict_proba(reports)[
+            :, 1
+        ]
 
 
 def likeliest_weights(likelihoods: Floats) -> Floats:
