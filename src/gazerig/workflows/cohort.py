@@ -120,9 +120,6 @@ class Cohort:
             self._stimuli, name, number, self._designs.blocks(self.recipe.task, name, self.recipe.pages)
         )
 
-    def warm_up(self) -> None:
-        self._simulation.warm_up()
-
     def write(self, folder: Path, readers: range) -> Mapping[str, str]:
         shard = Shard(folder, shard_name(readers))
         self._skipped = {}

@@ -18,6 +18,7 @@ from gazerig.storage.ratings import read_ratings
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.modelling import Examples
 from gazerig.workflows.progress import Progress, quietly
+from gazerig.workflows.relevance_table import PAGE_ID
 
 _GROUPINGS = ("participant", "page", "document")
 
@@ -143,9 +144,8 @@ def _name(model: Any, examples: Examples | None) -> str:
 
 def _groups(table: pl.DataFrame, by: str | None) -> pl.Series:
     by = by or ("participant" if table["participant"].n_unique() > 1 else "page")
-    page = pl.concat_str(pl.col("participant").fill_null(""), "trial", separator="\t")
     # The titles of a list are judged together, so the list is the document.
     document = pl.coalesce(name for name in ("stimulus", "doc_id", "trial") if name in table.columns)
     return table.select(
-        {"participant": pl.col("participant"), "page": page, "document": document}[by].alias(by)
+        {"participant": pl.col("participant"), "page": PAGE_ID, "document": document}[by].alias(by)
     ).to_series()

@@ -15,6 +15,7 @@ from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.relevance_labels import question_for_labels, relabelled
 from gazerig.workflows.word_features import in_order, with_pupil
 
+PAGE_ID = pl.concat_str(pl.col("participant").fill_null(""), "trial", separator="\t")
 _WHOLE = -1
 _CHOOSING_MS = 1000
 
@@ -191,7 +192,7 @@ def _with_clicks(units: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFrame:
 def _with_pages(units: pl.DataFrame) -> pl.DataFrame:
     """`page` tells which units were shown together. What is known without gaze starts with "layout"."""
     return units.with_columns(
-        page=pl.concat_str(pl.col("participant").fill_null(""), "trial", separator="\t"),
+        page=PAGE_ID,
         layout_rank=pl.col("rank").cast(pl.Float64),
         layout_words=pl.col("word_count").log1p(),
     )
