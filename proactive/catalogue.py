@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from numpy.typing import ArrayLike
+from sklearn.base import clone
 
 from gazerig.core.errors import InputError
-from gazerig.proactive.linear import Floats, StandardLinear, class_labels, matrix
+from gazerig.proactive.linear import Classifier, Floats, StandardLinear, class_labels, matrix
 from gazerig.proactive.reading_mode import ESTIMATORS as MODE_ESTIMATORS
 from gazerig.proactive.relevance.features import chosen_features
 
@@ -96,7 +96,7 @@ def _users_own(task: str, model: Any) -> Any:
     return estimator
 
 
-class OnFeatures(ClassifierMixin, BaseEstimator):
+class OnFeatures(Classifier):
     """Gives any scikit-learn classifier the named columns as an array, with the training mean where one is missing."""
 
     def __init__(self, estimator: Any, columns: list[str]) -> None:
@@ -116,9 +116,6 @@ class OnFeatures(ClassifierMixin, BaseEstimator):
         if hasattr(self.fitted_, "predict_proba"):
             return self.fitted_.predict_proba(self._filled(X))
         return (np.asarray(self.fitted_.predict(self._filled(X)))[:, None] == self.classes_).astype(float)
-
-    def predict(self, X: pl.DataFrame) -> NDArray[Any]:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def _filled(self, X: pl.DataFrame) -> Floats:
         values = matrix(X, self.columns)

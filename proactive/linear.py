@@ -62,7 +62,14 @@ def fit_logistic(values: Floats, labels: NDArray[Any], C: float, **options: Any)
     return LogisticRegression(**options).fit(values, labels, sample_weight=np.full(len(labels), C))
 
 
-class StandardLinear(ClassifierMixin, BaseEstimator):
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A subclass gives `predict_proba`, and predicts its likeliest label."""
+
+    def predict(self, X: pl.DataFrame | ArrayLike) -> NDArray[Any]:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+class StandardLinear(Classifier):
     """Ridge logistic regression, or a soft-margin SVM whose margin is mapped to a probability.
 
     `columns` names the features in a DataFrame; by default, every column of floats. A missing value counts
@@ -106,9 +113,6 @@ class StandardLinear(ClassifierMixin, BaseEstimator):
         return softmax(
             np.column_stack([np.zeros(len(margins)), margins]) if margins.ndim == 1 else margins, axis=1
         )
-
-    def predict(self, X: pl.DataFrame | ArrayLike) -> NDArray[Any]:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def to_arrays(self) -> Arrays:
         return {name: getattr(self, name) for name in _STORED}

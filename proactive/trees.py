@@ -7,19 +7,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
 
 from gazerig.core.kernels import kernel
 from gazerig.proactive.estimator import Arrays
-from gazerig.proactive.linear import Floats, class_labels, matrix, numeric_columns
+from gazerig.proactive.linear import Classifier, Floats, class_labels, matrix, numeric_columns
 
 _STORED = ("columns_", "classes_", "fill_", "roots_", "feature_", "threshold_", "children_", "votes_")
 _MOST_ROWS_PER_TREE = 10_000
 _LEARNING_RATE = 0.06
 
 
-class Trees(ClassifierMixin, BaseEstimator):
+class Trees(Classifier):
     """`kind` is "forest" or "boosting". `columns` names the features; by default, every column of floats.
 
     A missing value counts as the training mean.
@@ -83,9 +82,6 @@ class Trees(ClassifierMixin, BaseEstimator):
             self._filled(X), self.roots_, self.feature_, self.threshold_, self.children_, self.votes_
         )
         return softmax(votes, axis=1) if self.kind == "boosting" else votes / votes.sum(axis=1, keepdims=True)
-
-    def predict(self, X: pl.DataFrame | ArrayLike) -> NDArray[Any]:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def to_arrays(self) -> Arrays:
         return {name: getattr(self, name) for name in _STORED}

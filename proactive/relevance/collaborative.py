@@ -11,12 +11,11 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from gazerig.core.kernels import kernel
 from gazerig.core.seeds import random_stream
 from gazerig.proactive.estimator import Arrays
-from gazerig.proactive.linear import Floats, both_shares, two_classes
+from gazerig.proactive.linear import Classifier, Floats, both_shares, two_classes
 
 Ints = NDArray[np.uint32]
 _MOST_GROUPS = 6
@@ -25,7 +24,7 @@ _WATCHED_RATINGS = 200
 _CONVERGED_R_HAT = 1.1
 
 
-class UserRatingProfile(ClassifierMixin, BaseEstimator):
+class UserRatingProfile(Classifier):
     """Each user is a mixture of groups, and each group likes each item with its own probability. Collapsed Gibbs.
 
     Parameters
@@ -97,9 +96,6 @@ class UserRatingProfile(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: pl.DataFrame) -> Floats:
         """A new user is an even mixture of the groups, and a new item is liked as often as any."""
         return both_shares(_mean_prediction(self.mixes_, self.likes_, *self._indexes(X)))
-
-    def predict(self, X: pl.DataFrame) -> NDArray[Any]:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def to_arrays(self) -> Arrays:
         return {name: getattr(self, name) for name in ("classes_", "users_", "items_", "mixes_", "likes_")}

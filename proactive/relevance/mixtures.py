@@ -6,13 +6,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays, load_parts, parts_as_arrays
 from gazerig.proactive.evaluation import fitted_apart, grouped_folds, with_items
 from gazerig.proactive.hmm import TitleHMM
-from gazerig.proactive.linear import Floats, StandardLinear, both_shares, fit_logistic, two_classes
+from gazerig.proactive.linear import (
+    Classifier,
+    Floats,
+    StandardLinear,
+    both_shares,
+    fit_logistic,
+    two_classes,
+)
 from gazerig.proactive.relevance.collaborative import UserRatingProfile
 from gazerig.proactive.relevance.features import chosen_features
 from gazerig.proactive.relevance.sources import Clicks, LikedText
@@ -22,7 +28,7 @@ _CLIP = 1e-6
 _INNER_FOLDS = 3
 
 
-class Mixture(ClassifierMixin, BaseEstimator):
+class Mixture(Classifier):
     """X has a column of P(relevant) for each source, NaN where it is missing. Fit it on out-of-fold predictions.
 
     "linear" is a weighted mean. "dirichlet" takes each source's report to be Beta-distributed given the truth,
@@ -48,9 +54,6 @@ class Mixture(ClassifierMixin, BaseEstimator):
             rows = (present == sources).all(axis=1)
             shares[rows] = self._combined(reports[rows], sources)
         return both_shares(shares)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def to_arrays(self) -> Arrays:
         return {name: getattr(self, name) for name in ("classes_", "liked_", "reports_")}
@@ -85,7 +88,7 @@ def likeliest_weights(likelihoods: Floats) -> Floats:
     return weights
 
 
-class Combined(ClassifierMixin, BaseEstimator):
+class Combined(Classifier):
     """The sources and their mixture as one model, on a table from `gazerig.relevance_table`.
 
     "gaze" is the HMM for lists with words, and otherwise logistic regression. `ratings` go to URP.
@@ -130,9 +133,6 @@ class Combined(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: pl.DataFrame) -> Floats:
         return self.mixture_.predict_proba(self.reports(X))
-
-    def predict(self, X: pl.DataFrame) -> NDArray[Any]:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def to_arrays(self) -> Arrays:
         return {"classes_": self.classes_, "columns_": self.columns_} | parts_as_arrays(

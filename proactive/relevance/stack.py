@@ -12,13 +12,12 @@ import numpy as np
 import polars as pl
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays, load_parts, parts_as_arrays
 from gazerig.proactive.evaluation import grouped_folds
 from gazerig.proactive.hmm import TitleHMM
-from gazerig.proactive.linear import Floats, StandardLinear, class_labels
+from gazerig.proactive.linear import Classifier, Floats, StandardLinear, class_labels
 from gazerig.proactive.relevance.features import chosen_features
 from gazerig.proactive.relevance.mixtures import likeliest_weights
 from gazerig.proactive.trees import Trees
@@ -28,7 +27,7 @@ _FLOOR = 1e-3
 _STORED = ("classes_", "columns_", "uses_hmm_", "weights_")
 
 
-class RelevanceModel(ClassifierMixin, BaseEstimator):
+class RelevanceModel(Classifier):
     """X is a table from `gazerig.relevance_table`. With `order_features`, the order of viewing counts too."""
 
     def __init__(self, order_features: bool = False, seed: int = 0) -> None:
@@ -69,9 +68,6 @@ class RelevanceModel(ClassifierMixin, BaseEstimator):
         evidence = self._evidence(_answers(self._teams, X), X)
         shares = np.sqrt(self._judge.predict_proba(evidence) * np.exp(evidence[:, : len(self.classes_)]))
         return shares / shares.sum(axis=1, keepdims=True)
-
-    def predict(self, X: pl.DataFrame) -> NDArray[Any]:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def to_arrays(self) -> Arrays:
         own = {name: getattr(self, name) for name in _STORED}
