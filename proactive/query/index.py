@@ -113,6 +113,11 @@ class Index:
         """Each document's TF-IDF, at unit length."""
         return self._weighted(self.counts)
 
+    @cached_property
+    def centre(self) -> NDArray[np.float64]:
+        """The mean of `vectors`."""
+        return self.vectors.mean(axis=0, dtype=np.float64)
+
     def vectors_of(self, documents: Iterable[Document]) -> csr_array:
         """As `vectors`, for documents from elsewhere. Words that the index lacks are ignored."""
         texts = [_words(f"{document.title} {document.text}") for document in documents]
