@@ -1,6 +1,8 @@
 """One font at one size: what it can draw, how wide words are, and their pictures."""
 
+import re
 import unicodedata
+from bisect import bisect
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +13,8 @@ import pygame.freetype
 from gazerig.core.errors import InputError
 
 _RIGHT_TO_LEFT = ("R", "AL", "RLE", "RLO", "RLI")
+_UNKNOWN = "\ufffd"
+_LONGEST_LINE = 400
 
 
 def default_font_path() -> Path:
@@ -44,6 +48,32 @@ class Font:
     def drawable(self, text: str) -> str:
         """For text that comes mid-run, and so cannot be refused."""
         return "".join("?" if self._problem_with(character) else character for character in text)
+
+    def readable(self, text: str) -> str:
+        """For others' prose: what cannot be drawn becomes its unaccented form, or else one sign for each run."""
+        text = unicodedata.normalize("NFC", text)
+        missing = filter(self._problem_with, set(text))
+        if not (plain := {ord(character): self._plain_form(character) for character in missing}):
+            return text
+        sign = "?" if self._problem_with(_UNKNOWN) else _UNKNOWN
+        return re.sub(f"{_UNKNOWN}+", sign, text.translate(plain))
+
+    def shortened(self, text: str, width_px: float) -> str:
+        """`text` on one line, with an ellipsis for the words that do not fit."""
+        text = " ".join(self.readable(text[:_LONGEST_LINE]).split())
+        if self._width_px(text) <= width_px:
+            return text
+        dots = self.readable("…")
+        end = bisect(range(1, len(text)), width_px, key=lambda end: self._width_px(text[:end] + dots))
+        whole_words = text[: end + 1].rpartition(" ")[0]
+        return (whole_words if len(whole_words) > end / 2 else text[:end]).rstrip(" ,.;:") + dots
+
+    def _plain_form(self, character: str) -> str:
+        if unicodedata.category(character) in ("Cc", "Cf", "Mn", "Me"):
+            return ""
+        parts = unicodedata.normalize("NFKD", character)
+        plain = "".join(part for part in parts if not unicodedata.combining(part))
+        return _UNKNOWN if self.problem(plain) else plain
 
     def _find_problem(self, character: str) -> str | None:
         if character.isspace():

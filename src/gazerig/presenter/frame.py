@@ -10,6 +10,7 @@ from gazerig.core.abilities import Point
 from gazerig.core.errors import InputError
 from gazerig.core.page import Box, Page
 from gazerig.core.scene import SERVICE_KINDS, Scene
+from gazerig.presenter.fonts import Font
 from gazerig.presenter.layout import Typesetter
 
 # Told apart with any colour vision, on a light background or a dark one.
@@ -36,7 +37,33 @@ class Stroke(NamedTuple):
         pygame.draw.line(surface, self.colour, self.start_px, self.end_px, 2)
 
 
-Mark = Spot | Stroke
+class Patch(NamedTuple):
+    """A rectangle, filled unless it has a `stroke_px`."""
+
+    box: Box
+    colour: str
+    corner_px: int = 0
+    stroke_px: int = 0
+
+    def paint(self, surface: pygame.Surface) -> None:
+        pygame.draw.rect(surface, self.colour, as_rect(self.box), self.stroke_px, self.corner_px)
+
+
+class Caption(NamedTuple):
+    """One line of text from the left of `box`, and in the middle of its height."""
+
+    text: str
+    box: Box
+    font: Font
+    colour: str
+
+    def paint(self, surface: pygame.Surface) -> None:
+        left, top, _, bottom = self.box
+        picture = self.font.picture(self.text, tuple(pygame.Color(self.colour))[:3])
+        surface.blit(picture, (left, (top + bottom - self.font.height_px) // 2))
+
+
+Mark = Spot | Stroke | Patch | Caption
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +77,8 @@ class Frame:
     outlines, highlights : tuple of Box
         Buttons, and the answers already chosen.
     image : (path, box) or None
-    marks : tuple of Spot or Stroke
+    marks : tuple of Mark
+        Drawn in order, under the words.
     """
 
     scene: Scene

@@ -1,17 +1,18 @@
-"""The trial loop: takes a participant through a plan, and ends the log whatever happens."""
+"""The trial loop: takes a participant through a plan."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache, partial
 
 from gazerig.core.scene import InputEvent
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.plan import Ask, Message, Plan, Trial
-from gazerig.presenter.stage import Reply, Stage, Stopped
-from gazerig.storage.log import FINISHED
+from gazerig.presenter.screens import CONFIRM_KEY, Screens
+from gazerig.presenter.stage import Reply, Stage
+from gazerig.presenter.widgets import TextBox
 
 BACK_KEY = "left"
 MAX_ANSWER_LETTERS = 2000
-_FAREWELL_US = 1_500_000
 
 
 class Session:
@@ -23,24 +24,11 @@ class Session:
 
     def run(self) -> str:
         """Return why the run ended: "finished", "escape" or the stage's `stop_reason`."""
-        tracker, clock = self._stage.rig.tracker, self._stage.rig.clock
-        reason = "error"
-        try:
-            tracker.start()
-            self._stage.attend("start")
-            for step in self._plan.steps:
-                self._step(step)
-            reason = FINISHED
-            self._stage.hold(self._plan.finished, duration_us=_FAREWELL_US)
-        except Stopped as stop:
-            reason = FINISHED if reason == FINISHED else str(stop)
-        finally:
-            try:
-                tracker.stop()
-                self._stage.pump()
-            finally:
-                self._log.end(clock.now_us(), reason)
-        return reason
+        return self._stage.perform(self._steps, self._plan.finished)
+
+    def _steps(self) -> None:
+        for step in self._plan.steps:
+            self._step(step)
 
     def _step(self, step: Message | Ask | Trial) -> None:
         if isinstance(step, Trial):
@@ -133,17 +121,21 @@ class Session:
         self._log.response(reply.t_us, name, answer, correct, after_us / 1000)
 
     def _take_typing(self, form: Frame) -> tuple[Reply, str]:
-        typed = ""
+        typing = _Typing(self._plan.screens, form)
+        reply = self._stage.hold(typing.frame(), interaction=typing, trigger=self._plan.triggers.question)
+        return reply, typing.box.text.strip()
 
-        def edit(event: InputEvent) -> Frame:
-            nonlocal typed
-            if event.kind == "text":
-                typed = (typed + event.value)[:MAX_ANSWER_LETTERS]
-            elif event.value == "backspace":
-                typed = typed[:-1]
-            return self._plan.screens.typed(form, typed)
 
-        reply = self._stage.hold(
-            self._plan.screens.typed(form, ""), edit=edit, trigger=self._plan.triggers.question
-        )
-        return reply, typed.strip()
+class _Typing:
+    """An `Interaction` with a form."""
+
+    def __init__(self, screens: Screens, form: Frame) -> None:
+        self.box = TextBox(most_letters=MAX_ANSWER_LETTERS)
+        self._with_answer = lru_cache(1)(partial(screens.typed, form))
+
+    def respond(self, event: InputEvent) -> bool:
+        self.box = self.box.after(event)
+        return event.kind == "key" and event.value == CONFIRM_KEY
+
+    def frame(self) -> Frame:
+        return self._with_answer(self.box.text)

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from gazerig.core.abilities import TakesMarkers
+from gazerig.core.samples import Samples
 from gazerig.core.scene import NEVER_US, SERVICE_KINDS, STIMULUS_KINDS, InputEvent
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.recent_gaze import RecentGaze
 from gazerig.presenter.rig import Rig
-from gazerig.storage.log import Log
+from gazerig.presenter.workers import Outcome
+from gazerig.storage.log import FINISHED, Log
 
 _PARTICIPANT_KINDS = ("key", "text", "click")
 _INTERRUPTIONS = ("pause", "calibrate", "silence")
-
-Editor = Callable[[InputEvent], Frame]
+_FAREWELL_US = 1_500_000
 
 
 class Stopped(Exception):
@@ -41,10 +42,33 @@ class Care(Protocol):
     def is_silent(self, stage: "Stage") -> bool: ...
 
 
+class Interaction(Protocol):
+    """A screen that changes while it is on display, and stays one screen in the log."""
+
+    def respond(self, event: InputEvent) -> bool:
+        """Take a key, character or click. True ends the screen."""
+
+    def frame(self) -> Frame:
+        """Asked after each read of the tracker. Return the same object unless something has changed."""
+
+
+class Watcher(Protocol):
+    """Follows a run live. It is called from the loop, so it leaves slow work to a `Worker`."""
+
+    def see(self, onset_us: int, trial: str | None, page: int | None) -> None:
+        """A new screen has appeared. `page` is None unless it is a stimulus."""
+
+    def hear(self, block: Samples, now_us: int) -> None:
+        """The tracker has been read. The block may be empty, or from the time of an earlier screen."""
+
+    def finish(self) -> None:
+        """The last sample has been heard, and the log is still open. It is not called after an error."""
+
+
 class Stage:
     """Set `stop_reason`, from a signal handler if need be, to stop between two reads of the tracker.
 
-    `frame` is what is on display.
+    `frame` is what is on display. A program adds its own to `watchers`.
     """
 
     def __init__(
@@ -60,6 +84,31 @@ class Stage:
         self._due_us: int | None = None
         self._operator_requests: list[InputEvent] = []
         self.frame = pause_frame
+        self.watchers: list[Watcher] = []
+
+    def perform(self, program: Callable[[], None], farewell: Frame) -> str:
+        """Start and calibrate the tracker, run `program`, and end the log whatever happens.
+
+        Returns why the run ended: "finished", "escape" or the `stop_reason`.
+        """
+        reason = "error"
+        try:
+            self.rig.tracker.start()
+            self.attend("start")
+            program()
+            reason = FINISHED
+            self.hold(farewell, duration_us=_FAREWELL_US)
+        except Stopped as stop:
+            reason = FINISHED if reason == FINISHED else str(stop)
+        finally:
+            try:
+                self.rig.tracker.stop()
+                self.pump()
+                for watcher in self.watchers if reason != "error" else ():
+                    watcher.finish()
+            finally:
+                self.log.end(self.rig.clock.now_us(), reason)
+        return reason
 
     def hold(
         self,
@@ -68,13 +117,13 @@ class Stage:
         duration_us: int | None = None,
         other_keys: Collection[str] = (),
         upcoming: Frame | None = None,
-        edit: Editor | None = None,
+        interaction: Interaction | None = None,
         trigger: int = 0,
     ) -> Reply:
         """Show `frame` until it is answered, skipped or out of time; again after each interruption.
 
-        `upcoming` is drawn meanwhile, to be ready for its flip. `edit` gets every other key and
-        character, and returns the frame to show from then on. `trigger` goes out at the onset.
+        `upcoming` is drawn meanwhile, to be ready for its flip. An `interaction` gets all that the
+        participant does, and decides what ends the screen. `trigger` goes out at the onset.
         """
         shown_us = 0
         while True:
@@ -82,7 +131,7 @@ class Stage:
             if upcoming:
                 self._prepare(upcoming)
             end_us = NEVER_US if duration_us is None else onset_us + duration_us - shown_us
-            event = self.wait(end_us, other_keys, edit)
+            event = self.wait(end_us, other_keys, interaction)
             if event is None:
                 self._due_us = end_us
                 return Reply("timeout", "", end_us, shown_us + end_us - onset_us)
@@ -110,6 +159,8 @@ class Stage:
         kind = frame.scene.kind
         page = frame.scene.page_number if kind in STIMULUS_KINDS else None
         self.log.screen(onset_us, kind, page)
+        for watcher in self.watchers:
+            watcher.see(onset_us, self.log.trial, page)
         if self._markers and self.log.trial is not None:
             self._markers.mark(f"trial {self.log.trial} {kind}" + ("" if page is None else f" page {page}"))
         if self._due_us is not None and onset_us - self._due_us > self.rig.display.frame_us // 2:
@@ -124,7 +175,7 @@ class Stage:
         self.rig.display.update(frame)
 
     def wait(
-        self, end_us: int, other_keys: Collection[str] = (), edit: Editor | None = None
+        self, end_us: int, other_keys: Collection[str] = (), interaction: Interaction | None = None
     ) -> InputEvent | None:
         """The answer, skip or interruption that ends this screen; None in time for a flip at `end_us`."""
         # Asking half a frame early makes the flip land on the refresh nearest to the end.
@@ -132,18 +183,22 @@ class Stage:
         while self.rig.clock.now_us() < deadline_us:
             events = self._next_events(deadline_us)
             while events:
-                event, scene = events.pop(0), self.frame.scene
+                event = events.pop(0)
                 self._obey(event)
-                is_key = event.kind == "key" and (
-                    event.value == scene.continue_key or event.value in other_keys
-                )
-                is_key |= event.kind == "click" and scene.kind == "calibration_result"
-                if is_key or event.kind in (*_INTERRUPTIONS, "skip") or scene.choice_made_by(event):
+                if self._ends_screen(event, other_keys, interaction):
                     self._set_aside(events)
                     return event
-                if edit and event.kind in ("key", "text"):
-                    self.redraw(edit(event))
+            if interaction and (frame := interaction.frame()) is not self.frame:
+                self.redraw(frame)
         return None
+
+    def meanwhile(self, job: Callable[[], Outcome]) -> Outcome:
+        """Do a job that can take longer than gaze may wait unrecorded. Nothing else is drawn during it."""
+        with futures.ThreadPoolExecutor(1) as pool:
+            working = pool.submit(job)
+            while futures.wait([working], timeout=0.02).not_done:
+                self.pump()
+        return working.result()
 
     def idle_until(self, t_us: int) -> None:
         """Keep recording, and put off whatever the operator asks for."""
@@ -155,7 +210,10 @@ class Stage:
         """Move gaze, and the tracker's news, to the log."""
         block = self.rig.tracker.read()
         self.log.samples(block)
-        self.recent.add(block, self.rig.clock.now_us())
+        now_us = self.rig.clock.now_us()
+        self.recent.add(block, now_us)
+        for watcher in self.watchers:
+            watcher.hear(block, now_us)
         for t_us, kind, message, dropped in self.rig.tracker.take_notices():
             self.log.event(t_us, "tracker", kind, message=message, dropped=dropped)
         if self.rig.triggers:
@@ -169,6 +227,18 @@ class Stage:
                 self.rig.clock.now_us(), "trigger_failed" if failure else "trigger", str(code), **detail
             )
 
+    def _ends_screen(
+        self, event: InputEvent, other_keys: Collection[str], interaction: Interaction | None
+    ) -> bool:
+        scene = self.frame.scene
+        if event.kind not in _PARTICIPANT_KINDS:
+            return event.kind in (*_INTERRUPTIONS, "skip")
+        if interaction:
+            return interaction.respond(event)
+        is_key = event.kind == "key" and (event.value == scene.continue_key or event.value in other_keys)
+        is_click = event.kind == "click" and scene.kind == "calibration_result"
+        return is_key or is_click or bool(scene.choice_made_by(event))
+
     def _set_aside(self, events: list[InputEvent]) -> None:
         """What the participant did before a screen appeared cannot answer it. The operator still counts."""
         for event in events:
@@ -180,13 +250,8 @@ class Stage:
     def _prepare(self, frame: Frame) -> None:
         if frame.image is None:
             self.rig.display.prepare(frame)
-            return
-        # Decoding a photograph can take longer than gaze may wait unrecorded.
-        with futures.ThreadPoolExecutor(1) as pool:
-            drawing = pool.submit(self.rig.display.prepare, frame)
-            while futures.wait([drawing], timeout=0.02).not_done:
-                self.pump()
-        drawing.result()
+        else:  # a photograph is slow to decode
+            self.meanwhile(lambda: self.rig.display.prepare(frame))
 
     def _next_events(self, deadline_us: int) -> list[InputEvent]:
         self.pump()

@@ -1,0 +1,88 @@
+"""Fixations while the run goes on: to the last bit those that are later found in its recording."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from gazerig.core.samples import Samples
+from gazerig.core.screen import Screen
+from gazerig.gaze.events import Detector, Events, make_detector
+
+
+class Showing(NamedTuple):
+    """One page of one trial's stimulus."""
+
+    trial: str
+    page: int
+
+
+class LiveFixations:
+    """A `Watcher`. As offline, samples go to screens by their stamps, and no fixation spans two screens.
+
+    Parameters
+    ----------
+    screen : callable
+        Asked when the first stimulus appears.
+    listener : callable
+        Is given each stimulus's samples as they come, with the events that have become final.
+    """
+
+    def __init__(
+        self, screen: Callable[[], Screen], listener: Callable[[Showing, Samples, Events], None]
+    ) -> None:
+        self._screen, self._listener = screen, listener
+        self._detector: Detector | None = None
+        self._onsets: deque[tuple[int, Showing | None]] = deque()
+        self._on_display: Showing | None = None  # when the next sample was taken
+        self._detecting: Showing | None = None
+        self._early = Samples.empty()
+
+    @property
+    def has_caught_up(self) -> bool:
+        """Whether the listener has had all the gaze on every screen but the current one."""
+        return not self._onsets and self._detecting == self._on_display
+
+    def see(self, onset_us: int, trial: str | None, page: int | None) -> None:
+        self._onsets.append((onset_us, None if trial is None or page is None else Showing(trial, page)))
+
+    def hear(self, block: Samples, now_us: int) -> None:
+        block = Samples.concatenate([self._early, block])
+        self._early = Samples.empty()
+        # A device's stamps can run a little ahead, into the time of a screen that has yet to appear.
+        if len(block) and block.t_us[-1] >= now_us:
+            block, self._early = _split(block, now_us)
+        self._share_out(block)
+
+    def finish(self) -> None:
+        self._share_out(self._early)
+        self._flush()
+
+    def _share_out(self, block: Samples) -> None:
+        while len(block) and self._onsets and block.t_us[-1] >= self._onsets[0][0]:
+            onset_us, showing = self._onsets.popleft()
+            before, block = _split(block, onset_us)
+            self._feed(before)
+            self._on_display = showing
+        self._feed(block)
+
+    def _feed(self, block: Samples) -> None:
+        if not len(block):
+            return
+        if self._detecting != self._on_display:
+            self._flush()
+            self._detecting = self._on_display
+        if self._detecting:
+            self._detector = self._detector or make_detector(self._screen())
+            self._listener(self._detecting, block, self._detector.feed(block))
+
+    def _flush(self) -> None:
+        if self._detecting and self._detector:
+            self._listener(self._detecting, Samples.empty(), self._detector.flush())
+        self._detecting = None
+
+
+def _split(block: Samples, t_us: int) -> tuple[Samples, Samples]:
+    count = int(np.searchsorted(block.t_us, t_us))
+    return block[:count], block[count:]

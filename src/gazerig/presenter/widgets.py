@@ -1,0 +1,141 @@
+"""Text boxes, buttons and labels, for programs that a person steers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import pygame
+
+from gazerig.core.page import Box
+from gazerig.core.scene import Choice, InputEvent
+from gazerig.presenter.fonts import Font, default_font_path
+from gazerig.presenter.frame import Caption, Mark, Patch
+from gazerig.presenter.layout import Typesetter
+
+_ACCENT = "#0b5cad"
+_KEY_SIGNS = {"left": "←", "right": "→", "return": "Enter", "escape": "Esc"}
+
+
+@dataclass(frozen=True)
+class TextBox:
+    """One line that is being typed. While it `is_selected`, typing replaces it."""
+
+    text: str = ""
+    is_selected: bool = False
+    most_letters: int = 200
+
+    def after(self, event: InputEvent) -> "TextBox":
+        if event.kind == "text":
+            text = ("" if self.is_selected else self.text) + event.value
+        elif event.kind == "key" and event.value == "backspace":
+            text = "" if self.is_selected else self.text[:-1]
+        elif event.kind == "key" and event.value in ("right", "end"):
+            text = self.text
+        else:
+            return self
+        return replace(self, text=text[: self.most_letters], is_selected=False)
+
+
+class Button(NamedTuple):
+    """`value` is that of its `Choice`. One that is not enabled keeps its place, and offers none."""
+
+    value: str
+    label: str
+    key: str | None = None
+    is_on: bool = False
+    is_enabled: bool = True
+
+
+class Drawn(NamedTuple):
+    """A part of a screen: its looks, and what can be chosen on it."""
+
+    marks: tuple[Mark, ...] = ()
+    choices: tuple[Choice, ...] = ()
+
+    @classmethod
+    def together(cls, parts: Sequence["Drawn"]) -> "Drawn":
+        marks = tuple(mark for part in parts for mark in part.marks)
+        return cls(marks, tuple(choice for part in parts for choice in part.choices))
+
+
+class Widgets:
+    """Draws controls in a typesetter's colours, in `font`, which is smaller than its text."""
+
+    def __init__(self, typesetter: Typesetter) -> None:
+        style, self._body = typesetter.style, typesetter.body
+        self.unit_px = self._body.size_px
+        self.font = Font(style.font or default_font_path(), max(6, round(0.75 * self.unit_px)))
+        self._key_font = Font(default_font_path(), max(6, round(0.6 * self.unit_px)))
+        self.ink, self.accent = style.foreground, _ACCENT
+        self.faint, self.rule = (_blend(style.background, self.ink, share) for share in (0.68, 0.25))
+        self.raised = _blend(style.background, "#ffffff", 0.6)
+        self.tint = _blend(self.raised, self.accent, 0.25)
+        self._corner_px, self._stroke_px = self.unit_px // 4, max(1, round(self.unit_px / 20))
+
+    def label(self, text: str, box: Box, colour: str | None = None, font: Font | None = None) -> Caption:
+        """Any text, cut to the width of `box`."""
+        font = font or self.font
+        return Caption(font.shortened(text, box.right_px - box.left_px), box, font, colour or self.ink)
+
+    def text_box(self, content: TextBox, box: Box, placeholder: str, *, has_focus: bool) -> tuple[Mark, ...]:
+        """A long text shows its end."""
+        font, pad_px = self._body, self.unit_px // 2
+        inner = Box(
+            box.left_px + pad_px, box.top_px + pad_px // 2, box.right_px - pad_px, box.bottom_px - pad_px // 2
+        )
+        shown = font.drawable(content.text)
+        while shown and font.width_px(shown) > inner.right_px - inner.left_px:
+            shown = shown[1:]
+        end_px = inner.left_px + (font.width_px(shown) if shown else -2 * self._stroke_px)
+        marks: list[Mark] = [
+            Patch(box, self.raised, self._corner_px),
+            Patch(box, self.accent if has_focus else self.rule, self._corner_px, self._stroke_px + has_focus),
+        ]
+        if has_focus and content.is_selected and shown:
+            marks.append(Patch(inner._replace(right_px=end_px), self.tint))
+        elif has_focus:
+            marks.append(
+                Patch(inner._replace(left_px=end_px, right_px=end_px + 2 * self._stroke_px), self.ink)
+            )
+        text = Caption(shown, inner, font, self.ink) if shown else self.label(placeholder, inner, self.faint)
+        return (*marks, text)
+
+    def buttons(self, buttons: Sequence[Button], row: Box, *, from_right: bool = False) -> Drawn:
+        """Side by side in `row`, each as wide as its label and its key."""
+        gap_px = self.unit_px // 2
+        widths_px = [self._width_px(button) for button in buttons]
+        left_px = row.right_px - sum(widths_px) - gap_px * (len(buttons) - 1) if from_right else row.left_px
+        parts = []
+        for button, width_px in zip(buttons, widths_px, strict=True):
+            parts.append(self._button(button, row._replace(left_px=left_px, right_px=left_px + width_px)))
+            left_px += width_px + gap_px
+        return Drawn.together(parts)
+
+    def _width_px(self, button: Button) -> int:
+        key_px = self._key_font.width_px(_key_sign(button.key)) + self.unit_px // 2 if button.key else 0
+        return self.font.width_px(button.label) + key_px + 2 * (self.unit_px // 2)
+
+    def _button(self, button: Button, box: Box) -> Drawn:
+        fill, ink, faint = self.raised, self.ink, self.faint
+        if button.is_on:
+            fill, ink, faint = self.accent, self.raised, self.tint
+        elif not button.is_enabled:
+            ink = faint = self.rule
+        label_px = box.left_px + self.unit_px // 2
+        key_px = label_px + self.font.width_px(button.label) + self.unit_px // 2
+        marks = (
+            Patch(box, fill, self._corner_px),
+            Patch(box, self.accent if button.is_on else self.rule, self._corner_px, self._stroke_px),
+            Caption(button.label, box._replace(left_px=label_px), self.font, ink),
+            Caption(_key_sign(button.key), box._replace(left_px=key_px), self._key_font, faint),
+        )
+        return Drawn(marks, (Choice(button.value, box, button.key),) * button.is_enabled)
+
+
+def _key_sign(key: str | None) -> str:
+    return _KEY_SIGNS.get(key or "", (key or "").capitalize())
+
+
+def _blend(colour: str, other: str, share: float) -> str:
+    red, green, blue, _ = pygame.Color(colour).lerp(other, share)
+    return f"#{red:02x}{green:02x}{blue:02x}"

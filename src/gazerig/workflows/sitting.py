@@ -1,0 +1,166 @@
+"""What every recorded program needs: a tracker, a room, a journal, and tables at the end whatever happens."""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from gazerig.core.clock import SystemClock, VirtualClock
+from gazerig.core.errors import StorageError
+from gazerig.core.screen import Geometry, Screen
+from gazerig.presenter.care import LiveCare
+from gazerig.presenter.experiment import Experiment
+from gazerig.presenter.frame import Frame
+from gazerig.presenter.stage import Stage
+from gazerig.presenter.workers import Immediate, Worker
+from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.log import Log
+from gazerig.storage.manifest import Manifest, Segment
+from gazerig.storage.output import require_unused, write_part
+from gazerig.storage.recording import Recording, segment_name
+from gazerig.workflows import resuming, run_settings
+from gazerig.workflows.hookup import Connection, Hookup, Surroundings
+from gazerig.workflows.interrupts import deferring_interrupts
+from gazerig.workflows.progress import notes
+from gazerig.workflows.rigs import Room, open_room
+
+
+@contextmanager
+def open_sitting(hookup: Hookup, participant: str, out: Path, *, resume: bool = False) -> Iterator["Sitting"]:
+    """Check the ID and the folder. All that the sitting opens is closed after the block."""
+    with ExitStack() as stack:
+        yield Sitting(stack, hookup, participant, out, resume=resume)
+
+
+class Sitting:
+    """One person's time at one tracker. Call `open_room`, `connect` and `record`, in that order.
+
+    Nothing is written before `record`, so a program can refuse its input at any earlier step.
+
+    Attributes
+    ----------
+    hookup : Hookup
+        Tell it what will be shown, by its `prepare`, before `open_room`.
+    earlier : Manifest or None
+        Of the recording that is resumed.
+    original : Manifest or None
+        Of the recording that is resumed or replayed.
+    """
+
+    def __init__(
+        self, stack: ExitStack, hookup: Hookup, participant: str, out: Path, *, resume: bool
+    ) -> None:
+        self.participant, self.folder = run_settings.checked_id(participant), out
+        resuming.check_folder(out, resume=resume)
+        self.hookup, self._stack, self._recording = hookup, stack, Recording(out)
+        self.earlier = (
+            resuming.reopen(stack.enter_context(self._recording), self.participant) if resume else None
+        )
+        self.original = self.earlier or self.hookup.recorded
+        self._segment = len(self.earlier.segments) if self.earlier else 0
+        self._start_us = resuming.next_start_us(self.earlier) if self.earlier else self.hookup.start_us
+
+    def open_room(
+        self, experiment: Experiment, screen: Geometry | None, *, headless: bool, real_time: bool
+    ) -> Room:
+        """Start the clock and open the window. Of `experiment`, all counts but the steps."""
+        self._experiment = experiment
+        self._is_virtual = headless and not real_time and not self.hookup.has_own_time
+        if not self._is_virtual:
+            self.hookup.warm_up()
+        clock = VirtualClock(self._start_us) if self._is_virtual else SystemClock(self._start_us)
+        self._given = run_settings.given_geometry(experiment, self.original, screen)
+        self._room = self._stack.enter_context(open_room(experiment, self._given, clock, headless=headless))
+        return self._room
+
+    def connect(
+        self, digest: str, settings: Mapping[str, Any], trigger_port: str | None = None
+    ) -> Connection:
+        """Open the tracker.
+
+        `digest` identifies what will be shown: a recording is resumed only with the same one.
+        `settings` go into the manifest.
+        """
+        room, hookup, experiment = self._room, self.hookup, self._experiment
+        surroundings = Surroundings(
+            room.clock,
+            hookup.geometry(self._given, room.viewport()),
+            room.viewport,
+            room.pointer(always_shown=hookup.needs_pointer),
+            experiment.seed,
+            self.participant,
+            self._segment,
+            digest,
+        )
+        self._connection = connection = hookup.connect(surroundings)
+        info = self._stack.enter_context(connection.tracker).info
+        self._rig = self._stack.enter_context(room.rig(connection, experiment, trigger_port))
+        self._manifest = Manifest(
+            simulated=info.simulated,
+            screen=run_settings.stored_geometry(hookup, connection, self._given, room.viewport(), experiment),
+            tracker=info,
+            seed=experiment.seed,
+            participant=self.participant,
+            settings={**settings, "given_geometry": vars(self._given), "plan_digest": digest},
+        )
+        if self.earlier:
+            resuming.check_same_run(self.earlier, self._manifest, self.folder)
+        return connection
+
+    def worker(self) -> Worker:
+        """For a live model: a thread in real time; on virtual time, which must repeat, the loop itself."""
+        if self._is_virtual:
+            return Immediate()
+        return self._stack.enter_context(ThreadPoolExecutor(1, "gazerig-worker"))
+
+    def screen(self) -> Screen:
+        """The stored geometry. Ask during the run, since the distance may be measured at its start."""
+        return (self._recording.manifest or self._manifest).screen.complete("Finding fixations")
+
+    def record(self, program: Callable[[Stage], object], pause_frame: Frame) -> DataSet:
+        """Run `program`, which calls its stage's `perform`, and return the recording.
+
+        After Ctrl-C or an error the recording is saved too, and the exception then goes on.
+        """
+        started_us, experiment, recording = self._room.clock.now_us(), self._experiment, self._recording
+        self._connection.tracker.start()  # a device that refuses then leaves no folder behind
+        if not self.earlier and self._stack.enter_context(recording).manifest:
+            require_unused(self.folder)
+        journal = recording.begin_segment(self._manifest, self._new_segment(started_us))
+        care = self._connection.care or LiveCare(
+            experiment, self._room.size_px, self._manifest.screen, self._start_us, recording.store_geometry
+        )
+        stage = Stage(
+            self._rig, Log(journal), pause_frame, care, gaze_overlay=experiment.display.gaze_overlay
+        )
+        try:
+            with deferring_interrupts(lambda: setattr(stage, "stop_reason", "interrupt")):
+                try:
+                    program(stage)
+                finally:
+                    journal.close()
+        except StorageError:
+            raise  # tables would need more room still, and the journal opens as it is
+        except BaseException:
+            self._settle()
+            notes.warning(
+                f"The run was cut short. What was recorded is saved in {self.folder}, and --resume goes on."
+            )
+            raise
+        self._settle()
+        return DataSet([open_folder(self.folder)])
+
+    def _new_segment(self, start_us: int) -> Segment:
+        return Segment(
+            start_us=start_us,
+            started_at=None if self._is_virtual else datetime.now(timezone.utc).isoformat(timespec="seconds"),
+            tracker=self._connection.tracker.info,
+            display=self._room.description(self._rig),
+        )
+
+    def _settle(self) -> None:
+        timeline = self._recording.settle()[self._segment]
+        for name, table in self._connection.truth(timeline).items():
+            write_part(self.folder, name, segment_name(self._segment), table)
