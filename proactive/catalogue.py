@@ -16,7 +16,7 @@ from gazerig.proactive.linear import Classifier, Floats, StandardLinear, class_l
 from gazerig.proactive.reading_mode import ESTIMATORS as MODE_ESTIMATORS
 from gazerig.proactive.relevance.features import chosen_features
 
-TASKS = ("reading-mode", "relevance")
+TASKS = ("reading-mode", "relevance", "query")
 ENTRY_POINT_GROUP = "gazerig.models"
 
 
@@ -42,10 +42,35 @@ def _relevance_models() -> dict[str, Callable[[], Any]]:
     }
 
 
+def _query_models() -> dict[str, Callable[[], Any]]:
+    from gazerig.proactive.query.papers import KernelRegression, LearningToLearn, LeastSquares
+    from gazerig.proactive.query.passages import PassageModel
+
+    return {
+        "default": PassageModel,
+        "linear": LeastSquares,
+        "kpls": KernelRegression,
+        "learning": LearningToLearn,
+        "text": lambda: KernelRegression(4, "text"),
+        "displayed": lambda: KernelRegression(4, "displayed"),
+    }
+
+
 def built_in(task: str) -> dict[str, Callable[[], Any]]:
     if task not in TASKS:
         raise InputError(f"There is no task {task!r}. Choose from {', '.join(TASKS)}.")
-    return MODE_ESTIMATORS if task == "reading-mode" else _relevance_models()
+    if task == "reading-mode":
+        return MODE_ESTIMATORS
+    return _relevance_models() if task == "relevance" else _query_models()
+
+
+def make_query_model(model: Any, seed: int) -> Any:
+    """An unfitted `QueryModel`. One of the user's own is a regressor, from a term's features to its weight."""
+    from gazerig.proactive.query.papers import OwnRegression
+
+    if isinstance(model, str) and model in built_in("query"):
+        return _set_if_taken(built_in("query")[model](), {"seed": seed})
+    return OwnRegression(_users_own("query", model))
 
 
 def make_model(
@@ -68,7 +93,10 @@ def make_model(
         "seed": seed,
         "ratings": ratings,
     }
-    settings |= {"columns": features} if task == "relevance" else {}
+    return _set_if_taken(estimator, settings | ({"columns": features} if task == "relevance" else {}))
+
+
+def _set_if_taken(estimator: Any, settings: dict[str, Any]) -> Any:
     return estimator.set_params(
         **{name: value for name, value in settings.items() if name in estimator.get_params()}
     )

@@ -1,7 +1,7 @@
 """What a built-in model promises, beyond being a scikit-learn classifier."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from numpy.typing import NDArray
 
@@ -19,6 +19,18 @@ class Storable(Protocol):
 
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Make an unfitted model with the same parameters predict as the saved one did."""
+
+
+class StoredByName:
+    """A `Storable` that has learnt only the arrays which `STORED` names."""
+
+    STORED: ClassVar[tuple[str, ...]]
+
+    def to_arrays(self) -> Arrays:
+        return {name: getattr(self, name) for name in self.STORED}
+
+    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self.__dict__.update({name: arrays[name] for name in self.STORED})
 
 
 def parts_as_arrays(parts: Mapping[str, Storable]) -> Arrays:

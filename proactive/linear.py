@@ -1,6 +1,6 @@
 """A z-scored linear classifier that is stored as plain arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from gazerig.core.errors import InputError
-from gazerig.proactive.estimator import Arrays
+from gazerig.proactive.estimator import StoredByName
 
 Floats = NDArray[np.float64]
-_STORED = ("columns_", "classes_", "mean_", "scale_", "coef_", "intercept_", "slope_")
 _WIDEST_Z = 8.0
 
 
@@ -69,12 +68,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
-class StandardLinear(Classifier):
+class StandardLinear(StoredByName, Classifier):
     """Ridge logistic regression, or a soft-margin SVM whose margin is mapped to a probability.
 
     `columns` names the features in a DataFrame; by default, every column of floats. A missing value counts
     as the training mean.
     """
+
+    STORED = ("columns_", "classes_", "mean_", "scale_", "coef_", "intercept_", "slope_")
 
     def __init__(self, kind: str = "logistic", C: float = 1.0, columns: Sequence[str] | None = None) -> None:
         self.kind, self.C, self.columns = kind, C, columns
@@ -113,12 +114,6 @@ class StandardLinear(Classifier):
         return softmax(
             np.column_stack([np.zeros(len(margins)), margins]) if margins.ndim == 1 else margins, axis=1
         )
-
-    def to_arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in _STORED}
-
-    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.__dict__.update({name: arrays[name] for name in _STORED})
 
     def _scores(self, X: pl.DataFrame | ArrayLike) -> Floats:
         scores = (matrix(X, self.columns_.tolist()) - self.mean_) / self.scale_

@@ -5,13 +5,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pydantic import BaseModel
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.catalogue import OnFeatures, built_in
+from gazerig.proactive.estimator import Storable
 from gazerig.storage.output import replacing, require_unused
 
 FORMAT_VERSION = 1
@@ -42,16 +43,17 @@ class Model:
     estimator: Any
 
     def save(self, path: str | Path) -> None:
-        if isinstance(self.estimator, OnFeatures):
+        if not isinstance(self.estimator, Storable):
             import skops.io
 
-            parameters = {"columns": self.estimator.columns}
-            packed = np.frombuffer(skops.io.dumps(self.estimator.fitted_), np.uint8)
-            arrays = {_SKOPS: packed, "classes_": self.estimator.classes_, "fill_": self.estimator.fill_}
+            parameters, arrays = {}, {_SKOPS: np.frombuffer(skops.io.dumps(self.estimator.fitted_), np.uint8)}
+            if isinstance(self.estimator, OnFeatures):
+                parameters = {"columns": self.estimator.columns}
+                arrays |= {"classes_": self.estimator.classes_, "fill_": self.estimator.fill_}
         else:
             parameters = {
                 name: value
-                for name, value in self.estimator.get_params(deep=False).items()
+                for name, value in cast(Any, self.estimator).get_params(deep=False).items()
                 if name != "ratings"
             }
             arrays = self.estimator.to_arrays()
@@ -101,10 +103,10 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
         ) from error
 
 
-def _users_own(
-    path: str | Path, header: Header, arrays: dict[str, Any], trust: Collection[str]
-) -> OnFeatures:
+def _users_own(path: str | Path, header: Header, arrays: dict[str, Any], trust: Collection[str]) -> Any:
     import skops.io
+
+    from gazerig.proactive.query.papers import OwnRegression
 
     made_with, installed = header.versions["scikit-learn"], version("scikit-learn")
     if made_with.split(".")[:2] != installed.split(".")[:2]:
@@ -118,12 +120,14 @@ def _users_own(
         raise InputError(
             f"{path} would run code of {', '.join(refused)}. If you trust the file, add --trust {','.join(refused)}"
         )
-    model = OnFeatures(None, header.parameters["columns"])
+    model: Any = OwnRegression(None)
+    if header.task != "query":
+        model = OnFeatures(None, header.parameters["columns"])
+        model.classes_, model.fill_ = arrays["classes_"], arrays["fill_"]
     try:
         model.fitted_ = skops.io.loads(packed, trusted=unvouched)
     except (ImportError, AttributeError) as error:
         raise InputError(
             f"Cannot load the estimator in {path}: {error}. Is its folder on PYTHONPATH?"
         ) from error
-    model.classes_, model.fill_ = arrays["classes_"], arrays["fill_"]
     return model

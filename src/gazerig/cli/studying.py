@@ -11,7 +11,7 @@ from gazerig.cli.console import counted, print_study, progress_bar
 
 app = typer.Typer()
 
-Task = Annotated[str, typer.Argument(metavar="TASK", help="reading-mode or relevance.")]
+Task = Annotated[str, typer.Argument(metavar="TASK", help="reading-mode, relevance or query.")]
 Examples = Annotated[
     str, typer.Argument(metavar="DATA", help="Any DATA, the PASCAL table, or openml:1044 to fetch that.")
 ]
@@ -22,6 +22,12 @@ Label = Annotated[
 ]
 Ratings = Annotated[
     Path | None, typer.Option(metavar="FILE", help="participant,doc_id,rating: what others liked.")
+]
+Terms = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PATH", help="For the task query: where terms come from, if not the data's own texts."
+    ),
 ]
 
 
@@ -47,6 +53,7 @@ def train(
     ] = None,
     label: Label = None,
     ratings: Ratings = None,
+    corpus: Terms = None,
     seed: options.Seed = 0,
     detector: options.Detector = "adaptive",
     *,
@@ -63,6 +70,7 @@ def train(
             features=features,
             label=label,
             ratings=ratings,
+            corpus=corpus,
             seed=seed,
             detector=detector,
             progress=progress,
@@ -80,13 +88,14 @@ def predict(
     trust: Annotated[
         str, typer.Option(metavar="TYPE,...", help="For a model of your own: the types it may run.")
     ] = "",
+    corpus: Terms = None,
     *,
     reading: options.Reading,
 ) -> None:
     """Write a model's predictions and their probabilities as CSV."""
     trained = gazerig.load_model(model, trust.split(","))
     with progress_bar("Trials") as progress:
-        rows = gazerig.predict(trained, _opened(data, reading), out, progress=progress)
+        rows = gazerig.predict(trained, _opened(data, reading), out, corpus=corpus, progress=progress)
     print(f"Wrote {counted(len(rows), 'prediction')} to {out}.")
 
 
@@ -107,6 +116,7 @@ def evaluate(
     repeats: Annotated[int, typer.Option(metavar="N", help="Average over this many different splits.")] = 1,
     label: Label = None,
     ratings: Ratings = None,
+    corpus: Terms = None,
     seed: options.Seed = 0,
     detector: options.Detector = "adaptive",
     json: options.Json = False,
@@ -126,6 +136,7 @@ def evaluate(
             repeats=repeats,
             label=label,
             ratings=ratings,
+            corpus=corpus,
             seed=seed,
             detector=detector,
             progress=progress,
@@ -135,7 +146,12 @@ def evaluate(
 
 @app.command()
 def reproduce(
-    study: Annotated[str, typer.Argument(metavar="STUDY", help="realism, reading-mode or title-relevance.")],
+    study: Annotated[
+        str,
+        typer.Argument(
+            metavar="STUDY", help="realism, reading-mode, title-relevance, implicit-query or rerank."
+        ),
+    ],
     corpus: options.Corpus = None,
     gain: Annotated[
         float | None, typer.Option(metavar="G", help="0 switches off what interest does to gaze.")
@@ -151,6 +167,16 @@ def reproduce(
         Path | None, typer.Option(metavar="FILE.png", help="A new file for the study's figure.")
     ] = None,
     ratings: Ratings = None,
+    device: Annotated[
+        str | None, typer.Option(metavar="PRESET", help="The simulated tracker of implicit-query and rerank.")
+    ] = None,
+    strict: Annotated[
+        bool,
+        typer.Option("--strict", help="implicit-query: keep a held-out topic's texts out of all training."),
+    ] = False,
+    pool: Annotated[
+        int | None, typer.Option(metavar="N", help="rerank: take gaze ranks over this many unseen results.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Print published or real figures beside ours."""
@@ -163,6 +189,9 @@ def reproduce(
             data=data,
             settings=settings,
             ratings=ratings,
+            device=device,
+            strict=strict or None,
+            pool=pool,
             out=out,
             progress=progress,
         )

@@ -4,7 +4,7 @@ A shard depends on the recipe and its own number alone, so any process may make 
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from gazerig.core.address import Address
 from gazerig.core.clock import VirtualClock
 from gazerig.core.document import Document
-from gazerig.core.errors import StorageError
+from gazerig.core.errors import InputError, StorageError
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.core.tracker import TrackerInfo
@@ -32,7 +32,7 @@ from gazerig.storage.table_sink import Shard, TableSink
 from gazerig.workflows import experiments
 from gazerig.workflows.designs import Designs
 from gazerig.workflows.hookup import Connection, Surroundings, whole_monitor
-from gazerig.workflows.simulation import Simulation
+from gazerig.workflows.simulation import MAX_GAIN, Simulation
 from gazerig.workflows.stand_ins import with_stand_in
 from gazerig.workflows.truth import fixations_on_stimuli
 
@@ -62,6 +62,18 @@ class Recipe(BaseModel):
         return [range(first, min(first + size, self.readers)) for first in range(0, self.readers, size)]
 
 
+def simulation_options(
+    device: str | None, gain: float, settings: str | Path | None, norms: str | Path | None = None
+) -> tuple[tuple[str, str], ...]:
+    if not 0 <= gain <= MAX_GAIN:
+        raise InputError(f"--gain must be from 0 to {MAX_GAIN}, not {gain:g}.")
+    files = {
+        name: path and Path(path).absolute() for name, path in (("settings", settings), ("norms", norms))
+    }
+    options = {"device": device, "gain": gain} | files
+    return tuple((name, str(value)) for name, value in options.items() if value is not None)
+
+
 def shard_name(readers: range) -> str:
     return f"readers-{readers.start + 1:07d}"
 
@@ -83,8 +95,13 @@ def _cohort_of(recipe: Recipe, inputs_digest: str) -> "Cohort":
 
 
 class Cohort:
+    """`blocks_of` gives what a reader is shown, by their number. By default it is the design of the recipe's task."""
+
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
+        self.blocks_of: Callable[[int], list[Block]] = lambda number: self._designs.blocks(
+            recipe.task, _reader_name(number), recipe.pages
+        )
         self._experiment = Experiment(
             seed=recipe.seed,
             language=recipe.language,
@@ -97,7 +114,8 @@ class Cohort:
         self._simulation.prepare(self._experiment, documents)
         self._size_px = (recipe.screen.width_px, recipe.screen.height_px)
         self._stimuli = Stimuli(self._experiment, documents, self._size_px)
-        self._designs = Designs(documents, self._simulation.topics, recipe.seed, self._can_show)
+        self.documents, self.topics = documents, self._simulation.topics
+        self._designs = Designs(documents, self.topics, recipe.seed, self.can_show)
         self._skipped: dict[str, str] = {}
         digest = hashlib.sha256(repr((documents, self._simulation.description())).encode())
         self.inputs_digest = digest.hexdigest()[:16]
@@ -115,10 +133,7 @@ class Cohort:
         )
 
     def plan(self, number: int) -> Plan:
-        name = _reader_name(number)
-        return make_plan(
-            self._stimuli, name, number, self._designs.blocks(self.recipe.task, name, self.recipe.pages)
-        )
+        return make_plan(self._stimuli, _reader_name(number), number, self.blocks_of(number))
 
     def write(self, folder: Path, readers: range) -> Mapping[str, str]:
         shard = Shard(folder, shard_name(readers))
@@ -157,7 +172,7 @@ class Cohort:
             )
         )
 
-    def _can_show(self, document: Document) -> bool:
+    def can_show(self, document: Document) -> bool:
         try:
             self._stimuli.of_document(document)
         except Unshowable as error:

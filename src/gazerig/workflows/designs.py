@@ -17,7 +17,7 @@ _DOCUMENTS_PER_SEARCH = 10
 _NEAR_MISS_SHARE, _NEAREST_SHARE = 0.4, 0.03
 _TITLES, _LIKED_TITLES = 6, 2
 _LEAST_TITLE_WORDS, _MADE_TITLE_WORDS, _MOST_TITLE_LETTERS = 4, 8, 70
-_JUDGEMENT = Question(name="relevant", prompt="Was it relevant?", options=("Yes", "No"))
+JUDGEMENT = Question(name="relevant", prompt="Was it relevant?", options=("Yes", "No"))
 
 
 class Designs:
@@ -76,7 +76,7 @@ class Designs:
             interest=topic,
             stimuli=stimuli,
             shuffle=True,
-            questions=(_JUDGEMENT,),
+            questions=(JUDGEMENT,),
         )
 
     def _titles(self, interest: str, count: int, random: np.random.Generator) -> Block:

@@ -16,7 +16,7 @@ from gazerig.proactive.trees import Trees
 from gazerig.storage.pascal import is_pascal
 from gazerig.storage.ratings import read_ratings
 from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.modelling import Examples
+from gazerig.workflows.modelling import Examples, check_options, opened_for
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.relevance_table import PAGE_ID
 
@@ -35,6 +35,7 @@ def evaluate(
     repeats: int = 1,
     label: str | None = None,
     ratings: str | Path | None = None,
+    corpus: str | Path | None = None,
     seed: int = 0,
     screen: Geometry | None = None,
     detector: str = "adaptive",
@@ -52,11 +53,27 @@ def evaluate(
     dict
         `data` ("simulated" or "real"); `results`, with each model's and baseline's accuracy, balanced accuracy,
         perplexity and AUC and their 95% intervals; `scores`, those of the first model; `tables` and `remarks`.
+        For the task query, the one score is `mean_average_precision`.
     """
     if not (2 <= folds <= 1000 and 1 <= repeats <= 100):
         raise InputError("--folds must be from 2 to 1000, and --repeats from 1 to 100.")
     if by not in (None, *_GROUPINGS):
         raise InputError(f"Cannot split by {by!r}. Choose from {', '.join(_GROUPINGS)}.")
+    check_options(
+        task,
+        corpus,
+        features=any(features),
+        order_features=order_features,
+        by=by,
+        repeats=repeats > 1,
+        ratings=ratings,
+    )
+    if task == "query":
+        from gazerig.workflows.query_evaluation import evaluate_query
+
+        return evaluate_query(
+            opened_for(task, data, screen), models, corpus, folds, label, seed, detector, progress
+        )
     data = data if is_pascal(data) else open_data(data, screen)
     known = None if ratings is None else read_ratings(Path(ratings))
     tables = [

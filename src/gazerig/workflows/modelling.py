@@ -13,6 +13,7 @@ from gazerig.core.screen import Geometry
 from gazerig.proactive.catalogue import built_in, make_model
 from gazerig.proactive.linear import class_labels
 from gazerig.proactive.saved import Header, Model, load_model
+from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.pascal import is_pascal
 from gazerig.storage.ratings import read_ratings
@@ -46,9 +47,7 @@ class Examples:
         **settings: Any,
     ) -> "Examples":
         built_in(task)
-        if is_pascal(data) and task != "relevance":
-            raise InputError("The PASCAL table is for the task relevance.")
-        opened = data if is_pascal(data) else open_data(data, screen)
+        opened = data if is_pascal(data) and task == "relevance" else opened_for(task, data, screen)
         kind = "simulated" if not isinstance(opened, str | Path) and opened.simulated else "real"
         if task == "reading-mode":
             if given := [name for name, value in settings.items() if value is not None]:
@@ -90,6 +89,7 @@ def train(
     features: str | None = None,
     label: str | None = None,
     ratings: str | Path | None = None,
+    corpus: str | Path | None = None,
     seed: int = 0,
     screen: Geometry | None = None,
     detector: str = "adaptive",
@@ -99,7 +99,7 @@ def train(
 
     Parameters
     ----------
-    task : {"reading-mode", "relevance"}
+    task : {"reading-mode", "relevance", "query"}
     data : path or DataSet
         Also the PASCAL table, or "openml:1044" to fetch it.
     model : str or estimator
@@ -110,10 +110,40 @@ def train(
         As for `relevance_table`.
     ratings : path, optional
         Other people's ratings, for the models that use them.
+    corpus : path, optional
+        For a query model, where terms and their rarity come from. By default, the data's own texts.
     """
     if out is not None:
         require_unused(Path(out))
-    examples = Examples.of(task, data, screen, progress, detector, features=features, label=label)
+    check_options(task, corpus, order_features=order_features, features=features, ratings=ratings)
+    if task == "query":
+        from gazerig.workflows.queries import train_query
+
+        trained = train_query(opened_for(task, data, screen), model, corpus, label, seed, detector, progress)
+    else:
+        examples = Examples.of(task, data, screen, progress, detector, features=features, label=label)
+        trained = _classifier(task, examples, model, order_features, ratings, seed)
+    if out is not None:
+        trained.save(out)
+    return trained
+
+
+def opened_for(task: str, data: Data, screen: Geometry | None) -> DataSet:
+    if is_pascal(data):
+        raise InputError(f"The PASCAL table is for the task relevance, not {task}.")
+    return open_data(data, screen)
+
+
+def check_options(task: str, corpus: str | Path | None, **for_classifiers: Any) -> None:
+    if task != "query" and corpus is not None:
+        raise InputError("--corpus is for the task query.")
+    if task == "query" and (given := [name for name, value in for_classifiers.items() if value]):
+        raise InputError(f"The task query does not take --{given[0].replace('_', '-')}.")
+
+
+def _classifier(
+    task: str, examples: Examples, model: Any, order_features: bool, ratings: str | Path | None, seed: int
+) -> Model:
     table, labels = examples.labelled()
     known = None if ratings is None else read_ratings(Path(ratings))
     estimator = make_model(task, model, table, order_features=order_features, seed=seed, ratings=known)
@@ -131,10 +161,7 @@ def train(
         examples=len(labels),
         kinds=table["kind"].drop_nulls().unique().sort().to_list() if task == "relevance" else [],
     )
-    trained = Model(header, estimator.fit(table, labels))
-    if out is not None:
-        trained.save(out)
-    return trained
+    return Model(header, estimator.fit(table, labels))
 
 
 def predict(
@@ -143,6 +170,7 @@ def predict(
     out: str | Path | None = None,
     *,
     trust: Collection[str] = (),
+    corpus: str | Path | None = None,
     screen: Geometry | None = None,
     progress: Progress = quietly,
 ) -> pl.DataFrame:
@@ -153,18 +181,34 @@ def predict(
     DataFrame
         What identifies each row (`assgNo, titleNo` for the PASCAL table); `predicted`, the likeliest label;
         `p_<label>` for each; and `predicted_balanced`, the likeliest had all been equally common in training.
+        A query model gives `participant, block, term, weight` instead: the 50 heaviest terms of each search.
     """
     if out is not None:
         require_unused(Path(out))
     trained = model if isinstance(model, Model) else load_model(model, trust)
     header = trained.header
-    examples = Examples.of(header.task, data, screen, progress, **header.features)
-    if examples.table.is_empty():
-        raise InputError("The data has no finished trial of text with fixations to judge.")
-    if (header.trained_on, examples.kind) == ("simulated", "real"):
+    check_options(header.task, corpus)
+    if header.task == "query":
+        from gazerig.workflows.queries import inferred_queries
+
+        opened = opened_for(header.task, data, screen)
+        result, is_real = inferred_queries(trained, opened, corpus, progress), not opened.simulated
+    else:
+        examples = Examples.of(header.task, data, screen, progress, **header.features)
+        result, is_real = _classified(trained, examples), examples.kind == "real"
+    if header.trained_on == "simulated" and is_real:
         notes.warning(
             "This model was trained on simulated gaze. Check it against real labels before you rely on it."
         )
+    if out is not None:
+        write_csv(Path(out), result)
+    return result
+
+
+def _classified(trained: Model, examples: Examples) -> pl.DataFrame:
+    header = trained.header
+    if examples.table.is_empty():
+        raise InputError("The data has no finished trial of text with fixations to judge.")
     table, classes = _of_kinds(examples.table, header.kinds).drop("label"), np.array(list(header.label_rates))
     shares = trained.estimator.predict_proba(table)
     names = (
@@ -172,14 +216,11 @@ def predict(
         if "assgNo" in table.columns
         else [name for name in _IDENTIFIERS if name in table.columns]
     )
-    result = table.select(names).with_columns(
+    return table.select(names).with_columns(
         pl.Series("predicted", classes[shares.argmax(axis=1)]),
         *(pl.Series(f"p_{name}", column) for name, column in zip(classes, shares.T, strict=True)),
         predicted_balanced=classes[(shares / list(header.label_rates.values())).argmax(axis=1)],
     )
-    if out is not None:
-        write_csv(Path(out), result)
-    return result
 
 
 def _of_kinds(table: pl.DataFrame, kinds: list[str]) -> pl.DataFrame:

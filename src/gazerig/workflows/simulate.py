@@ -14,10 +14,10 @@ from gazerig.storage.output import replacing, require_unused
 from gazerig.storage.recording import Recording
 from gazerig.storage.table_sink import Shard
 from gazerig.workflows import experiments
-from gazerig.workflows.cohort import Cohort, Recipe, shard_name, write_shard
+from gazerig.workflows.cohort import Cohort, Recipe, shard_name, simulation_options, write_shard
 from gazerig.workflows.hookup import imagined_screen, whole_monitor
 from gazerig.workflows.progress import Progress, notes, quietly
-from gazerig.workflows.simulation import DEFAULT_DEVICE, MAX_GAIN
+from gazerig.workflows.simulation import DEFAULT_DEVICE
 
 MAX_READERS = 1_000_000
 _MAX_JOBS = 1024
@@ -73,14 +73,10 @@ def simulate(
     ):
         if not 1 <= value <= most:
             raise InputError(f"--{name} must be from 1 to {most:,}, not {value}.")
-    if not 0 <= gain <= MAX_GAIN:
-        raise InputError(f"--gain must be from 0 to {MAX_GAIN}, not {gain:g}.")
+    options = simulation_options(device or (None if settings else DEFAULT_DEVICE), gain, settings, norms)
     folder, given = Path(out).absolute(), screen or Geometry()
     if not (folder / MANIFEST_NAME).exists():
         require_unused(Path(out), folder=True)
-    files = {"settings": settings, "norms": norms}
-    options = {"device": device or (None if settings else DEFAULT_DEVICE), "gain": gain}
-    options |= {name: Path(path).absolute() for name, path in files.items() if path is not None}  # type: ignore[misc]
     cohort = Cohort(
         Recipe(
             corpus=None if corpus is None else Path(corpus).absolute(),
@@ -89,7 +85,7 @@ def simulate(
             pages=pages,
             seed=seed,
             language=language,
-            options=tuple((name, str(value)) for name, value in options.items() if value is not None),
+            options=options,
             screen=imagined_screen(given, whole_monitor(given)),
             fixations_only=fixations_only,
         )

@@ -11,6 +11,8 @@ STUDIES = {
     "realism": "gazerig.workflows.realism:realism",
     "reading-mode": "gazerig.workflows.mode_study:reading_mode_study",
     "title-relevance": "gazerig.workflows.title_study:title_relevance_study",
+    "implicit-query": "gazerig.workflows.query_studies.implicit_query:implicit_query_study",
+    "rerank": "gazerig.workflows.query_studies.rerank:rerank_study",
 }
 
 

@@ -1,0 +1,47 @@
+"""Orders documents by a typed query and an inferred one together."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazerig.core.seeds import random_stream
+from gazerig.proactive.linear import Floats
+from gazerig.proactive.query.index import Index, Ints, best
+from gazerig.proactive.query.model import Query
+
+_CANDIDATES = 1000
+INFERRED_WEIGHT = 10.0
+_SAMPLE_POOL = 500
+
+
+def combined(
+    bm25: NDArray[Any], top_bm25: float, similarity: NDArray[Any], weight: float = INFERRED_WEIGHT
+) -> Floats:
+    """Scores are added, not ranks, so an unsure query or a slight likeness leaves a clear order as it is."""
+    return bm25 / top_bm25 + weight * similarity
+
+
+def rerank(index: Index, typed: str, query: Query, seen_rows: Collection[int] = (), limit: int = 10) -> Ints:
+    """The best unseen documents among the typed query's first 1,000 hits; if it has none, those like `query`."""
+    rows, bm25 = index.search(typed, _CANDIDATES)
+    if len(rows):
+        scores = combined(bm25, bm25[0], index.vectors[rows] @ query.weights)
+        rows = rows[np.argsort(-scores, kind="stable")]
+    else:
+        rows = best(index.similarity(query.weights), limit + len(seen_rows)).rows
+    return rows[~np.isin(rows, list(seen_rows))][:limit]
+
+
+def sample(index: Index, count: int, seed: int = 0) -> Ints:
+    """Documents to start from, each as unlike the earlier ones as a random pool allows. None is empty."""
+    has_terms = np.flatnonzero(np.diff(index.counts.indptr))
+    pool = random_stream(seed, "sample").permutation(has_terms)[: max(count, _SAMPLE_POOL)]
+    vectors = index.vectors[pool]
+    likeness, nearest, chosen = (vectors @ vectors.T).toarray(), np.zeros(len(pool)), []
+    for _ in range(min(count, len(pool))):
+        chosen.append(int(nearest.argmin()))
+        nearest = np.maximum(nearest, likeness[chosen[-1]])
+        nearest[chosen[-1]] = np.inf
+    return pool[chosen]

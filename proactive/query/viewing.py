@@ -1,0 +1,187 @@
+"""One search's evidence, summed up by term, by word and by document; and a search that has labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from gazerig.proactive.linear import Floats
+from gazerig.proactive.query.feedback import svm_weights
+from gazerig.proactive.query.index import NO_TERM, Index, unit_rows
+from gazerig.proactive.word_features import TEXT_FEATURES, WORD_FEATURES
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
+
+TERM_FEATURES = (*WORD_FEATURES, *TEXT_FEATURES)
+_USUAL_FIXATION_MS = 200
+_PHRASE_WORDS, _SENTENCE_WORDS = 5, 21
+
+_VISITS = pl.col("visits")
+_DWELL_MS = _VISITS * pl.col("totalFixDur")
+_IS_VIEWED = _VISITS > 0
+_HAS_TERM = pl.col("column") != NO_TERM
+
+
+@dataclass(frozen=True, eq=False)
+class Viewing:
+    """`evidence` is from `word_evidence`, for one search: one reader's, or several readers' pooled."""
+
+    evidence: pl.DataFrame
+    index: Index
+
+    @cached_property
+    def terms(self) -> pl.DataFrame:
+        """A row for each term shown: `column`, `viewed`, and its 26 features, as means over all visits to it."""
+        return term_means(self.evidence, ["column"])
+
+    @cached_property
+    def displayed_terms(self) -> pl.DataFrame:
+        """As `terms`, had there been no gaze."""
+        return term_means(self.evidence.with_columns(pl.col("visits", *WORD_FEATURES) * 0), ["column"])
+
+    @cached_property
+    def readings(self) -> pl.DataFrame:
+        """A row for each trial with gaze on its text, or without. Equal texts have one `text`.
+
+        The float columns say how it was read, and again as `relative_*` to that reader's others in this search.
+        They are null without a fixation. Pages that were never looked at do not count.
+        """
+        reached = (pl.int_range(pl.len()) + 1).filter(_IS_VIEWED).max()
+        viewed = _IS_VIEWED.sum()
+        features = {
+            "log_words_reached": reached.log(),
+            "share_reached": reached / pl.len(),
+            "share_fixated": viewed / reached,
+            "log_ms_per_word": (_DWELL_MS.sum() / reached).log1p(),
+            "log_fixation_ms": pl.col("meanFixDur").filter(_IS_VIEWED).mean().log1p(),
+            "share_revisited": (_VISITS > 1).sum() / viewed,
+            "regressions_per_word": pl.col("nRegressFrom").sum() / viewed,
+        }
+        texts = self.evidence.group_by(TRIAL_KEY, maintain_order=True).agg(text=pl.col("column"))
+        how = self.evidence.filter(_IS_VIEWED.any().over(PAGE_KEY)).group_by(TRIAL_KEY).agg(**features)
+        own = pl.col(list(features))
+        return (
+            texts.with_columns(pl.col("text").hash())
+            .join(how, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+            .with_columns((own - own.mean().over("participant")).name.prefix("relative_"))
+        )
+
+    @cached_property
+    def words(self) -> pl.DataFrame:
+        """A row for each term's word: `reading`, a row of `readings`; `column`; and floats for the gaze round it.
+
+        Pages that were never looked at are left out, unless that is all of a document's.
+        """
+        dwell = (_DWELL_MS / _USUAL_FIXATION_MS).log1p()
+
+        def around(count: int) -> pl.Expr:
+            return dwell.rolling_mean(count, center=True, min_samples=1).over(TRIAL_KEY)
+
+        return (
+            self.evidence.filter(_IS_VIEWED.any().over(PAGE_KEY) | ~_IS_VIEWED.any().over(TRIAL_KEY))
+            .select(
+                "column",
+                "idf",
+                reading=pl.struct(TRIAL_KEY).rle_id().cast(pl.Int64),
+                log_length=pl.col("length").log1p(),
+                rarity=pl.col("idf") / np.log(len(self.index.documents) + 1),
+                dwell=dwell,
+                phrase_dwell=around(_PHRASE_WORDS),
+                sentence_dwell=around(_SENTENCE_WORDS),
+                log_visits=_VISITS.log1p(),
+            )
+            .with_columns(rarity_squared=pl.col("rarity") ** 2)
+            .filter(_HAS_TERM)
+        )
+
+    def vectors(self, word_weights: Floats | float = 1.0) -> csr_array:
+        """Each reading's TF-IDF at unit length, in which each of `words` counts by its weight."""
+        words = self.words
+        places = (words["reading"].to_numpy(), words["column"].to_numpy())
+        shape = (len(self.readings), len(self.index.terms))
+        return unit_rows(csr_array((words["idf"].to_numpy() * word_weights, places), shape))
+
+    def of_trials(self, trials: pl.DataFrame) -> "Viewing":
+        kept = self.evidence.join(trials, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left")
+        return Viewing(kept, self.index)
+
+
+def term_means(evidence: pl.DataFrame, by: list[str]) -> pl.DataFrame:
+    """The text features of a term that was shown but not viewed are means over its words."""
+    weight = pl.when(_IS_VIEWED.any().over(by)).then(_VISITS).otherwise(1.0)
+    features = pl.col(TERM_FEATURES)
+    return (
+        evidence.filter(_HAS_TERM)
+        .with_columns(features * weight, weight=weight)
+        .group_by(by)
+        .agg(features.sum(), pl.col("weight").sum(), viewed=_IS_VIEWED.any())
+        .select(*by, "viewed", features / pl.col("weight"))
+        .sort(by)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """Documents' vectors, and whether each is relevant."""
+
+    vectors: csr_array
+    relevant: NDArray[np.bool_]
+
+    def __getitem__(self, rows: NDArray | slice) -> "Judged":
+        return Judged(self.vectors[rows], self.relevant[rows])
+
+    @cached_property
+    def ideal(self) -> Floats:
+        """The term weights of an SVM on these, at unit length."""
+        return unit(svm_weights(self.vectors, self.relevant))
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A search to learn from.
+
+    Attributes
+    ----------
+    name : str
+        Searches for one thing share it, and are held out together.
+    relevant : array of bool
+        For each of the viewing's `readings`.
+    judged : Judged
+        The documents that the ideal weights come from.
+    unseen : Judged, optional
+        Labelled documents that were not shown.
+    """
+
+    name: str
+    viewing: Viewing
+    relevant: NDArray[np.bool_]
+    judged: Judged
+    unseen: Judged | None = None
+
+    def tests(self) -> Iterator[tuple[Viewing, Judged]]:
+        """Gaze, and documents for it to rank that were not viewed. For want of others, each half ranks the other."""
+        if self.unseen is not None:
+            yield self.viewing, self.unseen
+        else:
+            yield from self._halves
+
+    @cached_property
+    def _halves(self) -> list[tuple[Viewing, Judged]]:
+        readings = self.viewing.readings.with_columns(relevant=self.relevant)
+        is_first = pl.col("text").is_first_distinct()
+        turn = is_first.cum_sum().over("relevant").first().over("text") % 2 == 0
+        halves = readings.select(turn).to_series().to_numpy()
+        distinct = readings.select(is_first).to_series().to_numpy()
+        shown = Judged(self.viewing.vectors(), self.relevant)
+        return [
+            (self.viewing.of_trials(readings.filter(half)), shown[~half & distinct])
+            for half in (halves, ~halves)
+            if 0 < half.sum() < len(half)
+        ]
+
+
+def unit(weights: Floats) -> Floats:
+    return weights / (np.linalg.norm(weights) or 1.0)

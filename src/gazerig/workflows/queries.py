@@ -1,0 +1,175 @@
+"""The task `query`: training a query model on recorded searches, and inferring what each was for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.document import Document
+from gazerig.core.errors import InputError
+from gazerig.fixtures import QUERY_MODEL
+from gazerig.proactive.catalogue import make_query_model
+from gazerig.proactive.query.evidence import word_evidence
+from gazerig.proactive.query.index import Index
+from gazerig.proactive.query.viewing import Judged, Search, Viewing
+from gazerig.proactive.saved import Header, Model, load_model
+from gazerig.storage.dataset import DataSet
+from gazerig.storage.schema import TRIAL_KEY
+from gazerig.workflows.fixations import fixations
+from gazerig.workflows.indexing import index_of, open_index
+from gazerig.workflows.progress import Progress, quietly
+from gazerig.workflows.relevance_labels import question_for_labels, relabelled
+from gazerig.workflows.word_features import in_order, with_pupil
+
+SEARCH_KEY = ["participant", "block"]
+_TERMS_WRITTEN = 50
+_MEANINGS = dict.fromkeys(("1", "yes", "true", "relevant"), True) | dict.fromkeys(
+    ("0", "no", "false", "irrelevant"), False
+)
+
+
+def query_model(path: str | Path | None = None) -> Model:
+    """A file that `train query` wrote; by default the one that comes with gazerig, trained on simulation."""
+    model = load_model(path or QUERY_MODEL)
+    if model.header.task != "query":
+        raise InputError(f"{path} is a model of {model.header.task}. Give one from `gazerig train query`.")
+    return model
+
+
+@dataclass(frozen=True)
+class Searches:
+    """The trials of text in some data. One participant's trials in one block are one search.
+
+    `evidence` has each word's `block` too.
+    """
+
+    evidence: pl.DataFrame
+    index: Index
+
+    @classmethod
+    def of(
+        cls,
+        data: DataSet,
+        corpus: Index | str | Path | None = None,
+        detector: str = "adaptive",
+        progress: Progress = quietly,
+    ) -> "Searches":
+        """Terms and their rarity come from `corpus`, or else from the data's own texts."""
+        trials = data.table("trials").filter(
+            pl.col("kind").fill_null("text") == "text", ~pl.col("practice").fill_null(False)
+        )
+        words = data.table("words").join(
+            trials, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left"
+        )
+        if words.is_empty():
+            raise InputError(
+                "A query needs trials of text, with word boxes. `gazerig import --words` joins them in."
+            )
+        if corpus is None:
+            texts = words.group_by(TRIAL_KEY, maintain_order=True).agg(pl.col("word").str.join(" "))["word"]
+            corpus = index_of([Document("", text) for text in texts.unique(maintain_order=True)])
+        index = corpus if isinstance(corpus, Index) else open_index(corpus)
+        found = with_pupil(in_order(fixations(data, detector=detector, progress=progress)), data)
+        evidence = word_evidence(words, found, index).join(
+            trials.select(*TRIAL_KEY, "block"), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"
+        )
+        return cls(evidence, index)
+
+    def viewings(self, by: Sequence[str] = SEARCH_KEY) -> dict[tuple, Viewing]:
+        parts = self.evidence.partition_by(by, as_dict=True)
+        return {key: Viewing(part, self.index) for key, part in parts.items()}
+
+
+def relevance_of(viewing: Viewing, labels: pl.DataFrame) -> np.ndarray:
+    """The column `relevant` of `labels`, in the order of the viewing's readings."""
+    joined = viewing.readings.join(labels, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    return joined["relevant"].to_numpy()
+
+
+def trial_labels(data: DataSet, question: str | None = None) -> pl.DataFrame:
+    """`participant, trial, relevant` for the finished trials that have a label, or an answer to `question`."""
+    trials, areas, responses = (data.table(name) for name in ("trials", "areas", "responses"))
+    if question := question or question_for_labels(trials, areas, responses):
+        last_first = responses.reverse()
+        trials = relabelled(trials, areas, data.table("words"), last_first, question)[0]
+    trials = trials.filter(pl.col("label").is_not_null(), pl.col("complete").fill_null(True))
+    names = trials["label"].str.strip_chars().str.to_lowercase()
+    if unknown := sorted(set(names) - _MEANINGS.keys()):
+        raise InputError(
+            f"Cannot tell whether the label {unknown[0]!r} means relevant. Use 1 and 0, or yes and no; "
+            'or cut a rating, as in --label "QUESTION>=4".'
+        )
+    return trials.select(
+        *TRIAL_KEY, relevant=pl.lit(names).replace_strict(_MEANINGS, return_dtype=pl.Boolean)
+    )
+
+
+def labelled_searches(recorded: Searches, labels: pl.DataFrame) -> Iterator[tuple[str | None, Search]]:
+    """Each search's labelled trials, with its participant."""
+    for (participant, block), whole in recorded.viewings().items():
+        viewing = whole.of_trials(labels)
+        if not viewing.evidence.is_empty():
+            relevant = relevance_of(viewing, labels)
+            judged = Judged(viewing.vectors(), relevant)
+            yield participant, Search(f"{participant} {block}", viewing, relevant, judged)
+
+
+def train_query(
+    data: DataSet,
+    model: Any,
+    corpus: str | Path | None,
+    label: str | None,
+    seed: int,
+    detector: str,
+    progress: Progress,
+) -> Model:
+    estimator, labels = make_query_model(model, seed), trial_labels(data, label)
+    searches = [
+        search for _, search in labelled_searches(Searches.of(data, corpus, detector, progress), labels)
+    ]
+    relevant = learnable(searches)
+    header = Header(
+        task="query",
+        model=model if isinstance(model, str) else type(model).__name__,
+        features={"detector": detector},
+        trained_on="simulated" if data.simulated else "real",
+        label_rates={"0": 1 - relevant.mean(), "1": relevant.mean()},
+        examples=len(relevant),
+    )
+    return Model(header, estimator.fit(searches))
+
+
+def learnable(searches: Sequence[Search]) -> np.ndarray:
+    """Whether each document was relevant, if there are some of each kind with gaze on them."""
+    kinds = {
+        bool(relevant)
+        for search in searches
+        for relevant in search.relevant[search.viewing.readings["share_reached"].is_not_null().to_numpy()]
+    }
+    if len(kinds) < 2:
+        found = "no labelled document" if not kinds else f"only {'ir' * (False in kinds)}relevant documents"
+        raise InputError(
+            f"The data has {found} with gaze on the text, and a query model needs both kinds. Mark documents in "
+            "`gazerig search`, give stimuli the label 1 or 0, or name a question with --label."
+        )
+    return np.concatenate([search.relevant for search in searches])
+
+
+def inferred_queries(
+    model: Model, data: DataSet, corpus: str | Path | None, progress: Progress
+) -> pl.DataFrame:
+    """`participant, block, term, weight`: the heaviest terms of each search, from gaze alone."""
+    recorded = Searches.of(data, corpus, model.header.features["detector"], progress)
+    rows = [
+        (*key, *term)
+        for key, viewing in recorded.viewings().items()
+        for term in model.estimator.infer(viewing.evidence, recorded.index).terms(
+            recorded.index, _TERMS_WRITTEN
+        )
+    ]
+    return pl.DataFrame(
+        rows, dict.fromkeys([*SEARCH_KEY, "term"], pl.String) | {"weight": pl.Float64}, orient="row"
+    )

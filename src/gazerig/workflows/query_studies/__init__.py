@@ -1,0 +1,1 @@
+"""The studies of implicit queries, on simulated searchers."""
