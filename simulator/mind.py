@@ -52,9 +52,27 @@ class Mind:
         self._judgements: list[Judgement] = []
         self.interests_used: dict[str, Interest] = {}
 
+    @property
+    def belief(self) -> float | None:
+        """Of the document that is being read."""
+        return self._belief
+
+    @property
+    def has_left(self) -> bool:
+        """Whether the reader has settled the matter before the document's end."""
+        return bool(self._progress["has_left"][0])
+
+    @property
+    def title_beliefs(self) -> dict[str, float]:
+        """Of the list that was last read, by the name of each area."""
+        return {name: belief for name, (_, belief) in self._candidates.items()}
+
+    def interest_in(self, scene: Scene) -> Interest | None:
+        return self._interests(scene.interest) if self._interests else None
+
     def route(self, scene: Scene, tokens: NDArray[Any], onset_us: int, rng: Generator) -> NDArray[Any] | None:
         """The route through the scene's words; None if they have been read, and only a choice is left."""
-        if scene.kind == "titles":
+        if scene.kind in ("titles", "results"):
             is_choosing_on = 0 < len(scene.choices) < sum(area.kind == "title" for area in scene.page.areas)
             return None if is_choosing_on and self._candidates else self._titles(scene, tokens, onset_us, rng)
         task = scene.task if scene.kind == "text" else "reading"

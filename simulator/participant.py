@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from numpy.random import Generator
 
 from gazerig.core.page import Box
-from gazerig.core.scene import NEVER_US, InputEvent, Scene
+from gazerig.core.scene import NEVER_US, Choice, Control, InputEvent, Scene
 from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream, reseeded
+from gazerig.simulator.browsing import Browsing, is_search_screen
 from gazerig.simulator.eye import Eye
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.mind import Mind
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _PICTURE_MS = 3000.0
 _SETTLE_MS = 200.0
 _MOUSE_MS = 300.0
+_KEYSTROKE_MS = 180.0
 _DECISION_MM = (0.1, 0.3)
 _PATIENCE_MS = 1000.0
 
@@ -71,7 +73,8 @@ class SimulatedParticipant:
         self._middle = Box(0.2 * width, 0.2 * height, 0.8 * width, 0.8 * height)
         self._screens_seen = 0
         self._streams = {purpose: random_stream(seed) for purpose in ("scanpath", "blinks")}
-        self._action: InputEvent | None = None
+        self._browsing = Browsing(self.mind)
+        self._actions: list[InputEvent] = []
 
     def see(self, scene: Scene, onset_us: int) -> None:
         """From `onset_us` the display shows `scene`. Plans for the previous one are dropped.
@@ -89,7 +92,12 @@ class SimulatedParticipant:
 
         path = Scanpath(pose, self._timing, rng)
         path.stay(self.traits.reaction_ms)
-        if len(tokens) and (route := self.mind.route(scene, tokens, onset_us, rng)) is not None:
+        query = self._browsing.query_for(scene)
+        if (
+            query is None
+            and len(tokens)
+            and (route := self.mind.route(scene, tokens, onset_us, rng)) is not None
+        ):
             path.read(tokens, route, self._styles)
             path.stay(_SETTLE_MS / 2)
         if pictures:
@@ -97,7 +105,9 @@ class SimulatedParticipant:
         if scene.target_px is not None:
             path.look_at(*scene.target_px, "target")
             path.stay(_SETTLE_MS)
-        self._action = self._answer(scene, path, rng)
+        self._actions = self._answer(scene, path, rng) if query is None else self._type(query, scene, path)
+        if self._actions:
+            path.stay(_PATIENCE_MS)  # The eye waits for the screen to change before it wanders.
 
         if scene.target_px is not None:
             plan = path.carry_on((), "target")
@@ -108,14 +118,13 @@ class SimulatedParticipant:
 
     def next_action_us(self) -> int:
         """When the next key or click comes, or `NEVER_US`."""
-        return self._action.t_us if self._action else NEVER_US
+        return self._actions[0].t_us if self._actions else NEVER_US
 
     def take_actions(self, until_us: int) -> list[InputEvent]:
         """The keys and clicks up to and including `until_us`, each given once."""
-        if self._action is None or self._action.t_us > until_us:
-            return []
-        action, self._action = self._action, None
-        return [action]
+        due = [action for action in self._actions if action.t_us <= until_us]
+        del self._actions[: len(due)]
+        return due
 
     def take_truth(self, until_us: int, final: bool = False) -> dict[str, "pl.DataFrame"]:
         """The events that have ended by `until_us`, each given once. Measure up to that time first.
@@ -138,18 +147,33 @@ class SimulatedParticipant:
     def _stream(self, purpose: str) -> Generator:
         return reseeded(self._streams[purpose], self._seed, self._name, self._screens_seen, purpose)
 
-    def _answer(self, scene: Scene, path: Scanpath, rng: Generator) -> InputEvent | None:
-        choice = self.mind.choose(scene, rng) if scene.choices else None
-        if choice:
-            path.dilate(rng.uniform(*_DECISION_MM))
-            written = [area.box for area in scene.page.areas if choice.box.contains(*area.box.centre_px)]
-            path.look_at(*(written or [choice.box])[0].centre_px, "choosing")
-            path.stay(_MOUSE_MS if choice.key is None else _SETTLE_MS)
-        elif scene.continue_key is None:
-            return None
+    def _answer(self, scene: Scene, path: Scanpath, rng: Generator) -> list[InputEvent]:
+        if not scene.choices:
+            return [] if scene.continue_key is None else [self._press(scene.continue_key, path)]
+        choices = (
+            self._browsing.choose(scene, rng) if is_search_screen(scene) else [self.mind.choose(scene, rng)]
+        )
+        return [self._pick(choice, scene, path, rng) for choice in choices]
+
+    def _pick(self, choice: Choice, scene: Scene, path: Scanpath, rng: Generator) -> InputEvent:
+        path.dilate(rng.uniform(*_DECISION_MM))
+        written = [area.box for area in scene.page.areas if choice.box.contains(*area.box.centre_px)]
+        path.look_at(*(written or [choice.box])[0].centre_px, "choosing")
+        path.stay(_MOUSE_MS if choice.key is None else _SETTLE_MS)
+        if choice.key is not None:
+            return self._press(choice.key, path)
         path.stay(self.traits.reaction_ms)
-        t_us = path.pose.t_us
-        path.stay(_PATIENCE_MS)  # The eye waits for the screen to change before it wanders.
-        if choice and choice.key is None:
-            return InputEvent(t_us, "click", position_px=choice.box.centre_px)
-        return InputEvent(t_us, "key", (choice.key if choice else scene.continue_key) or "")
+        return InputEvent(path.pose.t_us, "click", position_px=choice.box.centre_px)
+
+    def _press(self, key: str, path: Scanpath) -> InputEvent:
+        path.stay(self.traits.reaction_ms)
+        return InputEvent(path.pose.t_us, "key", key)
+
+    def _type(self, query: str, scene: Scene, path: Scanpath) -> list[InputEvent]:
+        box = next(choice.box for choice in scene.choices if choice.value == Control.QUERY)
+        path.look_at(box.left_px + 2 * (box.bottom_px - box.top_px), box.centre_px[1], "choosing")
+        letters = []
+        for letter in query:
+            path.stay(_KEYSTROKE_MS)
+            letters.append(InputEvent(path.pose.t_us, "text", letter))
+        return [*letters, self._press(scene.continue_key or "", path)]

@@ -46,6 +46,8 @@ from .workflows.present import present as present
 from .workflows.reading_mode import classify_reading_mode as classify_reading_mode
 from .workflows.relevance_table import relevance_table as relevance_table
 from .workflows.report import report as report
+from .workflows.search import search as search
+from .workflows.search_history import searches as searches
 from .workflows.simulate import simulate as simulate
 from .workflows.smi_emulation import emulate_smi as emulate_smi
 from .workflows.studies import reproduce as reproduce

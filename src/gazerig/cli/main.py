@@ -7,12 +7,23 @@ from typing import Annotated
 
 import typer
 
-from gazerig.cli import analysing, devices, emulating, exporting, fitting, running, setting_up, studying
+from gazerig.cli import (
+    analysing,
+    devices,
+    emulating,
+    exporting,
+    fitting,
+    running,
+    searching,
+    setting_up,
+    studying,
+)
 from gazerig.cli.console import showing_notes
 from gazerig.core.errors import GazerigError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(running.app)
+app.add_typer(searching.app)
 app.add_typer(analysing.app)
 app.add_typer(exporting.app)
 app.add_typer(fitting.app)

@@ -16,13 +16,23 @@ ServiceKind = Literal[
     "trouble",
 ]
 SceneKind = (
-    Literal["message", "form", "target", "text", "titles", "image", "question", "pause", "blank"]
+    Literal["message", "form", "target", "text", "titles", "image", "question", "results", "pause", "blank"]
     | ServiceKind
 )
 SERVICE_KINDS = get_args(ServiceKind)
 """The screens on which the tracker is looked after."""
 STIMULUS_KINDS = ("text", "titles", "image")
 NEVER_US = 2**62
+
+
+class Control:
+    """What the buttons of a search program say, as the values of their choices."""
+
+    QUERY = "query"
+    NEXT, PREVIOUS = "next", "previous"
+    RESULTS, FINISH = "results", "finish"
+    RELEVANT, NOT_RELEVANT = "relevant", "not relevant"
+    UNDERLINE = "underline"
 
 
 class Choice(NamedTuple):
@@ -50,9 +60,10 @@ class Scene:
     target_px : (x, y) or None
         The cross or dot to look at.
     choices : tuple of Choice
-        The answers on offer. One of them ends the screen.
+        The answers on offer. In an experiment, any of them ends the screen.
     continue_key : str or None
         The key that ends the screen. With neither this nor choices, the screen goes by itself.
+        On a list of results, it is there while the text box waits for a query.
     """
 
     kind: SceneKind

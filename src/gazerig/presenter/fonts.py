@@ -37,7 +37,7 @@ class Font:
         self.name = path.name
         self.size_px = size_px
         self.height_px = self._font.get_height()
-        self.width_px = lru_cache(200_000)(self._width_px)
+        self.width_px = lru_cache(200_000)(self.measure_px)
         self.picture = lru_cache(4096)(self._picture)
         self._problem_with = cache(self._find_problem)
 
@@ -61,10 +61,10 @@ class Font:
     def shortened(self, text: str, width_px: float) -> str:
         """`text` on one line, with an ellipsis for the words that do not fit."""
         text = " ".join(self.readable(text[:_LONGEST_LINE]).split())
-        if self._width_px(text) <= width_px:
+        if self.measure_px(text) <= width_px:
             return text
         dots = self.readable("…")
-        end = bisect(range(1, len(text)), width_px, key=lambda end: self._width_px(text[:end] + dots))
+        end = bisect(range(1, len(text)), width_px, key=lambda end: self.measure_px(text[:end] + dots))
         whole_words = text[: end + 1].rpartition(" ")[0]
         return (whole_words if len(whole_words) > end / 2 else text[:end]).rstrip(" ,.;:") + dots
 
@@ -87,7 +87,8 @@ class Font:
             return f"the font {self.name} has no glyph for {named}"
         return None
 
-    def _width_px(self, text: str) -> int:
+    def measure_px(self, text: str) -> int:
+        """As `width_px`, for text that is not worth remembering."""
         return max(1, self._font.size(text)[0])
 
     def _picture(self, text: str, colour: tuple[int, int, int]) -> pygame.Surface:

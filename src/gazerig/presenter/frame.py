@@ -79,6 +79,8 @@ class Frame:
     image : (path, box) or None
     marks : tuple of Mark
         Drawn in order, under the words.
+    paints_page : bool
+        False where `marks` draw the scene's words, in fonts and colours of their own.
     """
 
     scene: Scene
@@ -88,6 +90,7 @@ class Frame:
     highlights: tuple[Box, ...] = ()
     image: tuple[Path, Box] | None = None
     marks: tuple[Mark, ...] = ()
+    paints_page: bool = True
 
     def paint(self, surface: pygame.Surface) -> None:
         style, unit_px = self.typesetter.style, self.typesetter.body.size_px
@@ -107,7 +110,8 @@ class Frame:
             x, y = self.scene.target_px
             for width, height in ((unit_px, stroke_px * 2), (stroke_px * 2, unit_px)):
                 surface.fill(ink, (round(x - width / 2), round(y - height / 2), width, height))
-        self._paint_words(surface, self.scene.page, ink)
+        if self.paints_page:
+            self._paint_words(surface, self.scene.page, ink)
         for hint in self.hints:
             self._paint_words(surface, hint, ink if self.scene.kind in SERVICE_KINDS else faint)
 

@@ -25,14 +25,18 @@ class LiveFixations:
     ----------
     screen : callable
         Asked when the first stimulus appears.
+    detector_name : str
     listener : callable
         Is given each stimulus's samples as they come, with the events that have become final.
     """
 
     def __init__(
-        self, screen: Callable[[], Screen], listener: Callable[[Showing, Samples, Events], None]
+        self,
+        screen: Callable[[], Screen],
+        detector_name: str,
+        listener: Callable[[Showing, Samples, Events], None],
     ) -> None:
-        self._screen, self._listener = screen, listener
+        self._screen, self._detector_name, self._listener = screen, detector_name, listener
         self._detector: Detector | None = None
         self._onsets: deque[tuple[int, Showing | None]] = deque()
         self._on_display: Showing | None = None  # when the next sample was taken
@@ -74,7 +78,7 @@ class LiveFixations:
             self._flush()
             self._detecting = self._on_display
         if self._detecting:
-            self._detector = self._detector or make_detector(self._screen())
+            self._detector = self._detector or make_detector(self._screen(), self._detector_name)
             self._listener(self._detecting, block, self._detector.feed(block))
 
     def _flush(self) -> None:

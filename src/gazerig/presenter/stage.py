@@ -143,7 +143,8 @@ class Stage:
                 self.attend(event.kind)
             else:
                 # The first refresh after a key, or the one after it, is as soon as a screen can change.
-                self._due_us = event.t_us + self.rig.display.frame_us * 3 // 2
+                # What follows an interaction has yet to be worked out, and is never late.
+                self._due_us = None if interaction else event.t_us + self.rig.display.frame_us * 3 // 2
                 if choice := frame.scene.choice_made_by(event):
                     return Reply("choice", choice, event.t_us, shown_us)
                 return Reply("skip" if event.kind == "skip" else "key", event.value, event.t_us, shown_us)

@@ -116,7 +116,8 @@ class Window:
         is_clickable = bool(frame.scene.choices) or frame.scene.kind == "calibration_result"
         pygame.mouse.set_visible(self.always_show_pointer or is_clickable)
         # Held keys and input methods make trouble where nothing is typed.
-        (pygame.key.start_text_input if frame.scene.kind == "form" else pygame.key.stop_text_input)()
+        takes_typing = frame.scene.kind in ("form", "results")
+        (pygame.key.start_text_input if takes_typing else pygame.key.stop_text_input)()
         self._load(frame)
         return self._flip()
 

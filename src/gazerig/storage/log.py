@@ -41,10 +41,14 @@ class Log:
         self, trial: str, columns: Mapping[str, Any], pages: Sequence[Page], area_columns: Mapping[str, Any]
     ) -> None:
         self.trial = trial
-        layout = [{"words": page.words, "areas": page.areas} for page in pages]
+        layout = list(map(_layout_of, pages))
         self._add(
             {"entry": "trial", "trial": trial, **columns, "layout": layout, "area_columns": area_columns}
         )
+
+    def add_page(self, page: Page) -> None:
+        """For a stimulus too long to log at once. Its trial's columns then give the number of `pages`."""
+        self._add({"entry": "page", "trial": self.trial, "layout": _layout_of(page)})
 
     def end_stimulus(self) -> None:
         """The trial's gaze is complete, whatever becomes of its questions."""
@@ -61,6 +65,13 @@ class Log:
     ) -> None:
         values = {"question": question, "answer": answer, "correct": correct, "response_ms": response_ms}
         self._add({"entry": "response", "trial": self.trial, "t_us": t_us, **values})
+
+    def revisable_response(
+        self, trial: str, t_us: int, question: str, answer: str, response_ms: float | None
+    ) -> None:
+        """Of a trial's answers to such a question, the table holds only the last."""
+        values = {"question": question, "answer": answer, "response_ms": response_ms}
+        self._add({"entry": "revisable_response", "trial": trial, "t_us": t_us, **values})
 
     def validation(self, t_us: int, kind: str, check: int, point: Mapping[str, Any]) -> None:
         self._add({"entry": "validation", "t_us": t_us, "kind": kind, "check": check, **point})
@@ -113,12 +124,13 @@ class Timeline:
         validations = (
             row | {"accepted": str(row["check"]) in accepted} for row in self._entries["validation"]
         )
+        last_answers = {(row["trial"], row["question"]): row for row in self._entries["revisable_response"]}
         return {
             "trials": table_from_rows("trials", trials),
             "screens": table_from_rows("screens", self._screens),
             "words": _word_table(trials),
             "areas": _area_table(trials),
-            "responses": table_from_rows("responses", self._entries["response"]),
+            "responses": table_from_rows("responses", [*self._entries["response"], *last_answers.values()]),
             "validations": table_from_rows("validations", validations),
             "events": table_from_rows("events", self._entries["event"]).sort("t_us", maintain_order=True),
         }
@@ -147,15 +159,28 @@ class Timeline:
                 ]
                 pages_shown[screen["trial"]] = max(pages_shown[screen["trial"]], screen["page"] + 1)
         ended = {entry["trial"] for entry in self._entries["stimulus_end"]}
+        added: dict[str, list[Entry]] = defaultdict(list)
+        for entry in self._entries["page"]:
+            added[entry["trial"]].append(entry["layout"])
         return [
-            trial
+            {"pages": len(trial["layout"])}
+            | trial
             | spans[trial["trial"]]
-            | {"pages": len(trial["layout"]), "complete": trial["trial"] in ended}
+            | {"complete": trial["trial"] in ended}
             # Words that never appeared must not pass for skipped ones.
-            | {"layout": trial["layout"][: pages_shown[trial["trial"]]]}
+            | {"layout": [*trial["layout"], *added[trial["trial"]]][: pages_shown[trial["trial"]]]}
             for trial in self._entries["trial"]
             if trial["trial"] in spans
         ]
+
+
+def word_table(participant: str | None, trial: str, pages: Sequence[Page]) -> pl.DataFrame:
+    """The rows that these pages will have in the stored `words`."""
+    return _word_table([{"participant": participant, "trial": trial, "layout": list(map(_layout_of, pages))}])
+
+
+def _layout_of(page: Page) -> Entry:
+    return {"words": page.words, "areas": page.areas}
 
 
 def _word_table(trials: Sequence[Entry]) -> pl.DataFrame:

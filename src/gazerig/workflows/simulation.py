@@ -2,18 +2,23 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.document import Document
+from gazerig.core.errors import InputError
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.samples import Samples
 from gazerig.core.scene import Scene
 from gazerig.core.screen import Geometry, Screen
+from gazerig.core.seeds import random_stream
 from gazerig.core.tracker import GazeSource, Tracker
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.synthetic import SyntheticTracker
@@ -75,6 +80,7 @@ class Simulation(Hookup):
         self._lexicon = Lexicon()
         self.topics = Topics((), "en")
         self._has_tastes = self._is_seeking = False
+        self._has_interests = True
 
     def geometry(self, given: Geometry, viewport: Viewport) -> Screen:
         return imagined_screen(given, viewport)
@@ -101,6 +107,27 @@ class Simulation(Hookup):
                 self.topics.interest(block.interest)
         if self._has_tastes:
             self.topics.taste(0, "")  # a corpus without topics is refused now, not mid-run
+
+    def take_interest(self, named: str, query: str, seed: int, participant: str) -> str:
+        """After `prepare`: what a participant who searches freely will look for.
+
+        Unless it is `named`, it is a topic, drawn by its share of the documents that hold the query's words.
+        """
+        self._is_seeking = True
+        if named:
+            return self.topics.interest(named).name
+        try:
+            members = self.topics.members
+        except InputError:  # too few documents to have topics, so the participant just browses
+            self._has_interests = False
+            return ""
+        shares = np.zeros(len(members))
+        with suppress(InputError):  # no document holds the words
+            hits = self.topics.rows_of(query)
+            shares += [np.isin(rows, hits).sum() for rows in members.values()]
+        random = random_stream(self.options.get("seed", seed), participant, "interest")
+        drawn = random.choice(list(members), p=shares / shares.sum() if shares.any() else None)
+        return self.topics.interest(str(drawn)).name
 
     def description(self) -> dict[str, Any]:
         """All that settles the readers and their tracker, ready for JSON."""
@@ -139,7 +166,7 @@ class Simulation(Hookup):
             name,
             traits,
             self._lexicon,
-            lambda named: self.topics.interest(named or taste),
+            (lambda named: self.topics.interest(named or taste)) if self._has_interests else None,
             self.options.get("gain", 1.0),
         )
         is_alone = surroundings.plan_digest is None

@@ -1,0 +1,274 @@
+"""Designs the search screens: a column of results or text, buttons above and below, and a panel at the side.
+
+Lengths are in units of the text's size.
+"""
+
+from bisect import bisect
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from gazerig.core.document import Document
+from gazerig.core.page import Area, Box, Page, Word
+from gazerig.core.scene import Choice, Control, Scene
+from gazerig.presenter.experiment import Style
+from gazerig.presenter.fonts import Font
+from gazerig.presenter.frame import Caption, Frame, Mark, Patch
+from gazerig.presenter.layout import MAX_TEXT_LETTERS, Typesetter, around, paragraphs
+from gazerig.presenter.screens import CONFIRM_KEY, CONTINUE_KEY, NUMBER_KEYS
+from gazerig.presenter.widgets import Button, Drawn, TextBox, Widgets
+
+TASK = "search"
+TERMS_SHOWN, LINKS_SHOWN = 8, 4
+_WIDTH, _HEIGHT = 1920 / 28, 1080 / 28
+_COLUMN_WIDTH, _GUTTER_WIDTH, _PANEL_WIDTH = 42, 4.5, 17
+_RESULT_HEIGHT, _TITLE_HEIGHT, _LINE_HEIGHT, _LINK_HEIGHT = 4.2, 1.45, 1.1, 2.6
+_FAINTEST_UNDERLINE = 0.15
+_LONGEST_TITLE, _OPENING_LETTERS = 1000, 600
+_CUT = "\n\n[The rest of this document is too long to show.]"
+_MARK_SIGNS = {True: "✓", False: "✗", None: "·"}
+
+
+class Link(NamedTuple):
+    """A document in the panel. `sign` stands before it."""
+
+    value: str
+    sign: str
+    document: Document
+    key: str | None = None
+
+
+class SearchScreens:
+    """No text is ever refused. `interest` is the reader's task, and `caveat` is about the model."""
+
+    def __init__(self, style: Style, size_px: tuple[int, int], interest: str, caveat: str) -> None:
+        width_px, height_px = size_px
+        self._unit_px = max(6, round(min(width_px / _WIDTH, height_px / _HEIGHT)))
+        self.typesetter = Typesetter(style.model_copy(update={"font_px": self._unit_px}), size_px)
+        self._widgets = Widgets(self.typesetter)
+        self._interest, self._caveat = interest, caveat
+        left_px = (width_px - self._px(_COLUMN_WIDTH + _GUTTER_WIDTH + _PANEL_WIDTH)) // 2
+        self._column = Box(
+            left_px, self._px(5.4), left_px + self._px(_COLUMN_WIDTH), height_px - self._px(3.6)
+        )
+        self._header = self._column._replace(top_px=self._px(1), bottom_px=self._px(3))
+        self._footer = self._column._replace(
+            top_px=height_px - self._px(2.8), bottom_px=height_px - self._px(1)
+        )
+        panel_px = self._column.right_px + self._px(_GUTTER_WIDTH)
+        self._panel = Box(panel_px, self._px(4), panel_px + self._px(_PANEL_WIDTH), self._footer.bottom_px)
+        rows = int((self._column.bottom_px - self._column.top_px) // self._px(_RESULT_HEIGHT))
+        self.results_per_page = max(1, min(9, rows))
+
+    def is_near_panel(self, x_px: float) -> bool:
+        return x_px > self._panel.left_px - self._px(_GUTTER_WIDTH / 2)
+
+    def pages(self, document: Document) -> list[Page]:
+        readable, most_letters = self.typesetter.body.readable, MAX_TEXT_LETTERS - 2 * _LONGEST_TITLE
+        text = readable(document.text[: most_letters + 1])
+        text = text[:most_letters] + _CUT * (max(len(text), len(document.text)) > most_letters)
+        title = readable(document.title)[:_LONGEST_TITLE]
+        return self.typesetter.flow(paragraphs(text, title), self._column)
+
+    def waiting(self, typed: str, panel: Drawn) -> Frame:
+        """The results screen, in the instant before its list."""
+        box = self._widgets.text_box(TextBox(typed), self._header, "", has_focus=False)
+        return Frame(Scene("blank"), self.typesetter, marks=(*box, *panel.marks))
+
+    def results(
+        self, documents: Sequence[Document], status: str, panel: Drawn, *, has_previous: bool, has_next: bool
+    ) -> Frame:
+        """Without its text box, which `with_query` adds. Results are chosen as "1", "2", ..."""
+        words: list[Word] = []
+        areas, parts = [], []
+        for index, (document, key) in enumerate(zip(documents, NUMBER_KEYS, strict=False)):
+            box = self._row(self._column, index * _RESULT_HEIGHT, _RESULT_HEIGHT - 0.4)
+            lines = self._result_lines(document, box._replace(left_px=box.left_px + self._px(1.6)))
+            for number, line in enumerate(lines, words[-1].line + 1 if words else 0):
+                words += [Word(word.text, word.box, number, index) for word in line]
+            captions = [word for line in lines for word in line]
+            areas.append(Area("title", key, around([word.box for word in captions])))
+            sign = self._widgets.label(key, self._row(box, 0, _TITLE_HEIGHT), self._widgets.faint)
+            parts.append(Drawn((sign, *captions), (Choice(key, box, key),)))
+        paging = [
+            Button(Control.PREVIOUS, "Previous", "left", is_enabled=has_previous),
+            Button(Control.NEXT, "More results", "right", is_enabled=has_next),
+        ]
+        drawn = Drawn.together(
+            [*parts, self._status(status), self._widgets.buttons(paging, self._footer), panel]
+        )
+        scene = Scene("results", Page(tuple(words), tuple(areas)), TASK, 0, None, drawn.choices)
+        return Frame(
+            replace(scene, interest=self._interest), self.typesetter, marks=drawn.marks, paints_page=False
+        )
+
+    def with_query(self, results: Frame, content: TextBox, *, has_focus: bool) -> Frame:
+        """While the box has the focus, keys are for typing, and choose nothing."""
+        prompt = "Type a query and press Enter, or click a document" if has_focus else "Type to search"
+        keys = (
+            "Enter searches · Tab leaves the box"
+            if has_focus
+            else "A number opens a result · Type to search anew"
+        )
+        box = self._widgets.text_box(content, self._header, prompt, has_focus=has_focus)
+        choices = [choice._replace(key=None) if has_focus else choice for choice in results.scene.choices]
+        scene = replace(
+            results.scene,
+            choices=(*choices, Choice(Control.QUERY, self._header)),
+            continue_key=CONFIRM_KEY if has_focus else None,
+        )
+        return replace(results, scene=scene, marks=(*results.marks, *box, self._footnote(keys)))
+
+    def document(
+        self,
+        pages: Sequence[Page],
+        number: int,
+        panel: Drawn,
+        is_relevant: bool | None,
+        weights: Sequence[float] | None,
+    ) -> Frame:
+        """With `weights`, one for each word from 0 to 1, words are underlined."""
+        page, widgets = pages[number], self._widgets
+        top = self._header._replace(top_px=self._header.top_px + self._px(0.2))
+        marking = [
+            Button(Control.RELEVANT, "Relevant", "y", is_relevant is True),
+            Button(Control.NOT_RELEVANT, "Not relevant", "n", is_relevant is False),
+            Button(Control.UNDERLINE, "Underline", "u", weights is not None),
+        ]
+        paging = [
+            Button(Control.PREVIOUS, "Previous", "left", is_enabled=number > 0),
+            Button(Control.NEXT, "Next page", "right", is_enabled=number + 1 < len(pages)),
+        ]
+        underlines = self._underlines(page, weights or ())
+        status = "No word on this page has any weight yet." if weights is not None and not underlines else ""
+        if len(pages) == 1 and all(area.kind == "heading" for area in page.areas):
+            status = "This document has no text."
+        drawn = Drawn.together(
+            [
+                widgets.buttons([Button(Control.RESULTS, "Results", "backspace")], top),
+                widgets.buttons(marking, top, from_right=True),
+                widgets.buttons(paging * (len(pages) > 1), self._footer),
+                self._status(status),
+                Drawn((*underlines, self._footnote(f"Page {number + 1} of {len(pages)}" * (len(pages) > 1)))),
+                panel,
+            ]
+        )
+        scene = Scene("text", page, TASK, number, None, drawn.choices, CONTINUE_KEY, self._interest)
+        return Frame(scene, self.typesetter, marks=drawn.marks)
+
+    def related_panel(self, terms: Sequence[tuple[str, float]], documents: Sequence[Document]) -> Drawn:
+        links = [Link(key, key, document, key) for key, document in zip(NUMBER_KEYS, documents, strict=False)]
+        return self._side(terms, "Related documents", links, "They appear as you read.")
+
+    def opened_panel(
+        self, terms: Sequence[tuple[str, float]], opened: Mapping[str, tuple[Document, bool | None]]
+    ) -> Drawn:
+        """`opened` has each document and its mark, by the value of its choice."""
+        links = [Link(value, _MARK_SIGNS[mark], document) for value, (document, mark) in opened.items()]
+        return self._side(terms, "Opened in this search", links, "Nothing yet.")
+
+    def _side(
+        self, terms: Sequence[tuple[str, float]], heading: str, links: Sequence[Link], if_none: str
+    ) -> Drawn:
+        widgets, panel = self._widgets, self._panel
+        inner = Box(
+            panel.left_px + self._px(0.8), panel.top_px, panel.right_px - self._px(0.8), panel.bottom_px
+        )
+        marks: list[Mark] = [
+            Patch(panel, widgets.raised, self._px(0.3)),
+            widgets.label("Inferred query", self._row(inner, 0.5, 1.6), font=self.typesetter.body),
+            *self._bars(terms[:TERMS_SHOWN], self._row(inner, 2.3, 1.3)),
+            widgets.label(heading, self._row(inner, 13.4, 1.6), font=self.typesetter.body),
+            widgets.label("" if links else if_none, self._row(inner, 15.2, _LINE_HEIGHT), widgets.faint),
+            *self._wrapped(
+                self._caveat, inner._replace(top_px=inner.bottom_px - self._px(2.8)), widgets.faint
+            ),
+        ]
+        parts = [
+            self._link(link, self._row(inner, 15.2 + index * _LINK_HEIGHT, _LINK_HEIGHT - 0.2))
+            for index, link in enumerate(links)
+        ]
+        corner = panel._replace(top_px=self._header.top_px + self._px(0.2), bottom_px=self._header.bottom_px)
+        finish = widgets.buttons([Button(Control.FINISH, "Finish", "escape")], corner, from_right=True)
+        return Drawn.together([Drawn(tuple(marks)), *parts, finish])
+
+    def _bars(self, terms: Sequence[tuple[str, float]], first: Box) -> list[Mark]:
+        widgets, middle_px = self._widgets, round(first.centre_px[0])
+        marks: list[Mark] = [] if terms else [widgets.label("It grows as you read.", first, widgets.faint)]
+        for index, (word, weight) in enumerate(terms):
+            end_px = middle_px + max(2, (first.right_px - middle_px) * weight / terms[0][1])
+            row, bar = self._row(first, 1.3 * index, 1.3), self._row(first, 1.3 * index + 0.4, 0.5)
+            marks.append(widgets.label(word, row._replace(right_px=middle_px - self._px(0.3))))
+            marks.append(
+                Patch(bar._replace(left_px=middle_px, right_px=end_px), widgets.accent, self._px(0.1))
+            )
+        return marks
+
+    def _link(self, link: Link, box: Box) -> Drawn:
+        sign = self._widgets.label(link.sign, self._row(box, 0, _LINE_HEIGHT), self._widgets.faint)
+        within = box._replace(left_px=box.left_px + self._px(1.2))
+        title = self._wrapped(_title_of(link.document), within, self._widgets.accent)
+        return Drawn((sign, *title), (Choice(link.value, box, link.key),))
+
+    def _result_lines(self, document: Document, box: Box) -> list[list[Caption]]:
+        widgets, body = self._widgets, self.typesetter.body
+        title = widgets.label(_title_of(document), self._row(box, 0, _TITLE_HEIGHT), widgets.accent, body)
+        opening = self._wrapped(document.text, box._replace(top_px=title.box.bottom_px), widgets.ink)
+        return [
+            _word_by_word(line) for line in (title._replace(text=title.text or "?"), *opening) if line.text
+        ]
+
+    def _wrapped(self, text: str, box: Box, colour: str) -> list[Caption]:
+        """The start of `text`, on two lines from the top of `box`."""
+        font = self._widgets.font
+        words = font.readable(text[:_OPENING_LETTERS]).split()
+        count = max(1, _words_that_fit(words, font, box.right_px - box.left_px))
+        return [
+            self._widgets.label(" ".join(line), self._row(box, index * _LINE_HEIGHT, _LINE_HEIGHT), colour)
+            for index, line in enumerate((words[:count], words[count:]))
+        ]
+
+    def _underlines(self, page: Page, weights: Sequence[float]) -> list[Mark]:
+        marks: list[Mark] = []
+        for word, weight in zip(page.words, weights, strict=False):
+            if weight >= _FAINTEST_UNDERLINE:
+                top_px = round(word.box.centre_px[1]) + self._px(0.62)
+                line = word.box._replace(top_px=top_px, bottom_px=top_px + max(1, self._px(0.25 * weight)))
+                marks.append(Patch(line, self._widgets.accent))
+        return marks
+
+    def _status(self, text: str) -> Drawn:
+        task = f"Look for: {self._interest}" * bool(self._interest)
+        line = self._row(self._header, 2.3, _LINE_HEIGHT + 0.2)
+        return Drawn(
+            (self._widgets.label("  ·  ".join(filter(None, (task, text))), line, self._widgets.faint),)
+        )
+
+    def _footnote(self, text: str) -> Caption:
+        box = self._footer._replace(left_px=self._footer.right_px - self._widgets.font.width_px(text))
+        return Caption(text, box, self._widgets.font, self._widgets.faint)
+
+    def _row(self, box: Box, down: float, height: float) -> Box:
+        top_px = box.top_px + self._px(down)
+        return box._replace(top_px=top_px, bottom_px=top_px + self._px(height))
+
+    def _px(self, units: float) -> int:
+        return round(units * self._unit_px)
+
+
+def _title_of(document: Document) -> str:
+    return document.title or document.text[:_OPENING_LETTERS] or document.id
+
+
+def _words_that_fit(words: Sequence[str], font: Font, width_px: float) -> int:
+    return bisect(range(len(words)), width_px, key=lambda last: font.measure_px(" ".join(words[: last + 1])))
+
+
+def _word_by_word(line: Caption) -> list[Caption]:
+    """So that each word is drawn in the box that the scene gives for it."""
+    words, left_px = [], line.box.left_px
+    for text in line.text.split():
+        right_px = left_px + line.font.width_px(text)
+        words.append(line._replace(text=text, box=line.box._replace(left_px=left_px, right_px=right_px)))
+        left_px = right_px + line.font.width_px(" ")
+    return words

@@ -1,0 +1,197 @@
+"""Keeps each search's ranking up with what has been read, and stores both."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from gazerig.core.page import Page
+from gazerig.core.ranker import PageGaze, Ranker, Ranking, Reading
+from gazerig.core.samples import Samples
+from gazerig.core.screen import Screen
+from gazerig.gaze.events import Events
+from gazerig.presenter.live_fixations import LiveFixations, Showing
+from gazerig.presenter.stage import Stage, Stopped
+from gazerig.presenter.workers import Worker
+
+MARK_QUESTION = "relevant"
+UPDATE_US = 2_000_000
+_FIRST_LIMIT, _STORED_RANKS = 100, 20
+_LONGEST_LATENCY_US, _STEP_US = 300_000, 4_000
+_MOST_LOOSE_BLOCKS = 200
+
+
+@dataclass(eq=False)
+class Search:
+    """One typed query, which may be empty, and the documents opened under it."""
+
+    number: int
+    typed: str
+    visits: list["Visit"] = field(default_factory=list)
+    ranking: Ranking = field(default_factory=Ranking)
+    limit: int = _FIRST_LIMIT
+    is_stale: bool = True
+
+    @property
+    def name(self) -> str:
+        return f"search {self.number}"
+
+    @property
+    def marks(self) -> dict[int, bool | None]:
+        """For the row of each opened document, the latest first."""
+        marks = dict.fromkeys(visit.reading.row for visit in reversed(self.visits))
+        readings = (visit.reading for visit in self.visits)
+        return marks | {read.row: read.is_relevant for read in readings if read.is_relevant is not None}
+
+
+class Visit:
+    """Gathers the `Reading` of one trial. `shown_us` counts its screens that have ended."""
+
+    def __init__(self, search: Search, trial: str, row: int, pages: Sequence[Page]) -> None:
+        self.search, self.pages, self.reading = search, pages, Reading(trial, row, is_open=True)
+        self.shown_us = 0
+        self._loose: list[Samples] = []
+
+    def show(self, page: int) -> None:
+        if page >= len(self.reading.pages):
+            self._change(pages=tuple(self.pages[: page + 1]))
+
+    def mark(self, is_relevant: bool) -> None:
+        self._change(is_relevant=is_relevant)
+
+    def close(self) -> None:
+        if self.reading.is_open:
+            self._change(is_open=False)
+
+    def add(self, page: int, samples: Samples, events: Events) -> None:
+        self._loose.append(samples)
+        has_page_ended = not len(samples)
+        if len(events.fixations) or has_page_ended or len(self._loose) > _MOST_LOOSE_BLOCKS:
+            stretch, self._loose = PageGaze(page, Samples.concatenate(self._loose), events.fixations), []
+            self._change(gaze=(*self.reading.gaze, stretch))
+
+    def _change(self, **changes: Any) -> None:
+        self.reading = replace(self.reading, **changes)
+        self.search.is_stale = True
+
+
+class Searches:
+    """A `Watcher`. One ranking at a time is with the worker, and the loop only ever asks whether it is done.
+
+    `first_number` and `first_trial` follow on from an earlier sitting.
+    """
+
+    def __init__(
+        self,
+        stage: Stage,
+        ranker: Ranker,
+        worker: Worker,
+        screen: Callable[[], Screen],
+        first_number: int = 1,
+        first_trial: int = 0,
+    ) -> None:
+        self.ranker = ranker
+        self._stage, self._log, self._clock, self._worker = stage, stage.log, stage.rig.clock, worker
+        self._fixations = LiveFixations(screen, ranker.detector_name, self._take_gaze)
+        self._next_number, self._first_trial = first_number, first_trial
+        self._searches: list[Search] = []
+        self._visits: dict[str, Visit] = {}
+        self._on_display: tuple[Visit, int] | None = None  # and since when
+        self._pending: tuple[Search, Future[Ranking]] | None = None
+        self._due_us = 0
+        stage.watchers.append(self)
+
+    def begin(self, typed: str) -> Search:
+        """An empty query under which nothing was opened was no search, and passes its number on."""
+        if self._searches and not (self._searches[-1].typed or self._searches[-1].visits):
+            self._next_number -= 1
+        search = Search(self._next_number, typed)
+        self._next_number += 1
+        self._searches.append(search)
+        self.note(search, "query", text=typed)
+        return search
+
+    def open(self, search: Search, row: int, pages: Sequence[Page]) -> Visit:
+        visit = Visit(search, str(self._first_trial + len(self._visits)), row, pages)
+        self._visits[visit.reading.trial] = visit
+        search.visits.append(visit)
+        self._due_us = self._clock.now_us() + UPDATE_US
+        return visit
+
+    def mark(self, t_us: int, is_relevant: bool) -> None:
+        """Of the document on display. It holds for every opening of it in this search."""
+        assert self._on_display
+        current, onset_us = self._on_display
+        for visit in current.search.visits:
+            if visit.reading.row == current.reading.row:
+                visit.mark(is_relevant)
+                after_ms = (current.shown_us + t_us - onset_us) / 1000 if visit is current else None
+                answer = "Yes" if is_relevant else "No"
+                self._log.revisable_response(visit.reading.trial, t_us, MARK_QUESTION, answer, after_ms)
+        self._due_us = 0
+
+    def settle(self) -> None:
+        """Return once the rankings reflect all that has been read. Gaze is recorded meanwhile."""
+        give_up_us = self._clock.now_us() + _LONGEST_LATENCY_US
+        while self._is_awaiting_gaze() and self._clock.now_us() < give_up_us:
+            self._idle()
+        while self._update(is_due=True):
+            self._idle()
+
+    def note(self, search: Search, kind: str, **detail: Any) -> None:
+        self._log.event(self._clock.now_us(), kind, search.name, **detail)
+
+    def ids_of(self, rows: Sequence[int]) -> list[str]:
+        return [self.ranker.documents[row].id for row in rows]
+
+    def see(self, onset_us: int, trial: str | None, page: int | None) -> None:
+        self._fixations.see(onset_us, trial, page)
+        if self._on_display:
+            visit, since_us = self._on_display
+            visit.shown_us += onset_us - since_us
+        self._on_display = None
+        if trial is not None and page is not None:
+            self._on_display = self._visits[trial], onset_us
+            self._visits[trial].show(page)
+
+    def hear(self, block: Samples, now_us: int) -> None:
+        self._fixations.hear(block, now_us)
+        self._update(is_due=now_us >= self._due_us)
+
+    def finish(self) -> None:
+        self._fixations.finish()
+        for visit in self._visits.values():
+            visit.close()
+        while self._update(is_due=True) and self._pending:
+            self._pending[1].result()
+
+    def _take_gaze(self, showing: Showing, samples: Samples, events: Events) -> None:
+        self._visits[showing.trial].add(showing.page, samples, events)
+
+    def _is_awaiting_gaze(self) -> bool:
+        return bool(self._searches[-1].visits) and not self._fixations.has_caught_up
+
+    def _idle(self) -> None:
+        self._stage.idle_until(self._clock.now_us() + _STEP_US)
+        if self._stage.stop_reason:
+            raise Stopped(self._stage.stop_reason)
+
+    def _update(self, *, is_due: bool) -> bool:
+        """Take a finished ranking, and ask for the next. Returns whether one is being made."""
+        if self._pending and self._pending[1].done():
+            (search, future), self._pending = self._pending, None
+            self._publish(search, future.result())
+        stale = (search for search in self._searches if search.is_stale)
+        if is_due and not self._pending and (wanting := next(stale, None)):
+            wanting.is_stale, self._due_us = False, self._clock.now_us() + UPDATE_US
+            readings = [visit.reading for visit in wanting.visits]
+            job = partial(self.ranker.rank, wanting.typed, readings, wanting.limit)
+            self._pending = wanting, self._worker.submit(job)
+        return self._pending is not None
+
+    def _publish(self, search: Search, ranking: Ranking) -> None:
+        search.ranking = ranking
+        if search.visits:
+            self.note(search, "inferred_query", terms=dict(ranking.terms))
+        self.note(search, "ranking", doc_ids=self.ids_of(ranking.rows[:_STORED_RANKS]))

@@ -1,0 +1,197 @@
+"""Runs the search program and records it."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from gazerig.core.document import Document
+from gazerig.core.errors import InputError
+from gazerig.core.ranker import PageGaze, Ranker, Reading
+from gazerig.core.samples import Samples
+from gazerig.core.screen import Geometry, Screen
+from gazerig.gaze.events import detect_events
+from gazerig.presenter.experiment import Block, Experiment, Style
+from gazerig.presenter.screens import Screens
+from gazerig.presenter.search.program import SearchProgram
+from gazerig.presenter.search.screens import SearchScreens
+from gazerig.presenter.search.searches import Searches
+from gazerig.presenter.stage import Stage
+from gazerig.presenter.widgets import TextBox
+from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.manifest import MANIFEST_NAME, Manifest
+from gazerig.workflows import experiments
+from gazerig.workflows.designs import IRRELEVANT, RELEVANT
+from gazerig.workflows.hookup import Hookup
+from gazerig.workflows.indexing import open_index
+from gazerig.workflows.progress import Progress, quietly
+from gazerig.workflows.queries import query_model
+from gazerig.workflows.search_ranker import GazeRanker
+from gazerig.workflows.simulation import Simulation
+from gazerig.workflows.sitting import open_sitting
+from gazerig.workflows.trackers import find_hookup
+
+DEFAULT_FOLDER = Path("searches")
+
+
+def search(
+    corpus: str | Path | None = None,
+    *,
+    tracker: str,
+    participant: str | None = None,
+    out: str | Path | None = None,
+    query: str | None = None,
+    model: str | Path | None = None,
+    interest: str = "",
+    language: str | None = None,
+    font: str | Path | None = None,
+    headless: bool = False,
+    real_time: bool = False,
+    resume: bool = False,
+    screen: Geometry | None = None,
+    fullscreen: bool | None = None,
+    monitor: int | None = None,
+    gaze_overlay: bool | None = None,
+    operator_monitor: int | None = None,
+    progress: Progress = quietly,
+) -> DataSet:
+    """Let one participant search a corpus, re-rank it by their gaze, and return the recording.
+
+    Each document that is opened is a trial. After Ctrl-C or an error the recording is saved too, and the
+    exception then goes on. The arguments that are not listed are those of `present`.
+
+    Parameters
+    ----------
+    corpus : path, optional
+        By default, the demo's.
+    participant, out : optional
+        By default the first of p01, p02, ... that has no folder in `searches`, and that folder.
+    query : str, optional
+        The first query, where "" offers a varied sample. By default the participant types one.
+    model : path, optional
+        From `train query`. The one that ships was trained on simulated readers.
+    interest : str
+        The task that is shown: a topic of the corpus, or any words. A simulated participant without one
+        takes a topic that suits the query.
+    language : str, optional
+        Of the corpus; by default recognised.
+    font : path, optional
+        For a script that DejaVu Sans lacks.
+    progress : callable
+        Follows the indexing.
+
+    Raises
+    ------
+    InputError
+        Before anything is recorded, if the corpus, the model, a setting or the address cannot be used.
+    TrackerError, StorageError
+        As for `present`.
+    """
+    hookup = find_hookup(tracker)
+    _check_somebody_searches(hookup, headless=headless)
+    if len(query or "") > TextBox.most_letters:
+        raise InputError(f"The query is longer than the limit of {TextBox.most_letters} letters. Shorten it.")
+    with open_sitting(hookup, *_name_and_folder(participant, out, resume=resume), resume=resume) as sitting:
+        trained, index = query_model(model), open_index(corpus, language, progress)
+        # It has no steps of its own. The block tells a simulated participant whose words they will meet.
+        experiment = experiments.adjusted(
+            Experiment(
+                name="gazerig search",
+                language=index.language,
+                style=Style(font=Path(font) if font else None),
+                steps=(Block(documents=1),),
+            ),
+            None,
+            fullscreen=fullscreen,
+            monitor=monitor,
+            gaze_overlay=gaze_overlay,
+            operator_monitor=operator_monitor,
+        )
+        hookup.prepare(experiment, index.documents)
+        if isinstance(hookup, Simulation):
+            interest = hookup.take_interest(interest, query or "", experiment.seed, sitting.participant)
+        ranker = GazeRanker(index, trained, sitting.participant, experiment.seed)
+        _warm_up(ranker)
+
+        room = sitting.open_room(experiment, screen, headless=headless, real_time=real_time)
+        screens = SearchScreens(experiment.style, room.size_px, interest, ranker.caveat)
+        notices = Screens(screens.typesetter, experiment.wording)
+        paused, farewell = (
+            notices.notice(experiment.wording.paused, "pause"),
+            notices.notice(experiment.wording.finished),
+        )
+        settings = {
+            "corpus": corpus and str(Path(corpus).absolute()),
+            "query": query,
+            "interest": interest,
+            "model": {"file": model and str(Path(model).absolute())} | trained.header.model_dump(mode="json"),
+            **experiment.model_dump(mode="json", include={"language", "display", "style", "calibration"}),
+        }
+        sitting.connect(_digest(index.documents), {"search": settings, "tracker_address": tracker})
+        numbers = _next_numbers(sitting.folder) if sitting.earlier else (1, 0)
+        label_of = _labeller(index.documents, interest)
+
+        def program(stage: Stage) -> None:
+            searches = Searches(stage, ranker, sitting.worker(), sitting.screen, *numbers)
+            SearchProgram(stage, screens, searches, label_of).run(query, farewell)
+
+        return sitting.record(program, paused)
+
+
+def _check_somebody_searches(hookup: Hookup, *, headless: bool) -> None:
+    if hookup.recorded:
+        raise InputError("A replay cannot choose what to read. Search with sim, mouse or a real tracker.")
+    if headless and not isinstance(hookup, Simulation):
+        raise InputError("Without a window, nobody could search. Leave out --headless, or use --tracker sim.")
+
+
+def _name_and_folder(participant: str | None, out: str | Path | None, *, resume: bool) -> tuple[str, Path]:
+    if out is not None:
+        is_recording = resume and (Path(out) / MANIFEST_NAME).exists()
+        owner = Manifest.read(Path(out)).participant if is_recording else None
+        return (owner or "p01") if participant is None else participant, Path(out)
+    if resume:
+        raise InputError("--resume needs the recording's folder. Name it with --out.")
+    if participant is None:
+        names = (f"p{number:02d}" for number in count(1))
+    else:
+        stem = re.sub(r"[^\w-]+", "_", str(participant))[:60]
+        names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    name = next(name for name in names if not (DEFAULT_FOLDER / name).exists())
+    return name if participant is None else participant, DEFAULT_FOLDER / name
+
+
+def _warm_up(ranker: Ranker) -> None:
+    """Read a document now, so that no kernel is loaded and no table is built while somebody waits."""
+    row = next(iter(ranker.rank("", [], 1).rows), 0)
+    screen = Screen()
+    (page, *_) = SearchScreens(Style(), (screen.width_px, screen.height_px), "", "").pages(
+        Document("", ranker.documents[row].text[:500] or "empty")
+    )
+    x_px, y_px = np.repeat([word.box.centre_px for word in page.words], 60, axis=0).reshape(-1, 2).T
+    samples = Samples.from_gaze(np.arange(len(x_px)) * 4000, x_px, y_px)
+    gaze = PageGaze(0, samples, detect_events(samples, screen, ranker.detector_name).fixations)
+    ranker.rank("", [Reading("warm-up", row, (page,), (gaze,), is_relevant=True)], 1)
+
+
+def _digest(documents: Sequence[Document]) -> str:
+    return hashlib.sha256(repr([document.id for document in documents]).encode()).hexdigest()[:16]
+
+
+def _next_numbers(folder: Path) -> tuple[int, int]:
+    """Of the next search and the next trial, in a recording that goes on."""
+    stored = open_folder(folder)
+    searches = stored.table("events").filter(kind="query")["value"].n_unique()
+    return searches + 1, max(map(int, stored.table("trials")["trial"]), default=-1) + 1
+
+
+def _labeller(documents: Sequence[Document], interest: str) -> Callable[[Document], str | None]:
+    """Where the task is a topic of the corpus, a trial's label says whether its document is on it."""
+    if not (interest and any(document.topic == interest for document in documents)):
+        return lambda document: None
+    return lambda document: (
+        (RELEVANT if document.topic == interest else IRRELEVANT) if document.topic else None
+    )

@@ -1,0 +1,40 @@
+"""What a recording of `gazerig search` holds of its searches."""
+
+import json
+from typing import Any
+
+import polars as pl
+
+from gazerig.workflows.data import Data, open_data
+
+_COLUMNS: dict[str, Any] = {
+    **dict.fromkeys(("participant", "search", "typed"), pl.String),
+    "terms": pl.List(pl.String),
+    "weights": pl.List(pl.Float64),
+    "ranking": pl.List(pl.String),
+}
+
+
+def searches(data: Data) -> pl.DataFrame:
+    """A row for each search, as it stood at its end.
+
+    Returns
+    -------
+    DataFrame
+        `participant`; `search`, which is the `block` of its trials; the `typed` query; the inferred query's
+        heaviest `terms` and their `weights`; and the `ranking`, as the IDs of the best unopened documents.
+    """
+    events = (
+        open_data(data).table("events").filter(pl.col("kind").is_in(["query", "inferred_query", "ranking"]))
+    )
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for participant, name, kind, text in events.select("participant", "value", "kind", "detail").iter_rows():
+        detail = json.loads(text)
+        row = rows.setdefault((participant, name), {"participant": participant, "search": name})
+        if kind == "query":
+            row.update(typed=detail["text"], terms=[], weights=[], ranking=[])
+        elif kind == "inferred_query":
+            row.update(terms=list(detail["terms"]), weights=list(detail["terms"].values()))
+        else:
+            row.update(ranking=detail["doc_ids"])
+    return pl.DataFrame(list(rows.values()), _COLUMNS)

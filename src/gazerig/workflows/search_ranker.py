@@ -1,0 +1,134 @@
+"""The `Ranker` of `gazerig search`: live gaze goes through the same code as a recording's."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from gazerig.core.document import Document
+from gazerig.core.ranker import Ranking, Reading
+from gazerig.core.samples import Samples
+from gazerig.gaze.events import Events
+from gazerig.proactive.query.evidence import word_evidence
+from gazerig.proactive.query.index import NO_TERM, Index
+from gazerig.proactive.query.model import Query
+from gazerig.proactive.query.ranking import rerank, sample
+from gazerig.proactive.saved import Model
+from gazerig.storage.dataset import DataSet, Source
+from gazerig.storage.log import word_table
+from gazerig.storage.manifest import Manifest
+from gazerig.storage.schema import conform
+from gazerig.workflows.fixations import fixations
+from gazerig.workflows.word_features import in_order, with_pupil
+
+_TERMS_KEPT, _RELATED_KEPT, _LARGEST_SAMPLE = 20, 10, 2000
+_SPARE_FACTORS = (2, 20)  # more rows are asked for than are wanted, since some may be copies
+_CAVEATS = {
+    "simulated": "The model was trained on simulated readers, not on people.",
+    "real": "The model was trained on recordings of people.",
+}
+
+
+class GazeRanker:
+    """Results are the typed query's hits, then other documents like the inferred query.
+
+    Without any hit, a varied sample follows. Of copies of one text, only the first is offered.
+    """
+
+    def __init__(self, index: Index, model: Model, participant: str, seed: int = 0) -> None:
+        self.documents, self.caveat = index.documents, _CAVEATS[model.header.trained_on]
+        self.detector_name: str = model.header.features["detector"]
+        self._index, self._estimator, self._participant = index, model.estimator, participant
+        self._sample = lru_cache(4)(partial(sample, index, seed=seed))
+        self._evidence: dict[Reading, pl.DataFrame] = {}
+
+    def rank(self, typed: str, readings: Sequence[Reading], limit: int) -> Ranking:
+        index, query, seen = self._index, self._infer(readings), [reading.row for reading in readings]
+        has_hits = bool(len(index.columns_in(typed)))
+        alike = lru_cache(partial(rerank, index, "", query, seen))
+        sources: list[Callable[[int], NDArray[np.int64]]] = [
+            partial(rerank, index, typed, query, seen),
+            alike,
+        ]
+        if not has_hits:
+            sources = [alike, lambda count: self._sample(min(count, _LARGEST_SAMPLE))]
+        return Ranking(
+            self._distinct(sources, seen, limit, limit),
+            self._distinct([alike], seen, _RELATED_KEPT, limit),
+            query.terms(index, _TERMS_KEPT),
+            has_hits,
+            partial(self._weights_of, query),
+        )
+
+    def _infer(self, readings: Sequence[Reading]) -> Query:
+        shown = [reading for reading in readings if any(page.words for page in reading.pages)]
+        self._evidence = {
+            reading: self._evidence[reading] if reading in self._evidence else self._evidence_of(reading)
+            for reading in shown
+        }
+        if not shown:
+            return Query(np.zeros(len(self._index.terms)))
+        return self._estimator.infer(
+            pl.concat(self._evidence.values()),
+            self._index,
+            marks={
+                reading.trial: reading.is_relevant for reading in shown if reading.is_relevant is not None
+            },
+            unfinished=next((reading.trial for reading in shown if reading.is_open), None),
+        )
+
+    def _evidence_of(self, reading: Reading) -> pl.DataFrame:
+        data = _as_recording(reading, self._participant)
+        return word_evidence(data.table("words"), with_pupil(in_order(fixations(data)), data), self._index)
+
+    def _distinct(
+        self,
+        sources: Iterable[Callable[[int], NDArray[np.int64]]],
+        seen: Sequence[int],
+        count: int,
+        batch: int,
+    ) -> list[int]:
+        """The first `count` different texts that the sources give, when asked for a few times `batch` rows."""
+        taken = {"", *(_content(self.documents[row]) for row in seen)}
+        rows: list[int] = []
+        for source in sources:
+            for asked in (factor * batch for factor in _SPARE_FACTORS):
+                offered = source(asked).tolist()
+                for row in offered:
+                    if (content := _content(self.documents[row])) not in taken:
+                        taken.add(content)
+                        rows.append(row)
+                    if len(rows) == count:
+                        return rows
+                if len(offered) < asked:
+                    break
+        return rows
+
+    def _weights_of(self, query: Query, words: Sequence[str]) -> NDArray[np.float64]:
+        columns, weights = self._index.columns_of(words), np.zeros(len(words))
+        if (heaviest := query.weights.max(initial=0)) > 0:
+            weights[columns != NO_TERM] = query.weights[columns[columns != NO_TERM]].clip(0) / heaviest
+        return weights
+
+
+def _content(document: Document) -> str:
+    return document.text or document.title
+
+
+def _as_recording(reading: Reading, participant: str) -> DataSet:
+    """The trial so far, with the fixations that were found live."""
+    parts = [Events.empty().fixations, *(stretch.fixations for stretch in reading.gaze)]
+    pages = np.repeat([0, *(stretch.page for stretch in reading.gaze)], list(map(len, parts)))
+    found = pl.DataFrame(np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype))
+    samples = pl.DataFrame(Samples.concatenate([stretch.samples for stretch in reading.gaze]).columns())
+    place = {"participant": pl.lit(participant), "trial": pl.lit(reading.trial)}
+    tables = {
+        "words": word_table(participant, reading.trial, reading.pages),
+        "fixations": conform("fixations", found.with_columns(**place, page=pages).fill_nan(None)),
+        "samples": conform("samples", samples.with_columns(**place)),
+    }
+    parts_of = {name: [table] for name, table in tables.items() if len(table)}
+    return DataSet([Source(Path(), Manifest(simulated=False), lambda name: iter(parts_of.get(name, ())))])
