@@ -82,7 +82,7 @@ def search(
     for found in gazerig.searches(recording).iter_rows(named=True):
         print(f'{found["search"].capitalize()}: "{found["typed"]}"')
         for title, doc_id in trials.filter(block=found["search"]).select("title", "doc_id").iter_rows():
-            print(f"  Opened: {title or doc_id}")
+            print("  Opened:", "".join(filter(str.isprintable, title or doc_id))[:100])
         print(f"  Inferred query: {', '.join(found['terms'][:8]) or 'none'}")
     if settings["model"]["trained_on"] == "simulated":
         print("The model was trained on simulated readers. `gazerig train query` makes your own.")

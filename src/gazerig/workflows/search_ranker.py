@@ -130,5 +130,6 @@ def _as_recording(reading: Reading, participant: str) -> DataSet:
         "fixations": conform("fixations", found.with_columns(**place, page=pages).fill_nan(None)),
         "samples": conform("samples", samples.with_columns(**place)),
     }
-    parts_of = {name: [table] for name, table in tables.items() if len(table)}
+    # The samples are there for the pupil. Without any fixation, they would be searched for some again.
+    parts_of = {name: [tables[name]] for name in (tables if len(found) else ["words"])}
     return DataSet([Source(Path(), Manifest(simulated=False), lambda name: iter(parts_of.get(name, ())))])

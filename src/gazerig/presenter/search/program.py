@@ -56,9 +56,9 @@ class SearchProgram:
             if search.limit <= first + per_page:
                 search.limit, search.is_stale = 2 * search.limit, True
             self._searches.settle()
-            opened = {f"opened {row}": row for row in list(search.marks)[:LINKS_SHOWN]}
             rows = search.ranking.rows[first : first + per_page]
-            frame = self._results(search, first, self._opened_panel(search, opened))
+            offered = {str(number): row for number, row in enumerate(rows, 1)} | _opened(search)
+            frame = self._results(search, first)
             view = ResultsView(self._screens, frame, search.typed, has_focus=is_typing)
             self._stage.hold(view.frame(), interaction=view)
             is_typing = False
@@ -69,20 +69,20 @@ class SearchProgram:
             if view.chosen in (Control.NEXT, Control.PREVIOUS):
                 first += per_page if view.chosen == Control.NEXT else -per_page
                 continue
-            row: int | None = opened[view.chosen] if view.chosen in opened else rows[int(view.chosen) - 1]
+            row: int | None = offered[view.chosen]
             while row is not None:
                 row = self._read(search, row)
             first = 0
             # The last of the gaze is still on its way, and a list must not be reordered once it is shown.
-            self._stage.show(self._screens.waiting(search.typed, self._opened_panel(search, opened)))
+            self._stage.show(self._screens.waiting(search.typed, self._opened_panel(search)))
 
-    def _results(self, search: Search, first: int, panel: Drawn) -> Frame:
+    def _results(self, search: Search, first: int) -> Frame:
         ranked, end = search.ranking.rows, first + self._screens.results_per_page
         rows = ranked[first:end]
         frame = self._screens.results(
             [self._documents[row] for row in rows],
             _status(search, first, len(rows)),
-            panel,
+            self._opened_panel(search),
             has_previous=first > 0,
             has_next=end < len(ranked),
         )
@@ -91,9 +91,9 @@ class SearchProgram:
         self._searches.note(search, "results", first_rank=first, doc_ids=doc_ids, boxes_px=boxes_px)
         return frame
 
-    def _opened_panel(self, search: Search, rows: dict[str, int]) -> Drawn:
+    def _opened_panel(self, search: Search) -> Drawn:
         marks = search.marks
-        opened = {value: (self._documents[row], marks[row]) for value, row in rows.items()}
+        opened = {value: (self._documents[row], marks[row]) for value, row in _opened(search).items()}
         return self._screens.opened_panel(search.ranking.terms, opened)
 
     def _read(self, search: Search, row: int) -> int | None:
@@ -135,6 +135,11 @@ class SearchProgram:
         if self._log.trial is not None:
             self._log.end_stimulus()
             self._log.end_trial()
+
+
+def _opened(search: Search) -> dict[str, int]:
+    """The rows that were opened last, by the values of their choices."""
+    return {f"opened {row}": row for row in list(search.marks)[:LINKS_SHOWN]}
 
 
 def _status(search: Search, first: int, count: int) -> str:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gazerig.core.document import Document
+from gazerig.core.errors import InputError
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.scene import Choice, Control, Scene
 from gazerig.presenter.experiment import Style
@@ -19,10 +20,11 @@ from gazerig.presenter.screens import CONFIRM_KEY, CONTINUE_KEY, NUMBER_KEYS
 from gazerig.presenter.widgets import Button, Drawn, TextBox, Widgets
 
 TASK = "search"
-TERMS_SHOWN, LINKS_SHOWN = 8, 4
+TERMS_SHOWN, LINKS_SHOWN = 8, 5
 _WIDTH, _HEIGHT = 1920 / 28, 1080 / 28
+_LEAST_SIZE_PX = (640, 360)
 _COLUMN_WIDTH, _GUTTER_WIDTH, _PANEL_WIDTH = 42, 4.5, 17
-_RESULT_HEIGHT, _TITLE_HEIGHT, _LINE_HEIGHT, _LINK_HEIGHT = 4.2, 1.45, 1.1, 2.6
+_RESULT_HEIGHT, _TITLE_HEIGHT, _LINE_HEIGHT, _LINK_HEIGHT = 4.1, 1.45, 1.1, 2.6
 _FAINTEST_UNDERLINE = 0.15
 _LONGEST_TITLE, _OPENING_LETTERS = 1000, 600
 _CUT = "\n\n[The rest of this document is too long to show.]"
@@ -43,7 +45,11 @@ class SearchScreens:
 
     def __init__(self, style: Style, size_px: tuple[int, int], interest: str, caveat: str) -> None:
         width_px, height_px = size_px
-        self._unit_px = max(6, round(min(width_px / _WIDTH, height_px / _HEIGHT)))
+        if width_px < _LEAST_SIZE_PX[0] or height_px < _LEAST_SIZE_PX[1]:
+            raise InputError(
+                "A search needs a screen of at least {}x{}. Raise --screen.".format(*_LEAST_SIZE_PX)
+            )
+        self._unit_px = round(min(width_px / _WIDTH, height_px / _HEIGHT))
         self.typesetter = Typesetter(style.model_copy(update={"font_px": self._unit_px}), size_px)
         self._widgets = Widgets(self.typesetter)
         self._interest, self._caveat = interest, caveat
@@ -58,7 +64,7 @@ class SearchScreens:
         panel_px = self._column.right_px + self._px(_GUTTER_WIDTH)
         self._panel = Box(panel_px, self._px(4), panel_px + self._px(_PANEL_WIDTH), self._footer.bottom_px)
         rows = int((self._column.bottom_px - self._column.top_px) // self._px(_RESULT_HEIGHT))
-        self.results_per_page = max(1, min(9, rows))
+        self.results_per_page = min(9, rows)
 
     def is_near_panel(self, x_px: float) -> bool:
         return x_px > self._panel.left_px - self._px(_GUTTER_WIDTH / 2)
@@ -68,7 +74,9 @@ class SearchScreens:
         text = readable(document.text[: most_letters + 1])
         text = text[:most_letters] + _CUT * (max(len(text), len(document.text)) > most_letters)
         title = readable(document.title)[:_LONGEST_TITLE]
-        return self.typesetter.flow(paragraphs(text, title), self._column)
+        # Far enough from the buttons that a look at one is not taken for a drifted look at a line.
+        within = self._column._replace(top_px=self._px(7), bottom_px=self._footer.top_px - self._px(3.6))
+        return self.typesetter.flow(paragraphs(text, title), within)
 
     def waiting(self, typed: str, panel: Drawn) -> Frame:
         """The results screen, in the instant before its list."""
@@ -95,7 +103,12 @@ class SearchScreens:
             Button(Control.NEXT, "More results", "right", is_enabled=has_next),
         ]
         drawn = Drawn.together(
-            [*parts, self._status(status), self._widgets.buttons(paging, self._footer), panel]
+            [
+                *parts,
+                self._status(status, self._row(self._header, 2.3, 1.3)),
+                self._widgets.buttons(paging, self._footer),
+                panel,
+            ]
         )
         scene = Scene("results", Page(tuple(words), tuple(areas)), TASK, 0, None, drawn.choices)
         return Frame(
@@ -140,15 +153,21 @@ class SearchScreens:
             Button(Control.NEXT, "Next page", "right", is_enabled=number + 1 < len(pages)),
         ]
         underlines = self._underlines(page, weights or ())
-        status = "No word on this page has any weight yet." if weights is not None and not underlines else ""
+        status = "No word here has weight yet." if weights is not None and not underlines else ""
         if len(pages) == 1 and all(area.kind == "heading" for area in page.areas):
             status = "This document has no text."
+        left_px, top_px, right_px, bottom_px = self._footer
+        note = (
+            Box(left_px + self._px(14), top_px, right_px - self._px(7), bottom_px)
+            if len(pages) > 1
+            else self._footer
+        )
         drawn = Drawn.together(
             [
                 widgets.buttons([Button(Control.RESULTS, "Results", "backspace")], top),
                 widgets.buttons(marking, top, from_right=True),
                 widgets.buttons(paging * (len(pages) > 1), self._footer),
-                self._status(status),
+                self._status(status, note),
                 Drawn((*underlines, self._footnote(f"Page {number + 1} of {len(pages)}" * (len(pages) > 1)))),
                 panel,
             ]
@@ -237,9 +256,8 @@ class SearchScreens:
                 marks.append(Patch(line, self._widgets.accent))
         return marks
 
-    def _status(self, text: str) -> Drawn:
+    def _status(self, text: str, line: Box) -> Drawn:
         task = f"Look for: {self._interest}" * bool(self._interest)
-        line = self._row(self._header, 2.3, _LINE_HEIGHT + 0.2)
         return Drawn(
             (self._widgets.label("  ·  ".join(filter(None, (task, text))), line, self._widgets.faint),)
         )
