@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import logit
 
-from gazerig.proactive.estimator import Arrays, load_parts, parts_as_arrays
+from gazerig.proactive.estimator import Arrays, StoredByName, load_parts, parts_as_arrays
 from gazerig.proactive.linear import Floats, StandardLinear, fit_logistic
 from gazerig.proactive.query.index import Index, best
 from gazerig.proactive.query.model import QueryModel, marked
-from gazerig.proactive.query.viewing import Search, Viewing, unit
+from gazerig.proactive.query.viewing import READING_CUES, Search, Viewing, unit
 
 TEXT_CUES = ("log_length", "rarity", "rarity_squared")
 GAZE_CUES = ("dwell", "phrase_dwell", "sentence_dwell", "log_visits")
@@ -26,48 +26,50 @@ _TELLING_SHARE = 0.2
 _MOST_TRAINING_WORDS = 20_000
 _NEIGHBOURS, _NEIGHBOUR_WEIGHT = 20, 3.0
 _LEAST_RESEMBLANCE = 0.05
+_USUAL_READINGS = 2.0
 _MARK_LOG_ODDS = 6.0
 
 
-class PassageModel(QueryModel):
+class PassageModel(StoredByName, QueryModel):
     """Three logistic regressions: on how a document was read, on how those like it were, and on each word's gaze."""
 
-    def __init__(self, seed: int = 0) -> None:
-        self.seed = seed
+    STORED = ("usual_", "prior_log_odds_", "blend_")
 
     def fit(self, searches: Sequence[Search]) -> "PassageModel":
         relevant = np.concatenate([search.relevant for search in searches])
         readings = pl.concat(search.viewing.readings for search in searches)
-        self.reading_ = StandardLinear(C=0.1).fit(readings, relevant)
+        self.usual_ = readings.select(READING_CUES).mean().fill_null(0).to_numpy()[0]
+        cues = pl.concat(self._against_own_habit(search.viewing) for search in searches)
+        self.reading_ = StandardLinear(C=0.1).fit(cues, relevant)
         self.prior_log_odds_ = np.array(logit(relevant.mean()))
         words, telling = zip(*map(_telling_words, searches), strict=True)
         step = 1 + sum(map(len, words)) // _MOST_TRAINING_WORDS
         self.attention_ = word_model().fit(pl.concat(words)[::step], np.concatenate(telling)[::step])
-        cues, labels = [], []
+        both, labels = [], []
         for search in searches:
             texts = _Texts(search.viewing, 1.0)
-            cues.append(texts.with_neighbours(texts.pooled(self._gaze_log_odds(search.viewing))))
+            both.append(texts.with_neighbours(texts.pooled(self.gaze_log_odds(search.viewing))))
             labels.append(texts.mean_of_readings @ search.relevant > 0.5)
-        self.blend_ = fit_logistic(np.vstack(cues), np.concatenate(labels), 1.0).coef_[0].clip(0)
+        self.blend_ = fit_logistic(np.vstack(both), np.concatenate(labels), 1.0).coef_[0].clip(0)
         return self
 
     def weights(self, viewing: Viewing) -> Floats:
         return self._with_feedback(viewing, {}, None)
 
     def to_arrays(self) -> Arrays:
-        return parts_as_arrays(self._parts) | {"prior_log_odds_": self.prior_log_odds_, "blend_": self.blend_}
+        return super().to_arrays() | parts_as_arrays(self._parts)
 
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        super().load_arrays(arrays)
         self.reading_, self.attention_ = StandardLinear(), word_model()
         load_parts(self._parts, arrays)
-        self.prior_log_odds_, self.blend_ = arrays["prior_log_odds_"], arrays["blend_"]
 
     @property
     def _parts(self) -> dict[str, StandardLinear]:
         return {"reading": self.reading_, "attention": self.attention_}
 
     def _with_feedback(self, viewing: Viewing, marks: Mapping[str, bool], unfinished: str | None) -> Floats:
-        log_odds = self._gaze_log_odds(viewing)
+        log_odds = self.gaze_log_odds(viewing)
         is_open = viewing.readings["trial"].to_numpy() == unfinished
         log_odds[is_open] = log_odds[is_open].clip(0)
         texts = _Texts(viewing, self.attention_.predict_proba(viewing.words)[:, 1])
@@ -76,10 +78,19 @@ class PassageModel(QueryModel):
         blended = np.where(own, texts.with_neighbours(own) @ self.blend_, 0)
         return query_of(texts.vectors, np.tanh(np.where(said, said, blended) / 2), viewing.index)
 
-    def _gaze_log_odds(self, viewing: Viewing) -> Floats:
-        """A page with no fixations may be the tracker's failure, and says nothing."""
-        log_odds = self.reading_.decision_function(viewing.readings) - self.prior_log_odds_
-        return np.where(viewing.readings["share_reached"].is_null(), 0.0, log_odds)
+    def gaze_log_odds(self, viewing: Viewing) -> Floats:
+        """How far gaze moves each reading's odds. A page with no fixations may be the tracker's fault, and gives 0."""
+        log_odds = self.reading_.decision_function(self._against_own_habit(viewing)) - self.prior_log_odds_
+        return np.where(viewing.readings["has_gaze"], log_odds, 0.0)
+
+    def _against_own_habit(self, viewing: Viewing) -> pl.DataFrame:
+        """Readers differ more than their documents do. Until one has read a few, the usual reader stands in."""
+        cues = zip(map(pl.col, READING_CUES), self.usual_, strict=True)
+        return viewing.readings.select(
+            cue
+            - ((cue.sum() + _USUAL_READINGS * usual) / (cue.count() + _USUAL_READINGS)).over("participant")
+            for cue, usual in cues
+        )
 
 
 def word_model(cues: Sequence[str] = (*TEXT_CUES, *GAZE_CUES)) -> StandardLinear:

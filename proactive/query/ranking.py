@@ -13,21 +13,24 @@ from gazerig.proactive.query.model import Query
 
 _CANDIDATES = 1000
 INFERRED_WEIGHT = 10.0
+_INERTIA = 0.5
 _SAMPLE_POOL = 500
 
 
-def combined(
-    bm25: NDArray[Any], top_bm25: float, similarity: NDArray[Any], weight: float = INFERRED_WEIGHT
-) -> Floats:
-    """Scores are added, not ranks, so an unsure query or a slight likeness leaves a clear order as it is."""
-    return bm25 / top_bm25 + weight * similarity
+def combined(bm25: NDArray[Any], similarity: NDArray[Any], weight: float = INFERRED_WEIGHT) -> Floats:
+    """New scores for hits that come best first.
+
+    A hit passes another only by a clear lead in similarity, the more so the further it has to climb. So an unsure
+    query or a slight likeness leaves the order as it is.
+    """
+    return bm25 / bm25[0] - _INERTIA * np.log(np.arange(1, len(bm25) + 1)) + weight * similarity
 
 
 def rerank(index: Index, typed: str, query: Query, seen_rows: Collection[int] = (), limit: int = 10) -> Ints:
     """The best unseen documents among the typed query's first 1,000 hits; if it has none, those like `query`."""
     rows, bm25 = index.search(typed, _CANDIDATES)
     if len(rows):
-        scores = combined(bm25, bm25[0], index.vectors[rows] @ query.weights)
+        scores = combined(bm25, index.vectors[rows] @ query.weights)
         rows = rows[np.argsort(-scores, kind="stable")]
     else:
         rows = best(index.similarity(query.weights), limit + len(seen_rows)).rows

@@ -16,8 +16,10 @@ from gazerig.proactive.word_features import TEXT_FEATURES, WORD_FEATURES
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
 
 TERM_FEATURES = (*WORD_FEATURES, *TEXT_FEATURES)
+READING_CUES = ("log_stay", "log_ms_per_word", "log_ms_per_term", "regressions_per_word")
 _USUAL_FIXATION_MS = 200
-_PHRASE_WORDS, _SENTENCE_WORDS = 5, 21
+_PHRASE_WORDS, _SPAN_WORDS, _SENTENCE_WORDS = 5, 7, 21
+_SETTLED_WORDS = 30  # someone who has fixated this many did not give up at once
 
 _VISITS = pl.col("visits")
 _DWELL_MS = _VISITS * pl.col("totalFixDur")
@@ -44,29 +46,31 @@ class Viewing:
 
     @cached_property
     def readings(self) -> pl.DataFrame:
-        """A row for each trial with gaze on its text, or without. Equal texts have one `text`.
+        """A row for each trial. Equal texts have one `text`, and `share_read` is of the words that gaze passed over.
 
-        The float columns say how it was read, and again as `relative_*` to that reader's others in this search.
-        They are null without a fixation. Pages that were never looked at do not count.
+        `READING_CUES` say how it was read, and are null without a fixation. Each grows with attention, and none with
+        the length of the text, so that a model carries over to other documents.
         """
-        reached = (pl.int_range(pl.len()) + 1).filter(_IS_VIEWED).max()
-        viewed = _IS_VIEWED.sum()
-        features = {
-            "log_words_reached": reached.log(),
-            "share_reached": reached / pl.len(),
-            "share_fixated": viewed / reached,
-            "log_ms_per_word": (_DWELL_MS.sum() / reached).log1p(),
-            "log_fixation_ms": pl.col("meanFixDur").filter(_IS_VIEWED).mean().log1p(),
-            "share_revisited": (_VISITS > 1).sum() / viewed,
+        viewed, first_pass_ms = _IS_VIEWED.sum(), pl.col("firstPassFixDur")
+        # A lone fixation is a stray, or a glance at a page before turning it.
+        is_passed = _IS_VIEWED.cast(pl.Int8).rolling_sum(_SPAN_WORDS, center=True, min_samples=1) >= 2
+        passed = pl.col("is_passed").sum()
+        cues = {
+            "log_stay": (viewed / pl.min_horizontal(pl.len() / 2, _SETTLED_WORDS)).clip(None, 1).log(),
+            "log_ms_per_word": (first_pass_ms.sum() / pl.max_horizontal(passed, viewed)).log1p(),
+            "log_ms_per_term": first_pass_ms.filter(_IS_VIEWED & _HAS_TERM).mean().log1p(),
             "regressions_per_word": pl.col("nRegressFrom").sum() / viewed,
         }
-        texts = self.evidence.group_by(TRIAL_KEY, maintain_order=True).agg(text=pl.col("column"))
-        how = self.evidence.filter(_IS_VIEWED.any().over(PAGE_KEY)).group_by(TRIAL_KEY).agg(**features)
-        own = pl.col(list(features))
         return (
-            texts.with_columns(pl.col("text").hash())
-            .join(how, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
-            .with_columns((own - own.mean().over("participant")).name.prefix("relative_"))
+            self.evidence.with_columns(is_passed=is_passed.over(TRIAL_KEY))
+            .group_by(TRIAL_KEY, maintain_order=True)
+            .agg(
+                *(pl.when(viewed > 0).then(cues[name]).alias(name) for name in READING_CUES),
+                text=pl.col("column"),
+                has_gaze=viewed > 0,
+                share_read=passed / pl.len(),
+            )
+            .with_columns(pl.col("text").hash())
         )
 
     @cached_property
@@ -170,11 +174,14 @@ class Search:
 
     @cached_property
     def _halves(self) -> list[tuple[Viewing, Judged]]:
-        readings = self.viewing.readings.with_columns(relevant=self.relevant)
-        is_first = pl.col("text").is_first_distinct()
-        turn = is_first.cum_sum().over("relevant").first().over("text") % 2 == 0
-        halves = readings.select(turn).to_series().to_numpy()
-        distinct = readings.select(is_first).to_series().to_numpy()
+        readings = (
+            self.viewing.readings.with_columns(
+                relevant=self.relevant, is_new=pl.col("text").is_first_distinct()
+            )
+            .with_columns(turn=pl.col("is_new").cum_sum().over("relevant"))
+            .with_columns(half=pl.col("turn").first().over("text") % 2 == 0)
+        )
+        halves, distinct = readings["half"].to_numpy(), readings["is_new"].to_numpy()
         shown = Judged(self.viewing.vectors(), self.relevant)
         return [
             (self.viewing.of_trials(readings.filter(half)), shown[~half & distinct])

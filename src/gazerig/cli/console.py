@@ -87,6 +87,8 @@ def print_study(result: Mapping[str, Any], *, as_json: bool) -> None:
 def _readable(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float) and 0 < value < 0.0005:
+        return "<0.001"
     if isinstance(value, float):
         return f"{value:,.3f}".rstrip("0").rstrip(".")
     return "unknown" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

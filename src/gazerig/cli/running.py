@@ -38,6 +38,12 @@ def demo(
     if titles := results["title_relevance"]:
         accuracies = ", ".join(f"{name} {scores['accuracy']:.1%}" for name, scores in titles.items())
         print(f"Relevant titles, on held-out readers (simulated data): {accuracies}.")
+    if search := results["search"]:
+        before, after = search["average_precision"].values()
+        print(
+            f'Typing "{search["typed"]}" and meaning {search["meant"]} (simulated data): gaze adds '
+            f"{', '.join(search['inferred'][:4]) or 'nothing'}; average precision {before:.2f}, then {after:.2f}."
+        )
     print(f"Open {out / 'report.html'}")
 
 

@@ -16,6 +16,7 @@ from gazerig.workflows.data import open_data
 from gazerig.workflows.evaluating import evaluate
 from gazerig.workflows.present import present
 from gazerig.workflows.progress import Progress, notes, quietly
+from gazerig.workflows.query_studies.example import search_example
 from gazerig.workflows.report import Findings, write_report
 from gazerig.workflows.simulate import simulate
 
@@ -36,7 +37,7 @@ def demo(
 ) -> dict[str, Any]:
     """Record simulated readers, detect their fixations, and tell reading from skimming on held-out readers.
 
-    Then judge which titles in a list were relevant. Writes `recordings/`, `titles/`,
+    Then judge which titles in a list were relevant, and what a searcher meant by "Rome". Writes `recordings/`, `titles/`,
     `report.html` and `results.json` in the new folder `out`, and returns the
     results. They depend only on `seed` and `corpus`. With `watch`, a window first shows one reader
     reading and skimming in real time; Escape closes it, and the demo goes on.
@@ -56,6 +57,7 @@ def demo(
 
     findings = Findings.of(open_data(folder / "recordings"))
     titles = _title_relevance(folder / "titles", corpus, seed)
+    search = _search_example(corpus, seed)
     results = {
         "data": "simulated",
         "seed": seed,
@@ -64,12 +66,14 @@ def demo(
         "reading_mode": findings.reading_mode and findings.reading_mode.summary(),
         "title_relevance": titles
         and {row["model"]: {name: row[name] for name in METRICS} for row in titles["results"]},
+        "search": search and search["example"],
     }
+    sections = {"Which titles were relevant?": titles, "What was the reader looking for?": search}
     write_report(
         findings,
         folder / "report.html",
         title="gazerig demo",
-        studies={"Which titles were relevant?": titles} if titles else {},
+        studies={heading: study for heading, study in sections.items() if study},
     )
     write_text(folder / "results.json", json.dumps(results, indent=2) + "\n")
     progress(READERS + 1, READERS + 1)
@@ -90,6 +94,14 @@ def _title_relevance(folder: Path, corpus: str | Path | None, seed: int) -> dict
         return evaluate("relevance", lists, models=("hmm", "logistic"), folds=4, seed=seed)
     except InputError as error:  # a small corpus still gets the rest of the demo
         notes.warning(f"Title relevance is left out. {error}")
+        return None
+
+
+def _search_example(corpus: str | Path | None, seed: int) -> dict[str, Any] | None:
+    try:
+        return search_example(corpus, seed)
+    except InputError as error:
+        notes.warning(f"The search example is left out. {error}")
         return None
 
 

@@ -147,7 +147,7 @@ def learnable(searches: Sequence[Search]) -> np.ndarray:
     kinds = {
         bool(relevant)
         for search in searches
-        for relevant in search.relevant[search.viewing.readings["share_reached"].is_not_null().to_numpy()]
+        for relevant in search.relevant[search.viewing.readings["has_gaze"].to_numpy()]
     }
     if len(kinds) < 2:
         found = "no labelled document" if not kinds else f"only {'ir' * (False in kinds)}relevant documents"

@@ -56,7 +56,7 @@ _PUBLISHED = {
     "tape/adhesive": (0.50, 0.18),
     "vision/nervous-system": (0.50, 0.16),
 }
-_PRF_WEIGHTS = (0.3, 1.0, 3.0, 10.0, 100.0)
+_PRF_WEIGHTS = (1.0, 3.0, 10.0, 30.0, 1000.0)
 _GOOD = 0.8
 
 
@@ -72,16 +72,12 @@ class Outing:
         places = rankdata(-scores[:RERANKED], method="ordinal")
         return average_precision(-places, self.task.relevant[SHOWN : SHOWN + RERANKED])
 
-    def similarity(self, query: Floats) -> Floats:
-        assert self.search.unseen is not None
-        return self.search.unseen.vectors @ query
-
     def added(self, query: Floats, weight: float = INFERRED_WEIGHT) -> Floats:
-        scores = self.task.hits.scores
-        return combined(scores[SHOWN:], scores[0], self.similarity(query), weight)
+        return combined(self.task.hits.scores, self.search.judged.vectors @ query, weight)[SHOWN:]
 
     def fused(self, query: Floats, pool: int) -> Floats:
-        by_gaze = rankdata(-self.similarity(query)[:pool], method="ordinal")[:RERANKED]
+        similarity = (self.search.judged.vectors @ query)[SHOWN : SHOWN + pool]
+        by_gaze = rankdata(-similarity, method="ordinal")[:RERANKED]
         return -np.argsort(fuse_ranks(np.arange(len(by_gaze)), by_gaze)).astype(float)
 
 
@@ -138,7 +134,7 @@ def rerank_study(
         training = [done[row].search for row in np.flatnonzero(fold_of != fold)]
         text, gaze = (LearningToLearn(uses_gaze).fit(training) for uses_gaze in (False, True))
         default, best_feedback = (
-            PassageModel(seed).fit(training),
+            PassageModel().fit(training),
             np.nansum(feedback[fold_of != fold], 0).argmax(),
         )
         for row in np.flatnonzero(fold_of == fold):

@@ -16,10 +16,14 @@ def sign_tests(
     results: Sequence[Mapping[str, float]], contrasts: Mapping[tuple[str, str], str | None], unit: str
 ) -> dict[str, Any]:
     """`contrasts` holds the published wins, ties and losses of the first model against the second, if any."""
-    rows = []
-    for pair, published in contrasts.items():
-        *counts, p = sign_test(*([result[name] for result in results] for name in pair))
-        rows.append([" against ".join(pair), *counts, f"{p:.3f}" if p >= 0.001 else "<0.001", published])
+    rows = [
+        [
+            " against ".join(pair),
+            *sign_test(*([result[name] for result in results] for name in pair)),
+            published,
+        ]
+        for pair, published in contrasts.items()
+    ]
     return {
         "title": f"Sign tests over {len(results)} {unit}",
         "columns": ["models", "wins", "ties", "losses", "p", "published"],

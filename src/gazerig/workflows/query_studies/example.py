@@ -1,0 +1,68 @@
+"""One search from start to end: someone types "Rome", means the ancient city, and reads five results."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gazerig.proactive.query.ranking import rerank
+from gazerig.proactive.query.scoring import average_precision
+from gazerig.workflows.progress import quietly
+from gazerig.workflows.queries import query_model
+from gazerig.workflows.query_studies.ambiguous import SHOWN, Ambiguities
+from gazerig.workflows.query_studies.rerank import outings
+from gazerig.workflows.query_studies.searchers import Searchers
+
+_EXAMPLE, _LISTED, _TERMS = "rome/ancient", 8, 8
+
+
+def search_example(corpus: str | Path | None, seed: int) -> dict[str, Any]:
+    """`example`, `tables` and `remarks`. A corpus without Rome gives its first task instead."""
+    searchers = Searchers(corpus, None, None, 1.0, seed)
+    ambiguities = Ambiguities(searchers, seed)
+    index, tasks = ambiguities.index, ambiguities.tasks()
+    task = min((task for task in tasks if task.can_be_scored), key=lambda task: task.name != _EXAMPLE)
+    (outing,) = outings(searchers, ambiguities, [task], 1, quietly)
+    viewing, hits = outing.search.viewing, task.hits.rows
+    query = query_model().estimator.infer(viewing.evidence, index)
+    after = rerank(index, task.typed, query, hits[:SHOWN], limit=len(index.documents))
+    orders = {"bm25": hits[SHOWN:], "default": after[np.isin(after, hits)]}
+    wanted, terms = hits[task.relevant], [term for term, _ in query.terms(index, _TERMS)]
+    precisions = {
+        name: average_precision(-np.arange(len(rows)), np.isin(rows, wanted)) for name, rows in orders.items()
+    }
+
+    def title(row: int) -> str:
+        document = index.documents[row]
+        return "✓ " * int(row in wanted) + (document.title or document.text[:50])
+
+    shares = viewing.readings["share_read"]
+    return {
+        "example": {
+            "typed": task.typed,
+            "meant": task.topic,
+            "inferred": terms,
+            "average_precision": precisions,
+        },
+        "tables": [
+            {
+                "title": f'A simulated reader types "{task.typed}", means {task.topic} (✓), and opens five results',
+                "columns": ["result", "share read"],
+                "rows": [
+                    [title(row), f"{share:.0%}"] for row, share in zip(hits[:SHOWN], shares, strict=True)
+                ],
+            },
+            {
+                "title": f"Inferred from the gaze: {', '.join(terms) or 'nothing'}",
+                "words": True,
+                "columns": ["the next results, as they were", "re-ranked"],
+                "rows": [list(map(title, rows)) for rows in zip(*orders.values(), strict=True)][:_LISTED],
+            },
+        ],
+        "remarks": [
+            "The average precision of the unseen results goes from {bm25:.2f} to {default:.2f}. ".format(
+                **precisions
+            )
+            + "This is one simulated search, with a model trained on simulation; gazerig reproduce rerank scores many."
+        ],
+    }
