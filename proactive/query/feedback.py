@@ -9,7 +9,7 @@ linear. Labels of one kind give the centroid, negated if none is relevant; no do
 KCCA is from Hardoon, Szedmak and Shawe-Taylor (2004), and SVM-2K from Farquhar et al. (2005).
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +19,7 @@ from sklearn.svm import SVC
 from gazerig.core.errors import GazerigError, InputError
 
 Floats = NDArray[np.float64]
-View = sparse.csr_array | sparse.csr_matrix | NDArray[np.floating]
+View: TypeAlias = sparse.csr_array | sparse.csr_matrix | NDArray[np.floating]
 
 _NEGLIGIBLE = 1e-9
 
@@ -116,7 +116,7 @@ def svm2k(
     The variables are g₁ = α₁y − β, g₂ = α₂y + β, β = β⁺ − β⁻ and a bound on its size, s = β⁺ + β⁻. In these
     terms each kernel enters the problem once.
     """
-    import clarabel
+    import clarabel  # type: ignore[import-untyped]
 
     count = len(signs)
     g1, g2, beta, size = (

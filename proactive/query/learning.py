@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -74,7 +74,8 @@ class Prior:
 def fit_prior(tasks: Sequence[Task], kappa: float | None = None, lambda_: float | None = None) -> Prior:
     """The most probable α and β.
 
-    A precision that is not given is found by climbing the evidence from 1, in steps of a factor of 4.
+    A precision that is not given is found by climbing the evidence from 1, in steps of a factor of 4. Since each
+    w is taken at its mode, β comes out a little short where κ is small; a ranking needs only its direction.
 
     Raises
     ------
@@ -203,7 +204,7 @@ def _newton_step(
         curvature += design.T @ slope
         systems.append(system)
         responses.append((offset, slope))
-    shared = np.linalg.solve(curvature, pull)
+    shared: NDArray[Any] = np.linalg.solve(curvature, pull)
     return (
         _Point(shared, [(offset - slope @ shared) / kappa for offset, slope in responses]),
         curvature,

@@ -275,7 +275,7 @@ def _folds(groups: ArrayLike | None, order: Indices) -> Indices:
 def _held_out_error(kernel: _Kernel, folds: list[tuple[Floats, Floats]], directions: int) -> float:
     inputs = [(kernel.centred(rows), targets) for rows, targets in folds]
     sums, lengths = [_Sums.of(*fold) for fold in inputs], kernel.lengths()
-    total = [sum(field) for field in zip(*sums, strict=True)]
+    total: list[Any] = [sum(field) for field in zip(*sums, strict=True)]
     error = 0.0
     for (values, targets), held_out in zip(inputs, sums, strict=True):
         rest = _Sums._make(whole - part for whole, part in zip(total, held_out, strict=True))
