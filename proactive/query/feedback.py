@@ -9,7 +9,7 @@ linear. Labels of one kind give the centroid, negated if none is relevant; no do
 KCCA is from Hardoon, Szedmak and Shawe-Taylor (2004), and SVM-2K from Farquhar et al. (2005).
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -92,7 +92,7 @@ def svm2k_weights(
 def gram(view: View) -> Floats:
     """The dot product of every pair of rows."""
     view = view.astype(np.float64, copy=False)
-    products = view @ view.T
+    products: Any = view @ view.T
     return products.toarray() if sparse.issparse(products) else products
 
 

@@ -1,11 +1,8 @@
 """A corpus as stems: TF-IDF vectors for inferred queries, and BM25 for typed ones."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +10,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
 from gazerig.core.document import Document
+from gazerig.proactive.query.terms import count_words, stems_of, words_in
 
 K1, B = 1.2, 0.75
 NO_TERM = -1
-_WORD = re.compile(r"[^\W_]{2,}")
-_STOP_LISTS = {
-    **{"en": "EN_PLUS", "de": "GERMAN", "nl": "DUTCH", "fr": "FRENCH", "es": "SPANISH", "it": "ITALIAN"},
-    **{"pt": "PORTUGUESE", "ru": "RUSSIAN", "sv": "SWEDISH", "nb": "NORWEGIAN", "tr": "TURKISH", "da": "DANISH"},
-}
 
 Ints = NDArray[np.int64]
 
@@ -32,9 +25,9 @@ class Hits(NamedTuple):
     scores: NDArray[Any]
 
 
-def best(scores: NDArray[Any], limit: int) -> Hits:
-    """The highest positive scores. Of equal ones, the earlier row comes first."""
-    rows = np.flatnonzero(scores > 0)
+def best(scores: NDArray[Any], limit: int, above: float = 0) -> Hits:
+    """The highest scores of those `above` a floor. Of equal ones, the earlier row comes first."""
+    rows = np.flatnonzero(scores > above)
     if 0 < limit < len(rows):
         rows = rows[scores[rows] >= np.partition(scores[rows], -limit)[-limit]]
     rows = rows[np.argsort(-scores[rows], kind="stable")][:limit]
@@ -44,23 +37,6 @@ def best(scores: NDArray[Any], limit: int) -> Hits:
 def unit_rows(vectors: csr_array) -> csr_array:
     lengths = np.sqrt(vectors.multiply(vectors).sum(axis=1))
     return csr_array(vectors.multiply(1 / np.where(lengths > 0, lengths, 1)[:, None]))
-
-
-def _stems(words: Sequence[str], language: str) -> list[str]:
-    """A stop word gives ""."""
-    import Stemmer
-    from bm25s import stopwords
-
-    stop = set(getattr(stopwords, f"STOPWORDS_{_STOP_LISTS.get(language)}", ()))
-    try:
-        stems = Stemmer.Stemmer(language).stemWords(words)
-    except KeyError:  # a language that Snowball lacks
-        stems = words
-    return ["" if word in stop else stem for word, stem in zip(words, stems, strict=True)]
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,24 +60,22 @@ class Index:
     bm25: csc_array
 
     @classmethod
-    def build(cls, documents: Sequence[Document], language: str = "en") -> "Index":
-        import bm25s
-
-        texts = [_words(f"{document.title} {document.text}") for document in documents]
-        words = [word for word, _ in Counter(chain.from_iterable(texts)).most_common()]
+    def build(
+        cls,
+        documents: Sequence[Document],
+        language: str = "en",
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> "Index":
+        """`progress` is told how many documents are done, and how many there are."""
+        word_counts, words = count_words(_texts(documents), lambda done: progress(done, len(documents)))
+        stems = stems_of(words, language)
         spelling_of: dict[str, str] = {}
-        stem_of = dict(zip(words, _stems(words, language), strict=True))
-        for word, stem in stem_of.items():
-            spelling_of.setdefault(stem, word)
+        for word in np.argsort(-word_counts.sum(axis=0), kind="stable").tolist():
+            spelling_of.setdefault(stems[word], words[word])
         spelling_of.pop("", None)
         terms = {stem: column for column, stem in enumerate(spelling_of)}
-        columns = [[terms[stem] for word in text if (stem := stem_of[word])] for text in texts]
-        shape = (len(documents), len(terms))
-        scorer = bm25s.BM25(k1=K1, b=B, method="lucene", csc_backend="scipy")
-        made = scorer.build_index_from_ids(list(terms.values()), columns, show_progress=False)
-        # Lucene leaves out the constant factor.
-        bm25 = csc_array((made["data"] * (K1 + 1), made["indices"], made["indptr"]), shape)
-        return cls(documents, language, terms, list(spelling_of.values()), _counted(columns, len(terms)), bm25)
+        by_term = (word_counts @ _word_to_term(stems, terms)).tocsc()
+        return cls(documents, language, terms, list(spelling_of.values()), by_term.tocsr(), _bm25(by_term))
 
     @cached_property
     def idf(self) -> NDArray[np.float64]:
@@ -120,26 +94,33 @@ class Index:
 
     def vectors_of(self, documents: Iterable[Document]) -> csr_array:
         """As `vectors`, for documents from elsewhere. Words that the index lacks are ignored."""
-        texts = [_words(f"{document.title} {document.text}") for document in documents]
-        words = list(set(chain.from_iterable(texts)))
-        column_of = dict(zip(words, self._columns(words), strict=True))
-        columns = [[column for word in text if (column := column_of[word]) != NO_TERM] for text in texts]
-        return self._weighted(_counted(columns, len(self.terms)))
+        word_counts, words = count_words(_texts(documents), lambda done: None)
+        counts = word_counts @ _word_to_term(stems_of(words, self.language), self.terms)
+        return self._weighted(counts.sorted_indices())
 
     def columns_of(self, words: Sequence[str]) -> Ints:
         """The term of each word as it is displayed, or `NO_TERM`. Of "well-known", it is the longer part's."""
-        return np.array(self._columns([max(_words(word), key=len, default="") for word in words]), np.int64)
+        return np.array(self._columns([max(words_in(word), key=len, default="") for word in words]), np.int64)
 
     def columns_in(self, text: str) -> Ints:
         """The terms of a text, in order."""
-        return np.array([column for column in self._columns(_words(text)) if column != NO_TERM], np.int64)
+        return np.array([column for column in self._columns(words_in(text)) if column != NO_TERM], np.int64)
 
     def spelling(self, column: int) -> str:
         return self.spellings[column]
 
     def search(self, text: str, limit: int = 10) -> Hits:
         """The best documents by BM25 that hold any of the text's terms."""
-        return best(self.bm25[:, self.columns_in(text)].sum(axis=1), limit)
+        scores = np.zeros(len(self.documents), np.float32)
+        holders = []
+        for column in self.columns_in(text).tolist():
+            entries = slice(*self.bm25.indptr[column : column + 2])
+            holders.append(self.bm25.indices[entries])
+            np.add.at(scores, holders[-1], self.bm25.data[entries])
+        # Any `limit` documents set a floor under the best, and those with the rarest term set a high one.
+        sample = min((rows for rows in holders if 0 < limit <= len(rows)), key=len, default=None)
+        floor = 0 if sample is None else np.nextafter(np.partition(scores.take(sample), -limit)[-limit], 0)
+        return best(scores, limit, floor)
 
     def similarity(self, weights: NDArray[Any]) -> NDArray[Any]:
         """Every document's vector times `weights`. It is quick when few of them are other than 0."""
@@ -151,15 +132,30 @@ class Index:
         return self.vectors.tocsc()
 
     def _columns(self, words: Sequence[str]) -> list[int]:
-        return [self.terms.get(stem, NO_TERM) for stem in _stems(words, self.language)]
+        return [self.terms.get(stem, NO_TERM) for stem in stems_of(words, self.language)]
 
     def _weighted(self, counts: csr_array) -> csr_array:
-        return unit_rows(csr_array(counts.multiply(self.idf))).astype(np.float32)
+        weights = csr_array(
+            (counts.data * self.idf[counts.indices], counts.indices, counts.indptr), counts.shape
+        )
+        return unit_rows(weights).astype(np.float32)
 
 
-def _counted(columns: Sequence[Sequence[int]], term_count: int) -> csr_array:
-    starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
-    flat = np.fromiter(chain.from_iterable(columns), np.int32, starts[-1])
-    counts = csr_array((np.ones(len(flat), np.float32), flat, starts), (len(columns), term_count))
-    counts.sum_duplicates()
-    return counts
+def _texts(documents: Iterable[Document]) -> Iterable[str]:
+    return (f"{document.title} {document.text}" for document in documents)
+
+
+def _word_to_term(stems: Sequence[str], terms: dict[str, int]) -> csr_array:
+    """(words, terms), with a 1 at each word's term, if it has one."""
+    columns = np.array([terms.get(stem, NO_TERM) for stem in stems], np.int32)
+    rows = np.flatnonzero(columns != NO_TERM).astype(np.int32)
+    return csr_array((np.ones(len(rows), np.float32), (rows, columns[rows])), (len(stems), len(terms)))
+
+
+def _bm25(counts: csc_array) -> csc_array:
+    """Okapi BM25 with Lucene's IDF, which is never negative."""
+    holders, lengths = np.diff(counts.indptr), counts.sum(axis=1)
+    idf = np.log1p((counts.shape[0] - holders + 0.5) / (holders + 0.5)).astype(np.float32)
+    saturation = K1 * (1 - B + B * lengths * len(lengths) / max(lengths.sum(), 1))
+    scores = np.repeat(idf, holders) * counts.data * (K1 + 1) / (counts.data + saturation[counts.indices])
+    return csc_array((scores, counts.indices, counts.indptr), counts.shape)

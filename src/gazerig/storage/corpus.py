@@ -30,12 +30,8 @@ def read_corpus(path: Path) -> list[Document]:
         rows = _folder_rows(path)
     elif plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
         rows = _json_rows(path)
-    elif path.suffix.lower() == ".txt" and "text" not in read_text(path)[:1000].lower():
-        raise InputError(f"{path} is a single text. Give the folder that holds your texts.")
     else:
-        from gazerig.storage.delimited import read_table
-
-        rows = read_table(path, ["text"], _OPTIONAL_FIELDS).cells.iter_rows(named=True)
+        rows = _table_rows(path)
     documents = [_document(row, number) for number, row in enumerate(rows, 1)]
     if not any(document.text for document in documents):
         raise InputError(
@@ -47,6 +43,19 @@ def read_corpus(path: Path) -> list[Document]:
     return documents
 
 
+def corpus_files(path: Path) -> list[Path]:
+    """The files that `read_corpus` reads, in its order."""
+    if not path.is_dir():
+        return [path]
+    return sorted((file for file in path.rglob("*") if _is_text(file, path)), key=lambda file: file.parts)
+
+
+def _is_text(path: Path, folder: Path) -> bool:
+    is_hidden = any(part.startswith(".") for part in path.parts[len(folder.parts) :])
+    is_about_corpus = path.stem.lower() in ("readme", "license", "licence")
+    return plain_suffix(path) in _TEXT_SUFFIXES and path.is_file() and not is_hidden and not is_about_corpus
+
+
 def _document(row: Mapping[str, Any], number: int) -> Document:
     fields = {
         name: str(row[name]).strip() for name in ("text", *_OPTIONAL_FIELDS) if row.get(name) is not None
@@ -55,13 +64,20 @@ def _document(row: Mapping[str, Any], number: int) -> Document:
 
 
 def _folder_rows(folder: Path) -> Iterator[dict[str, str]]:
-    for path in sorted(folder.rglob("*"), key=lambda path: path.parts):
-        relative = path.relative_to(folder)
-        is_hidden = any(part.startswith(".") for part in relative.parts)
-        is_about_corpus = path.stem.lower() in ("readme", "license", "licence")
-        if plain_suffix(path) in _TEXT_SUFFIXES and path.is_file() and not is_hidden and not is_about_corpus:
-            name = relative.as_posix().removesuffix(".gz").rpartition(".")[0]
-            yield {"id": name, "topic": name.rpartition("/")[0], "text": read_text(path)}
+    for path in corpus_files(folder):
+        name = path.relative_to(folder).as_posix().removesuffix(".gz").rpartition(".")[0]
+        yield {"id": name, "topic": name.rpartition("/")[0], "text": read_text(path)}
+
+
+def _table_rows(path: Path) -> Iterator[dict[str, Any]]:
+    from gazerig.storage.delimited import read_table
+
+    try:
+        return read_table(path, ["text"], _OPTIONAL_FIELDS).cells.iter_rows(named=True)
+    except InputError as error:
+        if plain_suffix(path) not in _TEXT_SUFFIXES or not path.is_file():
+            raise
+        raise InputError(f"{error} If it is a single text, give the folder that holds your texts.") from error
 
 
 def _json_rows(path: Path) -> Iterator[dict[str, Any]]:

@@ -1,24 +1,136 @@
-"""A corpus's search index."""
+"""A corpus's search index, kept in the user's cache until the corpus changes.
 
+The cache only saves time. Whatever is wrong with it, the index is built again and the answer is the same.
+"""
+
+import hashlib
+import os
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, partial
+from importlib.metadata import version
 from pathlib import Path
 
+from filelock import FileLock
+from platformdirs import user_cache_path
+
 from gazerig.core.document import Document
+from gazerig.core.errors import StorageError
 from gazerig.fixtures import DEMO_CORPUS
+from gazerig.proactive.query import index_file
 from gazerig.proactive.query.index import Index
 from gazerig.simulator.languages import guess_language, language_of
-from gazerig.storage.corpus import read_corpus
-from gazerig.workflows.progress import Progress, quietly
+from gazerig.storage.corpus import corpus_files, read_corpus
+from gazerig.storage.output import replacing
+from gazerig.storage.text_files import MAX_FILE_BYTES
+from gazerig.workflows.progress import Progress, notes, quietly
+
+MOST_SAVED, MOST_SAVED_BYTES = 20, 2_000_000_000
+_LOCK_WAIT_S = 10
+_BLOCK_BYTES = 1 << 18
 
 
 def open_index(
     corpus: str | Path | None = None, language: str | None = None, progress: Progress = quietly
 ) -> Index:
-    """The index of a corpus, by default the demo's. Its language is recognised unless given."""
-    return index_of(read_corpus(Path(corpus or DEMO_CORPUS)), language)
+    """The index of a corpus, by default the demo's. Its language is recognised unless given.
+
+    The index and a copy of the texts are saved in `index_folder()`, and used for as long as the corpus's files
+    have the same names and contents. `progress` is called only if the index has to be built.
+    """
+    path = Path(corpus or DEMO_CORPUS)
+    language = language_of(language) if language else None
+    saved = index_folder() / f"{_digest((os.path.realpath(path), language))}.index"
+    stamp = _stamp(path)
+    if stamp and (index := _load(saved, stamp)):
+        return index
+    index = index_of(read_corpus(path), language, progress)
+    if stamp and stamp == _stamp(path):  # or else it changed while it was read
+        _save(index, saved, stamp)
+    return index
 
 
-def index_of(documents: Sequence[Document], language: str | None = None) -> Index:
+def index_of(
+    documents: Sequence[Document], language: str | None = None, progress: Progress = quietly
+) -> Index:
     """An index that is not saved."""
+    progress(0, len(documents))
     sample = " ".join(document.text[:2000] for document in documents[:: 1 + len(documents) // 50])
-    return Index.build(documents, language_of(language or guess_language(sample)))
+    return Index.build(documents, language_of(language or guess_language(sample)), progress)
+
+
+def index_folder() -> Path:
+    """Within GAZERIG_CACHE, if that is set, or else the user's cache. It is safe to delete."""
+    return Path(os.environ.get("GAZERIG_CACHE") or user_cache_path("gazerig", appauthor=False), "indexes")
+
+
+def _stamp(corpus: Path) -> str | None:
+    """Stands for all that an index depends on. Dates would miss quick edits and restored files.
+
+    None if the corpus cannot be read, which `read_corpus` will explain.
+    """
+    try:
+        files = corpus_files(corpus)
+        if not all(file.is_file() and file.stat().st_size <= MAX_FILE_BYTES for file in files):
+            return None
+        return _digest(
+            [_code_stamp(), *((file.parts[len(corpus.parts) :], _checksum(file)) for file in files)]
+        )
+    except OSError:
+        return None
+
+
+@cache
+def _code_stamp() -> list[object]:
+    """The sources count as well as the versions, for those who work in a checkout."""
+    sources = sorted(Path(index_file.__file__).parent.glob("*.py"))
+    return [*map(version, ("gazerig", "bm25s", "pystemmer")), *map(_checksum, sources)]
+
+
+def _checksum(path: Path) -> tuple[int, int]:
+    crc = 0
+    with path.open("rb") as file:
+        for block in iter(partial(file.read, _BLOCK_BYTES), b""):
+            crc = zlib.crc32(block, crc)
+        return file.tell(), crc
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
+
+
+def _load(saved: Path, stamp: str) -> Index | None:
+    index = None
+    with suppress(OSError):
+        with saved.open("rb") as file:
+            index = index_file.load_index(file, stamp)
+        os.utime(saved)  # those used longest ago are the first to go
+    return index
+
+
+def _save(index: Index, saved: Path, stamp: str) -> None:
+    try:
+        saved.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(saved.with_name(".lock"), timeout=_LOCK_WAIT_S):
+            _make_room(saved)
+            with replacing(saved) as file:
+                index_file.save_index(index, file, stamp)
+    except (OSError, StorageError, NotImplementedError) as error:  # the last, where a drive has no locks
+        notes.warning(
+            "The index was not saved, so it will be built again next time. "
+            f"GAZERIG_CACHE names another folder for it. {error}"
+        )
+
+
+def _make_room(saved: Path) -> None:
+    """Keep the most recently used of the other indexes. Under the lock, a partial file is one that a crash left."""
+    others = {path: path.stat() for path in saved.parent.glob("*.index") if path != saved}
+    unwanted, kept_bytes = list(saved.parent.glob(".*.index.partial")), 0
+    for place, path in enumerate(sorted(others, key=lambda path: -others[path].st_mtime_ns), 1):
+        kept_bytes += others[path].st_size
+        if place >= MOST_SAVED or kept_bytes > MOST_SAVED_BYTES:
+            unwanted.append(path)
+    for path in unwanted:
+        with suppress(OSError):  # Windows keeps a file that another process is reading
+            path.unlink()
