@@ -14,6 +14,7 @@ import polars as pl
 from harness import Result, best_seconds
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
+from webqamgaze import LAPTOP, write_tables
 
 import gazerig
 from gazerig.proactive.mode.published import BuscherDetector, CampbellDetector
@@ -24,7 +25,6 @@ from gazerig.workflows.reading_mode import mode_table
 
 LIVE_FIXATIONS_PER_S = 2000
 # The participants' own screens were not measured, so this stands for a laptop.
-LAPTOP = gazerig.Screen(1280, 720, 290, 163, 600)
 
 
 def run() -> list[Result]:
@@ -38,7 +38,7 @@ def run() -> list[Result]:
         if "GAZERIG_DATA" not in os.environ:
             print("Skipped WebQAmGaze: GAZERIG_DATA does not name the folder of real data.")
             return results
-        for treatment, real in webqamgaze(Path(os.environ["GAZERIG_DATA"], "webqamgaze"), folder).items():
+        for treatment, real in treatments(Path(os.environ["GAZERIG_DATA"], "webqamgaze"), folder).items():
             results += transfer(simulated, real, treatment)
     return results
 
@@ -59,35 +59,9 @@ def fixations_per_s(detector: ModeDetector, blocks: list[np.ndarray]) -> float:
     return sum(map(len, blocks)) / best_seconds(lambda: [detector.feed(block) for block in blocks])
 
 
-def webqamgaze(source: Path, folder: Path) -> dict[str, pl.DataFrame]:
+def treatments(source: Path, folder: Path) -> dict[str, pl.DataFrame]:
     """Its rows are merged gaze points. They go through our detector, as simulated gaze does, or stand as they are."""
-    people = (
-        pl.read_csv(source / "participants.csv")
-        .filter(
-            pl.col("approved_flag") > 0,
-            pl.col("webgazer_sample_rate") >= 10,
-            pl.col("avg_roi_last_val") > 0,
-            ~pl.any_horizontal("target_error", "fixation_error"),
-        )
-        .select("participant", "set_name")
-    )
-    points = pl.read_csv(source / "gaze_points.csv.gz").filter(
-        pl.col("participant").is_in(people["participant"].to_list())
-    )
-    points = points.rename({"text_id": "trial", "x": "x_px", "y": "y_px"})
-    boxes = people.join(pl.read_csv(source / "word_boxes.csv.gz"), on="set_name", maintain_order="left_right")
-    boxes = boxes.with_columns(trial=pl.col("text").str.strip_suffix("_1280_720"))
-    tables = {
-        "samples": points.drop("duration_ms"),
-        "fixations": points.with_columns(start_ms=pl.col("t_ms") - pl.col("duration_ms")),
-        "words": boxes.join(points, on=["participant", "trial"], how="semi", maintain_order="left"),
-        "labels": pl.read_csv(source / "trials.csv").select(
-            "participant", trial="text_id", label="condition"
-        ),
-    }
-    paths = {name: folder / f"{name}.csv" for name in tables}
-    for name, table in tables.items():
-        table.write_csv(paths[name])
+    paths = write_tables(source, folder)
     stimuli = {"words": paths["words"], "labels": paths["labels"], "screen": LAPTOP}
     detected = mode_table(gazerig.join(paths["samples"], **stimuli))
     return {

@@ -9,7 +9,9 @@ from rich.table import Table
 
 
 def main(names: list[str]) -> None:
-    available = sorted({path.stem for path in Path(__file__).parent.glob("*.py")} - {"harness", "run"})
+    available = sorted(
+        {path.stem for path in Path(__file__).parent.glob("*.py")} - {"harness", "run", "webqamgaze"}
+    )
     if unknown := set(names) - set(available):
         sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from {', '.join(available)}.")
     for name in names or available:

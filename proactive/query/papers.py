@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.base import clone
 
+from gazerig.core.seeds import random_stream
 from gazerig.proactive.estimator import Arrays, StoredByName
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.feedback import gram
@@ -17,7 +18,15 @@ from gazerig.proactive.query.index import unit_rows
 from gazerig.proactive.query.learning import Task, fit_prior
 from gazerig.proactive.query.model import QueryModel
 from gazerig.proactive.query.pls import KernelPLS
-from gazerig.proactive.query.viewing import TERM_FEATURES, Search, Viewing, term_means, unit
+from gazerig.proactive.query.viewing import (
+    HAS_TERM,
+    IS_VIEWED,
+    TERM_FEATURES,
+    Search,
+    Viewing,
+    term_means,
+    unit,
+)
 from gazerig.proactive.word_features import TEXT_FEATURES
 from gazerig.storage.schema import TRIAL_KEY
 
@@ -29,28 +38,40 @@ class _Regression(QueryModel):
 
     `uses` is "gaze" for all 26 features of the viewed terms, "text" for their four text features, and "displayed"
     for the text features of every term shown.
+
+    The paper averages the features of a repeated term. A mean of many lies near the middle, so a nonlinear model
+    can tell from it how often the term was shown, and that gives the topic away with no help from gaze. Unless
+    `averages_features`, it learns from one word of each term, and its predictions are averaged instead.
     """
 
-    uses = "gaze"
+    uses, averages_features, seed = "gaze", False, 0
 
     def fit(self, searches: Sequence[Search]) -> "_Regression":
-        columns, features = zip(*(self._inputs(search.viewing) for search in searches), strict=True)
-        targets = [unit(search.judged.ideal[shown]) for search, shown in zip(searches, columns, strict=True)]
+        random, features, targets = random_stream(self.seed, "one word of each term"), [], []
+        for search in searches:
+            columns, values = self._inputs(search.viewing)
+            order = random.permutation(len(columns))
+            rows = order[np.unique(columns[order], return_index=True)[1]]
+            features.append(values[rows])
+            targets.append(unit(search.judged.ideal[columns[rows]]))
         groups = np.repeat([search.name for search in searches], list(map(len, targets)))
         self._fit(np.vstack(features), np.concatenate(targets), groups)
         return self
 
     def weights(self, viewing: Viewing, **options: Any) -> Floats:
-        columns, features = self._inputs(viewing)
-        weights = np.zeros(len(viewing.index.terms))
-        if len(columns):
-            weights[columns] = self._predict(features, **options)
-        return unit(weights)
+        (columns, features), term_count = self._inputs(viewing), len(viewing.index.terms)
+        predicted = self._predict(features, **options) if len(columns) else np.zeros(0)
+        return unit(
+            np.bincount(columns, predicted, term_count) / np.bincount(columns, None, term_count).clip(1)
+        )
 
     def _inputs(self, viewing: Viewing) -> tuple[NDArray[np.int64], Floats]:
-        terms = viewing.displayed_terms if self.uses == "displayed" else viewing.terms.filter("viewed")
+        if self.averages_features:
+            rows = viewing.displayed_terms if self.uses == "displayed" else viewing.terms.filter("viewed")
+        else:
+            rows = viewing.evidence.filter(HAS_TERM, IS_VIEWED | (self.uses == "displayed"))
         names = TERM_FEATURES if self.uses == "gaze" else TEXT_FEATURES
-        return terms["column"].to_numpy(), terms.select(names).to_numpy()
+        return rows["column"].to_numpy(), rows.select(names).to_numpy()
 
     def _fit(self, features: Floats, targets: Floats, groups: NDArray[np.str_]) -> None:
         raise NotImplementedError
@@ -61,6 +82,7 @@ class _Regression(QueryModel):
 
 class LeastSquares(StoredByName, _Regression):
     STORED = ("mean_", "scale_", "coef_")
+    averages_features = True
 
     def _fit(self, features: Floats, targets: Floats, groups: NDArray[np.str_]) -> None:
         self.mean_, self.scale_ = _moments(features)
@@ -73,7 +95,10 @@ class LeastSquares(StoredByName, _Regression):
 class KernelRegression(_Regression):
     """Sparse kernel PLS. `weights` takes a smaller number of `directions` too."""
 
-    def __init__(self, directions: int = 26, uses: str = "gaze", seed: int = 0) -> None:
+    def __init__(
+        self, directions: int = 26, uses: str = "gaze", averages_features: bool = False, seed: int = 0
+    ) -> None:
+        self.averages_features = averages_features
         self.directions, self.uses, self.seed = directions, uses, seed
 
     def to_arrays(self) -> Arrays:

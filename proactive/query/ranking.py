@@ -13,7 +13,7 @@ from gazerig.proactive.query.model import Query
 
 _CANDIDATES = 1000
 INFERRED_WEIGHT = 10.0
-_INERTIA = 0.5
+_INERTIA, _RANK_OFFSET = 0.8, 6
 _SAMPLE_POOL = 500
 
 
@@ -23,14 +23,21 @@ def combined(bm25: NDArray[Any], similarity: NDArray[Any], weight: float = INFER
     A hit passes another only by a clear lead in similarity, the more so the further it has to climb. So an unsure
     query or a slight likeness leaves the order as it is.
     """
-    return bm25 / bm25[0] - _INERTIA * np.log(np.arange(1, len(bm25) + 1)) + weight * similarity
+    return bm25 / bm25[0] - _INERTIA * np.log(_RANK_OFFSET + np.arange(len(bm25))) + weight * similarity
+
+
+def beyond(index: Index, typed: str, weights: Floats) -> Floats:
+    """Without the typed terms, which BM25 has already counted."""
+    rest = weights.copy()
+    rest[index.columns_in(typed)] = 0
+    return rest
 
 
 def rerank(index: Index, typed: str, query: Query, seen_rows: Collection[int] = (), limit: int = 10) -> Ints:
     """The best unseen documents among the typed query's first 1,000 hits; if it has none, those like `query`."""
     rows, bm25 = index.search(typed, _CANDIDATES)
     if len(rows):
-        scores = combined(bm25, index.vectors[rows] @ query.weights)
+        scores = combined(bm25, index.vectors[rows] @ beyond(index, typed, query.weights))
         rows = rows[np.argsort(-scores, kind="stable")]
     else:
         rows = best(index.similarity(query.weights), limit + len(seen_rows)).rows

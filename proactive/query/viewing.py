@@ -23,8 +23,8 @@ _SETTLED_WORDS = 30  # someone who has fixated this many did not give up at once
 
 _VISITS = pl.col("visits")
 _DWELL_MS = _VISITS * pl.col("totalFixDur")
-_IS_VIEWED = _VISITS > 0
-_HAS_TERM = pl.col("column") != NO_TERM
+IS_VIEWED = _VISITS > 0
+HAS_TERM = pl.col("column") != NO_TERM
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +51,14 @@ class Viewing:
         `READING_CUES` say how it was read, and are null without a fixation. Each grows with attention, and none with
         the length of the text, so that a model carries over to other documents.
         """
-        viewed, first_pass_ms = _IS_VIEWED.sum(), pl.col("firstPassFixDur")
+        viewed, first_pass_ms = IS_VIEWED.sum(), pl.col("firstPassFixDur")
         # A lone fixation is a stray, or a glance at a page before turning it.
-        is_passed = _IS_VIEWED.cast(pl.Int8).rolling_sum(_SPAN_WORDS, center=True, min_samples=1) >= 2
+        is_passed = IS_VIEWED.cast(pl.Int8).rolling_sum(_SPAN_WORDS, center=True, min_samples=1) >= 2
         passed = pl.col("is_passed").sum()
         cues = {
             "log_stay": (viewed / pl.min_horizontal(pl.len() / 2, _SETTLED_WORDS)).clip(None, 1).log(),
             "log_ms_per_word": (first_pass_ms.sum() / pl.max_horizontal(passed, viewed)).log1p(),
-            "log_ms_per_term": first_pass_ms.filter(_IS_VIEWED & _HAS_TERM).mean().log1p(),
+            "log_ms_per_term": first_pass_ms.filter(IS_VIEWED & HAS_TERM).mean().log1p(),
             "regressions_per_word": pl.col("nRegressFrom").sum() / viewed,
         }
         return (
@@ -85,7 +85,7 @@ class Viewing:
             return dwell.rolling_mean(count, center=True, min_samples=1).over(TRIAL_KEY)
 
         return (
-            self.evidence.filter(_IS_VIEWED.any().over(PAGE_KEY) | ~_IS_VIEWED.any().over(TRIAL_KEY))
+            self.evidence.filter(IS_VIEWED.any().over(PAGE_KEY) | ~IS_VIEWED.any().over(TRIAL_KEY))
             .select(
                 "column",
                 "idf",
@@ -98,7 +98,7 @@ class Viewing:
                 log_visits=_VISITS.log1p(),
             )
             .with_columns(rarity_squared=pl.col("rarity") ** 2)
-            .filter(_HAS_TERM)
+            .filter(HAS_TERM)
         )
 
     def vectors(self, word_weights: Floats | float = 1.0) -> csr_array:
@@ -115,13 +115,13 @@ class Viewing:
 
 def term_means(evidence: pl.DataFrame, by: list[str]) -> pl.DataFrame:
     """The text features of a term that was shown but not viewed are means over its words."""
-    weight = pl.when(_IS_VIEWED.any().over(by)).then(_VISITS).otherwise(1.0)
+    weight = pl.when(IS_VIEWED.any().over(by)).then(_VISITS).otherwise(1.0)
     features = pl.col(TERM_FEATURES)
     return (
-        evidence.filter(_HAS_TERM)
+        evidence.filter(HAS_TERM)
         .with_columns(features * weight, weight=weight)
         .group_by(by)
-        .agg(features.sum(), pl.col("weight").sum(), viewed=_IS_VIEWED.any())
+        .agg(features.sum(), pl.col("weight").sum(), viewed=IS_VIEWED.any())
         .select(*by, "viewed", features / pl.col("weight"))
         .sort(by)
     )

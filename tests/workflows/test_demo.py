@@ -24,6 +24,8 @@ def test_the_demo_tells_reading_from_skimming_and_repeats_exactly(cli, tmp_path)
     assert "Confusion table" in page
     assert results["title_relevance"]["hmm"]["auc"] > 0.6
     assert "Which titles were relevant?" in page
+    assert results["search"]["meant"] == "rome/ancient"
+    assert ", ".join(results["search"]["inferred"]) in page
 
 
 def test_the_demo_runs_on_a_real_corpus(real_data, tmp_path):

@@ -174,6 +174,10 @@ def reproduce(
         bool,
         typer.Option("--strict", help="implicit-query: keep a held-out topic's texts out of all training."),
     ] = False,
+    average_features: Annotated[
+        bool,
+        typer.Option("--average-features", help="implicit-query: average a term's features, as published."),
+    ] = False,
     pool: Annotated[
         int | None, typer.Option(metavar="N", help="rerank: take gaze ranks over this many unseen results.")
     ] = None,
@@ -191,6 +195,7 @@ def reproduce(
             ratings=ratings,
             device=device,
             strict=strict or None,
+            average_features=average_features or None,
             pool=pool,
             out=out,
             progress=progress,

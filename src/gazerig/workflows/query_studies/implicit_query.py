@@ -11,12 +11,11 @@ import numpy as np
 import polars as pl
 
 from gazerig.core.document import Document
-from gazerig.proactive.catalogue import make_query_model
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.feedback import kcca_weights, svm2k_weights, svm_weights
 from gazerig.proactive.query.index import Index
-from gazerig.proactive.query.papers import KernelRegression, gaze_view
-from gazerig.proactive.query.passages import all_shown
+from gazerig.proactive.query.papers import KernelRegression, LeastSquares, gaze_view
+from gazerig.proactive.query.passages import PassageModel, all_shown
 from gazerig.proactive.query.scoring import average_precision, random_average_precision
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
 from gazerig.workflows.designs import JUDGEMENT
@@ -62,12 +61,14 @@ def implicit_query_study(
     settings: str | Path | None = None,
     gain: float = 1.0,
     strict: bool = False,
+    average_features: bool = False,
     seed: int = 0,
     progress: Progress = quietly,
 ) -> dict[str, Any]:
     """Ten simulated readers each judge ten documents for each of ten topics. One topic is left out at a time.
 
     With `strict`, that topic's documents are also taken out of the other topics, where they were distractors.
+    With `average_features`, kernel PLS is given each term's mean features as published, and so how often it was shown.
     `single_reader_scores` and `topics` come with the usual results.
     """
     searchers = Searchers(corpus, device, settings, gain, seed)
@@ -79,7 +80,7 @@ def implicit_query_study(
     pooled, single = {}, {}
     for done, (topic, search) in enumerate(experiment.searches.items(), len(design.errands)):
         progress(done, steps)
-        weighers = _fitted(list(experiment.others(topic, strict=strict)), seed)
+        weighers = _fitted(list(experiment.others(topic, strict=strict)), average_features, seed)
         weighers["ideal"] = lambda _, ideal=search.judged.ideal: ideal  # type: ignore[misc]
         wanted, found = test_topics == topic, []
         alone = search.viewing.evidence.partition_by("participant")
@@ -156,16 +157,20 @@ class _Experiment:
         }
 
 
-def _fitted(training: list[Search], seed: int) -> dict[str, Weigher]:
-    kernel = KernelRegression(52, seed=seed).fit(training)
+def _fitted(training: list[Search], average_features: bool, seed: int) -> dict[str, Weigher]:
+    text, displayed, kernel = (
+        KernelRegression(directions, uses, average_features, seed).fit(training)
+        for directions, uses in ((4, "text"), (4, "displayed"), (52, "gaze"))
+    )
     return {
-        name: make_query_model(name, seed).fit(training).weights
-        for name in ("displayed", "text", "linear", "default")
-    } | {
+        "displayed": displayed.weights,
+        "text": text.weights,
+        "linear": LeastSquares().fit(training).weights,
         "kpls": partial(kernel.weights, directions=26),
         "kpls39": partial(kernel.weights, directions=39),
         "kpls52": kernel.weights,
         "shown": all_shown,
+        "default": PassageModel().fit(training).weights,
     }
 
 

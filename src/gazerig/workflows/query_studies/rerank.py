@@ -16,7 +16,7 @@ from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.learning import fuse_ranks
 from gazerig.proactive.query.papers import LearningToLearn
 from gazerig.proactive.query.passages import PassageModel, all_shown
-from gazerig.proactive.query.ranking import INFERRED_WEIGHT, combined
+from gazerig.proactive.query.ranking import INFERRED_WEIGHT, beyond, combined
 from gazerig.proactive.query.scoring import average_precision
 from gazerig.proactive.query.viewing import Judged, Search, unit
 from gazerig.workflows.progress import Progress, quietly
@@ -73,7 +73,8 @@ class Outing:
         return average_precision(-places, self.task.relevant[SHOWN : SHOWN + RERANKED])
 
     def added(self, query: Floats, weight: float = INFERRED_WEIGHT) -> Floats:
-        return combined(self.task.hits.scores, self.search.judged.vectors @ query, weight)[SHOWN:]
+        similarity = self.search.judged.vectors @ beyond(self.search.viewing.index, self.task.typed, query)
+        return combined(self.task.hits.scores, similarity, weight)[SHOWN:]
 
     def fused(self, query: Floats, pool: int) -> Floats:
         similarity = (self.search.judged.vectors @ query)[SHOWN : SHOWN + pool]
