@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, count, islice
 
 import numpy as np
 import Stemmer
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 _STOP_LISTS = {
@@ -27,7 +28,7 @@ _STOP_LISTS = {
     "tr": "TURKISH",
 }
 _SNOWBALL_NAMES = {"nb": "no", "sh": "sr"}
-_TEXTS_AT_ONCE = 500
+_TEXTS_AT_ONCE = 1000
 
 _IDEOGRAPHS = "\u3041-\u30fa\u3400-\u9fff"  # with kana; written without spaces, so each counts as a word
 _LETTER = rf"[^\W_{_IDEOGRAPHS}]"
@@ -61,28 +62,36 @@ def count_words(texts: Iterable[str], progress: Callable[[int], None]) -> tuple[
     Splitting at spaces is far quicker than `words_in`, which therefore sees each distinct piece only once.
     `progress` is told how many texts are done.
     """
-    piece_counts, pieces = _tally(map(str.split, texts), progress)
-    word_counts, words = _tally(map(words_in, pieces), lambda done: None)
-    return piece_counts @ word_counts, words
-
-
-def _tally(lists: Iterable[list[str]], progress: Callable[[int], None]) -> tuple[csr_array, list[str]]:
-    """A row for each list and a column for each distinct item. Repeats are left as entries to be summed."""
+    piece_counts, pieces = _count_pieces(iter(texts), progress)
+    lists = list(map(words_in, pieces))
     column_of: dict[str, int] = defaultdict(count().__next__)
-    lengths, parts = [0], [np.empty(0, np.int32)]
+    columns = np.fromiter(map(column_of.__getitem__, chain.from_iterable(lists)), np.int32)
+    return piece_counts @ _tally(columns, map(len, lists), len(column_of)), list(column_of)
 
-    def measured(items: list[str]) -> list[str]:
-        lengths.append(len(items))
-        return items
 
-    rest = map(measured, lists)
-    for first in rest:
-        items = chain(first, chain.from_iterable(islice(rest, _TEXTS_AT_ONCE - 1)))
-        parts.append(np.fromiter(map(column_of.__getitem__, items), np.int32))
-        progress(len(lengths) - 1)
-    columns = np.concatenate(parts)
-    entries = (np.ones(len(columns), np.float32), columns, np.cumsum(lengths, dtype=np.int32))
-    return csr_array(entries, (len(lengths) - 1, len(column_of))), list(column_of)
+def _count_pieces(texts: Iterator[str], progress: Callable[[int], None]) -> tuple[csr_array, list[str]]:
+    import polars as pl
+
+    kind = pl.Categorical(pl.Categories.random())  # its own, since the shared categories only ever grow
+    pieces = pl.Series(dtype=kind)
+    lengths: list[int] = []
+    while batch := [text.encode(errors="replace") for text in islice(texts, _TEXTS_AT_ONCE)]:
+        lists = pl.Series(batch).cast(pl.String).str.split(" ")
+        pieces.append(lists.explode().cast(kind))
+        lengths += lists.list.len().to_list()
+        progress(len(lengths))
+    # Polars does not promise to number categories in the same order each time.
+    distinct = pieces.unique(maintain_order=True)
+    codes = distinct.to_physical().to_numpy()
+    column_of = np.zeros(codes.max(initial=0) + 1, np.int32)
+    column_of[codes] = np.arange(len(codes))
+    return _tally(column_of[pieces.to_physical().to_numpy()], lengths, len(codes)), distinct.to_list()
+
+
+def _tally(columns: NDArray[np.int32], row_lengths: Iterable[int], width: int) -> csr_array:
+    """A 1 for each of the columns, row after row. A product with it adds up the repeats."""
+    starts = np.cumsum([0, *row_lengths], dtype=np.int32)
+    return csr_array((np.ones(len(columns), np.float32), columns, starts), (len(starts) - 1, width))
 
 
 @cache
