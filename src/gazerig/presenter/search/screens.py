@@ -6,6 +6,8 @@ Lengths are in units of the text's size.
 from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from heapq import nlargest
+from operator import itemgetter
 from typing import NamedTuple
 
 from gazerig.core.document import Document
@@ -25,7 +27,7 @@ _WIDTH, _HEIGHT = 1920 / 28, 1080 / 28
 _LEAST_SIZE_PX = (640, 360)
 _COLUMN_WIDTH, _GUTTER_WIDTH, _PANEL_WIDTH = 42, 4.5, 17
 _RESULT_HEIGHT, _TITLE_HEIGHT, _LINE_HEIGHT, _LINK_HEIGHT = 4.1, 1.45, 1.1, 2.6
-_FAINTEST_UNDERLINE = 0.15
+_FAINTEST_UNDERLINE, _MOST_UNDERLINES = 0.15, 18
 _LONGEST_TITLE, _OPENING_LETTERS = 1000, 600
 _CUT = "\n\n[The rest of this document is too long to show.]"
 _MARK_SIGNS = {True: "✓", False: "✗", None: "·"}
@@ -140,7 +142,7 @@ class SearchScreens:
         is_relevant: bool | None,
         weights: Sequence[float] | None,
     ) -> Frame:
-        """With `weights`, one for each word from 0 to 1, words are underlined."""
+        """With `weights`, one for each word from 0 to 1, the heaviest are underlined."""
         page, widgets = pages[number], self._widgets
         top = self._header._replace(top_px=self._header.top_px + self._px(0.2))
         marking = [
@@ -249,7 +251,8 @@ class SearchScreens:
 
     def _underlines(self, page: Page, weights: Sequence[float]) -> list[Mark]:
         marks: list[Mark] = []
-        for word, weight in zip(page.words, weights, strict=False):
+        weighted = zip(page.words, weights, strict=False)
+        for word, weight in nlargest(_MOST_UNDERLINES, weighted, key=itemgetter(1)):
             if weight >= _FAINTEST_UNDERLINE:
                 top_px = round(word.box.centre_px[1]) + self._px(0.62)
                 line = word.box._replace(top_px=top_px, bottom_px=top_px + max(1, self._px(0.25 * weight)))
