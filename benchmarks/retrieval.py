@@ -44,6 +44,7 @@ def run() -> list[Result]:
                 f"{job}: {ours_s:.2f} s", DOCUMENTS / ours_s, "bm25s", DOCUMENTS / peer_s, "documents/s", 2
             )
 
+        open_index()  # imports and compiles
         peer_open = partial(bm25s.BM25.load, peer_folder, show_progress=False)
         return [
             beside("Read, build and save", build, peer_build, 1),

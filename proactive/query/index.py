@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
 from gazerig.core.document import Document
+from gazerig.proactive.query.postings import best_of_sum
 from gazerig.proactive.query.terms import count_words, stems_of, words_in
 
 K1, B = 1.2, 0.75
@@ -25,9 +26,9 @@ class Hits(NamedTuple):
     scores: NDArray[Any]
 
 
-def best(scores: NDArray[Any], limit: int, above: float = 0) -> Hits:
-    """The highest scores of those `above` a floor. Of equal ones, the earlier row comes first."""
-    rows = np.flatnonzero(scores > above)
+def best(scores: NDArray[Any], limit: int) -> Hits:
+    """The highest positive scores. Of equal ones, the earlier row comes first."""
+    rows = np.flatnonzero(scores > 0)
     if 0 < limit < len(rows):
         rows = rows[scores[rows] >= np.partition(scores[rows], -limit)[-limit]]
     rows = rows[np.argsort(-scores[rows], kind="stable")][:limit]
@@ -111,16 +112,7 @@ class Index:
 
     def search(self, text: str, limit: int = 10) -> Hits:
         """The best documents by BM25 that hold any of the text's terms."""
-        scores = np.zeros(len(self.documents), np.float32)
-        holders = []
-        for column in self.columns_in(text).tolist():
-            entries = slice(*self.bm25.indptr[column : column + 2])
-            holders.append(self.bm25.indices[entries])
-            np.add.at(scores, holders[-1], self.bm25.data[entries])
-        # Any `limit` documents set a floor under the best, and those with the rarest term set a high one.
-        sample = min((rows for rows in holders if 0 < limit <= len(rows)), key=len, default=None)
-        floor = 0 if sample is None else np.nextafter(np.partition(scores.take(sample), -limit)[-limit], 0)
-        return best(scores, limit, floor)
+        return Hits(*best_of_sum(self.bm25, self.columns_in(text), limit))
 
     def similarity(self, weights: NDArray[Any]) -> NDArray[Any]:
         """Every document's vector times `weights`. It is quick when few of them are other than 0."""

@@ -43,11 +43,12 @@ def open_index(
     language = language_of(language) if language else None
     saved = index_folder() / f"{_digest((os.path.realpath(path), language))}.index"
     stamp = _stamp(path)
-    if stamp and (index := _load(saved, stamp)):
-        return index
-    index = index_of(read_corpus(path), language, progress)
-    if stamp and stamp == _stamp(path):  # or else it changed while it was read
-        _save(index, saved, stamp)
+    index = _load(saved, stamp) if stamp else None
+    if index is None:
+        index = index_of(read_corpus(path), language, progress)
+        if stamp and stamp == _stamp(path):  # or else it changed while it was read
+            _save(index, saved, stamp)
+    index.search("")  # compiles now, and not while someone waits for results
     return index
 
 
