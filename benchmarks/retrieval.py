@@ -85,7 +85,7 @@ def _searches(index: Index, peer: bm25s.BM25) -> list[Result]:
         return peer.retrieve(tokenize(query, return_ids=False), k=limit, show_progress=False)
 
     def per_second(search: Callable[[str, int], object], queries: list[str], limit: int) -> float:
-        return len(queries) / best_seconds(lambda: [search(query, limit) for query in queries])
+        return len(queries) / best_seconds(lambda: [search(query, limit) for query in queries], 7)
 
     for length, limit in ((1, 10), (3, 10), (3, 1000), (30, 10)):
         queries = [" ".join(random.choice(words, length)) for words in telling]

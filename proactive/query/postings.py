@@ -1,4 +1,4 @@
-"""The best rows of a sum of sparse columns, found by visiting only those columns' entries.
+"""The best rows of a sum of sparse columns.
 
 A row and its sum travel as one integer key: the bits of the sum above the complement of the row. Positive floats
 sort as their bits do, so the larger of two keys has the higher sum or, failing that, the earlier row.
@@ -17,6 +17,7 @@ Scores = NDArray[np.float32]
 
 _ROW_BITS = 32
 _ROW_MASK = (1 << _ROW_BITS) - 1
+_BLOCK_ROWS = 128  # most blocks hold nothing good enough, and are passed over whole
 
 
 def best_of_sum(matrix: csc_array, columns: Ints, limit: int) -> tuple[Ints, Scores]:
@@ -37,13 +38,23 @@ def _fill_heap(
         for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
             sums[np.uint32(rows[entry])] += values[entry]
     bits = sums.view(np.int32)
-    for column in columns:
-        for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
-            row = np.uint32(rows[entry])
-            key = np.int64(bits[row]) << _ROW_BITS | _ROW_MASK - np.int64(row)
+    for first in range(0, len(bits), _BLOCK_ROWS):
+        block = bits[first : first + _BLOCK_ROWS]
+        if _largest(block) <= heap[0] >> _ROW_BITS:
+            continue
+        for offset in range(len(block)):
+            key = np.int64(block[offset]) << _ROW_BITS | _ROW_MASK - (first + offset)
             if key > heap[0]:
                 _replace_least(heap, key)
-                bits[row] = 0  # so that another column does not offer it again
+
+
+@inlined
+def _largest(block: NDArray[np.int32]) -> np.int32:
+    """Unlike `max()`, this compiles to vector instructions."""
+    largest = np.int32(0)
+    for offset in range(len(block)):
+        largest = max(largest, block[offset])
+    return largest
 
 
 @inlined

@@ -296,3 +296,12 @@ def test_a_single_text_is_told_from_a_table(tmp_path, name):
         open_index(path)
     path.write_bytes(pack(b"id\ttext\nx\tseals\n"))
     assert found(open_index(path), "seal") == ["x"]
+
+
+@pytest.mark.parametrize("limit", [1, 10, 333, 5000])
+def test_the_best_of_many_documents_with_many_ties_are_those_of_a_full_sort(limit):
+    words = np.random.default_rng(0).choice(["seal", "wax", "tape", "run", "the"], (1000, 4))
+    index = built(*map(" ".join, words))
+    scores = index.bm25.toarray()[:, index.columns_in("seal wax")].sum(axis=1)
+    expected = sorted(np.flatnonzero(scores), key=lambda row: -scores[row])[:limit]
+    assert index.search("seal wax", limit).rows.tolist() == expected
