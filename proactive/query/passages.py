@@ -27,7 +27,7 @@ _MOST_TRAINING_WORDS = 20_000
 _NEIGHBOURS, _NEIGHBOUR_WEIGHT = 40, 3.0
 _LEAST_RESEMBLANCE = 0.05
 _USUAL_READINGS = 2.0
-_MARK_LOG_ODDS = 6.0
+_STILL_READING_LOG_ODDS, _MARK_LOG_ODDS = 0.5, 6.0
 
 
 class PassageModel(StoredByName, QueryModel):
@@ -70,8 +70,10 @@ class PassageModel(StoredByName, QueryModel):
 
     def _with_feedback(self, viewing: Viewing, marks: Mapping[str, bool], unfinished: str | None) -> Floats:
         log_odds = self.gaze_log_odds(viewing)
-        is_open = viewing.readings["trial"].to_numpy() == unfinished
-        log_odds[is_open] = log_odds[is_open].clip(0)
+        is_open = (viewing.readings["trial"].to_numpy() == unfinished) & viewing.readings[
+            "has_gaze"
+        ].to_numpy()
+        log_odds[is_open] = log_odds[is_open].clip(_STILL_READING_LOG_ODDS)
         texts = _Texts(viewing, self.attention_.predict_proba(viewing.words)[:, 1])
         said = _MARK_LOG_ODDS * np.sign(texts.mean_of_readings @ marked(viewing, marks))
         own = np.where(said, said, texts.pooled(log_odds))
@@ -151,7 +153,9 @@ class _Texts:
             .group_by("text", "participant", maintain_order=True)
             .max()
         )
-        return np.bincount(each["text"].to_numpy().astype(np.int64), each["log_odds"].to_numpy())
+        return np.bincount(each["text"].to_numpy().astype(np.int64), each["log_odds"].to_numpy()).astype(
+            float
+        )
 
     def with_neighbours(self, log_odds: Floats) -> Floats:
         """Two columns: `log_odds`, and the other texts' votes weighted by their likeness to this one."""

@@ -192,7 +192,7 @@ def test_a_page_without_fixations_says_nothing(index, model):
 def test_a_document_is_not_held_against_while_it_is_still_being_read(index, model):
     begun = dropped(index, 0)
     assert index.similarity(model.infer(begun, index).weights)[0] < 0
-    assert not model.infer(begun, index, unfinished="0").weights.any()
+    assert index.similarity(model.infer(begun, index, unfinished="0").weights)[0] > 0
 
 
 def test_a_quick_second_look_takes_nothing_back(index, model):

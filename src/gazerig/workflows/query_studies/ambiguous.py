@@ -97,7 +97,7 @@ class Ambiguities:
 
     def _hits(self, typed: str) -> Hits:
         rows, scores = self.index.search(typed, _HITS)
-        kept, texts = [], set[str]()
+        kept, texts = list[int](), set[str]()
         for place, document in enumerate(self.index.documents[row] for row in rows):
             if document.text not in texts and (len(kept) >= SHOWN or self._searchers.can_show(document)):
                 kept.append(place)
