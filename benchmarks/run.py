@@ -1,6 +1,8 @@
 """Runs the benchmarks that are named, or all of them, and prints ours, the peer's and the ratio."""
 
+import os
 import sys
+import tempfile
 from importlib import import_module
 from pathlib import Path
 
@@ -28,4 +30,6 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["GAZERIG_CACHE"] = cache  # these indexes must not push out the user's
+        main(sys.argv[1:])

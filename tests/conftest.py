@@ -90,6 +90,14 @@ def desktop():
         server.terminate()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """The tests' indexes must not push out the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GAZERIG_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def no_real_tobii(request, monkeypatch):
     """Unless a device is named, the helper refuses to search for a tracker or to open one."""
