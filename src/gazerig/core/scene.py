@@ -33,6 +33,30 @@ class Control:
     RESULTS, FINISH = "results", "finish"
     RELEVANT, NOT_RELEVANT = "relevant", "not relevant"
     UNDERLINE = "underline"
+    SEARCH, CLOSE, FORGET = "search", "close", "forget"
+
+
+class Picture(NamedTuple):
+    """A picture in an image search. `shows` is what anyone would see in it, never its tags."""
+
+    place: Literal["grid", "popup", "preview", "history", "favourites", "example"]
+    name: str
+    box: Box
+    shows: frozenset[str] = frozenset()
+
+
+class Gallery(NamedTuple):
+    """The pictures of an image search, and the bar that favourites are dragged to.
+
+    `sought` is what the task asks to see in a picture. It is empty if the task names nothing.
+    """
+
+    pictures: tuple[Picture, ...]
+    favourites_bar: Box
+    sought: tuple[str, ...] = ()
+
+    def at(self, place: str) -> list[Picture]:
+        return [picture for picture in self.pictures if picture.place == place]
 
 
 class Choice(NamedTuple):
@@ -64,6 +88,8 @@ class Scene:
     continue_key : str or None
         The key that ends the screen. With neither this nor choices, the screen goes by itself.
         On a list of results, it is there while the text box waits for a query.
+    gallery : Gallery or None
+        Only such a screen is told of the pointer's moves and releases.
     """
 
     kind: SceneKind
@@ -75,23 +101,43 @@ class Scene:
     continue_key: str | None = None
     interest: str = ""
     brightening: float = 0.0
+    gallery: Gallery | None = None
 
     def choice_made_by(self, event: "InputEvent") -> str | None:
         for choice in self.choices:
-            is_clicked = event.position_px is not None and choice.box.contains(*event.position_px)
+            is_clicked = event.kind == "click" and event.is_in(choice.box)
             if is_clicked or (event.kind == "key" and event.value == choice.key):
                 return choice.value
         return None
 
 
 class InputEvent(NamedTuple):
-    """Something that the participant did (key, text, click) or that interrupts them (the rest)."""
+    """Something that the participant did (key to release), or that interrupts them or ends their screen.
+
+    A click is the button going down, so a drag is a click, moves and a release.
+    """
 
     t_us: int
-    kind: Literal["key", "text", "click", "pause", "skip", "overlay", "calibrate", "silence", "quit"]
+    kind: Literal[
+        "key",
+        "text",
+        "click",
+        "move",
+        "release",
+        "pause",
+        "skip",
+        "overlay",
+        "calibrate",
+        "silence",
+        "quit",
+        "over",
+    ]
     value: str = ""
     """A key's name, such as "space" or "3", or the text typed."""
     position_px: tuple[float, float] | None = None
+
+    def is_in(self, box: Box) -> bool:
+        return self.position_px is not None and box.contains(*self.position_px)
 
 
 class Participant(Protocol):

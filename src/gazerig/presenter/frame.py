@@ -63,7 +63,29 @@ class Caption(NamedTuple):
         surface.blit(picture, (left, (top + bottom - self.font.height_px) // 2))
 
 
-Mark = Spot | Stroke | Patch | Caption
+class Photo(NamedTuple):
+    """A picture, as large as fits in the middle of `box`. It is quickest if it has that size already."""
+
+    picture: pygame.Surface
+    box: Box
+
+    def paint(self, surface: pygame.Surface) -> None:
+        picture, room = self.picture, as_rect(self.box)
+        if min(room.width - picture.width, room.height - picture.height) not in (0, 1):
+            picture = pygame.transform.smoothscale(picture, picture.get_rect().fit(room).size)
+        surface.blit(picture, picture.get_rect(center=room.center))
+
+
+class Shade(NamedTuple):
+    """Dims what has been drawn in `box`."""
+
+    box: Box
+
+    def paint(self, surface: pygame.Surface) -> None:
+        surface.fill((90, 90, 90), as_rect(self.box), pygame.BLEND_RGB_MULT)
+
+
+Mark = Spot | Stroke | Patch | Caption | Photo | Shade
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from gazerig.presenter.rig import Rig
 from gazerig.presenter.workers import Outcome
 from gazerig.storage.log import FINISHED, Log
 
-_PARTICIPANT_KINDS = ("key", "text", "click")
+_PARTICIPANT_KINDS = ("key", "text", "click", "move", "release")
 _INTERRUPTIONS = ("pause", "calibrate", "silence")
 _FAREWELL_US = 1_500_000
 
@@ -48,8 +48,11 @@ class Interaction(Protocol):
     def respond(self, event: InputEvent) -> bool:
         """Take a key, character or click. True ends the screen."""
 
-    def frame(self) -> Frame:
-        """Asked after each read of the tracker. Return the same object unless something has changed."""
+    def frame(self) -> Frame | None:
+        """Asked after each read of the tracker. Return the same object unless something has changed.
+
+        None ends the screen, as gaze may do.
+        """
 
 
 class Watcher(Protocol):
@@ -82,7 +85,7 @@ class Stage:
         self._overlay = gaze_overlay
         self._next_overlay_us = 0
         self._due_us: int | None = None
-        self._operator_requests: list[InputEvent] = []
+        self._waiting: list[InputEvent] = []
         self.frame = pause_frame
         self.watchers: list[Watcher] = []
 
@@ -167,7 +170,8 @@ class Stage:
         if self._due_us is not None and onset_us - self._due_us > self.rig.display.frame_us // 2:
             self.log.event(onset_us, "late_frame", kind, late_ms=(onset_us - self._due_us) / 1000)
         self._due_us = None
-        self._set_aside(self.rig.input.discard())
+        waiting, self._waiting = self._waiting, []
+        self._set_aside(waiting + self.rig.input.discard())
         return onset_us
 
     def redraw(self, frame: Frame) -> None:
@@ -190,6 +194,8 @@ class Stage:
                     self._set_aside(events)
                     return event
             if interaction and (frame := interaction.frame()) is not self.frame:
+                if frame is None:
+                    return InputEvent(self.rig.clock.now_us(), "over")
                 self.redraw(frame)
         return None
 
@@ -241,12 +247,15 @@ class Stage:
         return is_key or is_click or bool(scene.choice_made_by(event))
 
     def _set_aside(self, events: list[InputEvent]) -> None:
-        """What the participant did before a screen appeared cannot answer it. The operator still counts."""
+        """What the participant did before a screen appeared cannot answer it. The operator still counts.
+
+        A gallery misses nothing, since its screens change in the middle of a drag or a word.
+        """
         for event in events:
-            if event.kind in _PARTICIPANT_KINDS:
+            if event.kind not in _PARTICIPANT_KINDS or self.frame.scene.gallery:
+                self._waiting.append(event)
+            elif event.kind != "move":
                 self.log.event(event.t_us, "ignored_input", event.value or event.kind)
-            else:
-                self._operator_requests.append(event)
 
     def _prepare(self, frame: Frame) -> None:
         if frame.image is None:
@@ -258,8 +267,8 @@ class Stage:
         self.pump()
         if self.stop_reason:
             raise Stopped(self.stop_reason)
-        if self._operator_requests:
-            events, self._operator_requests = self._operator_requests, []
+        if self._waiting:
+            events, self._waiting = self._waiting, []
             return events
         now_us = self.rig.clock.now_us()
         if self.frame.scene.kind not in SERVICE_KINDS and self._care.is_silent(self):
@@ -278,7 +287,8 @@ class Stage:
 
     def _obey(self, event: InputEvent) -> None:
         position = dict(zip(("x_px", "y_px"), event.position_px or (), strict=False))
-        self.log.event(event.t_us, event.kind, event.value or None, **position)
+        if event.kind != "move":
+            self.log.event(event.t_us, event.kind, event.value or None, **position)
         if event.kind == "quit":
             raise Stopped("escape")
         if event.kind == "overlay":

@@ -1,19 +1,35 @@
 """Text boxes, buttons and labels, for programs that a person steers."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pygame
 
+from gazerig.core.errors import InputError
 from gazerig.core.page import Box
 from gazerig.core.scene import Choice, InputEvent
+from gazerig.presenter.experiment import Style
 from gazerig.presenter.fonts import Font, default_font_path
 from gazerig.presenter.frame import Caption, Mark, Patch
 from gazerig.presenter.layout import Typesetter
 
+LINE_HEIGHT = 1.1
+_WIDTH, _HEIGHT = 1920 / 28, 1080 / 28
+_LEAST_SIZE_PX = (640, 360)
+_LETTERS_A_LINE = 300
 _ACCENT = "#0b5cad"
 _KEY_SIGNS = {"left": "←", "right": "→", "return": "Enter", "escape": "Esc"}
+
+
+def program_typesetter(style: Style, size_px: tuple[int, int]) -> Typesetter:
+    """With text of the size at which a program's screens fit."""
+    width_px, height_px = size_px
+    if width_px < _LEAST_SIZE_PX[0] or height_px < _LEAST_SIZE_PX[1]:
+        raise InputError("A search needs a screen of at least {}x{}. Raise --screen.".format(*_LEAST_SIZE_PX))
+    unit_px = round(min(width_px / _WIDTH, height_px / _HEIGHT))
+    return Typesetter(style.model_copy(update={"font_px": unit_px}), size_px)
 
 
 @dataclass(frozen=True)
@@ -59,7 +75,10 @@ class Drawn(NamedTuple):
 
 
 class Widgets:
-    """Draws controls in a typesetter's colours, in `font`, which is smaller than its text."""
+    """Draws controls in a typesetter's colours, in `font`, which is smaller than its text.
+
+    Lengths without `_px` are in units of the text's size.
+    """
 
     def __init__(self, typesetter: Typesetter) -> None:
         style, self._body = typesetter.style, typesetter.body
@@ -72,10 +91,40 @@ class Widgets:
         self.tint = _blend(self.raised, self.accent, 0.25)
         self._corner_px, self._stroke_px = self.unit_px // 4, max(1, round(self.unit_px / 20))
 
+    def px(self, units: float) -> int:
+        return round(units * self.unit_px)
+
+    def row(self, box: Box, down: float, height: float) -> Box:
+        top_px = box.top_px + self.px(down)
+        return box._replace(top_px=top_px, bottom_px=top_px + self.px(height))
+
     def label(self, text: str, box: Box, colour: str | None = None, font: Font | None = None) -> Caption:
         """Any text, cut to the width of `box`."""
         font = font or self.font
         return Caption(font.shortened(text, box.right_px - box.left_px), box, font, colour or self.ink)
+
+    def wrapped(self, text: str, box: Box, colour: str, line_count: int = 2) -> list[Caption]:
+        """The start of `text`, on so many lines from the top of `box`."""
+        words, lines = self.font.readable(text[: _LETTERS_A_LINE * line_count]).split(), []
+        for _ in range(line_count - 1):
+            count = max(1, _words_that_fit(words, self.font, box.right_px - box.left_px))
+            lines.append(words[:count])
+            words = words[count:]
+        return [
+            self.label(" ".join(line), self.row(box, index * LINE_HEIGHT, LINE_HEIGHT), colour)
+            for index, line in enumerate((*lines, words))
+        ]
+
+    def bars(self, terms: Sequence[tuple[str, float]], first: Box, if_none: str) -> list[Mark]:
+        """A chart of words and their weights, heaviest first, from the row `first` down."""
+        middle_px = round(first.centre_px[0])
+        marks: list[Mark] = [] if terms else [self.label(if_none, first, self.faint)]
+        for index, (word, weight) in enumerate(terms):
+            end_px = middle_px + max(2, (first.right_px - middle_px) * weight / terms[0][1])
+            row, bar = self.row(first, 1.3 * index, 1.3), self.row(first, 1.3 * index + 0.4, 0.5)
+            marks.append(self.label(word, row._replace(right_px=middle_px - self.px(0.3))))
+            marks.append(Patch(bar._replace(left_px=middle_px, right_px=end_px), self.accent, self.px(0.1)))
+        return marks
 
     def text_box(self, content: TextBox, box: Box, placeholder: str, *, has_focus: bool) -> tuple[Mark, ...]:
         """A long text shows its end."""
@@ -130,6 +179,10 @@ class Widgets:
             Caption(_key_sign(button.key), box._replace(left_px=key_px), self._key_font, faint),
         )
         return Drawn(marks, (Choice(button.value, box, button.key),) * button.is_enabled)
+
+
+def _words_that_fit(words: Sequence[str], font: Font, width_px: float) -> int:
+    return bisect(range(len(words)), width_px, key=lambda last: font.measure_px(" ".join(words[: last + 1])))
 
 
 def _key_sign(key: str | None) -> str:

@@ -116,7 +116,7 @@ class Window:
         is_clickable = bool(frame.scene.choices) or frame.scene.kind == "calibration_result"
         pygame.mouse.set_visible(self.always_show_pointer or is_clickable)
         # Held keys and input methods make trouble where nothing is typed.
-        takes_typing = frame.scene.kind in ("form", "results")
+        takes_typing = frame.scene.kind in ("form", "results") or frame.scene.gallery
         (pygame.key.start_text_input if takes_typing else pygame.key.stop_text_input)()
         self._load(frame)
         return self._flip()
@@ -146,6 +146,13 @@ class Window:
             return InputEvent(t_us, "quit")
         if is_here and event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             return InputEvent(t_us, "click", position_px=self._to_stimulus(event.pos))
+        if is_here and self._shown and self._shown.scene.gallery:
+            if event.type == pygame.MOUSEMOTION:
+                return InputEvent(t_us, "move", position_px=self._to_stimulus(event.pos))
+            if event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
+                return InputEvent(t_us, "release", position_px=self._to_stimulus(event.pos))
+            if event.type == pygame.WINDOWLEAVE:
+                return InputEvent(t_us, "move")
         if event.type == pygame.TEXTINPUT:
             return InputEvent(t_us, "text", event.text)
         if event.type != pygame.KEYDOWN:

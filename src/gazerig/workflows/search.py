@@ -1,15 +1,12 @@
 """Runs the search program and records it."""
 
 import hashlib
-import re
 from collections.abc import Callable, Sequence
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from gazerig.core.document import Document
-from gazerig.core.errors import InputError
 from gazerig.core.ranker import PageGaze, Ranker, Reading
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry, Screen
@@ -20,16 +17,14 @@ from gazerig.presenter.search.program import SearchProgram
 from gazerig.presenter.search.screens import SearchScreens
 from gazerig.presenter.search.searches import Searches
 from gazerig.presenter.stage import Stage
-from gazerig.presenter.widgets import TextBox
 from gazerig.storage.dataset import DataSet, open_folder
-from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.workflows import experiments
 from gazerig.workflows.designs import IRRELEVANT, RELEVANT
-from gazerig.workflows.hookup import Hookup
 from gazerig.workflows.indexing import open_index
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.queries import query_model
 from gazerig.workflows.search_ranker import GazeRanker
+from gazerig.workflows.searching import check_query, check_somebody_searches, name_and_folder, next_trial
 from gazerig.workflows.simulation import Simulation
 from gazerig.workflows.sitting import open_sitting
 from gazerig.workflows.trackers import find_hookup
@@ -91,10 +86,11 @@ def search(
         As for `present`.
     """
     hookup = find_hookup(tracker)
-    _check_somebody_searches(hookup, headless=headless)
-    if len(query or "") > TextBox.most_letters:
-        raise InputError(f"The query is longer than the limit of {TextBox.most_letters} letters. Shorten it.")
-    with open_sitting(hookup, *_name_and_folder(participant, out, resume=resume), resume=resume) as sitting:
+    check_query(query)
+    check_somebody_searches(hookup, headless=headless)
+    with open_sitting(
+        hookup, *name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume), resume=resume
+    ) as sitting:
         trained, index = query_model(model), open_index(corpus, language, progress)
         # It has no steps of its own. The block tells a simulated participant whose words they will meet.
         experiment = experiments.adjusted(
@@ -141,29 +137,6 @@ def search(
         return sitting.record(program, paused)
 
 
-def _check_somebody_searches(hookup: Hookup, *, headless: bool) -> None:
-    if hookup.recorded:
-        raise InputError("A replay cannot choose what to read. Search with sim, mouse or a real tracker.")
-    if headless and not isinstance(hookup, Simulation):
-        raise InputError("Without a window, nobody could search. Leave out --headless, or use --tracker sim.")
-
-
-def _name_and_folder(participant: str | None, out: str | Path | None, *, resume: bool) -> tuple[str, Path]:
-    if out is not None:
-        is_recording = resume and (Path(out) / MANIFEST_NAME).exists()
-        owner = Manifest.read(Path(out)).participant if is_recording else None
-        return (owner or "p01") if participant is None else participant, Path(out)
-    if resume:
-        raise InputError("--resume needs the recording's folder. Name it with --out.")
-    if participant is None:
-        names = (f"p{number:02d}" for number in count(1))
-    else:
-        stem = re.sub(r"[^\w-]+", "_", str(participant))[:60]
-        names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    name = next(name for name in names if not (DEFAULT_FOLDER / name).exists())
-    return name if participant is None else participant, DEFAULT_FOLDER / name
-
-
 def _warm_up(ranker: Ranker) -> None:
     """Read a document now, so that no kernel is loaded and no table is built while somebody waits."""
     row = next(iter(ranker.rank("", [], 1).rows), 0)
@@ -185,7 +158,7 @@ def _next_numbers(folder: Path) -> tuple[int, int]:
     """Of the next search and the next trial, in a recording that goes on."""
     stored = open_folder(folder)
     searches = stored.table("events").filter(kind="query")["value"].n_unique()
-    return searches + 1, max(map(int, stored.table("trials")["trial"]), default=-1) + 1
+    return searches + 1, next_trial(stored)
 
 
 def _labeller(documents: Sequence[Document], interest: str) -> Callable[[Document], str | None]:

@@ -3,7 +3,6 @@
 Lengths are in units of the text's size.
 """
 
-from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from heapq import nlargest
@@ -11,22 +10,18 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from gazerig.core.document import Document
-from gazerig.core.errors import InputError
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.scene import Choice, Control, Scene
 from gazerig.presenter.experiment import Style
-from gazerig.presenter.fonts import Font
 from gazerig.presenter.frame import Caption, Frame, Mark, Patch
-from gazerig.presenter.layout import MAX_TEXT_LETTERS, Typesetter, around, paragraphs
+from gazerig.presenter.layout import MAX_TEXT_LETTERS, around, paragraphs
 from gazerig.presenter.screens import CONFIRM_KEY, CONTINUE_KEY, NUMBER_KEYS
-from gazerig.presenter.widgets import Button, Drawn, TextBox, Widgets
+from gazerig.presenter.widgets import LINE_HEIGHT, Button, Drawn, TextBox, Widgets, program_typesetter
 
 TASK = "search"
 TERMS_SHOWN, LINKS_SHOWN = 8, 5
-_WIDTH, _HEIGHT = 1920 / 28, 1080 / 28
-_LEAST_SIZE_PX = (640, 360)
 _COLUMN_WIDTH, _GUTTER_WIDTH, _PANEL_WIDTH = 42, 4.5, 17
-_RESULT_HEIGHT, _TITLE_HEIGHT, _LINE_HEIGHT, _LINK_HEIGHT = 4.1, 1.45, 1.1, 2.6
+_RESULT_HEIGHT, _TITLE_HEIGHT, _LINK_HEIGHT = 4.1, 1.45, 2.6
 _FAINTEST_UNDERLINE, _MOST_UNDERLINES = 0.15, 18
 _LONGEST_TITLE, _OPENING_LETTERS = 1000, 600
 _CUT = "\n\n[The rest of this document is too long to show.]"
@@ -47,13 +42,9 @@ class SearchScreens:
 
     def __init__(self, style: Style, size_px: tuple[int, int], interest: str, caveat: str) -> None:
         width_px, height_px = size_px
-        if width_px < _LEAST_SIZE_PX[0] or height_px < _LEAST_SIZE_PX[1]:
-            raise InputError(
-                "A search needs a screen of at least {}x{}. Raise --screen.".format(*_LEAST_SIZE_PX)
-            )
-        self._unit_px = round(min(width_px / _WIDTH, height_px / _HEIGHT))
-        self.typesetter = Typesetter(style.model_copy(update={"font_px": self._unit_px}), size_px)
+        self.typesetter = program_typesetter(style, size_px)
         self._widgets = Widgets(self.typesetter)
+        self._px, self._row, self._wrapped = self._widgets.px, self._widgets.row, self._widgets.wrapped
         self._interest, self._caveat = interest, caveat
         left_px = (width_px - self._px(_COLUMN_WIDTH + _GUTTER_WIDTH + _PANEL_WIDTH)) // 2
         self._column = Box(
@@ -198,9 +189,9 @@ class SearchScreens:
         marks: list[Mark] = [
             Patch(panel, widgets.raised, self._px(0.3)),
             widgets.label("Inferred query", self._row(inner, 0.5, 1.6), font=self.typesetter.body),
-            *self._bars(terms[:TERMS_SHOWN], self._row(inner, 2.3, 1.3)),
+            *widgets.bars(terms[:TERMS_SHOWN], self._row(inner, 2.3, 1.3), "It grows as you read."),
             widgets.label(heading, self._row(inner, 13.4, 1.6), font=self.typesetter.body),
-            widgets.label("" if links else if_none, self._row(inner, 15.2, _LINE_HEIGHT), widgets.faint),
+            widgets.label("" if links else if_none, self._row(inner, 15.2, LINE_HEIGHT), widgets.faint),
             *self._wrapped(
                 self._caveat, inner._replace(top_px=inner.bottom_px - self._px(2.8)), widgets.faint
             ),
@@ -213,20 +204,8 @@ class SearchScreens:
         finish = widgets.buttons([Button(Control.FINISH, "Finish", "escape")], corner, from_right=True)
         return Drawn.together([Drawn(tuple(marks)), *parts, finish])
 
-    def _bars(self, terms: Sequence[tuple[str, float]], first: Box) -> list[Mark]:
-        widgets, middle_px = self._widgets, round(first.centre_px[0])
-        marks: list[Mark] = [] if terms else [widgets.label("It grows as you read.", first, widgets.faint)]
-        for index, (word, weight) in enumerate(terms):
-            end_px = middle_px + max(2, (first.right_px - middle_px) * weight / terms[0][1])
-            row, bar = self._row(first, 1.3 * index, 1.3), self._row(first, 1.3 * index + 0.4, 0.5)
-            marks.append(widgets.label(word, row._replace(right_px=middle_px - self._px(0.3))))
-            marks.append(
-                Patch(bar._replace(left_px=middle_px, right_px=end_px), widgets.accent, self._px(0.1))
-            )
-        return marks
-
     def _link(self, link: Link, box: Box) -> Drawn:
-        sign = self._widgets.label(link.sign, self._row(box, 0, _LINE_HEIGHT), self._widgets.faint)
+        sign = self._widgets.label(link.sign, self._row(box, 0, LINE_HEIGHT), self._widgets.faint)
         within = box._replace(left_px=box.left_px + self._px(1.2))
         title = self._wrapped(_title_of(link.document), within, self._widgets.accent)
         return Drawn((sign, *title), (Choice(link.value, box, link.key),))
@@ -237,16 +216,6 @@ class SearchScreens:
         opening = self._wrapped(document.text, box._replace(top_px=title.box.bottom_px), widgets.ink)
         return [
             _word_by_word(line) for line in (title._replace(text=title.text or "?"), *opening) if line.text
-        ]
-
-    def _wrapped(self, text: str, box: Box, colour: str) -> list[Caption]:
-        """The start of `text`, on two lines from the top of `box`."""
-        font = self._widgets.font
-        words = font.readable(text[:_OPENING_LETTERS]).split()
-        count = max(1, _words_that_fit(words, font, box.right_px - box.left_px))
-        return [
-            self._widgets.label(" ".join(line), self._row(box, index * _LINE_HEIGHT, _LINE_HEIGHT), colour)
-            for index, line in enumerate((words[:count], words[count:]))
         ]
 
     def _underlines(self, page: Page, weights: Sequence[float]) -> list[Mark]:
@@ -269,20 +238,9 @@ class SearchScreens:
         box = self._footer._replace(left_px=self._footer.right_px - self._widgets.font.width_px(text))
         return Caption(text, box, self._widgets.font, self._widgets.faint)
 
-    def _row(self, box: Box, down: float, height: float) -> Box:
-        top_px = box.top_px + self._px(down)
-        return box._replace(top_px=top_px, bottom_px=top_px + self._px(height))
-
-    def _px(self, units: float) -> int:
-        return round(units * self._unit_px)
-
 
 def _title_of(document: Document) -> str:
     return document.title or document.text[:_OPENING_LETTERS] or document.id
-
-
-def _words_that_fit(words: Sequence[str], font: Font, width_px: float) -> int:
-    return bisect(range(len(words)), width_px, key=lambda last: font.measure_px(" ".join(words[: last + 1])))
 
 
 def _word_by_word(line: Caption) -> list[Caption]:

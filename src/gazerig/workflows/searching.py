@@ -1,0 +1,48 @@
+"""What the two search programs settle before a sitting."""
+
+import re
+from itertools import count
+from pathlib import Path
+
+from gazerig.core.errors import InputError
+from gazerig.presenter.widgets import TextBox
+from gazerig.storage.dataset import Source
+from gazerig.storage.manifest import MANIFEST_NAME, Manifest
+from gazerig.workflows.hookup import Hookup
+from gazerig.workflows.simulation import Simulation
+
+
+def check_somebody_searches(hookup: Hookup, *, headless: bool) -> None:
+    if hookup.recorded:
+        raise InputError("A replay cannot choose what to open. Search with sim, mouse or a real tracker.")
+    if headless and not isinstance(hookup, Simulation):
+        raise InputError("Without a window, nobody could search. Leave out --headless, or use --tracker sim.")
+
+
+def name_and_folder(
+    participant: str | None, out: str | Path | None, home: Path, *, resume: bool
+) -> tuple[str, Path]:
+    """By default the first of p01, p02, ... that has no folder in `home`, and that folder."""
+    if out is not None:
+        is_recording = resume and (Path(out) / MANIFEST_NAME).exists()
+        owner = Manifest.read(Path(out)).participant if is_recording else None
+        return (owner or "p01") if participant is None else participant, Path(out)
+    if resume:
+        raise InputError("--resume needs the recording's folder. Name it with --out.")
+    if participant is None:
+        names = (f"p{number:02d}" for number in count(1))
+    else:
+        stem = re.sub(r"[^\w-]+", "_", str(participant))[:60]
+        names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    name = next(name for name in names if not (home / name).exists())
+    return name if participant is None else participant, home / name
+
+
+def check_query(query: str | None) -> None:
+    if len(query or "") > TextBox.most_letters:
+        raise InputError(f"The query is longer than the limit of {TextBox.most_letters} letters. Shorten it.")
+
+
+def next_trial(stored: Source) -> int:
+    """In a recording that goes on."""
+    return max(map(int, stored.table("trials")["trial"]), default=-1) + 1
