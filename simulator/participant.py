@@ -11,6 +11,7 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream, reseeded
 from gazerig.simulator.browsing import Browsing, is_search_screen
 from gazerig.simulator.eye import Eye
+from gazerig.simulator.gallery import GalleryBrowsing
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.mind import Mind
 from gazerig.simulator.movements import SaccadeTiming
@@ -74,6 +75,7 @@ class SimulatedParticipant:
         self._screens_seen = 0
         self._streams = {purpose: random_stream(seed) for purpose in ("scanpath", "blinks")}
         self._browsing = Browsing(self.mind)
+        self._gallery = GalleryBrowsing(gain * self.traits.relevance_strength)
         self._actions: list[InputEvent] = []
 
     def see(self, scene: Scene, onset_us: int) -> None:
@@ -92,6 +94,12 @@ class SimulatedParticipant:
 
         path = Scanpath(pose, self._timing, rng)
         path.stay(self.traits.reaction_ms)
+        if scene.gallery:
+            self._actions = self._gallery.plan(scene, path, rng)
+            self.eye.follow(path.carry_on((), "choosing"), onset_us, self._stream("blinks"))
+            return
+        if scene.kind == "message":
+            self._gallery.begin_task()
         query = self._browsing.query_for(scene)
         if (
             query is None
@@ -150,6 +158,10 @@ class SimulatedParticipant:
     def _answer(self, scene: Scene, path: Scanpath, rng: Generator) -> list[InputEvent]:
         if not scene.choices:
             return [] if scene.continue_key is None else [self._press(scene.continue_key, path)]
+        if (
+            scene.kind == "question" and self._gallery.has_browsed
+        ):  # it has no opinion of an image search, and invents none
+            return [InputEvent(path.pose.t_us, "skip")]
         choices = (
             self._browsing.choose(scene, rng) if is_search_screen(scene) else [self.mind.choose(scene, rng)]
         )

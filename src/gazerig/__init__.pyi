@@ -35,6 +35,9 @@ from .workflows.exporting import export as export
 from .workflows.fitting import fit as fit
 from .workflows.fixations import fixations as fixations
 from .workflows.hookup import Surroundings as Surroundings
+from .workflows.image_metrics import image_metrics as image_metrics
+from .workflows.image_metrics import image_searches as image_searches
+from .workflows.images import images as images
 from .workflows.importing import import_data as import_data
 from .workflows.info import info as info
 from .workflows.joining import join as join

@@ -13,6 +13,7 @@ from gazerig.cli import (
     emulating,
     exporting,
     fitting,
+    images,
     running,
     searching,
     setting_up,
@@ -24,6 +25,7 @@ from gazerig.core.errors import GazerigError
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(running.app)
 app.add_typer(searching.app)
+app.add_typer(images.app)
 app.add_typer(analysing.app)
 app.add_typer(exporting.app)
 app.add_typer(fitting.app)

@@ -11,10 +11,23 @@ from gazerig.cli.console import counted, progress_bar
 
 app = typer.Typer()
 
+Tracker = Annotated[str, typer.Option(metavar="ADDRESS", help="Such as sim, mouse, tobii or smi:COM3.")]
+Participant = Annotated[str | None, typer.Option(metavar="ID", show_default="p01, p02, ...")]
+Font = Annotated[Path | None, typer.Option(metavar="FILE", help="For a script that DejaVu Sans lacks.")]
+Headless = Annotated[bool, typer.Option("--headless", help="No window; a simulation runs on virtual time.")]
+RealTime = Annotated[bool, typer.Option("--real-time", help="Real time, even when headless.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with the recording in --out.")]
+Fullscreen = Annotated[bool, typer.Option("--fullscreen/--windowed")]
+Monitor = Annotated[int | None, typer.Option(metavar="N", min=0, help="Which monitor, from 0.")]
+Overlay = Annotated[bool, typer.Option("--overlay/--no-overlay", help="Show live gaze.")]
+OperatorMonitor = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="Open the operator's window on this monitor.")
+]
+
 
 @app.command()
 def search(
-    tracker: Annotated[str, typer.Option(metavar="ADDRESS", help="Such as sim, mouse, tobii or smi:COM3.")],
+    tracker: Tracker,
     corpus: options.Corpus = None,
     query: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The first query; an empty one offers a varied sample.")
@@ -28,27 +41,21 @@ def search(
             metavar="FILE", help="From `gazerig train query`.", show_default="trained on simulation"
         ),
     ] = None,
-    participant: Annotated[str | None, typer.Option(metavar="ID", show_default="p01, p02, ...")] = None,
+    participant: Participant = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder.", show_default="searches/ID")
     ] = None,
     language: Annotated[
         str | None, typer.Option(metavar="CODE", help="Of the corpus; by default recognised.")
     ] = None,
-    font: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For a script that DejaVu Sans lacks.")
-    ] = None,
-    headless: Annotated[
-        bool, typer.Option("--headless", help="No window; a simulation runs on virtual time.")
-    ] = False,
-    real_time: Annotated[bool, typer.Option("--real-time", help="Real time, even when headless.")] = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the recording in --out.")] = False,
-    fullscreen: Annotated[bool, typer.Option("--fullscreen/--windowed")] = True,
-    monitor: Annotated[int | None, typer.Option(metavar="N", min=0, help="Which monitor, from 0.")] = None,
-    overlay: Annotated[bool, typer.Option("--overlay/--no-overlay", help="Show live gaze.")] = False,
-    operator_monitor: Annotated[
-        int | None, typer.Option(metavar="N", min=0, help="Open the operator's window on this monitor.")
-    ] = None,
+    font: Font = None,
+    headless: Headless = False,
+    real_time: RealTime = False,
+    resume: Resume = False,
+    fullscreen: Fullscreen = True,
+    monitor: Monitor = None,
+    overlay: Overlay = False,
+    operator_monitor: OperatorMonitor = None,
     screen: options.ScreenPx = None,
     screen_mm: options.ScreenMm = None,
     distance_mm: options.DistanceMm = None,

@@ -149,10 +149,14 @@ def reproduce(
     study: Annotated[
         str,
         typer.Argument(
-            metavar="STUDY", help="realism, reading-mode, title-relevance, implicit-query or rerank."
+            metavar="STUDY",
+            help="realism, reading-mode, title-relevance, implicit-query, rerank or image-search.",
         ),
     ],
     corpus: options.Corpus = None,
+    collection: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="image-search: a collection with `labels`.")
+    ] = None,
     gain: Annotated[
         float | None, typer.Option(metavar="G", help="0 switches off what interest does to gaze.")
     ] = None,
@@ -168,7 +172,7 @@ def reproduce(
     ] = None,
     ratings: Ratings = None,
     device: Annotated[
-        str | None, typer.Option(metavar="PRESET", help="The simulated tracker of implicit-query and rerank.")
+        str | None, typer.Option(metavar="PRESET", help="The simulated tracker of a search study.")
     ] = None,
     strict: Annotated[
         bool,
@@ -188,6 +192,7 @@ def reproduce(
         result = gazerig.reproduce(
             study,
             corpus=corpus,
+            collection=collection,
             gain=gain,
             seed=seed,
             data=data,

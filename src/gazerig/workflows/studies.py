@@ -13,6 +13,7 @@ STUDIES = {
     "title-relevance": "gazerig.workflows.title_study:title_relevance_study",
     "implicit-query": "gazerig.workflows.query_studies.implicit_query:implicit_query_study",
     "rerank": "gazerig.workflows.query_studies.rerank:rerank_study",
+    "image-search": "gazerig.workflows.image_study:image_search_study",
 }
 
 

@@ -1,0 +1,112 @@
+"""The image search, and its study's results."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import gazerig
+from gazerig.cli import options, searching
+from gazerig.cli.console import counted, print_study, progress_bar
+
+app = typer.Typer()
+
+
+@app.command()
+def images(
+    tracker: searching.Tracker,
+    collection: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Pictures with a table of tags.", show_default="the demo's"),
+    ] = None,
+    mode: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="baseline, gaze or megaze.", show_default="megaze; in a study, each in turn"
+        ),
+    ] = None,
+    query: Annotated[str | None, typer.Option(metavar="TEXT", help="The first query.")] = None,
+    wanted: Annotated[
+        str, typer.Option(metavar="LABEL,...", help="The task: what a picture should show.")
+    ] = "",
+    favourites: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For their copies.", show_default="in the recording")
+    ] = None,
+    study: Annotated[
+        bool, typer.Option("--study", help="Tutorial, practice, tasks and questionnaires.")
+    ] = False,
+    tasks: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="A study of your own tasks.")
+    ] = None,
+    group: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="A study's order and mode.", show_default="the ID's number"),
+    ] = None,
+    seed: options.Seed = 0,
+    x0: Annotated[float, typer.Option(metavar="X", help="megaze: a glance adds s²/X.")] = 0.1,
+    glances_to_selected: Annotated[
+        bool, typer.Option("--glances-to-selected", help="megaze: glances count for the open picture's tags.")
+    ] = False,
+    participant: searching.Participant = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder.", show_default="image-searches/ID")
+    ] = None,
+    font: searching.Font = None,
+    headless: searching.Headless = False,
+    real_time: searching.RealTime = False,
+    resume: searching.Resume = False,
+    fullscreen: searching.Fullscreen = True,
+    monitor: searching.Monitor = None,
+    overlay: searching.Overlay = False,
+    operator_monitor: searching.OperatorMonitor = None,
+    screen: options.ScreenPx = None,
+    screen_mm: options.ScreenMm = None,
+    distance_mm: options.DistanceMm = None,
+) -> None:
+    """Search pictures, which are re-ranked by what you look at. F4 shows gaze, and Escape saves and ends."""
+    with progress_bar("Collection") as progress:
+        recording = gazerig.images(
+            collection,
+            tracker=tracker,
+            mode=mode,
+            participant=participant,
+            out=out,
+            query=query,
+            wanted=[name.strip().lower() for name in wanted.split(",") if name.strip()],
+            favourites=favourites,
+            study=study,
+            tasks=tasks,
+            group=group,
+            seed=seed,
+            x0=x0,
+            glances_to_selected=glances_to_selected,
+            font=font,
+            headless=headless,
+            real_time=real_time,
+            resume=resume,
+            screen=options.geometry(screen, screen_mm, distance_mm),
+            fullscreen=fullscreen,
+            monitor=monitor,
+            gaze_overlay=overlay,
+            operator_monitor=operator_monitor,
+            progress=progress,
+        )
+    (source,) = recording.sources
+    settings = source.manifest.settings["images"]
+    print(
+        f"Mode: {settings['mode']}" + f". Wanted: {', '.join(settings['wanted'])}" * bool(settings["wanted"])
+    )
+    for task in gazerig.image_searches(recording).iter_rows(named=True):
+        queries = ", ".join(f'"{query}"' for query in task["queries"]) or "no query"
+        counts = f"{counted(task['popups'], 'pop-up')}, {counted(len(task['favourites']), 'favourite')}"
+        print(f"{task['task']}: {queries}; {counts}. Top tags: {', '.join(task['tags'][:5]) or 'none'}")
+    if (copies := favourites or source.path / "favourites").is_dir():
+        print(f"Favourites are in {copies}.")
+    ending = "" if recording.complete else " The run was stopped early; add --resume to go on."
+    print(f"Saved the recording in {source.path}.{ending}")
+
+
+@app.command()
+def image_metrics(data: options.Data, json: options.Json = False) -> None:
+    """Compare the modes over recordings of `gazerig images`, with the person as the unit."""
+    print_study(gazerig.image_metrics(data), as_json=json)

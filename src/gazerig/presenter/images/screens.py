@@ -1,0 +1,219 @@
+"""Draws the image search. Lengths are in units of the text's size."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from gazerig.core.page import Area, Box, Page
+from gazerig.core.scene import Choice, Control, Gallery, Picture, Scene
+from gazerig.presenter.experiment import Style
+from gazerig.presenter.frame import Frame, Mark, Patch, Photo, Shade
+from gazerig.presenter.images.desk import FREE, TASK, Desk, Enlarged, Errand, Mode
+from gazerig.presenter.images.layout import Layout, inset
+from gazerig.presenter.images.pictures import Pictures
+from gazerig.presenter.screens import CONFIRM_KEY
+from gazerig.presenter.widgets import LINE_HEIGHT, Button, Drawn, TextBox, Widgets, program_typesetter
+from gazerig.storage.collection import Collection
+
+TAGS_SHOWN = 10
+BRIEF_LINES = 12
+_BUTTONS_WIDTH = 21
+_BY_CLICK = "Click a picture to enlarge it, and click anywhere to close it."
+HOW_TO_OPEN: dict[Mode, str] = {
+    "baseline": _BY_CLICK,
+    "gaze": "Rest your eyes on a picture to enlarge it, and look away to close it.",
+    "megaze": _BY_CLICK,
+}
+_IF_EMPTY = {
+    "history": "The pictures that you open come here. Point at one to see it large.",
+    "favourites": "Drag a picture here from the history to save it.",
+}
+
+
+class ImageScreens:
+    def __init__(self, style: Style, size_px: tuple[int, int], collection: Collection, mode: Mode) -> None:
+        self.typesetter = program_typesetter(style, size_px)
+        self._widgets = Widgets(self.typesetter)
+        self.layout = Layout(self._widgets, size_px)
+        self.collection, self.mode = collection, mode
+        self._px, self._row = self._widgets.px, self._widgets.row
+        self._picture = lru_cache(256)(self._seen)
+        self._task_panel = lru_cache(1)(self._task)
+
+    def wanted(self, desk: Desk) -> Iterator[tuple[int, Box]]:
+        """The pictures that `frame` draws, and their boxes, most urgent first."""
+        if desk.enlarged:
+            yield desk.enlarged.row, self._large_box(desk.enlarged)
+        for _, row, box in self._small(desk):
+            yield row, self._thumbnail_box(box)
+
+    def page(self, desk: Desk) -> Page:
+        """What is stored of a screen. Areas that come first lie on top."""
+        ids, layout, enlarged = self.collection.ids, self.layout, desk.enlarged
+        areas = [Area(enlarged.place, ids[enlarged.row], enlarged.box)] if enlarged else []
+        areas += [Area("image", ids[row], cell) for row, cell in zip(desk.rows, layout.cells, strict=False)]
+        areas += [Area("bar", name, box) for name, box in layout.bars.items()]
+        return Page(areas=tuple(areas))
+
+    def frame(self, desk: Desk, pictures: Pictures) -> Frame:
+        drawn = Drawn.together(
+            [
+                self._header(desk),
+                Drawn((*self._panel(desk), *self._bars(desk), *self._thumbnails(desk, pictures))),
+                Drawn((*self._enlargement(desk, pictures), *self._carried(desk, pictures))),
+            ]
+        )
+        seen = [self._picture(*small) for small in self._small(desk)]
+        if desk.enlarged:
+            seen.append(self._picture(*desk.enlarged))
+        if desk.errand.example:
+            seen.append(self._picture("example", desk.errand.example[0], self._example_box))
+        scene = Scene(
+            "image",
+            task=TASK,
+            choices=self._choices(desk, drawn.choices),
+            continue_key=CONFIRM_KEY if desk.box else None,
+            interest=desk.errand.brief,
+            gallery=Gallery(tuple(seen), self.layout.bars["favourites"], desk.errand.sought),
+        )
+        return Frame(scene, self.typesetter, marks=drawn.marks)
+
+    def _choices(self, desk: Desk, controls: tuple[Choice, ...]) -> tuple[Choice, ...]:
+        """A thumbnail's value is its place in the grid."""
+        if self.mode == "gaze":
+            return controls
+        if desk.enlarged and desk.enlarged.place == "popup":
+            return (Choice(Control.CLOSE, self.layout.screen),)
+        cells = self.layout.cells[: len(desk.rows)]
+        return (*controls, *(Choice(str(place), cell) for place, cell in enumerate(cells)))
+
+    def _seen(self, place: str, row: int, box: Box) -> Picture:
+        return Picture(place, self.collection.ids[row], box, self.collection.contents_of(row))  # type: ignore[arg-type]
+
+    def _small(self, desk: Desk) -> Iterator[tuple[str, int, Box]]:
+        places = {"grid": desk.rows, **desk.bars.rows}
+        for place, boxes in {"grid": self.layout.cells, **self.layout.slots}.items():
+            for row, box in zip(places[place], boxes, strict=False):
+                yield place, row, box
+
+    def _header(self, desk: Desk) -> Drawn:
+        widgets, header = self._widgets, self.layout.header
+        above_grid = header._replace(right_px=self.layout.cells[-1].right_px)
+        field = header._replace(right_px=above_grid.right_px - self._px(_BUTTONS_WIDTH))
+        content = desk.box or TextBox(desk.query or "")
+        box = widgets.text_box(content, field, "Type what to search for", has_focus=desk.box is not None)
+        paging = [
+            Button(Control.PREVIOUS, "Back", None if desk.is_typing else "left", is_enabled=desk.first > 0),
+            Button(Control.NEXT, "More", None if desk.is_typing else "right", is_enabled=desk.has_next),
+        ]
+        ending = [
+            Button(Control.FORGET, "Forget", is_enabled=bool(desk.tags)),
+            Button(Control.FINISH, "Finish", "escape"),
+        ]
+        beside = header._replace(left_px=field.right_px + self._px(0.5))
+        return Drawn.together(
+            [
+                Drawn(box, (Choice(Control.QUERY, field),)),
+                widgets.buttons([Button(Control.SEARCH, "Search", CONFIRM_KEY)], beside),
+                widgets.buttons(paging, above_grid, from_right=True),
+                widgets.buttons(
+                    ending if desk.errand.kind == FREE else [Button(Control.FINISH, "End this task")],
+                    header,
+                    from_right=True,
+                ),
+                Drawn((widgets.label(self._status(desk), self.layout.status, widgets.faint),)),
+            ]
+        )
+
+    def _status(self, desk: Desk) -> str:
+        if not desk.match_count:
+            return "No picture is tagged with all of those words. Try fewer, or others."
+        if not desk.rows:
+            return "You have opened all that this search finds. Search again."
+        span = f"{desk.first + 1:,} to {desk.first + len(desk.rows):,} of {desk.match_count:,}"
+        return f"{span}  ·  {desk.news or HOW_TO_OPEN[self.mode]}"
+
+    def _panel(self, desk: Desk) -> list[Mark]:
+        """A study's participant is not shown the model, which would steer them."""
+        widgets, errand = self._widgets, desk.errand
+        marks = [Patch(self.layout.panel, widgets.raised, self._px(0.3)), *self._task_panel(errand)]
+        if errand.kind == FREE:
+            inner = self._row(inset(self.layout.panel, self._px(0.6)), 7 * bool(errand.brief), 1.6)
+            marks.append(widgets.label("What draws you", inner, font=self.typesetter.body))
+            marks += widgets.bars(desk.tags, self._row(inner, 1.9, 1.3), "Open a picture to begin.")
+        return marks
+
+    def _task(self, errand: Errand) -> list[Mark]:
+        if not errand.brief:
+            return []
+        widgets, inner = self._widgets, inset(self.layout.panel, self._px(0.6))
+        line_count = 4 if errand.kind == FREE else BRIEF_LINES + 9 * (not errand.example)
+        return [
+            widgets.label("Your task", self._row(inner, 0, 1.6), font=self.typesetter.body),
+            *widgets.wrapped(errand.brief, self._row(inner, 1.9, LINE_HEIGHT), widgets.ink, line_count),
+            *([Photo(errand.example[1], self._example_box)] if errand.example else []),
+        ]
+
+    @property
+    def _example_box(self) -> Box:
+        inner = inset(self.layout.panel, self._px(0.6))
+        return inner._replace(top_px=inner.bottom_px - self._px(9.6))
+
+    def _bars(self, desk: Desk) -> Iterator[Mark]:
+        widgets = self._widgets
+        for name, bar in self.layout.bars.items():
+            is_target = name == "favourites" and desk.bars.dragged is not None
+            is_under = is_target and bar.contains(*desk.bars.pointer_px)
+            yield Patch(bar, widgets.tint if is_under else widgets.raised, self._px(0.3))
+            if is_target:
+                yield Patch(bar, widgets.accent, self._px(0.3), max(1, self._px(0.08)))
+            yield widgets.label(name.capitalize(), inset(bar, self._px(0.5)))
+            if not desk.bars.rows[name]:
+                hint = bar._replace(left_px=self.layout.slots[name][0].left_px + self._px(0.2))
+                yield widgets.label(_IF_EMPTY[name], hint, widgets.faint)
+
+    def _thumbnails(self, desk: Desk, pictures: Pictures) -> Iterator[Mark]:
+        widgets = self._widgets
+        for place, row, room in self._small(desk):
+            box = self._thumbnail_box(room)
+            picture = pictures.get(row, box)
+            yield (
+                Photo(picture, box) if picture and self.collection.has_pictures else Patch(box, widgets.rule)
+            )
+            if not self.collection.has_pictures:
+                tags, line_count = ", ".join(self.collection.tags_of(row)), 5 if place == "grid" else 2
+                yield from widgets.wrapped(tags, inset(box, self._px(0.25)), widgets.ink, line_count)
+
+    def _enlargement(self, desk: Desk, pictures: Pictures) -> Iterator[Mark]:
+        """Its thumbnail stands in while it loads."""
+        if not (enlarged := desk.enlarged):
+            return
+        widgets, (place, row, card) = self._widgets, enlarged
+        if place == "preview":
+            yield Shade(self.layout.grid)
+        yield Patch(inset(card, -self._px(0.12)), widgets.ink, self._px(0.4))
+        yield Patch(card, widgets.raised, self._px(0.3))
+        box = self._large_box(enlarged)
+        smaller = map(self._thumbnail_box, (self.layout.cells[0], self.layout.slots["history"][0]))
+        if picture := next(filter(None, (pictures.get(row, size) for size in (box, *smaller))), None):
+            yield Photo(picture, box)
+        caption = box._replace(top_px=box.bottom_px, bottom_px=card.bottom_px)
+        yield widgets.label(", ".join(self.collection.tags_of(row)), caption, widgets.faint)
+
+    def _carried(self, desk: Desk, pictures: Pictures) -> Iterator[Mark]:
+        if desk.bars.dragged is None:
+            return
+        box, (x_px, y_px) = self._thumbnail_box(self.layout.slots["history"][0]), desk.bars.pointer_px
+        across_px, down_px = round(x_px - box.centre_px[0]), round(y_px - box.centre_px[1])
+        held = Box(box.left_px + across_px, box.top_px, box.right_px + across_px, box.bottom_px).moved_down(
+            down_px
+        )
+        yield Patch(inset(held, -self._px(0.12)), self._widgets.accent, self._px(0.1))
+        if picture := pictures.get(desk.bars.dragged, box):
+            yield Photo(picture, held)
+
+    def _thumbnail_box(self, room: Box) -> Box:
+        return inset(room, self._px(0.2))
+
+    def _large_box(self, enlarged: Enlarged) -> Box:
+        box = inset(enlarged.box, self._px(0.4))
+        return box._replace(bottom_px=box.bottom_px - self._px(1.1))

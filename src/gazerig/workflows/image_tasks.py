@@ -1,0 +1,128 @@
+"""What people are asked to find in a collection: a lab's own tasks, or ones drawn from what its pictures show."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tomli
+from numpy.random import Generator
+from pydantic import ValidationError
+
+from gazerig.core.errors import InputError
+from gazerig.core.seeds import random_stream
+from gazerig.presenter.images.desk import FREE, PRACTICE, Errand
+from gazerig.presenter.images.layout import GRID_COUNT
+from gazerig.presenter.images.pictures import load
+from gazerig.presenter.images.study import ImageStudy, ImageTask
+from gazerig.proactive.tags import TagModel
+from gazerig.storage.collection import Collection
+from gazerig.storage.text_files import read_text
+
+_LEAST_MATCHES, _LEAST_WANTED = 5 * GRID_COUNT, 2 * GRID_COUNT
+_WANTED_SHARES = (0.1, 0.5)
+_MOST_CONTENTS = 200
+_EXAMPLE_SIZE_PX = (1280, 960)
+_MAX_BYTES = 1_000_000
+_FIND = "Find the picture that you are shown, and drag it from the history to the favourites."
+_TRY = "Search for anything you like. Open some pictures, and drag a few to the favourites."
+_COMMISSIONS = ("a poster", "the cover of a book")
+_THEMES = ("a quiet weekend", "an adventure")
+
+
+def wishes(collection: Collection, model: TagModel) -> list[tuple[str, str]]:
+    """Pairs of contents. The first, as a query, finds several grids; a tenth to a half of its pictures show the second."""
+    names, shown = collection.content_names, collection.contents
+    columns = np.sort(np.argsort(-shown.sum(axis=0), kind="stable")[:_MOST_CONTENTS])
+    both = (shown[:, columns].T @ shown[:, columns]).toarray()
+    pairs = []
+    for index, column in enumerate(columns):
+        model.search(names[column])
+        low, high = (share * both[index, index] for share in _WANTED_SHARES)
+        suits = (max(low, _LEAST_WANTED) <= both[index]) & (both[index] <= high)
+        if model.match_count >= _LEAST_MATCHES:
+            pairs += [(names[column], names[other]) for other in columns[suits]]
+    return pairs
+
+
+def some_wishes(
+    collection: Collection, model: TagModel, count: int, random: Generator
+) -> list[tuple[str, ...]]:
+    """Different ones as far as they go; empty ones if the collection has none."""
+    pairs = wishes(collection, model)
+    order = random.permutation(len(pairs))
+    return [pairs[order[index % len(pairs)]] if pairs else () for index in range(count)]
+
+
+def free_errand(collection: Collection, wanted: Sequence[str], name: str = "search") -> Errand:
+    _check_contents(collection, wanted)
+    brief = f"Collect pictures that show {_listed(wanted)}." if wanted else ""
+    return Errand(name, FREE, brief, tuple(wanted))
+
+
+def usual_study(collection: Collection, model: TagModel, seed: int) -> ImageStudy:
+    """Two tasks of each kind, the same for every participant."""
+    random = random_stream(seed, "image tasks")
+    pictures = collection.ids.gather(random.choice(len(collection), 2, replace=len(collection) < 2))
+    tasks = [
+        ImageTask(name=f"K{number}", brief=_FIND, picture=name) for number, name in enumerate(pictures, 1)
+    ]
+    for index, wanted in enumerate(some_wishes(collection, model, 2, random)):
+        theme = _listed(wanted) or _THEMES[index]
+        brief = f"You are designing {_COMMISSIONS[index]}. Its theme is {theme}. Drag pictures that would suit it to the favourites."
+        tasks.append(ImageTask(name=f"D{index + 1}", brief=brief, wanted=wanted))
+    return ImageStudy(tasks=tuple(tasks))
+
+
+def read_study(path: Path) -> ImageStudy:
+    try:
+        return ImageStudy.model_validate(tomli.loads(read_text(path, _MAX_BYTES)))
+    except (tomli.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. docs/images.md has an example.") from error
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in mistake["loc"])
+        problem = mistake["msg"].removeprefix("Value error, ")
+        raise InputError(
+            f"{path}: {place}{': ' * bool(place)}{problem}. docs/images.md lists the keys."
+        ) from error
+
+
+def errands_of(study: ImageStudy, collection: Collection, group: int) -> list[Errand]:
+    practice = [Errand(PRACTICE, PRACTICE, _TRY, minutes=study.practice_minutes)]
+    return practice * bool(study.practice_minutes) + [
+        _errand(task, collection) for task in study.tasks_for(group)
+    ]
+
+
+def _errand(task: ImageTask, collection: Collection) -> Errand:
+    _check_contents(collection, task.wanted)
+    if task.picture is None:
+        return Errand(task.name, task.kind, task.brief, task.wanted, None, task.minutes)
+    if not collection.has_pictures:
+        raise InputError(
+            f"The task {task.name} shows a picture, but the collection has only tags. Give other --tasks."
+        )
+    if (row := collection.ids.index_of(task.picture)) is None:
+        raise InputError(
+            f"The task {task.name} asks for {task.picture!r}, which is not a tagged image of the collection. "
+            f"Name it as the table does, like {collection.ids[0]!r}."
+        )
+    try:
+        example = row, load(collection, row, _EXAMPLE_SIZE_PX)
+    except InputError as error:
+        raise InputError(
+            f"{error} The task {task.name} shows it, so mend it or give other --tasks."
+        ) from error
+    sought = task.wanted or tuple(sorted(collection.contents_of(row)))
+    return Errand(task.name, task.kind, task.brief, sought, example, task.minutes)
+
+
+def _check_contents(collection: Collection, wanted: Sequence[str]) -> None:
+    if unknown := [name for name in wanted if name not in collection.content_names]:
+        known = ", ".join(collection.content_names[:40])
+        remedy = f"Choose from {known}" if known else "Add a column `labels` to its table, or want nothing"
+        raise InputError(f"No picture of the collection has the label {unknown[0]!r}. {remedy}.")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(f"“{name.replace('_', ' ')}”" for name in names)

@@ -1,0 +1,203 @@
+"""Runs the image search, freely or as a study, and records it."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+
+from gazerig.core.errors import InputError, StorageError
+from gazerig.core.screen import Geometry
+from gazerig.core.seeds import random_stream
+from gazerig.presenter.experiment import Block, Experiment, Stimulus, Style
+from gazerig.presenter.images.desk import MODES
+from gazerig.presenter.images.pictures import Pictures
+from gazerig.presenter.images.program import ImageProgram
+from gazerig.presenter.images.screens import ImageScreens
+from gazerig.presenter.images.study import ImageStudy, StudyScreens
+from gazerig.presenter.screens import Screens
+from gazerig.presenter.stage import Stage
+from gazerig.presenter.workers import Worker
+from gazerig.proactive.tags import TagModel
+from gazerig.storage.collection import Collection
+from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.favourites import save_favourite
+from gazerig.workflows import experiments, image_tasks
+from gazerig.workflows.collections import open_collection
+from gazerig.workflows.progress import Progress, notes, quietly
+from gazerig.workflows.searching import check_query, check_somebody_searches, name_and_folder, next_trial
+from gazerig.workflows.simulation import Simulation
+from gazerig.workflows.sitting import open_sitting
+from gazerig.workflows.trackers import find_hookup
+
+DEFAULT_FOLDER = Path("image-searches")
+# It has no steps of its own. The block says that participants are counterbalanced.
+EXPERIMENT = Experiment(
+    name="gazerig images", language="en", steps=(Block(stimuli=(Stimulus(blank=True),), counterbalance=True),)
+)
+
+
+def images(
+    collection: str | Path | None = None,
+    *,
+    tracker: str,
+    mode: str | None = None,
+    participant: str | None = None,
+    out: str | Path | None = None,
+    query: str | None = None,
+    wanted: Sequence[str] = (),
+    favourites: str | Path | None = None,
+    study: bool = False,
+    tasks: str | Path | None = None,
+    group: int | None = None,
+    seed: int = 0,
+    x0: float = 0.1,
+    glances_to_selected: bool = False,
+    font: str | Path | None = None,
+    headless: bool = False,
+    real_time: bool = False,
+    resume: bool = False,
+    screen: Geometry | None = None,
+    fullscreen: bool | None = None,
+    monitor: int | None = None,
+    gaze_overlay: bool | None = None,
+    operator_monitor: int | None = None,
+    progress: Progress = quietly,
+) -> DataSet:
+    """Let one participant search tagged pictures, re-rank them by what is looked at, and return the recording.
+
+    After Ctrl-C or an error the recording is saved too, and the exception then goes on. The arguments that
+    are not listed are those of `search`.
+
+    Parameters
+    ----------
+    collection : path, optional
+        By default the demo's, which is drawn from `seed`.
+    mode : {"baseline", "gaze", "megaze"}, optional
+        By default "megaze"; in a study, participants take them in turn.
+    wanted : sequence of str
+        The labels that a wanted picture has, which are shown as the task. A simulated participant draws two.
+    favourites : path, optional
+        The folder for copies of the favourites; by default `favourites` in the recording.
+    study, tasks
+        Run the study: with tasks drawn from `seed`, or with those of a TOML file.
+    group : int, optional
+        Settles a study's order and mode. By default the last number in the participant's ID.
+    x0, glances_to_selected
+        How glances count in "megaze"; see `gazerig.proactive.tags.TagModel`.
+
+    Raises
+    ------
+    InputError
+        Before anything is recorded, if the collection, the tasks, a setting or the address cannot be used.
+    TrackerError, StorageError
+        As for `present`.
+    """
+    hookup, study = find_hookup(tracker), study or tasks is not None
+    check_somebody_searches(hookup, headless=headless)
+    check_query(query)
+    if mode not in (None, *MODES):
+        raise InputError(f"There is no mode {mode!r}. Choose from {', '.join(MODES)}.")
+    if study and (query is not None or wanted):
+        raise InputError(
+            "A study sets its own tasks. Leave out --query and --wanted, or --study and --tasks."
+        )
+    if favourites is not None and Path(favourites).is_file():
+        raise InputError(f"{favourites} is a file. Name a folder for --favourites.")
+    participant, folder = name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume)
+    with open_sitting(hookup, participant, folder, resume=resume) as sitting:
+        pictures = open_collection(collection, seed, progress)
+        model = TagModel(pictures.tags, pictures.tag_names, x0, glances_to_selected)
+        experiment = experiments.adjusted(
+            EXPERIMENT.model_copy(update={"seed": seed, "style": Style(font=Path(font) if font else None)}),
+            None,
+            fullscreen=fullscreen,
+            monitor=monitor,
+            gaze_overlay=gaze_overlay,
+            operator_monitor=operator_monitor,
+        )
+        hookup.prepare(experiment, ())
+        design: ImageStudy | None = None
+        if study:
+            design = (
+                image_tasks.read_study(Path(tasks))
+                if tasks
+                else image_tasks.usual_study(pictures, model, seed)
+            )
+            group = experiments.group_of(sitting.participant, experiment) if group is None else group
+            errands, mode = image_tasks.errands_of(design, pictures, group), mode or design.mode_for(group)
+        else:
+            if isinstance(hookup, Simulation) and not wanted:
+                random = random_stream(hookup.options.get("seed", seed), sitting.participant, "wish")
+                (wanted,) = image_tasks.some_wishes(pictures, model, 1, random)
+            errands = [image_tasks.free_errand(pictures, wanted)]
+
+        room = sitting.open_room(experiment, screen, headless=headless, real_time=real_time)
+        screens = ImageScreens(experiment.style, room.size_px, pictures, mode or "megaze")  # type: ignore[arg-type]
+        steps = design and StudyScreens(design, errands, screens)
+        notices = Screens(screens.typesetter, experiment.wording)
+        settings = {
+            "mode": screens.mode,
+            "study": design and design.model_dump(mode="json"),
+            "order": [errand.name for errand in errands],
+            "x0": x0,
+            "glances_to_selected": glances_to_selected,
+            "stand_in": isinstance(hookup, Simulation),
+        }
+        digest = hashlib.sha256(f"{settings}{pictures.ids.str.join(' ').item()}".encode()).hexdigest()[:16]
+        settings |= {
+            "collection": collection and str(Path(collection).absolute()),
+            "wanted": list(wanted),
+            **experiment.model_dump(mode="json", include={"display", "style", "calibration"}),
+        }
+        sitting.connect(digest, {"images": settings, "tracker_address": tracker})
+        first_trial, done = _progress_in(folder) if sitting.earlier else (0, set())
+        loaded = Pictures(pictures, sitting.worker())
+        copies = _Copies(pictures, Path(favourites or folder / "favourites"), sitting.worker())
+
+        def program(stage: Stage) -> None:
+            searcher = ImageProgram(stage, screens, loaded, model, copies.save, first_trial)
+            run = (
+                partial(steps.run, stage, searcher, done)
+                if steps
+                else partial(searcher.search, errands[0], query)
+            )
+            stage.perform(run, notices.notice(experiment.wording.finished))
+
+        try:
+            return sitting.record(program, notices.notice(experiment.wording.paused, "pause"))
+        finally:
+            copies.wait()
+            for problem in loaded.broken.values():
+                notes.warning(f"{problem} It was skipped.")
+
+
+class _Copies:
+    """Saves favourites while the search goes on. One that fails never ends a recording, which names them all."""
+
+    def __init__(self, collection: Collection, folder: Path, worker: Worker) -> None:
+        self._collection, self._folder, self._worker = collection, folder, worker
+        self._jobs: list[Future[None]] = []
+
+    def save(self, row: int) -> str:
+        if not self._collection.has_pictures:
+            return f"Noted {self._collection.ids[row]}."
+        self._jobs.append(self._worker.submit(partial(self._copy, row)))
+        return f"Keeping a copy of {self._collection.ids[row]}."
+
+    def wait(self) -> None:
+        for job in self._jobs:
+            job.result()
+
+    def _copy(self, row: int) -> None:
+        try:
+            save_favourite(self._collection, row, self._folder)
+        except StorageError as error:
+            notes.warning(f"The favourite {self._collection.ids[row]} was not copied. {error}")
+
+
+def _progress_in(folder: Path) -> tuple[int, set[str]]:
+    """The next trial of a recording that goes on, and the tasks and questions that are done."""
+    stored = open_folder(folder)
+    tasks = stored.table("events").filter(kind="task_end")["value"]
+    return next_trial(stored), {*tasks, *stored.table("responses")["question"]}
