@@ -5,6 +5,11 @@ from .core.errors import GazerigError as GazerigError
 from .core.errors import InputError as InputError
 from .core.errors import StorageError as StorageError
 from .core.errors import TrackerError as TrackerError
+from .core.live import Candidate as Candidate
+from .core.live import Fixation as Fixation
+from .core.live import ShownPage as ShownPage
+from .core.page import Area as Area
+from .core.page import Box as Box
 from .core.samples import Samples as Samples
 from .core.screen import Screen as Screen
 from .core.tracker import Tracker as Tracker
@@ -17,12 +22,15 @@ from .presenter.experiment import Calibration as Calibration
 from .presenter.experiment import Display as Display
 from .presenter.experiment import Experiment as Experiment
 from .presenter.experiment import Instructions as Instructions
+from .presenter.experiment import Live as Live
 from .presenter.experiment import Question as Question
 from .presenter.experiment import Stimulus as Stimulus
 from .presenter.experiment import Style as Style
 from .presenter.experiment import Triggers as Triggers
 from .presenter.experiment import Wording as Wording
 from .presenter.experiment_file import load_experiment as load_experiment
+from .presenter.live.gaze_events import GazeEvents as GazeEvents
+from .presenter.live.gaze_events import Look as Look
 from .proactive.saved import Model as Model
 from .proactive.saved import load_model as load_model
 from .storage.dataset import DataSet as DataSet
@@ -41,6 +49,8 @@ from .workflows.images import images as images
 from .workflows.importing import import_data as import_data
 from .workflows.info import info as info
 from .workflows.joining import join as join
+from .workflows.live.rescoring import score as score
+from .workflows.live.rescoring import score_summary as score_summary
 from .workflows.measures import Measures as Measures
 from .workflows.measures import measures as measures
 from .workflows.modelling import predict as predict

@@ -1,7 +1,7 @@
 """Commands that make gaze."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,7 +9,25 @@ import gazerig
 from gazerig.cli import options
 from gazerig.cli.console import counted, progress_bar
 
+if TYPE_CHECKING:
+    import polars as pl
+
 app = typer.Typer()
+
+_LIVE = "Live models"
+_MODEL = typer.Option(
+    "--model",
+    metavar="NAME",
+    help="buscher, campbell, a file from `train`, FILE.py:CLASS, run:COMMAND or tcp://127.0.0.1:PORT. Repeatable.",
+    rich_help_panel=_LIVE,
+)
+_TIMEOUT = typer.Option(
+    metavar="MS", help="The time that a model has for an answer.", show_default="200", rich_help_panel=_LIVE
+)
+_Trust = Annotated[
+    str,
+    typer.Option(metavar="TYPE,...", help="The types of your own in a saved model.", rich_help_panel=_LIVE),
+]
 
 
 @app.command()
@@ -82,6 +100,39 @@ def present(
     trigger_port: Annotated[
         str | None, typer.Option(metavar="PORT", help="A serial port for trigger bytes.")
     ] = None,
+    collect: Annotated[
+        bool,
+        typer.Option(
+            "--collect",
+            help="The participant picks a topic, and reads texts on and off it.",
+            rich_help_panel=_LIVE,
+        ),
+    ] = False,
+    model: Annotated[list[str] | None, _MODEL] = None,
+    menu: Annotated[
+        bool | None,
+        typer.Option("--menu/--no-menu", help="Choose among the models on screen.", rich_help_panel=_LIVE),
+    ] = None,
+    show: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOW", help="meter, note, both or hidden.", show_default="meter", rich_help_panel=_LIVE
+        ),
+    ] = None,
+    model_chooses: Annotated[
+        bool,
+        typer.Option("--model-chooses", help="A model may choose the next document.", rich_help_panel=_LIVE),
+    ] = False,
+    timeout_ms: Annotated[float | None, _TIMEOUT] = None,
+    allow_programs: Annotated[
+        bool,
+        typer.Option(
+            "--allow-programs",
+            help="Run the programs that the file or recording names.",
+            rich_help_panel=_LIVE,
+        ),
+    ] = False,
+    trust: _Trust = "",
     screen: options.ScreenPx = None,
     screen_mm: options.ScreenMm = None,
     distance_mm: options.DistanceMm = None,
@@ -104,10 +155,55 @@ def present(
             gaze_overlay=overlay,
             operator_monitor=operator_monitor,
             trigger_port=trigger_port,
+            collect=collect,
+            models=[] if model == ["none"] else model or None,
+            menu=menu,
+            show=show,
+            model_chooses=model_chooses,
+            timeout_ms=timeout_ms,
+            allow_programs=allow_programs,
+            trust=trust.split(","),
             progress=progress,
         )
     ending = "" if recording.complete else " The run was stopped early; add --resume to go on."
     print(f"Saved {counted(len(recording.table('trials')), 'trial')} in {out}.{ending}")
+    _print_scores(recording.table("scores"), is_simulated=recording.simulated)
+
+
+@app.command()
+@options.reads_files
+def score(
+    data: options.Data,
+    model: Annotated[list[str], _MODEL],
+    reading: options.Reading,
+    out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="A new file for every value.")] = None,
+    corpus: options.Corpus = None,
+    timeout_ms: Annotated[float, _TIMEOUT] = 200,
+    trust: _Trust = "",
+) -> None:
+    """Try live models on recordings: each fixation gets the value that it would have had."""
+    opened = gazerig.open_data(data, **reading)
+    with progress_bar("Trials") as progress:
+        scores = gazerig.score(
+            opened,
+            model,
+            out,
+            corpus=corpus,
+            timeout_ms=timeout_ms,
+            trust=trust.split(","),
+            progress=progress,
+        )
+    print(f"Wrote {counted(len(scores), 'score')} to {out}." if out else f"{counted(len(scores), 'score')}.")
+    _print_scores(scores, is_simulated=opened.simulated)
+
+
+def _print_scores(scores: "pl.DataFrame", *, is_simulated: bool) -> None:
+    for name, fixations, mean, labelled, accuracy in gazerig.score_summary(scores).iter_rows():
+        average = f", mean {mean:.2f}" if fixations else ""
+        judged = f", {accuracy:.1%} right on the {labelled:,} with a label" if labelled else ""
+        print(
+            f"{name}: {counted(fixations, 'fixation')}{average}{judged} ({'simulated' if is_simulated else 'real'} data)."
+        )
 
 
 @app.command()

@@ -10,6 +10,9 @@ from gazerig.core.screen import MAX_SIDE_PX
 from gazerig.storage.text_files import read_text
 
 MAX_TRIALS = 100_000
+MAX_MODELS = 8
+MAX_TOPICS = 26
+MODEL_QUESTION, TOPIC_QUESTION = "model", "topic"
 _DAY_MS = 86_400_000
 
 
@@ -86,6 +89,24 @@ class Wording(_Settings):
     sit: str = "Sit comfortably, so that your eyes show green in the box."
     follow: str = "Keep your head still, and look at the centre of each dot."
     finished: str = "That was all. Thank you."
+    topic: str = "Which topic would you like to read about?"
+    model: str = "Which model shall follow your reading?"
+    all_models: str = "All, side by side"
+
+
+class Live(_Settings):
+    """Models that score each fixation. Their files count from `folder`, and their programs run in it."""
+
+    models: tuple[str, ...] = Field(default=(), max_length=MAX_MODELS)
+    menu: bool = False
+    show: Literal["meter", "note", "both", "hidden"] = "meter"
+    timeout_ms: float = Field(default=200.0, ge=1, le=600_000)
+    folder: FilePath | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_the_files_folder(cls, values: Any) -> Any:
+        return {"folder": "."} | values if isinstance(values, dict) and values.get("models") else values
 
 
 class Question(_Settings):
@@ -181,6 +202,10 @@ class Block(_Settings):
     stimuli: tuple[Stimulus, ...] = Field(default=(), max_length=MAX_TRIALS)
     documents: int = Field(default=0, ge=0, le=MAX_TRIALS)
     topic: str | None = None
+    choose_topic: bool = False
+    topics: tuple[str, ...] = Field(default=(), max_length=MAX_TOPICS)
+    other_documents: int = Field(default=0, ge=0, le=MAX_TRIALS)
+    candidates: int = Field(default=0, ge=0, le=200)
     same_documents: bool = False
     repeat_documents: bool = False
     shuffle: bool = False
@@ -192,11 +217,28 @@ class Block(_Settings):
     questions: tuple[Question, ...] = ()
     break_every: int | None = Field(default=None, ge=1)
 
+    @property
+    def draws_during_run(self) -> bool:
+        return bool(self.choose_topic or self.other_documents or self.candidates)
+
     @model_validator(mode="after")
     def _check(self) -> "Block":
+        if self.draws_during_run and (self.stimuli or not self.documents):
+            raise ValueError("choose_topic, other_documents and candidates need documents, and no stimuli")
+        if self.choose_topic and (self.topic is not None or self.interest):
+            raise ValueError("with choose_topic, the choice is both topic and interest, so leave those out")
+        if self.topics and not (self.choose_topic and len(set(self.topics)) == len(self.topics)):
+            raise ValueError("topics are the menu of choose_topic = true, and must all differ")
+        if self.other_documents and not self.choose_topic and self.topic is None:
+            raise ValueError("other_documents needs a topic, or choose_topic")
         if not self.stimuli and not self.documents:
             raise ValueError("a block needs stimuli, or a number of documents")
         return self
+
+
+def topic_question(number: int) -> str:
+    """The name under which a choice of topic is stored: "topic", then "topic_2" and so on."""
+    return f"{TOPIC_QUESTION}_{number + 1}" if number else TOPIC_QUESTION
 
 
 Step = Annotated[Instructions | Question | Block | Break, Field(discriminator="type")]
@@ -214,6 +256,7 @@ class Experiment(_Settings):
     wording: Wording = Wording()
     calibration: Calibration = Calibration()
     triggers: Triggers = Triggers()
+    live: Live = Live()
     steps: tuple[Step, ...] = Field(min_length=1)
 
     @property
@@ -238,8 +281,10 @@ class Experiment(_Settings):
             for block in self.blocks
             for stimulus in block.stimuli or [Stimulus(blank=True)]
         ]
+        choices = sum(block.choose_topic for block in self.blocks)
+        menus = [MODEL_QUESTION] * self.live.menu + [topic_question(number) for number in range(choices)]
         for questions in groups:
-            names = [question.name for question in questions]
+            names = [question.name for question in questions] + (menus if questions is groups[0] else [])
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"two questions that are asked together have the name {repeated[0]!r}")
         return self

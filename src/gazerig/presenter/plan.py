@@ -1,14 +1,27 @@
-"""One participant's way through an experiment, fixed in full before it starts."""
+"""One participant's way through an experiment, fixed before it starts in all but the documents of a `Slot`."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+from gazerig.core.document import Document
 from gazerig.core.errors import InputError
+from gazerig.core.scene import Scene
 from gazerig.core.seeds import random_stream
 from gazerig.presenter.counterbalance import balanced_order, one_condition_per_item, order_count
-from gazerig.presenter.experiment import Block, Break, Instructions, Question, Stimulus, Triggers
+from gazerig.presenter.drawing import Drawing
+from gazerig.presenter.experiment import (
+    MODEL_QUESTION,
+    Block,
+    Break,
+    Instructions,
+    Question,
+    Stimulus,
+    Triggers,
+    topic_question,
+)
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.layout import Unshowable
 from gazerig.presenter.screens import Screens
@@ -16,6 +29,10 @@ from gazerig.presenter.service_screens import ServiceScreens
 from gazerig.presenter.stimuli import Material, Stimuli, showing
 
 _DRAWN = Stimulus(blank=True)  # the settings of a drawn document: no label, condition or questions
+_DIGESTED_FIELDS = (
+    *("kind", "page", "task", "page_number", "target_px"),
+    *("choices", "continue_key", "interest", "brightening"),
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +63,24 @@ class Trial:
     trigger: int
 
 
-Step = Message | Ask | Trial
+@dataclass(frozen=True)
+class Slot:
+    """A trial whose document is drawn when its turn comes. `menu` asks for the topic, if that is still open.
+
+    A replay gives it the `recorded` document.
+    """
+
+    id: str
+    drawing: Drawing
+    place: int
+    menu: Ask | None
+    asks: Sequence[Ask]
+    instructions: Message | None
+    fill: Callable[[Document], Trial]
+    recorded: Document | None = None
+
+
+Step = Message | Ask | Trial | Slot
 Setting = Instructions | Question | Block | Break
 
 
@@ -60,20 +94,56 @@ class Plan:
     finished: Frame
     triggers: Triggers
     skipped: dict[str, str] = field(default_factory=dict)
+    model_menu: Ask | None = None
 
     @property
     def trials(self) -> list[Trial]:
+        """Those that are fixed."""
         return [step for step in self.steps if isinstance(step, Trial)]
+
+    @property
+    def slots(self) -> list[Slot]:
+        return [step for step in self.steps if isinstance(step, Slot)]
+
+    @property
+    def trial_count(self) -> int:
+        return len(self.trials) + len(self.slots)
+
+    @property
+    def labels(self) -> set[str]:
+        """All that its trials and their areas can have."""
+        labelled = [
+            columns for trial in self.trials for columns in (trial.columns, *trial.area_columns.values())
+        ]
+        drawn = {"0", "1"} if self.slots else set()
+        return {label for columns in labelled if (label := columns["label"]) is not None} | drawn
+
+    def with_model_menu(self, names: Sequence[str]) -> "Plan":
+        wording = self.screens.wording
+        options = [*names, wording.all_models] if len(names) > 1 else names
+        return replace(self, model_menu=_menu(self.screens, MODEL_QUESTION, wording.model, options))
+
+    def with_documents(self, by_trial: Mapping[str, Document]) -> "Plan":
+        steps = [
+            replace(step, recorded=by_trial.get(step.id)) if isinstance(step, Slot) else step
+            for step in self.steps
+        ]
+        return replace(self, steps=steps)
 
     def digest(self) -> str:
         """Equal for two plans that show the same things, in the same places and order."""
         digest = hashlib.sha256()
-        for step in self.steps:
-            frames = [step.frame] if isinstance(step, Ask) else list(step.frames)
+        for step in [self.model_menu, *self.steps] if self.model_menu else self.steps:
+            if isinstance(step, Slot):
+                frames, block = [ask.frame for ask in (step.menu, *step.asks) if ask], step.drawing.block
+                drawn = "" if step.place else step.drawing.digest()
+                digest.update(repr((drawn, block.cross_ms, block.duration_ms)).encode())
+            else:
+                frames = [step.frame] if isinstance(step, Ask) else list(step.frames)
             if isinstance(step, Trial):
                 frames += [ask.frame for ask in step.asks]
                 digest.update(repr((step.columns, step.block.cross_ms, step.block.duration_ms)).encode())
-            digest.update(repr([frame.scene for frame in frames]).encode())
+            digest.update(f"[{', '.join(_described(frame.scene) for frame in frames)}]".encode())
         return digest.hexdigest()[:16]
 
     def remaining(self, shown_trials: Collection[str], answered: Collection[str]) -> "Plan":
@@ -81,20 +151,20 @@ class Plan:
         done = [
             index
             for index, step in enumerate(self.steps)
-            if isinstance(step, Trial) and step.id in shown_trials
+            if isinstance(step, Trial | Slot) and step.id in shown_trials
         ]
         steps = [
             step
             for step in self.steps[done[-1] + 1 if done else 0 :]
             if not (isinstance(step, Ask) and step.question.name in answered)
         ]
-        upcoming = next((step for step in steps if isinstance(step, Trial)), None)
+        upcoming = next((step for step in steps if isinstance(step, Trial | Slot)), None)
         if upcoming and upcoming.instructions and not any(step is upcoming.instructions for step in steps):
             steps = [upcoming.instructions, *steps[steps.index(upcoming) :]]
-        return replace(self, steps=steps)
+        return replace(self, steps=steps, model_menu=None if MODEL_QUESTION in answered else self.model_menu)
 
     def first_trials(self, count: int) -> "Plan":
-        ends = [index + 1 for index, step in enumerate(self.steps) if isinstance(step, Trial)]
+        ends = [index + 1 for index, step in enumerate(self.steps) if isinstance(step, Trial | Slot)]
         return replace(self, steps=self.steps[: ends[count - 1]]) if 0 < count < len(ends) else self
 
 
@@ -119,11 +189,21 @@ def make_plan(stimuli: Stimuli, participant: str, group: int, steps: Sequence[Se
     )
 
 
+def _described(scene: Scene) -> str:
+    """Recordings hold digests of this text, so it stays as it is when `Scene` gains a field."""
+    return f"Scene({', '.join(f'{name}={getattr(scene, name)!r}' for name in _DIGESTED_FIELDS)})"
+
+
+def _menu(screens: Screens, name: str, prompt: str, options: Sequence[str]) -> Ask:
+    with showing(f"the menu {prompt!r}"):
+        return Ask(Question(name=name, prompt=prompt, options=tuple(options)), screens.menu(prompt, options))
+
+
 class _Planner:
     def __init__(self, stimuli: Stimuli, participant: str, group: int) -> None:
         self._stimuli, self._participant, self._group = stimuli, participant, group
         self._experiment = stimuli.experiment
-        self._trial_count = 0
+        self._trial_count = self._topic_menus = 0
         self._used = {stimulus.document for block in self._experiment.blocks for stimulus in block.stimuli}
         self.skipped: dict[str, str] = {}
 
@@ -150,21 +230,64 @@ class _Planner:
                 yield self._message(step)
 
     def _block(self, block: Block, index: int, drawn: list[Material], orders: int) -> Iterator[Step]:
+        instructions = self._message(Instructions(text=block.instructions)) if block.instructions else None
+        if instructions:
+            yield instructions
+        trials = (
+            self._slots(block, index, instructions)
+            if block.draws_during_run
+            else self._fixed_trials(block, index, drawn, orders, instructions)
+        )
+        for number, trial in enumerate(trials):
+            if number and block.break_every and number % block.break_every == 0:
+                yield self._message(Break())
+            yield trial
+
+    def _fixed_trials(
+        self, block: Block, index: int, drawn: list[Material], orders: int, instructions: Message | None
+    ) -> Iterator[Trial]:
         listed = one_condition_per_item(block.stimuli, self._group, orders)
         contents = [(stimulus, self._stimuli.of_stimulus(stimulus)) for stimulus in listed]
         contents += [(_DRAWN, material) for material in drawn]
         if block.shuffle:
             random_stream(self._experiment.seed, self._participant, "shuffle", index).shuffle(contents)
-        instructions = self._message(Instructions(text=block.instructions)) if block.instructions else None
-        if instructions:
-            yield instructions
-        for number, (stimulus, material) in enumerate(contents):
-            if number and block.break_every and number % block.break_every == 0:
-                yield self._message(Break())
-            yield self._trial(block, stimulus, material, instructions)
+        for stimulus, material in contents:
+            yield self._trial(self._next_id(), block, stimulus, material, instructions)
+
+    def _slots(self, block: Block, index: int, instructions: Message | None) -> Iterator[Slot]:
+        purpose = ("" if block.same_documents else self._participant, "draw", index)
+        drawing = Drawing(self._stimuli, block, topic_question(self._topic_menus), purpose, self._used)
+        self._topic_menus += block.choose_topic
+        prompt = self._experiment.wording.topic
+        menu = (
+            _menu(self._stimuli.screens, drawing.name, prompt, drawing.topics) if block.choose_topic else None
+        )
+
+        def fill(trial_id: str, document: Document) -> Trial:
+            is_labelled = block.choose_topic or block.other_documents
+            told = (
+                block.model_copy(update={"interest": block.interest or drawing.topic})
+                if is_labelled
+                else block
+            )
+            return self._trial(trial_id, told, _DRAWN, self._stimuli.of_document(document), instructions)
+
+        asks = [self._ask(question) for question in block.questions]
+        for place in range(len(drawing.is_on_topic)):
+            trial_id = self._next_id()
+            yield Slot(trial_id, drawing, place, menu, asks, instructions, partial(fill, trial_id))
+
+    def _next_id(self) -> str:
+        self._trial_count += 1
+        return str(self._trial_count - 1)
 
     def _trial(
-        self, block: Block, stimulus: Stimulus, material: Material, instructions: Message | None
+        self,
+        trial_id: str,
+        block: Block,
+        stimulus: Stimulus,
+        material: Material,
+        instructions: Message | None,
     ) -> Trial:
         frames = [
             replace(frame, scene=replace(frame.scene, task=block.task, interest=block.interest))
@@ -183,9 +306,8 @@ class _Planner:
             "practice": block.practice,
         }
         asks = [self._ask(question) for question in (*stimulus.questions, *block.questions)]
-        self._trial_count += 1
         return Trial(
-            str(self._trial_count - 1),
+            trial_id,
             block,
             frames,
             columns,
@@ -211,7 +333,7 @@ class _Planner:
 
     def _draw(self, block: Block, index: int) -> list[Material]:
         """Documents that this participant has not had, passing over those that cannot be shown."""
-        if not block.documents:
+        if not block.documents or block.draws_during_run:
             return []
         pool = [document for document in self._stimuli.corpus if block.topic in (None, document.topic)]
         random = random_stream(

@@ -10,12 +10,15 @@ from gazerig.core.page import Area, Box, Page
 from gazerig.core.scene import Choice, Scene, SceneKind
 from gazerig.core.viewport import fitted
 from gazerig.presenter.experiment import Question, Wording
-from gazerig.presenter.frame import Frame, load_image
+from gazerig.presenter.frame import Frame, Mark, Patch, load_image
 from gazerig.presenter.layout import Passage, Typesetter, Unshowable, around, paragraphs, stacked
+from gazerig.presenter.widgets import Widgets
 
 CONTINUE_KEY = "space"
 CONFIRM_KEY = "return"
 NUMBER_KEYS = "1234567890"
+MENU_KEYS = "abcdefghijklmnopqrstuvwxyz"
+_MENU_ROWS = 9
 
 
 class Screens:
@@ -121,6 +124,39 @@ class Screens:
         ]
         scene = Scene("question", stacked([prompt, *labels]), choices=tuple(choices))
         return self._centred(Frame(scene, self.typesetter, tuple(hints), tuple(boxes)))
+
+    def menu(self, prompt: str, options: Sequence[str]) -> Frame:
+        """Up to 26 options in columns, each chosen by a click or its key. A long one is cut short."""
+        widgets, (left, top, right, bottom) = Widgets(self.typesetter), self._column
+        heading = _only(self.typesetter.flow(paragraphs(prompt), centred=True))
+        top_px = (heading.words[-1].box.bottom_px if heading.words else top) + self._line_px // 2
+        columns = -(-len(options) // _MENU_ROWS)
+        rows, unit_px = -(-len(options) // columns), widgets.unit_px
+        pitch_px = min(round(2.4 * unit_px), (bottom - top_px) // rows)
+        if pitch_px < widgets.font.height_px:
+            raise Unshowable(_DOES_NOT_FIT)
+        needed_px = (
+            max(widgets.font.width_px(widgets.font.readable(option)) for option in options) + 4 * unit_px
+        )
+        width_px = min(max(needed_px, 12 * unit_px), round(0.9 * self.typesetter.size_px[0]) // columns)
+        down_px, gap_px = (bottom - top_px - rows * pitch_px) // 2, pitch_px // 5
+        marks: list[Mark] = []
+        choices = []
+        for place, (option, key) in enumerate(
+            zip(options, MENU_KEYS if columns > 1 else NUMBER_KEYS, strict=False)
+        ):
+            x = (left + right - columns * width_px + gap_px) // 2 + place // rows * width_px
+            y = top_px + down_px + place % rows * pitch_px
+            box = Box(x, y, x + width_px - gap_px, y + pitch_px - gap_px)
+            marks += [
+                Patch(box, widgets.raised, unit_px // 4),
+                Patch(box, widgets.rule, unit_px // 4, 1),
+                widgets.label(key.upper(), box._replace(left_px=x + unit_px // 2), widgets.faint),
+                widgets.label(option, box._replace(left_px=x + 2 * unit_px)),
+            ]
+            choices.append(Choice(option, box, key))
+        scene = Scene("question", stacked([heading], down_px), choices=tuple(choices))
+        return Frame(scene, self.typesetter, marks=tuple(marks))
 
     def typed(self, form: Frame, answer: str) -> Frame:
         """The form with the end of `answer` in its field."""

@@ -1,38 +1,56 @@
 """The trial loop: takes a participant through a plan."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import Any
 
-from gazerig.core.scene import InputEvent
+from gazerig.core.document import Document
+from gazerig.core.live import Candidate
+from gazerig.core.scene import InputEvent, Scene
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.plan import Ask, Message, Plan, Trial
+from gazerig.presenter.live.run import LiveRun
+from gazerig.presenter.live.scoring import Shown
+from gazerig.presenter.plan import Ask, Plan, Slot, Step, Trial
 from gazerig.presenter.screens import CONFIRM_KEY, Screens
 from gazerig.presenter.stage import Reply, Stage
 from gazerig.presenter.widgets import TextBox
 
 BACK_KEY = "left"
 MAX_ANSWER_LETTERS = 2000
+_LAST_GAZE_US = 400_000
 
 
 class Session:
     """`after_trial` is called when each trial's last question has been answered."""
 
-    def __init__(self, plan: Plan, stage: Stage, after_trial: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        stage: Stage,
+        after_trial: Callable[[], None] = lambda: None,
+        live: LiveRun | None = None,
+    ) -> None:
         self._plan, self._stage, self._log = plan, stage, stage.log
-        self._after_trial = after_trial
+        self._after_trial, self._live = after_trial, live
 
     def run(self) -> str:
         """Return why the run ended: "finished", "escape" or the stage's `stop_reason`."""
         return self._stage.perform(self._steps, self._plan.finished)
 
     def _steps(self) -> None:
+        if self._plan.model_menu:
+            chosen = self._ask(self._plan.model_menu)
+            if self._live:
+                self._live.keep_only(chosen)
         for step in self._plan.steps:
             self._step(step)
 
-    def _step(self, step: Message | Ask | Trial) -> None:
+    def _step(self, step: Step) -> None:
         if isinstance(step, Trial):
             self._trial(step)
+        elif isinstance(step, Slot):
+            self._slot(step)
         elif isinstance(step, Ask):
             self._ask(step)
         else:
@@ -41,16 +59,48 @@ class Session:
             for frame in step.frames:
                 self._stage.hold(frame)
 
+    def _slot(self, slot: Slot) -> None:
+        drawing = slot.drawing
+        if slot.menu and drawing.topic is None:
+            drawing.choose_topic(self._ask(slot.menu))
+        if drawing.block.candidates:
+            # A text's last fixation ends only when the text goes, and the model should have it before it chooses.
+            self._stage.hold(Frame(Scene("blank"), self._plan.screens.typesetter), duration_us=_LAST_GAZE_US)
+        if not (document := slot.recorded or self._draw(slot)):
+            self._log.event(self._stage.rig.clock.now_us(), "no_document", slot.id)
+            return
+        drawing.used.add(document.id)
+        self._trial(slot.fill(document))
+
+    def _draw(self, slot: Slot) -> Document | None:
+        choices: list[tuple[str, str]] = []
+
+        def choose(candidates: Sequence[Candidate]) -> str | None:
+            if not (self._live and (choice := self._live.next_document(candidates))):
+                return None
+            choices.append(choice)
+            return choice[1]
+
+        document = self._stage.meanwhile(lambda: slot.drawing.take(slot.place, choose))
+        for model, doc_id in choices:
+            self._log.trial_event(slot.id, self._stage.rig.clock.now_us(), "model_chose", doc_id, model=model)
+        return document
+
     def _trial(self, trial: Trial) -> None:
         cross = self._plan.screens.cross(before=trial.frames[0])
         self._stage.attend("trial", cross)
         self._log.begin_trial(
             trial.id, trial.columns, [frame.scene.page for frame in trial.frames], trial.area_columns
         )
+        if self._live:
+            self._live.begin_trial(_shown(trial))
         if trial.block.cross_ms:
             cross_us = round(trial.block.cross_ms * 1000)
             self._stage.hold(
-                cross, duration_us=cross_us, upcoming=trial.frames[0], trigger=self._plan.triggers.cross
+                cross,
+                duration_us=cross_us,
+                upcoming=self._dressed(trial.frames[0]),
+                trigger=self._plan.triggers.cross,
             )
         limit_us = round(trial.block.duration_ms * 1000) if trial.block.duration_ms else None
         if trial.choose:
@@ -58,10 +108,18 @@ class Session:
         else:
             self._turn_pages(trial, limit_us)
         self._log.end_stimulus()
-        for ask in trial.asks:
-            self._ask(ask)
+        answers = [self._ask(ask) for ask in trial.asks]
+        if self._live and len(answers) == 1 and (alternatives := trial.asks[0].question.answers):
+            self._live.answered(trial.id, answers[0], alternatives)
         self._log.end_trial()
         self._after_trial()
+
+    def _dressed(self, frame: Frame) -> Frame:
+        return self._live.dressed(frame) if self._live else frame
+
+    def _hold_stimulus(self, frame: Frame, other_keys: Collection[str] = (), **settings: Any) -> Reply:
+        changing = _Changing(frame, other_keys, self._dressed) if self._live and self._live.draws else None
+        return self._stage.hold(self._dressed(frame), other_keys=other_keys, interaction=changing, **settings)
 
     def _turn_pages(self, trial: Trial, limit_us: int | None) -> None:
         """The time limit is for the whole stimulus. A picture with one cannot be ended sooner."""
@@ -70,7 +128,7 @@ class Session:
             frames = [replace(frames[0], scene=replace(frames[0].scene, continue_key=None))]
         after = [*frames[1:], trial.asks[0].frame if trial.asks else None]
         while page < len(frames):
-            reply = self._stage.hold(
+            reply = self._hold_stimulus(
                 frames[page],
                 duration_us=limit_us and limit_us - shown_us,
                 other_keys=(BACK_KEY,) if trial.block.page_back and page else (),
@@ -86,7 +144,7 @@ class Session:
         frame, shown_us = trial.frames[0], 0
         for chosen_count in range(trial.choose):
             trigger = 0 if chosen_count else trial.trigger
-            reply = self._stage.hold(frame, duration_us=limit_us and limit_us - shown_us, trigger=trigger)
+            reply = self._hold_stimulus(frame, duration_us=limit_us and limit_us - shown_us, trigger=trigger)
             shown_us += reply.shown_us
             answer = reply.value if reply.kind == "choice" else None
             self._respond(reply, "choice", answer, None, shown_us)
@@ -98,7 +156,7 @@ class Session:
                 frame, scene=replace(frame.scene, choices=others), highlights=(*frame.highlights, chosen.box)
             )
 
-    def _ask(self, ask: Ask) -> None:
+    def _ask(self, ask: Ask) -> str | None:
         question = ask.question
         if question.answers:
             reply = self._stage.hold(ask.frame, trigger=self._plan.triggers.question)
@@ -112,6 +170,7 @@ class Session:
             else given.casefold() == question.correct.casefold()
         )
         self._respond(reply, question.name, given, correct, reply.shown_us)
+        return given
 
     def _respond(
         self, reply: Reply, name: str, answer: str | None, correct: bool | None, after_us: int
@@ -124,6 +183,35 @@ class Session:
         typing = _Typing(self._plan.screens, form)
         reply = self._stage.hold(typing.frame(), interaction=typing, trigger=self._plan.triggers.question)
         return reply, typing.box.text.strip()
+
+
+def _shown(trial: Trial) -> Shown:
+    return Shown(
+        trial.id,
+        trial.columns["doc_id"],
+        [frame.scene.page for frame in trial.frames],
+        trial.block.task,
+        trial.columns["label"],
+        {name: columns["label"] for name, columns in trial.area_columns.items()},
+        trial.block.practice,
+    )
+
+
+@dataclass(frozen=True)
+class _Changing:
+    """An `Interaction` with a stimulus that is drawn on, and that ends as it otherwise would."""
+
+    plain: Frame
+    other_keys: Collection[str]
+    dressed: Callable[[Frame], Frame]
+
+    def respond(self, event: InputEvent) -> bool:
+        scene = self.plain.scene
+        is_key = event.kind == "key" and event.value in (scene.continue_key, *self.other_keys)
+        return is_key or bool(scene.choice_made_by(event))
+
+    def frame(self) -> Frame:
+        return self.dressed(self.plain)
 
 
 class _Typing:

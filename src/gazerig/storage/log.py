@@ -80,8 +80,21 @@ class Log:
         self.event(t_us, "calibration_accepted", str(check), good=good)
 
     def event(self, t_us: int, kind: str, value: str | None = None, **detail: Any) -> None:
+        self.trial_event(self.trial, t_us, kind, value, **detail)
+
+    def trial_event(
+        self, trial: str | None, t_us: int, kind: str, value: str | None, /, **detail: Any
+    ) -> None:
+        """For what follows from gaze, which may arrive after its trial has ended."""
         values = {"kind": kind, "value": value, "detail": json.dumps(detail) if detail else None}
-        self._add({"entry": "event", "trial": self.trial, "t_us": t_us, **values})
+        self._add({"entry": "event", "trial": trial, "t_us": t_us, **values})
+
+    def score(self, row: Mapping[str, Any]) -> None:
+        self._add({"entry": "score", **row})
+
+    def score_target(self, trial: str, model: str, target: int) -> None:
+        """For this trial's scores that have none."""
+        self._add({"entry": "score_target", "trial": trial, "model": model, "target": target})
 
     def end(self, t_us: int, reason: str) -> None:
         self.event(t_us, "end", reason)
@@ -133,6 +146,7 @@ class Timeline:
             "responses": table_from_rows("responses", [*self._entries["response"], *last_answers.values()]),
             "validations": table_from_rows("validations", validations),
             "events": table_from_rows("events", self._entries["event"]).sort("t_us", maintain_order=True),
+            "scores": score_table(self._entries["score"], self._entries["score_target"]),
         }
 
     def sample_table(self, block: Samples) -> pl.DataFrame:
@@ -172,6 +186,16 @@ class Timeline:
             for trial in self._entries["trial"]
             if trial["trial"] in spans
         ]
+
+
+def score_table(scores: Iterable[Entry], late_targets: Iterable[Entry]) -> pl.DataFrame:
+    """In an order that does not depend on which model was quicker."""
+    late = {(row["trial"], row["model"]): row["target"] for row in late_targets}
+    rows = (
+        row | {"target": late.get((row["trial"], row["model"]))} if row["target"] is None else row
+        for row in scores
+    )
+    return table_from_rows("scores", sorted(rows, key=lambda row: (row["start_us"], row["model"])))
 
 
 def word_table(participant: str | None, trial: str, pages: Sequence[Page]) -> pl.DataFrame:

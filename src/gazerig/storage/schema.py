@@ -79,6 +79,17 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         **dict.fromkeys(("accuracy_deg", "left_accuracy_deg", "right_accuracy_deg"), pl.Float64),
         **dict.fromkeys(("precision_rms_deg", "precision_sd_deg", "lost_fraction"), pl.Float64),
     },
+    "scores": {
+        **_PAGE,
+        "model": pl.String,
+        "fixation": pl.Int32,
+        **_SPAN,
+        **dict.fromkeys(("x_px", "y_px"), pl.Float64),
+        "word_index": pl.Int32,
+        "value": pl.Float64,
+        "target": pl.Int32,
+        "latency_ms": pl.Float64,
+    },
     "events": {
         **_TRIAL,
         "segment": pl.Int32,

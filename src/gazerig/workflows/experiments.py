@@ -24,6 +24,10 @@ def starter_experiment() -> Experiment:
     return load_experiment(STARTER_EXPERIMENT).with_blocks_changed(repeat_documents=True)
 
 
+def collecting_experiment() -> Experiment:
+    return load_experiment(STARTER_EXPERIMENT.with_name("collect.toml"))
+
+
 def blank_experiment(trial_count: int) -> Experiment:
     """For gaze whose stimuli are unknown."""
     return Experiment(

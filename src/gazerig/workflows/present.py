@@ -1,18 +1,25 @@
 """Runs an experiment and records it."""
 
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from gazerig.core.screen import Geometry
-from gazerig.presenter.experiment import Experiment
+from gazerig.presenter.experiment import MODEL_QUESTION, Experiment
+from gazerig.presenter.live.gaze_events import GazeEvents
+from gazerig.presenter.live.run import LiveRun
 from gazerig.presenter.plan import Plan, make_plan
 from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
-from gazerig.storage.dataset import DataSet
+from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.workflows import experiments, resuming, run_settings
 from gazerig.workflows.hookup import Connection
+from gazerig.workflows.live import presenting
+from gazerig.workflows.live.finding import Models
 from gazerig.workflows.progress import Progress, notes, quietly
-from gazerig.workflows.sitting import open_sitting
+from gazerig.workflows.replaying import Replay
+from gazerig.workflows.sitting import Sitting, open_sitting
 from gazerig.workflows.trackers import find_hookup
 
 
@@ -33,6 +40,15 @@ def present(
     gaze_overlay: bool | None = None,
     operator_monitor: int | None = None,
     trigger_port: str | None = None,
+    collect: bool = False,
+    models: Models | None = None,
+    menu: bool | None = None,
+    show: str | None = None,
+    model_chooses: bool = False,
+    timeout_ms: float | None = None,
+    allow_programs: bool = False,
+    trust: Collection[str] = (),
+    on_gaze: GazeEvents | Sequence[GazeEvents] = (),
     progress: Progress = quietly,
 ) -> DataSet:
     """Take one participant through an experiment, and return the recording.
@@ -56,21 +72,38 @@ def present(
         Replace the experiment's own settings.
     trigger_port : str, optional
         A serial port for trigger bytes.
+    collect : bool
+        Run the built-in experiment in which the participant picks a topic, and reads texts on and off it.
+    models : sequence, optional
+        Score each fixation with these, and not the experiment's own. Each is a name as in docs/live-models.md,
+        a `Model`, a class or an instance; or a pair of what to call it and one of those.
+    menu, show, timeout_ms
+        Replace those of the experiment's `Live`.
+    model_chooses : bool
+        A model may choose each document that is drawn from the corpus.
+    allow_programs : bool
+        Let the experiment's own models run programs and Python code, and open sockets.
+    trust : collection of str
+        As for `load_model`.
+    on_gaze : GazeEvents or sequence of them
+        Is told when gaze enters, dwells on and leaves a word or area.
 
     Raises
     ------
     InputError
-        Before anything is recorded, if a stimulus, setting or address cannot be used.
+        Before anything is recorded, if a stimulus, setting, address or model cannot be used.
     TrackerError
         If the tracker is absent or refuses to start.
     StorageError
         If the disk fills. What was written opens, and `resume` goes on from there.
     """
     hookup = find_hookup(tracker)
-    with open_sitting(hookup, participant, Path(out), resume=resume) as sitting:
+    with open_sitting(hookup, participant, Path(out), resume=resume) as sitting, ExitStack() as stack:
         original = sitting.original
         chosen = experiments.adjusted(
-            run_settings.choose_experiment(experiment, original, hookup, has_corpus=corpus is not None),
+            run_settings.choose_experiment(
+                experiment, original, hookup, has_corpus=corpus is not None, collect=collect
+            ),
             corpus,
             fullscreen=fullscreen,
             monitor=monitor,
@@ -78,32 +111,68 @@ def present(
             operator_monitor=operator_monitor,
         )
         documents = experiments.corpus_of(chosen)
+        chosen, found = presenting.with_models(
+            presenting.with_model_choosing(chosen) if model_chooses else chosen,
+            models,
+            documents,
+            allow_programs=allow_programs,
+            trust=trust,
+            menu=menu,
+            show=show,
+            timeout_ms=timeout_ms,
+        )
+        model_menu = run_settings.model_menu(chosen, [each.name for each in found], original)
         hookup.prepare(chosen, documents)
+        handlers = on_gaze if isinstance(on_gaze, Sequence) else [on_gaze]
+        is_virtual = headless and not real_time and not hookup.has_own_time
+        cast = stack.enter_context(
+            presenting.open_cast(
+                chosen.live, found, handlers, sitting.participant, headless=headless, is_virtual=is_virtual
+            )
+        )
         room = sitting.open_room(chosen, screen, headless=headless, real_time=real_time)
 
         order = run_settings.trial_order(sitting.participant, group, chosen, original)
         plan = make_plan(Stimuli(chosen, documents, room.size_px), order["seeded_by"], order["group"] - 1)
+        plan = plan.with_model_menu(model_menu) if model_menu else plan
+        plan = hookup.as_recorded(plan, documents) if isinstance(hookup, Replay) else plan
         experiments.note_skipped(plan.skipped)
         settings = {
             "experiment": chosen.model_dump(mode="json"),
             "tracker_address": tracker,
             "order": order,
             "skipped_documents": plan.skipped,
+            "model_menu": model_menu,
         }
         connection = sitting.connect(plan.digest(), settings, trigger_port)
+        presenting.note_simulated_training(found, is_simulated=connection.tracker.info.simulated)
+        labels = plan.labels
         plan = resuming.remaining(plan, sitting.folder) if sitting.earlier else _fitted_to(connection, plan)
-        return sitting.record(lambda stage: _run(plan, stage, progress), plan.paused)
+        chosen_model = _model_chosen_earlier(sitting) if model_menu else None
+
+        def program(stage: Stage) -> None:
+            live = cast and LiveRun(cast, stage, plan.screens.typesetter, sitting.screen, labels)
+            if live:
+                live.keep_only(chosen_model)
+            _run(plan, stage, live, progress)
+
+        return sitting.record(program, plan.paused)
 
 
-def _run(plan: Plan, stage: Stage, progress: Progress) -> None:
-    total = len(plan.trials)
+def _model_chosen_earlier(sitting: Sitting) -> str | None:
+    answers = resuming.answers_outside_trials(open_folder(sitting.folder)) if sitting.earlier else {}
+    return answers.get(MODEL_QUESTION)
+
+
+def _run(plan: Plan, stage: Stage, live: LiveRun | None, progress: Progress) -> None:
+    total = plan.trial_count
     done = iter(range(1, total + 1))
     progress(0, total)
-    Session(plan, stage, after_trial=lambda: progress(next(done), total)).run()
+    Session(plan, stage, lambda: progress(next(done), total), live).run()
 
 
 def _fitted_to(connection: Connection, plan: Plan) -> Plan:
-    limit, planned = connection.trial_limit, len(plan.trials)
+    limit, planned = connection.trial_limit, plan.trial_count
     if limit is not None and limit != planned:
         notes.warning(
             f"The replay has {limit} trials and the experiment {planned}, so the run ends after the fewer."

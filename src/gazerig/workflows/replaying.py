@@ -6,6 +6,7 @@ clicks. Any other gaze is played trial by trial, each from the onset of a stimul
 
 import json
 from collections import defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import get_args, get_type_hints
@@ -13,6 +14,7 @@ from typing import get_args, get_type_hints
 import polars as pl
 
 from gazerig.core.address import Address
+from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.samples import Samples
 from gazerig.core.scene import SERVICE_KINDS, InputEvent, Scene, SceneKind
@@ -22,12 +24,14 @@ from gazerig.core.viewport import Viewport
 from gazerig.drivers.replay import ReplayTracker
 from gazerig.gaze.quality import Tally
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.plan import Plan
 from gazerig.presenter.stage import Stage
 from gazerig.storage.dataset import Place
 from gazerig.storage.manifest import Manifest
 from gazerig.workflows.data import open_data
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings
 from gazerig.workflows.progress import notes
+from gazerig.workflows.resuming import answers_outside_trials
 from gazerig.workflows.stand_ins import Scripted, bystander
 
 _INPUT_KINDS = get_args(get_type_hints(InputEvent)["kind"])
@@ -70,6 +74,16 @@ class Replay(Hookup):
     @property
     def trial_count(self) -> int:
         return len({place.trial for place, _ in self._stretches} - {None})
+
+    def as_recorded(self, plan: Plan, corpus: Sequence[Document]) -> Plan:
+        """The gaze belongs to the documents that were read, whatever a model would choose now."""
+        if not plan.slots or plan.digest() != self.recorded.settings.get("plan_digest"):
+            return plan
+        answers, by_id = answers_outside_trials(self._source), {document.id: document for document in corpus}
+        for slot in plan.slots:
+            slot.drawing.recorded_topic = answers.get(slot.drawing.name)
+        shown = self._source.table("trials").select("trial", "doc_id").iter_rows()
+        return plan.with_documents({trial: by_id[doc_id] for trial, doc_id in shown if doc_id in by_id})
 
     def geometry(self, given: Geometry, viewport: Viewport) -> Geometry:
         """That of the screen on which the gaze was recorded, however it is shown now."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gazerig.core.errors import InputError
 from gazerig.presenter.plan import Plan
-from gazerig.storage.dataset import open_folder
+from gazerig.storage.dataset import Source, open_folder
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.output import require_unused
 from gazerig.storage.recording import Recording
@@ -63,6 +63,14 @@ def check_same_run(earlier: Manifest, now: Manifest, folder: Path) -> None:
 
 def remaining(plan: Plan, folder: Path) -> Plan:
     stored = open_folder(folder)
+    answers, trials = answers_outside_trials(stored), stored.table("trials")
+    for drawing in {slot.drawing for slot in plan.slots}:
+        drawing.used.update(trials["doc_id"])
+        if drawing.topics and drawing.name in answers:
+            drawing.choose_topic(answers[drawing.name])
+    return plan.remaining(set(trials["trial"]), answers)
+
+
+def answers_outside_trials(stored: Source) -> dict[str, str | None]:
     responses = stored.table("responses")
-    answered = responses.filter(responses["trial"].is_null())["question"]
-    return plan.remaining(set(stored.table("trials")["trial"]), set(answered))
+    return dict(responses.filter(responses["trial"].is_null()).select("question", "answer").iter_rows())

@@ -25,15 +25,35 @@ def checked_id(participant: str) -> str:
 
 
 def choose_experiment(
-    named: Experiment | str | Path | None, original: Manifest | None, hookup: Hookup, *, has_corpus: bool
+    named: Experiment | str | Path | None,
+    original: Manifest | None,
+    hookup: Hookup,
+    *,
+    has_corpus: bool,
+    collect: bool = False,
 ) -> Experiment:
+    if collect and named is not None:
+        raise InputError(
+            "--collect is an experiment of its own. In a file, give a block choose_topic = true."
+        )
     if named is not None:
         return named if isinstance(named, Experiment) else load_experiment(named)
     if original and "experiment" in original.settings:
         return Experiment.model_validate(original.settings["experiment"])
+    if collect:
+        return experiments.collecting_experiment()
     if isinstance(hookup, Replay) and not has_corpus:
         return experiments.blank_experiment(hookup.trial_count)
     return experiments.starter_experiment()
+
+
+def model_menu(experiment: Experiment, names: list[str], original: Manifest | None) -> list[str]:
+    """A recording that is resumed or replayed keeps its own, whichever models run now."""
+    if original and "experiment" in original.settings:
+        return original.settings.get("model_menu", [])
+    if experiment.live.menu and len(names) < 2:
+        raise InputError("A menu of models needs at least two. Name them with --model, or use --no-menu.")
+    return names if experiment.live.menu else []
 
 
 def given_geometry(experiment: Experiment, original: Manifest | None, flags: Geometry | None) -> Geometry:

@@ -1,0 +1,1 @@
+"""Models that score fixations as they come."""

@@ -1,0 +1,74 @@
+"""What a live model is told. docs/live-models.md gives the same messages as JSON.
+
+A model never learns a label, a task or a topic, since those are what it may be asked to find.
+"""
+
+from dataclasses import dataclass, field
+
+from gazerig.core.errors import GazerigError
+from gazerig.core.page import Page
+from gazerig.core.samples import Samples
+
+DEFAULT_LABELS = ("0", "1")
+
+
+class ModelFailure(GazerigError):
+    """A live model cannot go on. The message completes a sentence that starts with "it"."""
+
+
+@dataclass(frozen=True)
+class ShownPage:
+    """A page on which gaze has begun. `first_word` is the `word_index` of the first word in `layout`."""
+
+    trial: str
+    doc_id: str | None
+    page: int
+    first_word: int
+    layout: Page
+
+
+@dataclass(frozen=True)
+class Fixation:
+    """A fixation that has ended.
+
+    Attributes
+    ----------
+    number : int
+        Within its trial, from 0.
+    start_us, end_us : int
+        Its first and last sample.
+    pupil : float or None
+        The mean.
+    word_index, word, line, area
+        Judged from this fixation and earlier ones, and None off the text. `word_index` counts through the
+        document, and `area` is the name of a paragraph, title or picture.
+    samples : Samples
+        Those on this page since the previous fixation, up to `end_us`.
+    """
+
+    trial: str
+    page: int
+    number: int
+    start_us: int
+    end_us: int
+    x_px: float
+    y_px: float
+    pupil: float | None = None
+    word_index: int | None = None
+    word: str | None = None
+    line: int | None = None
+    area: str | None = None
+    samples: Samples = field(default_factory=Samples.empty, repr=False, compare=False)
+
+    @property
+    def duration_ms(self) -> float:
+        return (self.end_us - self.start_us) / 1000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A document that may be shown next."""
+
+    id: str
+    title: str
+    text: str

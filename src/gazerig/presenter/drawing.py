@@ -1,0 +1,129 @@
+"""Documents that are drawn during the run, because the participant picks the topic or a model the document.
+
+What is drawn depends only on the seed, those choices, and what has been shown. So a run can be resumed.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from gazerig.core.document import Document
+from gazerig.core.errors import InputError
+from gazerig.core.live import Candidate
+from gazerig.core.seeds import random_stream
+from gazerig.presenter.experiment import Block
+from gazerig.presenter.layout import Unshowable
+from gazerig.presenter.screens import MENU_KEYS
+from gazerig.presenter.stimuli import Stimuli
+
+Chooser = Callable[[Sequence[Candidate]], str | None]
+
+
+class Drawing:
+    """One block's draw. `used` holds the IDs that the participant has had, and is shared between blocks.
+
+    Attributes
+    ----------
+    name : str
+        Of the question that asks for the topic.
+    topics : list of str
+        Those on the menu, if there is one.
+    topic : str or None
+        None until it has been chosen.
+    recorded_topic : str or None
+        For a replay in which nobody answers the menu.
+    is_on_topic : list of bool
+        For each of the block's drawn trials.
+    """
+
+    def __init__(
+        self, stimuli: Stimuli, block: Block, name: str, purpose: tuple[str | int, ...], used: set[str | None]
+    ) -> None:
+        self.block, self.name, self.topic, self.used = block, name, block.topic, used
+        self.recorded_topic: str | None = None
+        self._stimuli, self._purpose = stimuli, purpose
+        random = random_stream(stimuli.experiment.seed, *purpose)
+        self._order = [stimuli.corpus[row] for row in random.permutation(len(stimuli.corpus))]
+        flags = [True] * block.documents + [False] * block.other_documents
+        self.is_on_topic: list[bool] = random.permutation(flags).tolist()
+        self.topics = self._topics_to_offer() if block.choose_topic else []
+        if not block.choose_topic and not self._has_enough(block.topic):
+            raise InputError(
+                f"A block needs {len(flags)} documents, but the corpus has too few unused ones that can be shown. "
+                "Add documents, or ask for fewer."
+            )
+
+    def digest(self) -> str:
+        block, digest = self.block, hashlib.sha256()
+        digest.update(
+            repr((self.topics, self.is_on_topic, block.topic, block.task, block.max_pages)).encode()
+        )
+        digest.update(repr((block.candidates > 0, self._stimuli.screens.typesetter.column)).encode())
+        for document in self._order:
+            digest.update(repr(document).encode())
+        return digest.hexdigest()
+
+    def choose_topic(self, topic: str | None) -> None:
+        """If the menu was skipped, the topic is drawn at random."""
+        random = random_stream(self._stimuli.experiment.seed, *self._purpose, "topic")
+        self.topic = topic or self.recorded_topic or self.topics[random.integers(len(self.topics))]
+
+    def take(self, place: int, choose: Chooser) -> Document | None:
+        """The document of the block's trial number `place`, or None if the corpus has run out."""
+        offered = self._candidates(place)
+        chosen = offered and choose([Candidate(each.id, each.title, each.text) for each in offered])
+        usual = self._unused(self.topic, is_on_topic=self.is_on_topic[place])
+        return next(self._showable(chain((each for each in offered if each.id == chosen), usual)), None)
+
+    def _candidates(self, place: int) -> list[Document]:
+        """In a block with other documents, half are on the topic, and their order does not tell which."""
+        count = self.block.candidates
+        others = count // 2 if self.block.other_documents else 0
+        offered = [
+            *islice(self._showable(self._unused(self.topic, is_on_topic=True)), count - others),
+            *islice(self._showable(self._unused(self.topic, is_on_topic=False)), others),
+        ]
+        random = random_stream(self._stimuli.experiment.seed, *self._purpose, place)
+        return [offered[row] for row in random.permutation(len(offered))]
+
+    def _unused(self, topic: str | None, *, is_on_topic: bool) -> Iterator[Document]:
+        """A document without a topic cannot be labelled as off it, so it is never one of the others."""
+        for document in self._order:
+            if document.id not in self.used and (
+                topic in (None, document.topic) if is_on_topic else document.topic not in ("", topic)
+            ):
+                yield document
+
+    def _showable(self, documents: Iterable[Document]) -> Iterator[Document]:
+        for document in documents:
+            try:
+                self._stimuli.of_document(document)
+            except Unshowable:
+                continue
+            yield document
+
+    def _has_enough(self, topic: str | None) -> bool:
+        wanted = {True: self.block.documents, False: self.block.other_documents}
+        return all(
+            len(list(islice(self._showable(self._unused(topic, is_on_topic=is_on)), count))) == count
+            for is_on, count in wanted.items()
+        )
+
+    def _topics_to_offer(self) -> list[str]:
+        block = self.block
+        sizes = Counter(document.topic for document in self._order if document.topic)
+        needs = f"{block.documents} unused documents that can be shown"
+        needs += f", and {block.other_documents} on other topics" * bool(block.other_documents)
+        if block.topics:
+            if short := next((topic for topic in block.topics if not self._has_enough(topic)), None):
+                raise InputError(f"The topic {short!r} needs {needs}. Check its spelling, or ask for fewer.")
+            return list(block.topics)
+        largest = sorted(sizes, key=lambda topic: (-sizes[topic], topic))
+        usable = (topic for topic in largest if sizes[topic] >= block.documents and self._has_enough(topic))
+        if not (offered := sorted(islice(usable, len(MENU_KEYS)))):
+            raise InputError(
+                f"To be chosen, a topic needs {needs}, and the corpus has none such. "
+                "Give its documents a `topic`, or ask for fewer."
+            )
+        return offered

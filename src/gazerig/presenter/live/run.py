@@ -1,0 +1,153 @@
+"""The live part of one sitting: hears the tracker, and changes what is on the screen."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from gazerig.core.live import Candidate
+from gazerig.core.samples import Samples
+from gazerig.core.screen import Screen
+from gazerig.gaze.events import Events
+from gazerig.presenter.frame import Caption, Frame, Mark
+from gazerig.presenter.layout import Typesetter
+from gazerig.presenter.live.gaze_events import GazeEvents
+from gazerig.presenter.live.meter import Meter
+from gazerig.presenter.live.responding import Responding
+from gazerig.presenter.live.scoring import Scoring, Shown
+from gazerig.presenter.live.supervised import Supervised
+from gazerig.presenter.live_fixations import LiveFixations, Showing
+from gazerig.presenter.stage import Stage
+
+
+@dataclass(frozen=True)
+class Cast:
+    """Who follows a run, and how.
+
+    Attributes
+    ----------
+    models : sequence of Supervised
+        Already started.
+    play : callable or None
+        Sounds the value of the first model that has not been dropped.
+    is_virtual : bool
+        Virtual time stands still until the models have answered, so that the run repeats exactly.
+    """
+
+    models: Sequence[Supervised]
+    handlers: Sequence[GazeEvents]
+    detector_name: str
+    shows_meter: bool
+    play: Callable[[float], None] | None
+    is_virtual: bool
+    warn: Callable[[str], None]
+
+
+class LiveRun:
+    """A `Watcher`, which adds itself to the stage. `labels` are all that the plan's stimuli can have."""
+
+    def __init__(
+        self,
+        cast: Cast,
+        stage: Stage,
+        typesetter: Typesetter,
+        screen: Callable[[], Screen],
+        labels: Collection[str],
+    ) -> None:
+        self._cast, self._stage, self._log = cast, stage, stage.log
+        self._scoring = Scoring(cast.models, labels, self._record, self._report)
+        self._responders = [Responding(handler, stage, typesetter, self._report) for handler in cast.handlers]
+        self._fixations = LiveFixations(screen, cast.detector_name, self._take_gaze)
+        self._meter = Meter(typesetter) if cast.shows_meter and cast.models else None
+        self._meter_marks: tuple[Mark, ...] | None = None
+        self._trials: dict[str, Shown] = {}
+        self._drawn_on = lru_cache(4)(_drawn_on)
+        stage.watchers.append(self)
+
+    @property
+    def draws(self) -> bool:
+        return bool(self._meter or self._responders)
+
+    def keep_only(self, name: str | None) -> None:
+        """The choice from the menu. One that names no model keeps them all."""
+        standings = self._scoring.standings
+        self._scoring.standings = [each for each in standings if each.model.name == name] or standings
+
+    def begin_trial(self, shown: Shown) -> None:
+        self._trials[shown.trial] = shown
+        self._scoring.begin_trial(shown)
+        self._meter_marks = None
+
+    def answered(self, trial: str, answer: str | None, alternatives: Collection[str]) -> None:
+        for model, target in self._scoring.answered(trial, answer, alternatives).items():
+            self._log.score_target(trial, model, target)
+
+    def next_document(self, candidates: Sequence[Candidate]) -> tuple[str, str] | None:
+        """As `Scoring.next_document`. It may be called from another thread."""
+        return self._scoring.next_document(candidates)
+
+    def dressed(self, frame: Frame) -> Frame:
+        """A page of the current trial as it looks now: the same object until something changes."""
+        if self._meter and self._meter_marks is None:
+            self._meter_marks = self._meter.marks(self._scoring.standings)
+        showing = (self._log.trial, frame.scene.page_number)
+        canvases = [each.canvas for each in self._responders if each.showing == showing]
+        # A picture may reach into the margin, and is too slow to draw again at each fixation.
+        meter = () if frame.scene.kind == "image" else self._meter_marks or ()
+        under = (*meter, *(mark for canvas in canvases for mark in canvas.under))
+        over = tuple(mark for canvas in canvases for mark in canvas.over)
+        return self._drawn_on(frame, _Marks(under), _Marks(over)) if under or over else frame
+
+    def see(self, onset_us: int, trial: str | None, page: int | None) -> None:
+        self._fixations.see(onset_us, trial, page)
+
+    def hear(self, block: Samples, now_us: int) -> None:
+        self._fixations.hear(block, now_us)
+        if self._scoring.collect(wait=self._cast.is_virtual):
+            self._meter_marks = None
+
+    def finish(self) -> None:
+        self._fixations.finish()
+        self._scoring.collect(wait=True)
+
+    def _take_gaze(self, showing: Showing, samples: Samples, events: Events) -> None:
+        if self._scoring.standings:
+            self._scoring.feed(*showing, samples, events.fixations)
+        for responder in self._responders:
+            responder.feed(showing, self._trials[showing.trial].pages[showing.page], samples)
+
+    def _record(self, row: dict[str, Any]) -> None:
+        self._log.score(row | {"latency_ms": None} if self._cast.is_virtual else row)
+        heard = next((each.model.name for each in self._scoring.standings if not each.is_dropped), None)
+        if self._cast.play and row["model"] == heard and row["value"] is not None:
+            self._cast.play(row["value"])
+
+    def _report(self, name: str, reason: str) -> None:
+        self._log.event(self._stage.rig.clock.now_us(), "dropped", name, reason=reason)
+        self._cast.warn(f"{name} is dropped, and the recording goes on: it {reason}.")
+
+
+class _Marks:
+    """Equal when they are the very same marks, since a user's own need not be hashable."""
+
+    def __init__(self, marks: tuple[Mark, ...]) -> None:
+        self.marks, self._ids = marks, tuple(map(id, marks))
+
+    def __hash__(self) -> int:
+        return hash(self._ids)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Marks) and self._ids == other._ids
+
+
+def _drawn_on(frame: Frame, under: _Marks, over: _Marks) -> Frame:
+    if not over.marks:
+        return replace(frame, marks=(*frame.marks, *under.marks))
+    page, typesetter = frame.scene.page, frame.typesetter
+    words = (
+        Caption(
+            word.text, word.box, typesetter.font_for(page.areas[word.area].kind), typesetter.style.foreground
+        )
+        for word in page.words
+    )
+    return replace(frame, marks=(*frame.marks, *under.marks, *words, *over.marks), paints_page=False)

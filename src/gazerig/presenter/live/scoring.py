@@ -1,0 +1,232 @@
+"""Turns gaze on pages into each model's scores. A live run and a recording both go through here."""
+
+import math
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazerig.core.live import Candidate, Fixation, ShownPage
+from gazerig.core.page import Page
+from gazerig.core.samples import Samples
+from gazerig.gaze.lines import LineModel
+from gazerig.gaze.words import NONE, Words, place_on_words
+from gazerig.presenter.live.supervised import Score, Supervised
+
+_FIXATIONS_FOR_DRIFT = 200
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A trial. Its labels are for judging the models, and never reach them."""
+
+    trial: str
+    doc_id: str | None
+    pages: Sequence[Page]
+    task: str | None = None
+    label: str | None = None
+    area_labels: Mapping[str, str | None] = field(default_factory=dict)
+    is_practice: bool = False
+
+
+class Standing:
+    """How one model is doing.
+
+    Attributes
+    ----------
+    value : float or None
+        Its latest in this trial.
+    late_targets : dict
+        By trial, from answers that came after the reading.
+    """
+
+    def __init__(self, model: Supervised) -> None:
+        self.model = model
+        self.value: float | None = None
+        self.is_dropped = False
+        self.late_targets: dict[str, int] = {}
+        self._counts: dict[str, Counter[tuple[int | None, float]]] = defaultdict(Counter)
+
+    def count(self, trial: str, target: int | None, value: float) -> None:
+        self._counts[trial][target, (value > 0.5) + (value == 0.5) / 2] += 1
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of labelled fixations on the right side of 0.5. Exactly 0.5 counts as half right."""
+        right = total = 0.0
+        for trial, counts in self._counts.items():
+            for (known, side), count in counts.items():
+                if (target := self.late_targets.get(trial) if known is None else known) is not None:
+                    right, total = right + count * (1 - abs(side - target)), total + count
+        return right / total if total else None
+
+    def target(self, label: str | None, alternatives: Collection[str] = ()) -> int | None:
+        """0 for a label in the lower half of the model's, and 1 in the upper.
+
+        `alternatives` are all that the label could have been, so that a rating of 1 out of 5 does not pass
+        for the label 1 of a model of 0 and 1.
+        """
+        labels, others = self.model.labels, set(alternatives)
+        if label not in labels or not (others.issubset(labels) or others.issuperset(labels)):
+            return None
+        from_middle = 2 * labels.index(label) - (len(labels) - 1)
+        return int(from_middle > 0) if from_middle else None
+
+
+class Scoring:
+    """`record` gets each row of the table `scores`, and `report` each dropped model with the reason.
+
+    `labels` are all those that the trials and their areas have.
+    """
+
+    def __init__(
+        self,
+        models: Sequence[Supervised],
+        labels: Collection[str],
+        record: Callable[[dict[str, Any]], None],
+        report: Callable[[str, str], None],
+    ) -> None:
+        self.standings = [Standing(model) for model in models]
+        self._labels, self._record, self._report = labels, record, report
+        self._trials: dict[str, Shown] = {}
+        self._current: str | None = None
+        self._numbers: Counter[str] = Counter()
+        self._page: _Page | None = None
+
+    def begin_trial(self, shown: Shown) -> None:
+        self._trials[shown.trial], self._current = shown, shown.trial
+        for standing in self.standings:
+            standing.value = None
+
+    def feed(self, trial: str, page: int, samples: Samples, fixations: NDArray[Any]) -> None:
+        """Gaze on one page, with the fixations that have become final. It does not wait for the models."""
+        detected_s = time.perf_counter()
+        if not self._page or (self._page.shown.trial, self._page.shown.page) != (trial, page):
+            self._page = _Page(self._trials[trial], page)
+            for standing in self.standings:
+                standing.model.page(self._page.shown)
+        self._page.add(samples)
+        for row in fixations.tolist():
+            fixation = self._page.fixation(self._numbers[trial], *row)
+            self._numbers[trial] += 1
+            for standing in self.standings:
+                standing.model.fixation(fixation, detected_s)
+
+    def collect(self, *, wait: bool) -> bool:
+        """Record the scores that are ready, or with `wait` all that are due. Returns whether there is news."""
+        has_news = False
+        for standing in self.standings:
+            if wait:
+                standing.model.wait()
+            for score in standing.model.take_scores():
+                self._take(standing, score)
+                has_news = True
+            if standing.model.failure and not standing.is_dropped:
+                standing.is_dropped = has_news = True
+                self._report(standing.model.name, standing.model.failure)
+        return has_news
+
+    def answered(self, trial: str, answer: str | None, alternatives: Collection[str]) -> dict[str, int]:
+        """The answer to a trial's only question labels it. Returns the target of each model that knows it."""
+        targets = {}
+        for standing in () if self._trials[trial].is_practice else self.standings:
+            if (target := standing.target(answer, alternatives)) is not None:
+                targets[standing.model.name] = standing.late_targets[trial] = target
+        return targets
+
+    def next_document(self, candidates: Sequence[Candidate]) -> tuple[str, str] | None:
+        """The name of the first model that has a choice, and the ID that it chose. It waits for them."""
+        for standing in self.standings:
+            if (chosen := standing.model.next_document(candidates)) is not None:
+                return standing.model.name, chosen
+        return None
+
+    def _take(self, standing: Standing, score: Score) -> None:
+        fixation, value, latency_ms = score
+        shown = self._trials[fixation.trial]
+        targets = (
+            standing.target(shown.area_labels.get(fixation.area or ""), self._labels),
+            standing.target(shown.label, self._labels),
+            standing.target(shown.task),
+        )
+        target = None if shown.is_practice else next((each for each in targets if each is not None), None)
+        if value is not None:
+            standing.count(fixation.trial, target, value)
+            if fixation.trial == self._current:
+                standing.value = value
+        place = ("trial", "page", "start_us", "end_us", "x_px", "y_px", "word_index")
+        self._record(
+            {name: getattr(fixation, name) for name in place}
+            | {"model": standing.model.name, "fixation": fixation.number, "value": value}
+            | {"target": target, "latency_ms": latency_ms}
+        )
+
+
+class _Page:
+    """Puts each fixation on a word, as the offline line assignment would if the reading ended there."""
+
+    def __init__(self, trial: Shown, page: int) -> None:
+        layout = trial.pages[page] if page < len(trial.pages) else Page()
+        first_word = sum(len(earlier.words) for earlier in trial.pages[:page])
+        self.shown = ShownPage(trial.trial, trial.doc_id, page, first_word, layout)
+        self._words = Words(
+            layout.word_boxes_px,
+            np.array([len(word.text) for word in layout.words], np.int64),
+            np.array([word.line for word in layout.words], np.int64),
+            np.array([[0, len(layout.words)]], np.int64),
+        )
+        self._x_px: deque[float] = deque(maxlen=_FIXATIONS_FOR_DRIFT)
+        self._y_px: deque[float] = deque(maxlen=_FIXATIONS_FOR_DRIFT)
+        self._blocks: list[Samples] = []
+
+    def add(self, samples: Samples) -> None:
+        self._blocks.append(samples)
+
+    def fixation(
+        self, number: int, start_us: int, end_us: int, x_px: float, y_px: float, pupil: float
+    ) -> Fixation:
+        shown, layout = self.shown, self.shown.layout
+        row = self._word_at(x_px, y_px)
+        word = None if row == NONE else layout.words[row]
+        if word and 0 <= word.area < len(layout.areas):
+            area: str | None = layout.areas[word.area].name
+        else:
+            area = next((area.name for area in layout.areas if area.box.contains(x_px, y_px)), None)
+        return Fixation(
+            shown.trial,
+            shown.page,
+            number,
+            start_us,
+            end_us,
+            x_px,
+            y_px,
+            pupil=None if math.isnan(pupil) else pupil,
+            word_index=shown.first_word + row if word else None,
+            word=word.text if word else None,
+            line=word.line if word else None,
+            area=area,
+            samples=self._samples_until(end_us),
+        )
+
+    def _word_at(self, x_px: float, y_px: float) -> int:
+        self._x_px.append(x_px)
+        self._y_px.append(y_px)
+        span = np.array([[0, len(self._x_px)]], np.int64)
+        placing = place_on_words(np.array(self._x_px), np.array(self._y_px), span, self._words, LineModel())
+        return int(placing.word[-1])
+
+    def _samples_until(self, end_us: int) -> Samples:
+        """How far the tracker has been read beyond that depends on chance, and must not reach a model."""
+        held = Samples.concatenate(self._blocks)
+        count = int(held.t_us.searchsorted(end_us, "right"))
+        self._blocks = [held[count:]]
+        return held[:count]
+
+
+def warm_up() -> None:
+    """Compile the line assignment before anyone waits for it."""
+    _Page(Shown("", None, ()), 0).fixation(0, 0, 0, 0.0, 0.0, math.nan)

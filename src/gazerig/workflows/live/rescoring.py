@@ -1,0 +1,245 @@
+"""Live models on recordings, with no window and no waiting."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from gazerig.core.document import Document
+from gazerig.core.errors import InputError
+from gazerig.core.page import Area, Box, Page, Word
+from gazerig.core.samples import Samples
+from gazerig.core.screen import Geometry
+from gazerig.gaze.tables import runs
+from gazerig.presenter.experiment import Experiment, Live
+from gazerig.presenter.live.scoring import Scoring, Shown
+from gazerig.storage.corpus import read_corpus
+from gazerig.storage.dataset import DataSet, Place, Source
+from gazerig.storage.log import score_table
+from gazerig.storage.output import require_unused, write_csv
+from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, table_from_rows
+from gazerig.workflows import experiments
+from gazerig.workflows.data import Data, open_data
+from gazerig.workflows.detection import detect
+from gazerig.workflows.live.finding import Finder, Found, Models, detector_for, started
+from gazerig.workflows.live.presenting import note_simulated_training
+from gazerig.workflows.progress import Progress, notes, quietly
+
+_Key = tuple[Any, ...]
+_ROW = np.dtype(
+    [("start_us", np.int64), ("end_us", np.int64), ("x_px", float), ("y_px", float), ("pupil", float)]
+)
+
+
+def score(
+    data: Data,
+    models: Models,
+    out: str | Path | None = None,
+    *,
+    corpus: str | Path | None = None,
+    timeout_ms: float = Live().timeout_ms,
+    trust: Collection[str] = (),
+    screen: Geometry | None = None,
+    progress: Progress = quietly,
+) -> pl.DataFrame:
+    """Give every fixation the value that each model would have given it live.
+
+    Each sitting gets a new start of each model. One that fails is reported, and dropped for that sitting.
+
+    Parameters
+    ----------
+    data : path or DataSet
+        One recording or a folder of them, or simulated or imported data.
+    models : sequence
+        As for `present`.
+    out : path, optional
+        A new CSV file to write.
+    corpus : path, optional
+        For a query model. By default, that of the first recording's experiment, or else the data's own texts.
+
+    Returns
+    -------
+    DataFrame
+        The columns of the table `scores`, with `latency_ms` null.
+    """
+    if out is not None:
+        require_unused(Path(out))
+    if not timeout_ms >= 1:
+        raise InputError(f"--timeout-ms must be at least 1, not {timeout_ms:g}.")
+    opened = open_data(data, screen)
+    found = Finder(Path.cwd(), cache(lambda: _corpus_of(opened, corpus)), trust).find_all(models)
+    if not found:
+        raise InputError("Name at least one model, as in --model buscher.")
+    note_simulated_training(found, is_simulated=opened.simulated)
+    total, done, tables = len(opened.table("trials")), set(), [table_from_rows("scores", [])]
+    for source in opened.sources:
+        stimuli = _Stimuli(source)
+        stretches = _stretches(source, detector_for(found))
+        for (participant, segment), sitting in groupby(
+            stretches, lambda each: (each[0].participant, each[0].segment)
+        ):
+            rows = []
+            for row in _score_sitting(found, timeout_ms, stimuli, participant, sitting):
+                rows.append(row | {"participant": participant, "segment": segment, "latency_ms": None})
+                if (participant, row["trial"]) not in done:
+                    done.add((participant, row["trial"]))
+                    progress(len(done), max(total, len(done)))
+            tables.append(score_table(rows, ()))
+    table = pl.concat(tables)
+    if out is not None:
+        write_csv(Path(out), table.drop("latency_ms"))
+    return table
+
+
+def score_summary(scores: pl.DataFrame) -> pl.DataFrame:
+    """For each model in a table of scores: `fixations` with a value, their `mean`, how many are `labelled`, and
+    the `accuracy` on those. A value is right on its target's side of 0.5, and exactly 0.5 is half right.
+    """
+    right = 1 - (((pl.col("value") - 0.5).sign() + 1) / 2 - pl.col("target")).abs()
+    return scores.group_by("model", maintain_order=True).agg(
+        fixations=pl.col("value").count(),
+        mean=pl.col("value").mean(),
+        labelled=right.count(),
+        accuracy=right.mean(),
+    )
+
+
+def _score_sitting(
+    found: list[Found],
+    timeout_ms: float,
+    stimuli: "_Stimuli",
+    participant: str | None,
+    stretches: Iterator[tuple[Place, Samples, NDArray[Any]]],
+) -> Iterator[dict[str, Any]]:
+    def report(name: str, reason: str) -> None:
+        notes.warning(f"{name} is dropped for the rest of {participant or 'the data'}: it {reason}.")
+
+    rows: list[dict[str, Any]] = []
+    with started(found, participant or "", timeout_ms) as models:
+        scoring = Scoring(models, stimuli.labels, rows.append, report)
+        for trial, of_trial in groupby(stretches, lambda each: each[0].trial or ""):
+            scoring.begin_trial(stimuli.shown(participant, trial))
+            for place, samples, fixations in of_trial:
+                scoring.feed(trial, place.page or 0, samples, fixations)
+            scoring.collect(wait=True)
+            late = scoring.answered(trial, *stimuli.answer(participant, trial))
+            yield from (
+                row | {"target": late.get(row["model"])} if row["target"] is None else row for row in rows
+            )
+            rows.clear()
+
+
+def _stretches(source: Source, detector_name: str) -> Iterator[tuple[Place, Samples, NDArray[Any]]]:
+    """Gaze on stimuli in order, each stretch with the fixations that end in it."""
+    found = detect(source, detector_name, lambda place, samples: None).fixations
+    found = found.drop_nulls(["trial", "x_px", "y_px"]).with_columns(
+        start_us=(pl.col("start_ms") * 1000).round(), end_us=(pl.col("end_ms") * 1000).round()
+    )
+    rows = np.empty(len(found), _ROW)
+    for name in _ROW.names or ():
+        rows[name] = found[name].to_numpy()
+    keys, spans = runs(found, PAGE_KEY)
+    if len(source.table("fixations")):
+        by_participant = defaultdict(list)
+        for (participant, trial, page), (first, end) in zip(keys.iter_rows(), spans, strict=True):
+            by_participant[participant].append(
+                (Place(participant, trial, page, 0), Samples.empty(), rows[first:end])
+            )
+        yield from (stretch for stretches in by_participant.values() for stretch in stretches)
+        return
+    unfed: dict[_Key, NDArray[Any]] = {}
+    for key, (first, end) in zip(keys.iter_rows(), spans, strict=True):
+        unfed[key] = np.concatenate([unfed.get(key, rows[:0]), rows[first:end]])
+    for place, samples in source.stretches():
+        if place.trial is not None:
+            waiting = unfed.get(place[:3], rows[:0])
+            count = waiting["end_us"].searchsorted(samples.t_us[-1], "right")
+            unfed[place[:3]] = waiting[count:]
+            yield place, samples, waiting[:count]
+
+
+class _Stimuli:
+    """What one source's participants were shown, and what they answered."""
+
+    def __init__(self, source: Source) -> None:
+        trials, areas = source.table("trials"), source.table("areas")
+        responses = source.table("responses").drop_nulls("trial").filter(pl.col("question") != "choice")
+        self.labels = {*trials["label"], *areas["label"]} - {None}
+        self._trials = {(row["participant"], row["trial"]): row for row in trials.iter_rows(named=True)}
+        self._words, self._areas, self._responses = (
+            table.partition_by(TRIAL_KEY, as_dict=True) for table in (source.table("words"), areas, responses)
+        )
+        given = responses.drop_nulls("answer").group_by("question").agg(pl.col("answer").unique())
+        self._alternatives = dict(given.iter_rows())
+        if experiment := _experiment_of(source):
+            lists = [part.questions for block in experiment.blocks for part in (block, *block.stimuli)]
+            self._alternatives |= {question.name: question.answers for asked in lists for question in asked}
+
+    def shown(self, participant: str | None, trial: str) -> Shown:
+        key = participant, trial
+        words, areas = (
+            tables.get(key, table_from_rows(name, [])).with_columns(pl.col("page").fill_null(0))
+            for name, tables in (("words", self._words), ("areas", self._areas))
+        )
+        count = max([*words["page"].unique(), *areas["page"].unique()], default=-1) + 1
+        pages = [_page(words.filter(page=number), areas.filter(page=number)) for number in range(count)]
+        row = self._trials.get(key, {})
+        labels = dict(areas.select("name", "label").iter_rows())
+        return Shown(
+            trial,
+            row.get("doc_id"),
+            pages,
+            row.get("task"),
+            row.get("label"),
+            labels,
+            bool(row.get("practice")),
+        )
+
+    def answer(self, participant: str | None, trial: str) -> tuple[str | None, Collection[str]]:
+        """To the trial's only question, with all that it could have been."""
+        asked = self._responses.get((participant, trial))
+        if (
+            asked is None
+            or len(asked) > 1
+            or not (alternatives := self._alternatives.get(asked["question"][0]))
+        ):
+            return None, ()
+        return asked["answer"][0], alternatives
+
+
+def _page(words: pl.DataFrame, areas: pl.DataFrame) -> Page:
+    place_of = {area_index: place for place, area_index in enumerate(areas["area_index"])}
+    return Page(
+        tuple(
+            Word(text or "", Box(*box), line, place_of.get(area_index, -1))
+            for text, line, area_index, *box in words.select(
+                "word", "line", "area_index", *BOX_COLUMNS
+            ).iter_rows()
+        ),
+        tuple(
+            Area(kind, name, Box(*box))
+            for kind, name, *box in areas.select("kind", "name", *BOX_COLUMNS).iter_rows()
+        ),
+    )
+
+
+def _experiment_of(source: Source) -> Experiment | None:
+    stored = source.manifest.settings.get("experiment")
+    return Experiment.model_validate(stored) if stored else None
+
+
+def _corpus_of(data: DataSet, named: str | Path | None) -> list[Document]:
+    if named is not None:
+        return read_corpus(Path(named))
+    if experiment := _experiment_of(data.sources[0]):
+        return experiments.corpus_of(experiment)
+    texts = (
+        data.table("words").group_by(TRIAL_KEY, maintain_order=True).agg(pl.col("word").str.join(" "))["word"]
+    )
+    return [Document(str(row), text) for row, text in enumerate(texts.unique(maintain_order=True))]

@@ -1,0 +1,225 @@
+"""Models that `train` wrote, judging the reading so far through the same code as a recording.
+
+They judge whole texts, which takes too long to repeat at every fixation. So a value stands for a fixed number
+of fixations, never for a time, and a replay gives the same ones.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.document import Document
+from gazerig.core.live import Candidate, Fixation, ShownPage
+from gazerig.core.page import Area, Box, Page, Word
+from gazerig.core.ranker import PageGaze, Ranking, Reading
+from gazerig.core.samples import Samples
+from gazerig.gaze.events.tables import FIXATION
+from gazerig.proactive.live.detectors import Learned, in_rising_order
+from gazerig.proactive.mode.classifiers import OnlineMode
+from gazerig.proactive.relevance.features import READER_SUFFIX
+from gazerig.proactive.saved import Model
+from gazerig.storage.dataset import DataSet, Source
+from gazerig.storage.log import Log, Timeline
+from gazerig.storage.manifest import Manifest
+from gazerig.storage.schema import table_from_rows
+from gazerig.workflows.indexing import index_of
+from gazerig.workflows.reading_mode import mode_table
+from gazerig.workflows.relevance_table import relevance_table
+from gazerig.workflows.search_ranker import GazeRanker
+
+FIXATIONS_PER_UPDATE = 10
+_QUERY_READINGS = 20
+
+
+def live_model(model: Model, corpus: Callable[[], Sequence[Document]]) -> Any:
+    if isinstance(model.estimator, OnlineMode):
+        return Learned(model.estimator)
+    if model.header.task == "query":
+        return _Query(model, corpus())
+    return _Mode(model) if model.header.task == "reading-mode" else _Relevance(model)
+
+
+class _SoFar:
+    """Keeps the current trial's pages and fixations. A subclass judges them."""
+
+    def __init__(self) -> None:
+        self._trial: str | None = None
+        self._pages: list[Page] = []
+        self._fixations: list[Fixation] = []
+
+    def start(self, participant: str) -> None:
+        """Judge a made-up line, so that nothing is compiled during the run."""
+        self._participant, self._trial = participant, ""
+        words = tuple(Word("warm", Box(100 * k, 0, 100 * k + 80, 50), 0, 0) for k in range(3))
+        self._pages = [Page(words, (Area("paragraph", "1", Box(0, 0, 280, 50)),))]
+        for k in range(3):
+            samples = Samples.from_gaze([300_000 * k], [100 * k], [25])
+            self._fixations.append(
+                Fixation("", 0, k, 300_000 * k, 300_000 * k + 200_000, 100.0 * k, 25.0, samples=samples)
+            )
+        self._update()
+        self._trial, self._fixations = None, []
+
+    def page(self, page: ShownPage) -> None:
+        if page.trial != self._trial:
+            if self._fixations:
+                self._end_trial()
+            self._trial, self._pages, self._fixations = page.trial, [], []
+        self._pages += [Page()] * (page.page + 1 - len(self._pages))
+        self._pages[page.page] = page.layout
+
+    def fixation(self, fixation: Fixation) -> float | None:
+        if not self._pages[fixation.page].words:
+            return None
+        self._fixations.append(fixation)
+        if len(self._fixations) % FIXATIONS_PER_UPDATE == 0:
+            self._update()
+        return self._value_at(fixation) if len(self._fixations) >= FIXATIONS_PER_UPDATE else None
+
+    def _update(self) -> None:
+        raise NotImplementedError
+
+    def _value_at(self, fixation: Fixation) -> float | None:
+        raise NotImplementedError
+
+    def _end_trial(self) -> None:
+        pass
+
+    def _as_recording(self, pages: Sequence[Page], kind: str) -> DataSet:
+        entries = _Entries()
+        log = Log(entries)
+        log.begin_trial(self._trial or "", {"kind": kind}, pages, {})
+        for number in range(len(pages)):
+            log.screen(0, kind, number)
+        log.end_stimulus()
+        timeline = Timeline(entries, self._participant, 0, None)
+        rows = [vars(fixation) | {"participant": self._participant} for fixation in self._fixations]
+        fixations = table_from_rows("fixations", rows)
+        counts = [len(fixation.samples) for fixation in self._fixations]
+        samples = Samples.concatenate([fixation.samples for fixation in self._fixations])
+        places = fixations.select("participant", "trial", "page", segment=0)[
+            np.repeat(np.arange(len(rows)), counts)
+        ]
+        tables = timeline.tables | {
+            "fixations": fixations,
+            "samples": places.hstack(pl.DataFrame(samples.columns())),
+        }
+        source = Source(
+            Path(), Manifest(simulated=False), lambda name: iter([tables[name]] if name in tables else [])
+        )
+        return DataSet([source])
+
+
+class _Entries(list[dict[str, Any]]):
+    """A `Sink` without samples."""
+
+    def add(self, entry: dict[str, Any]) -> None:
+        self.append(entry)
+
+    def add_samples(self, block: Samples) -> None:
+        pass
+
+
+class _Classifier(_SoFar):
+    """The value is the expected place among the labels: with two, the probability of the second."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self._model, classes = model, list(model.header.label_rates)
+        self.labels = in_rising_order(classes)
+        self._places = np.array([self.labels.index(name) for name in classes]) / (len(classes) - 1)
+
+    def _values(self, table: pl.DataFrame) -> list[float]:
+        shares = self._model.estimator.predict_proba(table.drop("label"))
+        return np.clip(shares @ self._places, 0, 1).tolist()
+
+
+class _Mode(_Classifier):
+    def _update(self) -> None:
+        """Pace is per letter, so the text ends where the reader has got to. Else all would seem to skim."""
+        page, row = max((each.page, self._row_of(each)) for each in self._fixations)
+        last = self._pages[page]
+        table = mode_table(
+            self._as_recording([*self._pages[:page], replace(last, words=last.words[: row + 1])], "text")
+        )
+        self._value = self._values(table)[0] if len(table) else None
+
+    def _row_of(self, fixation: Fixation) -> int:
+        return max(
+            0, (fixation.word_index or 0) - sum(len(page.words) for page in self._pages[: fixation.page])
+        )
+
+    def _value_at(self, fixation: Fixation) -> float | None:
+        return self._value
+
+
+class _Relevance(_Classifier):
+    """Of the document, or of the title or paragraph that is being looked at, whichever the model was trained on."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._earlier: list[pl.DataFrame] = []
+
+    def _update(self) -> None:
+        table = self._table()
+        own = [name.removesuffix(READER_SUFFIX) for name in table.columns if name.endswith(READER_SUFFIX)]
+        # Each feature is set against this reader's earlier trials only.
+        value = pl.col(own)
+        against_reader = ((value - value.mean()) / value.std()).fill_nan(0).name.suffix(READER_SUFFIX)
+        history = pl.concat([part.select(own) for part in (*self._earlier, table)])
+        table = table.with_columns(history.select(against_reader).tail(len(table)))
+        self._by_name = dict(zip(table["name"], self._values(table), strict=True))
+
+    def _table(self) -> pl.DataFrame:
+        is_list = any(area.kind == "title" for area in self._pages[0].areas)
+        data = self._as_recording(self._pages, "titles" if is_list else "text")
+        return relevance_table(data, **self._model.header.features)
+
+    def _end_trial(self) -> None:
+        self._earlier = [pl.concat([*self._earlier, self._table().select(pl.col(pl.Float64))], rechunk=True)]
+
+    def _value_at(self, fixation: Fixation) -> float | None:
+        return self._by_name.get(None, self._by_name.get(fixation.area))
+
+
+class _Query(_SoFar):
+    """The weight of the fixated word in the query that the latest readings imply. It chooses by those weights."""
+
+    labels = ("other word", "query word")
+
+    def __init__(self, model: Model, corpus: Sequence[Document]) -> None:
+        super().__init__()
+        self._ranker = GazeRanker(index_of(corpus), model, "reader")
+        self._readings: list[Reading] = []
+        self._ranking = Ranking()
+
+    def next_document(self, candidates: Sequence[Candidate]) -> str | None:
+        if not (self._fixations or self._readings):
+            return None
+        self._update(is_open=False)
+        fits = [self._ranking.weights_of(f"{each.title} {each.text}".split()).mean() for each in candidates]
+        return candidates[int(np.argmax(fits))].id if max(fits) > 0 else None
+
+    def _update(self, *, is_open: bool = True) -> None:
+        current = [self._reading(is_open=is_open)] if self._fixations else []
+        self._ranking = self._ranker.rank("", [*self._readings, *current], 1)
+
+    def _end_trial(self) -> None:
+        self._readings = [*self._readings, self._reading(is_open=False)][-_QUERY_READINGS:]
+
+    def _reading(self, *, is_open: bool) -> Reading:
+        gaze = tuple(PageGaze(each.page, each.samples, _as_event(each)) for each in self._fixations)
+        # Its row matters only to the list of results, which is not used.
+        return Reading(self._trial or "", 0, tuple(self._pages), gaze, is_open=is_open)
+
+    def _value_at(self, fixation: Fixation) -> float | None:
+        return None if fixation.word is None else float(self._ranking.weights_of([fixation.word])[0])
+
+
+def _as_event(fixation: Fixation) -> Any:
+    pupil = np.nan if fixation.pupil is None else fixation.pupil
+    return np.array([(fixation.start_us, fixation.end_us, fixation.x_px, fixation.y_px, pupil)], FIXATION)
