@@ -72,7 +72,7 @@ class OutsideModel:
             self._send("shutdown")
         self._link.close()
 
-    def abort(self) -> None:
+    def cut_link(self) -> None:
         self._link.cut()
 
     def _send(self, kind: str, **fields: Any) -> None:

@@ -64,10 +64,14 @@ class Drawing:
             digest.update(repr(document).encode())
         return digest.hexdigest()
 
+    def open_topics(self) -> list[str]:
+        """Those on the menu of which earlier blocks have left enough."""
+        return [topic for topic in self.topics if self._has_enough(topic)] or self.topics
+
     def choose_topic(self, topic: str | None) -> None:
         """If the menu was skipped, the topic is drawn at random."""
         random = random_stream(self._stimuli.experiment.seed, *self._purpose, "topic")
-        self.topic = topic or self.recorded_topic or self.topics[random.integers(len(self.topics))]
+        self.topic = topic or self.recorded_topic or str(random.choice(self.topics))
 
     def take(self, place: int, choose: Chooser) -> Document | None:
         """The document of the block's trial number `place`, or None if the corpus has run out."""

@@ -25,15 +25,17 @@ class LiveFixations:
     ----------
     screen : callable
         Asked when the first stimulus appears.
-    detector_name : str
+    detector_name : str or None
+        None finds no events, and so needs no screen.
     listener : callable
-        Is given each stimulus's samples as they come, with the events that have become final.
+        Is given each stimulus's samples as they come, with the events that have become final; and no
+        samples when the stimulus has gone.
     """
 
     def __init__(
         self,
         screen: Callable[[], Screen],
-        detector_name: str,
+        detector_name: str | None,
         listener: Callable[[Showing, Samples, Events], None],
     ) -> None:
         self._screen, self._detector_name, self._listener = screen, detector_name, listener
@@ -78,12 +80,16 @@ class LiveFixations:
             self._flush()
             self._detecting = self._on_display
         if self._detecting:
-            self._detector = self._detector or make_detector(self._screen(), self._detector_name)
-            self._listener(self._detecting, block, self._detector.feed(block))
+            if self._detector_name and not self._detector:
+                self._detector = make_detector(self._screen(), self._detector_name)
+            self._listener(
+                self._detecting, block, self._detector.feed(block) if self._detector else Events.empty()
+            )
 
     def _flush(self) -> None:
-        if self._detecting and self._detector:
-            self._listener(self._detecting, Samples.empty(), self._detector.flush())
+        if self._detecting:
+            events = self._detector.flush() if self._detector else Events.empty()
+            self._listener(self._detecting, Samples.empty(), events)
         self._detecting = None
 
 

@@ -233,7 +233,7 @@ class _Planner:
         instructions = self._message(Instructions(text=block.instructions)) if block.instructions else None
         if instructions:
             yield instructions
-        trials = (
+        trials: Iterator[Trial | Slot] = (
             self._slots(block, index, instructions)
             if block.draws_during_run
             else self._fixed_trials(block, index, drawn, orders, instructions)

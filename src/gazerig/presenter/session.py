@@ -62,7 +62,9 @@ class Session:
     def _slot(self, slot: Slot) -> None:
         drawing = slot.drawing
         if slot.menu and drawing.topic is None:
-            drawing.choose_topic(self._ask(slot.menu))
+            topics = self._stage.meanwhile(drawing.open_topics)
+            menu = replace(slot.menu, frame=self._plan.screens.menu(slot.menu.question.prompt, topics))
+            drawing.choose_topic(self._ask(menu))
         if drawing.block.candidates:
             # A text's last fixation ends only when the text goes, and the model should have it before it chooses.
             self._stage.hold(Frame(Scene("blank"), self._plan.screens.typesetter), duration_us=_LAST_GAZE_US)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.presenter.experiment import MODEL_QUESTION, Experiment
 from gazerig.presenter.live.gaze_events import GazeEvents
@@ -121,6 +122,8 @@ def present(
             show=show,
             timeout_ms=timeout_ms,
         )
+        if model_chooses and not found:
+            raise InputError("--model-chooses needs a model. Name one with --model.")
         model_menu = run_settings.model_menu(chosen, [each.name for each in found], original)
         hookup.prepare(chosen, documents)
         handlers = on_gaze if isinstance(on_gaze, Sequence) else [on_gaze]
@@ -146,12 +149,14 @@ def present(
         }
         connection = sitting.connect(plan.digest(), settings, trigger_port)
         presenting.note_simulated_training(found, is_simulated=connection.tracker.info.simulated)
+        if found and not hookup.has_own_time:
+            sitting.screen()  # a replayed file may lack its geometry, which only a real tracker can measure later
         labels = plan.labels
         plan = resuming.remaining(plan, sitting.folder) if sitting.earlier else _fitted_to(connection, plan)
         chosen_model = _model_chosen_earlier(sitting) if model_menu else None
 
         def program(stage: Stage) -> None:
-            live = cast and LiveRun(cast, stage, plan.screens.typesetter, sitting.screen, labels)
+            live = LiveRun(cast, stage, plan.screens.typesetter, sitting.screen, labels) if cast else None
             if live:
                 live.keep_only(chosen_model)
             _run(plan, stage, live, progress)

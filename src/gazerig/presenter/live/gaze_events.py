@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import pygame
 
 from gazerig.core.page import Area, Box, Page
 from gazerig.core.samples import Samples
@@ -66,8 +67,6 @@ class Canvas:
 
 def _paintable(mark: Mark) -> tuple[Mark]:
     """A mistake in a mark is raised in the handler that made it, and not later, in the display."""
-    import pygame
-
     mark.paint(pygame.Surface((1, 1)))
     return (mark,)
 

@@ -33,7 +33,7 @@ class Speaker:
                 f"Cannot play notes ({error}). Connect a speaker, or use --show meter."
             ) from error
         self._sounds = [
-            pygame.mixer.Sound(buffer=waveform(step / _SEMITONES)) for step in range(_SEMITONES + 1)
+            pygame.mixer.Sound(buffer=waveform(step / _SEMITONES).tobytes()) for step in range(_SEMITONES + 1)
         ]
 
     def __enter__(self) -> "Speaker":

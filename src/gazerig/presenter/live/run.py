@@ -57,7 +57,7 @@ class LiveRun:
         self._cast, self._stage, self._log = cast, stage, stage.log
         self._scoring = Scoring(cast.models, labels, self._record, self._report)
         self._responders = [Responding(handler, stage, typesetter, self._report) for handler in cast.handlers]
-        self._fixations = LiveFixations(screen, cast.detector_name, self._take_gaze)
+        self._fixations = LiveFixations(screen, cast.detector_name if cast.models else None, self._take_gaze)
         self._meter = Meter(typesetter) if cast.shows_meter and cast.models else None
         self._meter_marks: tuple[Mark, ...] | None = None
         self._trials: dict[str, Shown] = {}

@@ -224,7 +224,10 @@ class _Page:
         held = Samples.concatenate(self._blocks)
         count = int(held.t_us.searchsorted(end_us, "right"))
         self._blocks = [held[count:]]
-        return held[:count]
+        given = held[:count]
+        for column in given.columns().values():  # the journal may not have written these yet
+            column.flags.writeable = False
+        return given
 
 
 def warm_up() -> None:

@@ -30,6 +30,7 @@ START_TIMEOUT_S = 120.0
 _TIMEOUTS_OF_DEBT = 10
 _CLOSING_S = 2.0
 _CHECK_EVERY_S = 0.05
+_METHODS = ("start", "page", "fixation", "next_document", "close", "cut_link")
 
 
 class Score(NamedTuple):
@@ -41,7 +42,7 @@ class Score(NamedTuple):
 
 
 class Supervised:
-    """A context manager. `make` builds the model, on its thread. A model's `abort` may be called from any.
+    """A context manager. `make` builds the model, on its thread. A model's `cut_link` may be called from any.
 
     Attributes
     ----------
@@ -55,10 +56,12 @@ class Supervised:
         self.name, self._make, self._timeout_s = name, make, timeout_ms / 1000
         self.labels: tuple[str, ...] = DEFAULT_LABELS
         self.failure: str | None = None
-        self._model: Any = None
+        self._methods: dict[str, Callable[..., Any]] = {}
         self._jobs: SimpleQueue[tuple[Callable[[], None], bool] | None] = SimpleQueue()
         self._scores: deque[Score] = deque()
-        self._changed = threading.Condition()
+        # The lock is entered by itself, since an exception from `_fail` could land inside `Condition.__enter__`.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._unanswered, self._debt_s = 0, 0.0
         self._deadline_s, self._overdue = inf, ""
         self._thread = threading.Thread(target=self._work, name=f"gazerig-model-{name}", daemon=True)
@@ -68,21 +71,23 @@ class Supervised:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._jobs.put(None)
         try:
             if self._unanswered:
                 self._fail("was stopped")
+            self._jobs.put(None)
             self._thread.join(_CHECK_EVERY_S if self.failure else _CLOSING_S)
         finally:
             self._abort()
 
     def start(self, participant: str) -> None:
         def job() -> None:
-            self._model = self._make()
-            if not callable(getattr(self._model, "fixation", None)):
+            model = self._make()
+            # Found now, so that a model may go on to use `self.page` for a value of its own.
+            self._methods = {name: each for name in _METHODS if callable(each := getattr(model, name, None))}
+            if "fixation" not in self._methods:
                 raise ModelFailure("has no method fixation(self, fixation)")
             self._call("start", participant)
-            self.labels = _checked_labels(getattr(self._model, "labels", DEFAULT_LABELS))
+            self.labels = _checked_labels(getattr(model, "labels", DEFAULT_LABELS))
 
         self._submit(job, is_start=True)
 
@@ -93,7 +98,7 @@ class Supervised:
         """`detected_s` is by `time.perf_counter`."""
 
         def job() -> None:
-            value = _checked_value(self._model.fixation(fixation))
+            value = _checked_value(self._call("fixation", fixation))
             if not self.failure:
                 self._scores.append(Score(fixation, value, 1000 * (time.perf_counter() - detected_s)))
 
@@ -121,19 +126,19 @@ class Supervised:
 
     def wait(self) -> None:
         """Until the model has answered everything, or is dropped."""
-        with self._changed:
+        with self._lock:
             while self._unanswered and not self.failure:
                 self._changed.wait(_CHECK_EVERY_S)
                 self._check_deadline()
 
     def _submit(self, job: Callable[[], None], *, is_start: bool = False) -> None:
-        with self._changed:
+        with self._lock:
             if not self.failure:
                 self._unanswered += 1
                 self._jobs.put((job, is_start))
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        return getattr(self._model, method)(*arguments) if hasattr(self._model, method) else None
+        return self._methods[method](*arguments) if method in self._methods else None
 
     def _work(self) -> None:
         try:
@@ -153,7 +158,7 @@ class Supervised:
             self._overdue = f"was too slow for a timeout_ms of {1000 * self._timeout_s:g}"
         self._deadline_s = began_s + allowed_s
         job()
-        with self._changed:
+        with self._lock:
             self._check_deadline()
             self._deadline_s = inf
             if not is_start:
@@ -166,20 +171,20 @@ class Supervised:
             self._fail(self._overdue)
 
     def _fail(self, reason: str) -> None:
-        with self._changed:
+        with self._lock:
             if self.failure:
                 return
+            if threading.current_thread() is not self._thread:
+                # Python code in an endless loop would otherwise compete with the recording until its end.
+                thread_id = ctypes.c_ulong(self._thread.ident or 0)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread_id, ctypes.py_object(SystemExit))
             self.failure = reason
             self._changed.notify_all()
-        if threading.current_thread() is not self._thread:
-            # Python code in an endless loop would otherwise compete with the recording until its end.
-            thread_id = ctypes.c_ulong(self._thread.ident or 0)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread_id, ctypes.py_object(SystemExit))
         threading.Thread(target=self._abort, name="gazerig-abort", daemon=True).start()
 
     def _abort(self) -> None:
         with suppress(Exception):
-            self._call("abort")
+            self._call("cut_link")
 
 
 def _checked_value(value: Any) -> float | None:

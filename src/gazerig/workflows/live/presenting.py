@@ -46,7 +46,9 @@ def with_models(
         )
     values = live.model_dump() | {name: value for name, value in settings.items() if value is not None}
     try:
-        live = Live(**values | {"models": [each.text for each in found], "folder": folder if found else None})
+        live = Live.model_validate(
+            values | {"models": [each.text for each in found], "folder": folder if found else None}
+        )
     except ValidationError as error:
         mistake = error.errors()[0]
         raise InputError(f"{mistake['loc'][0]} cannot be {mistake['input']!r}. {mistake['msg']}.") from error

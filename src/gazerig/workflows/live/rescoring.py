@@ -79,8 +79,8 @@ def score(
     note_simulated_training(found, is_simulated=opened.simulated)
     total, done, tables = len(opened.table("trials")), set(), [table_from_rows("scores", [])]
     for source in opened.sources:
-        stimuli = _Stimuli(source)
-        stretches = _stretches(source, detector_for(found))
+        stimuli = StoredTrials(source)
+        stretches = stretches_of(source, detector_for(found))
         for (participant, segment), sitting in groupby(
             stretches, lambda each: (each[0].participant, each[0].segment)
         ):
@@ -113,7 +113,7 @@ def score_summary(scores: pl.DataFrame) -> pl.DataFrame:
 def _score_sitting(
     found: list[Found],
     timeout_ms: float,
-    stimuli: "_Stimuli",
+    stimuli: "StoredTrials",
     participant: str | None,
     stretches: Iterator[tuple[Place, Samples, NDArray[Any]]],
 ) -> Iterator[dict[str, Any]]:
@@ -135,12 +135,14 @@ def _score_sitting(
             rows.clear()
 
 
-def _stretches(source: Source, detector_name: str) -> Iterator[tuple[Place, Samples, NDArray[Any]]]:
+def stretches_of(source: Source, detector_name: str) -> Iterator[tuple[Place, Samples, NDArray[Any]]]:
     """Gaze on stimuli in order, each stretch with the fixations that end in it."""
     found = detect(source, detector_name, lambda place, samples: None).fixations
     found = found.drop_nulls(["trial", "x_px", "y_px"]).with_columns(
         start_us=(pl.col("start_ms") * 1000).round(), end_us=(pl.col("end_ms") * 1000).round()
     )
+    # Imported rows may be in any order. Trials keep theirs, since each may have a clock of its own.
+    found = found.with_row_index().sort(pl.col("index").min().over(TRIAL_KEY), "start_us")
     rows = np.empty(len(found), _ROW)
     for name in _ROW.names or ():
         rows[name] = found[name].to_numpy()
@@ -164,7 +166,7 @@ def _stretches(source: Source, detector_name: str) -> Iterator[tuple[Place, Samp
             yield place, samples, waiting[:count]
 
 
-class _Stimuli:
+class StoredTrials:
     """What one source's participants were shown, and what they answered."""
 
     def __init__(self, source: Source) -> None:
@@ -178,7 +180,8 @@ class _Stimuli:
         given = responses.drop_nulls("answer").group_by("question").agg(pl.col("answer").unique())
         self._alternatives = dict(given.iter_rows())
         if experiment := _experiment_of(source):
-            lists = [part.questions for block in experiment.blocks for part in (block, *block.stimuli)]
+            lists = [block.questions for block in experiment.blocks]
+            lists += [stimulus.questions for block in experiment.blocks for stimulus in block.stimuli]
             self._alternatives |= {question.name: question.answers for asked in lists for question in asked}
 
     def shown(self, participant: str | None, trial: str) -> Shown:

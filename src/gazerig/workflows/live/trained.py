@@ -163,6 +163,7 @@ class _Relevance(_Classifier):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._earlier: list[pl.DataFrame] = []
+        self._by_name: dict[str | None, float] = {}
 
     def _update(self) -> None:
         table = self._table()
@@ -172,7 +173,10 @@ class _Relevance(_Classifier):
         against_reader = ((value - value.mean()) / value.std()).fill_nan(0).name.suffix(READER_SUFFIX)
         history = pl.concat([part.select(own) for part in (*self._earlier, table)])
         table = table.with_columns(history.select(against_reader).tail(len(table)))
-        self._by_name = dict(zip(table["name"], self._values(table), strict=True))
+        # Beside titles, any paragraph looks well read. So a model keeps to the kinds that it was trained on.
+        if kinds := self._model.header.kinds:
+            table = table.filter(pl.col("kind").is_in(kinds))
+        self._by_name = dict(zip(table["name"], self._values(table), strict=True)) if len(table) else {}
 
     def _table(self) -> pl.DataFrame:
         is_list = any(area.kind == "title" for area in self._pages[0].areas)
