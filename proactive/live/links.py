@@ -33,7 +33,7 @@ def command_words(command: str, folder: Path) -> list[str]:
         raise InputError(
             f"Cannot read run:{command}. Name a program, and close every quotation mark."
         ) from None
-    found = shutil.which(folder / program if Path(program).name != program else program)
+    found = shutil.which(str(folder / program) if Path(program).name != program else program)
     if not found:
         raise InputError(
             f"Cannot find the program {program!r} of run:{command}. Install it, or give its path."

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from PIL import Image
 from polars.testing import assert_frame_equal
 
 import gazerig
@@ -89,6 +90,25 @@ def test_a_replay_and_score_reproduce_the_live_values(run, examples, tmp_path):
     assert_frame_equal(gazerig.score(tmp_path / "p01", models), live, check_exact=True)
     replayed = run(None, "again", f"replay:{tmp_path / 'p01'}", allow_programs=True)
     assert_frame_equal(replayed.table("scores"), live, check_exact=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tracker", ["sim?device=tobii-1750", "emulated:smi"])
+def test_score_reproduces_pages_titles_and_pictures(run, two_tasks, examples, tmp_path, tracker):
+    Image.new("RGB", (300, 200)).save(tmp_path / "a.png")
+    titles = Stimulus(
+        titles=["Seals of the North Sea", "Wax and signets", "Tape"], title_labels=["1", "0", "0"], choose=2
+    )
+    stimuli = [Stimulus(text="Seals rest on sand. " * 150), titles, Stimulus(image=tmp_path / "a.png")]
+    experiment = two_tasks.model_copy(
+        update={"steps": (Block(stimuli=stimuli, task="skimming", cross_ms=0),)}
+    )
+    models = ["campbell", f"{examples / 'pace.py'}:Pace", Spy()]
+    data = run(experiment, tracker=tracker, models=models)
+    live = data.table("scores")
+    assert (live["page"].max(), live["trial"].n_unique(), len(data.table("responses"))) == (2, 3, 2)
+    assert set(live.filter(model="Spy", trial="1")["target"]) >= {0, 1}
+    assert_frame_equal(gazerig.score(data, models), live, check_exact=True)
 
 
 def test_a_value_ignores_later_gaze(plain, examples):
@@ -201,7 +221,7 @@ def test_score_takes_imported_fixations_in_any_order_and_gaze_without_words(plai
     gazerig.fixations(plain)["trial", "start_ms", "end_ms", "x_px", "y_px"].reverse().write_csv(
         tmp_path / "f.csv"
     )
-    plain.table("words")["trial", "word", *gazerig.Box._fields].write_csv(tmp_path / "w.csv")
+    plain.table("words").select("trial", "word", *gazerig.Box._fields).write_csv(tmp_path / "w.csv")
     imported = gazerig.join(fixations=tmp_path / "f.csv", words=tmp_path / "w.csv")
     ours, theirs = (gazerig.score(data, ["buscher"]) for data in (plain, imported))
     assert theirs["word_index", "value"].equals(ours["word_index", "value"])
