@@ -93,9 +93,8 @@ class Topics:
 
     def rows_of(self, interest: str) -> NDArray[np.int64]:
         """The documents on these topics; if it is not a list of topics, those that hold all of its words."""
-        names = interest.split(SEPARATOR)
-        if all(name in self.members for name in names):
-            return np.unique(np.concatenate([self.members[name] for name in names]))
+        if topics := self._topics_named(interest):
+            return np.unique(np.concatenate(topics))
         columns = [
             self._index.terms[stem] for stem in map(self.stem, interest.split()) if stem in self._index.terms
         ]
@@ -113,10 +112,20 @@ class Topics:
         weights[[self._index.terms[stem] for stem in interest.weights]] = list(interest.weights.values())
         return interest.evidence(self._mean_weights(weights))
 
+    def _topics_named(self, interest: str) -> list[NDArray[np.int64]]:
+        """Each one's rows, if all are topics. One too small to be among the `members` can still be asked for."""
+        topics = [
+            self.members[name]
+            if name in self.members
+            else np.flatnonzero([document.topic == name for document in self._documents])
+            for name in interest.split(SEPARATOR)
+        ]
+        return topics if all(map(len, topics)) else []
+
     def _interest(self, name: str) -> Interest:
-        names, rows = name.split(SEPARATOR), self.rows_of(name)
-        if all(topic in self.members for topic in names):
-            weights = np.max([self._topicality(self.members[topic]) for topic in names], axis=0)
+        rows = self.rows_of(name)
+        if topics := self._topics_named(name):
+            weights = np.max(list(map(self._topicality, topics)), axis=0)
         else:
             weights = self._topicality(rows)
             weights[[self._index.terms[stem] for stem in map(self.stem, name.split())]] = 1.0

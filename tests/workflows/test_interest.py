@@ -11,9 +11,11 @@ from sklearn.preprocessing import StandardScaler
 import gazerig
 from gazerig import Block, Experiment, Question, Stimulus
 from gazerig.core.scene import Scene
+from gazerig.fixtures import DEMO_CORPUS
 from gazerig.presenter.layout import Typesetter, paragraphs
 from gazerig.simulator.participant import SimulatedParticipant
-from gazerig.simulator.topics import Interest
+from gazerig.simulator.topics import Interest, Topics
+from gazerig.storage.corpus import read_corpus
 
 KEY = ["participant", "trial"]
 
@@ -170,3 +172,12 @@ def test_a_label_never_reaches_the_reader(tmp_path):
     assert by_topic.table("samples").equals(mislabelled.table("samples"))
     on_topic, off_topic = map(int, by_topic.table("responses")["answer"])
     assert on_topic > off_topic
+
+
+def test_a_topic_too_small_to_be_drawn_can_still_be_asked_for():
+    documents = read_corpus(DEMO_CORPUS)[:42]
+    topics = Topics(documents, "en")
+    small = documents[-1].topic
+    assert small not in topics.members
+    assert topics.rows_of(small).tolist() == list(range(36, 42))
+    assert topics.interest(small).relevant > topics.interest(small).usual
