@@ -15,7 +15,7 @@ _GLANCE_MS, _POPUP_MS, _POINTING_MS, _KEYSTROKE_MS = 250.0, 1200.0, 500.0, 180.0
 _GLANCE_STRETCH, _POPUP_STRETCH = 0.5, 1.5  # what is added for a wanted picture, at a gain of 1
 _JUDGEMENT_SD, _CONVINCING = 0.25, 0.75
 _MOST_GLANCES_ASIDE, _MOST_PAGES, _MOST_STARES = 4, 2, 4
-_STARE_MS = 2500.0
+_STARE_MS, _WHIM_CHANCE = 2500.0, 0.3
 
 
 class GalleryBrowsing:
@@ -90,12 +90,12 @@ class GalleryBrowsing:
     ) -> list[InputEvent]:
         self._opened.add(popup.name)
         self._pages, appeal = 0, _appeal(popup, gallery)
-        if appeal == 1:
+        if appeal == 1 or (_is_aimless(gallery) and rng.random() < _WHIM_CHANCE):
             self._to_keep.add(popup.name)
         duration_ms = _POPUP_MS * (1 + _POPUP_STRETCH * self._gain * appeal) * rng.lognormal(0, 0.4)
         path.explore([popup.box], duration_ms, "viewing")
         beside = [picture for picture in gallery.at("grid") if not popup.box.contains(*picture.box.centre_px)]
-        for _ in range(min(len(beside), rng.integers(1, _MOST_GLANCES_ASIDE + 1))):
+        for _ in range(min(len(beside), int(rng.integers(1, _MOST_GLANCES_ASIDE + 1)))):
             beside.remove(picture := _near(beside, path, rng))
             self._glance(picture, gallery, path)
         if Control.CLOSE in offered:
@@ -109,14 +109,16 @@ class GalleryBrowsing:
         path.stay(_GLANCE_MS * (1 + _GLANCE_STRETCH * self._gain * _appeal(picture, gallery)), 0.35)
 
 
+def _is_aimless(gallery: Gallery) -> bool:
+    return not (gallery.sought or gallery.at("example"))
+
+
 def _appeal(picture: Picture, gallery: Gallery) -> float:
     """1 for what is wanted, and up to a half for a picture that shows a part of it."""
-    if examples := gallery.at("example"):
-        if picture.name == examples[0].name:
-            return 1.0
-    elif not gallery.sought:
+    if _is_aimless(gallery):
         return 0.5
-    elif picture.shows.issuperset(gallery.sought):
+    examples = gallery.at("example")
+    if picture.name == examples[0].name if examples else picture.shows.issuperset(gallery.sought):
         return 1.0
     return 0.5 * len(picture.shows.intersection(gallery.sought)) / max(1, len(gallery.sought))
 

@@ -15,6 +15,7 @@ from gazerig.presenter.layout import Typesetter
 
 # Told apart with any colour vision, on a light background or a dark one.
 GOOD, POOR, BAD = "#009e73", "#e69f00", "#d55e00"
+_NEAR_ENOUGH_PX = 4
 
 
 class Spot(NamedTuple):
@@ -69,11 +70,15 @@ class Photo(NamedTuple):
     picture: pygame.Surface
     box: Box
 
-    def paint(self, surface: pygame.Surface) -> None:
+    def scaled(self) -> "Photo":
         picture, room = self.picture, as_rect(self.box)
-        if min(room.width - picture.width, room.height - picture.height) not in (0, 1):
-            picture = pygame.transform.smoothscale(picture, picture.get_rect().fit(room).size)
-        surface.blit(picture, picture.get_rect(center=room.center))
+        if 0 <= min(room.width - picture.width, room.height - picture.height) < _NEAR_ENOUGH_PX:
+            return self
+        return self._replace(picture=pygame.transform.smoothscale(picture, picture.get_rect().fit(room).size))
+
+    def paint(self, surface: pygame.Surface) -> None:
+        picture = self.scaled().picture
+        surface.blit(picture, picture.get_rect(center=as_rect(self.box).center))
 
 
 class Shade(NamedTuple):
@@ -136,6 +141,18 @@ class Frame:
             self._paint_words(surface, self.scene.page, ink)
         for hint in self.hints:
             self._paint_words(surface, hint, ink if self.scene.kind in SERVICE_KINDS else faint)
+
+    def changes_since(self, earlier: "Frame | None", screen: pygame.Rect) -> pygame.Rect:
+        """A band of the screen that holds all that differs. Only between two galleries is it less than all."""
+        if not (earlier and earlier.scene.gallery and self.scene.gallery):
+            return screen
+        boxes = [
+            getattr(mark, "box", Box(0, 0, *screen.size)) for mark in set(self.marks) ^ set(earlier.marks)
+        ]
+        pad_px = self.typesetter.body.size_px  # a caption can be higher than its box
+        top_px = min((box.top_px for box in boxes), default=0) - pad_px
+        bottom_px = max((box.bottom_px for box in boxes), default=0) + pad_px
+        return screen.clip(as_rect(Box(0, top_px, screen.width, bottom_px))) or screen
 
     def _paint_words(self, surface: pygame.Surface, page: Page, colour: pygame.Color) -> None:
         fonts = [self.typesetter.font_for(area.kind) for area in page.areas]

@@ -163,7 +163,9 @@ class Window:
     def _load(self, frame: Frame) -> None:
         if frame is not self._shown:
             self.prepare(frame)
-            self._texture.update(self._surface)
+            band = frame.changes_since(self._shown, self._surface.get_rect())
+            # As a tuple, since pygame ignores the position of a Rect here.
+            self._texture.update(self._surface.subsurface(band), (*band.topleft, *band.size))
             self._shown, self._shown_thumbnail = frame, self._prepared_thumbnail
 
     def _draw(self, gaze_px: tuple[float, float] | None = None) -> None:

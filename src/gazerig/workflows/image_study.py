@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from scipy.stats import sem
 
 from gazerig.core.address import Address
 from gazerig.core.clock import VirtualClock
@@ -43,6 +43,11 @@ from gazerig.workflows.stand_ins import with_stand_in
 DEVICE = "tobii-x2-60"
 USERS = 48
 _POLL_US = 200_000
+_OTHER_COUNTS = {
+    "with_opened": "opened ones counted",
+    "never_shown": "only those never shown",
+    "static_less_opened": "no feedback, same ones opened",
+}
 _UNCALIBRATED = EXPERIMENT.model_copy(update={"calibration": Calibration(points=0)})
 
 
@@ -71,8 +76,8 @@ def image_search_study(
     wishes = some_wishes(pictures, model, users, random_stream(seed, "wishes"))
     if not wishes[0]:
         raise InputError(
-            "This study needs `labels` that say what the pictures show, one of which is also the tag of 100 images "
-            "and often comes with another label. Add labels, or leave out --collection."
+            "This study needs `labels` that say what the pictures show, with two that 30 images share, one of which "
+            "is also their tag. Add labels, or leave out --collection."
         )
     size_px = Screen.width_px, Screen.height_px
     screens = {mode: ImageScreens(EXPERIMENT.style, size_px, pictures, mode) for mode in MODES}
@@ -139,6 +144,7 @@ def _outcome(
         "with_opened": share(learnt),
         "never_shown": share([name for name in learnt if name not in shown]),
         "static": share(unlearnt),
+        "static_less_opened": share([name for name in unlearnt if name not in opened]),
         "all_matches": len(wanted.intersection(unlearnt)) / len(unlearnt),
         "popups": len(opened),
         "favourites": sum(kind == "favourite" for kind, _ in events),
@@ -147,17 +153,11 @@ def _outcome(
 
 def _result(outcomes: Sequence[Mapping[str, Mapping[str, float]]], device: str) -> dict[str, Any]:
     by_user = [
-        {"static": outcome["baseline"]["static"]} | {mode: outcome[mode]["share"] for mode in MODES}
+        {"static": outcome["baseline"]["static"], **{mode: outcome[mode]["share"] for mode in MODES}}
         for outcome in outcomes
     ]
-    scores, means = (
-        mean_of(by_user),
-        {mode: mean_of([outcome[mode] for outcome in outcomes]) for mode in MODES},
-    )
-    errors = {
-        name: float(np.std([user[name] for user in by_user], ddof=1)) / len(by_user) ** 0.5 for name in scores
-    }
-    others = ("with_opened", "never_shown", "popups", "favourites")
+    scores = mean_of(by_user)
+    means = {mode: mean_of([outcome[mode] for outcome in outcomes]) for mode in MODES}
     contrasts = [*((mode, "static") for mode in MODES), ("gaze", "baseline"), ("megaze", "baseline")]
     return {
         "study": "image-search",
@@ -166,17 +166,17 @@ def _result(outcomes: Sequence[Mapping[str, Mapping[str, float]]], device: str) 
         "tables": [
             {
                 "title": f"Share of wanted images in the last grid: {len(outcomes)} simulated users, {device}",
-                "columns": [
-                    "mode",
-                    "share",
-                    "standard error",
-                    "opened ones counted",
-                    "of those never shown",
-                    *others[2:],
-                ],
+                "columns": ["mode", "share", "standard error"],
                 "rows": [
-                    [name, score, errors[name], *(means.get(name, {}).get(other) for other in others)]
-                    for name, score in scores.items()
+                    [name, scores[name], float(sem([user[name] for user in by_user]))] for name in scores
+                ],
+            },
+            {
+                "title": "Other ways to count, and what the users did",
+                "columns": ["", *MODES],
+                "rows": [
+                    [_OTHER_COUNTS.get(name, name), *(means[mode][name] for mode in MODES)]
+                    for name in (*_OTHER_COUNTS, "popups", "favourites")
                 ],
             },
             sign_tests(by_user, dict.fromkeys(contrasts), "users"),

@@ -1,6 +1,7 @@
 """What people are asked to find in a collection: a lab's own tasks, or ones drawn from what its pictures show."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,29 +19,32 @@ from gazerig.proactive.tags import TagModel
 from gazerig.storage.collection import Collection
 from gazerig.storage.text_files import read_text
 
-_LEAST_MATCHES, _LEAST_WANTED = 5 * GRID_COUNT, 2 * GRID_COUNT
+_LEAST_WANTED = 3 * GRID_COUNT // 2
 _WANTED_SHARES = (0.1, 0.5)
 _MOST_CONTENTS = 200
 _EXAMPLE_SIZE_PX = (1280, 960)
 _MAX_BYTES = 1_000_000
 _FIND = "Find the picture that you are shown, and drag it from the history to the favourites."
+_COLLECT = "Drag pictures that would suit it to the favourites."
 _TRY = "Search for anything you like. Open some pictures, and drag a few to the favourites."
 _COMMISSIONS = ("a poster", "the cover of a book")
 _THEMES = ("a quiet weekend", "an adventure")
 
 
 def wishes(collection: Collection, model: TagModel) -> list[tuple[str, str]]:
-    """Pairs of contents. The first, as a query, finds several grids; a tenth to a half of its pictures show the second."""
+    """Pairs of contents that make a fair task, if the first is typed.
+
+    At most half of its matches show both, yet enough to fill a grid after half a grid has been opened.
+    """
     names, shown = collection.content_names, collection.contents
-    columns = np.sort(np.argsort(-shown.sum(axis=0), kind="stable")[:_MOST_CONTENTS])
-    both = (shown[:, columns].T @ shown[:, columns]).toarray()
     pairs = []
-    for index, column in enumerate(columns):
-        model.search(names[column])
-        low, high = (share * both[index, index] for share in _WANTED_SHARES)
-        suits = (max(low, _LEAST_WANTED) <= both[index]) & (both[index] <= high)
-        if model.match_count >= _LEAST_MATCHES:
-            pairs += [(names[column], names[other]) for other in columns[suits]]
+    for typed in np.sort(np.argsort(-shown.sum(axis=0), kind="stable")[:_MOST_CONTENTS]):
+        model.search(names[typed])
+        matches = shown[model.ranking(model.match_count)]
+        both = (matches[:, [typed]].T @ matches).toarray()[0]
+        low, high = (share * model.match_count for share in _WANTED_SHARES)
+        others = np.flatnonzero((max(low, _LEAST_WANTED) <= both) & (both <= high))
+        pairs += [(names[typed], names[other]) for other in others if other != typed]
     return pairs
 
 
@@ -62,13 +66,14 @@ def free_errand(collection: Collection, wanted: Sequence[str], name: str = "sear
 def usual_study(collection: Collection, model: TagModel, seed: int) -> ImageStudy:
     """Two tasks of each kind, the same for every participant."""
     random = random_stream(seed, "image tasks")
-    pictures = collection.ids.gather(random.choice(len(collection), 2, replace=len(collection) < 2))
+    rows = (row for row in random.permutation(len(collection)).tolist() if _can_be_shown(collection, row))
+    pictures = collection.ids.gather(list(islice(rows, 2)))
     tasks = [
         ImageTask(name=f"K{number}", brief=_FIND, picture=name) for number, name in enumerate(pictures, 1)
     ]
     for index, wanted in enumerate(some_wishes(collection, model, 2, random)):
         theme = _listed(wanted) or _THEMES[index]
-        brief = f"You are designing {_COMMISSIONS[index]}. Its theme is {theme}. Drag pictures that would suit it to the favourites."
+        brief = f"You are designing {_COMMISSIONS[index]}. Its theme is {theme}. {_COLLECT}"
         tasks.append(ImageTask(name=f"D{index + 1}", brief=brief, wanted=wanted))
     return ImageStudy(tasks=tuple(tasks))
 
@@ -115,6 +120,14 @@ def _errand(task: ImageTask, collection: Collection) -> Errand:
         ) from error
     sought = task.wanted or tuple(sorted(collection.contents_of(row)))
     return Errand(task.name, task.kind, task.brief, sought, example, task.minutes)
+
+
+def _can_be_shown(collection: Collection, row: int) -> bool:
+    try:
+        collection.picture(row, _EXAMPLE_SIZE_PX)
+    except InputError:
+        return False
+    return True
 
 
 def _check_contents(collection: Collection, wanted: Sequence[str]) -> None:

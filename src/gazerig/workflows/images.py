@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from gazerig.core.errors import InputError, StorageError
 from gazerig.core.screen import Geometry
@@ -133,10 +134,10 @@ def images(
             errands = [image_tasks.free_errand(pictures, wanted)]
 
         room = sitting.open_room(experiment, screen, headless=headless, real_time=real_time)
-        screens = ImageScreens(experiment.style, room.size_px, pictures, mode or "megaze")  # type: ignore[arg-type]
+        screens = ImageScreens(experiment.style, room.size_px, pictures, mode or "megaze")
         steps = design and StudyScreens(design, errands, screens)
         notices = Screens(screens.typesetter, experiment.wording)
-        settings = {
+        settings: dict[str, Any] = {
             "mode": screens.mode,
             "study": design and design.model_dump(mode="json"),
             "order": [errand.name for errand in errands],
@@ -144,7 +145,9 @@ def images(
             "glances_to_selected": glances_to_selected,
             "stand_in": isinstance(hookup, Simulation),
         }
-        digest = hashlib.sha256(f"{settings}{pictures.ids.str.join(' ').item()}".encode()).hexdigest()[:16]
+        digest = hashlib.sha256(f"{seed}{settings}{pictures.ids.str.join(' ').item()}".encode()).hexdigest()[
+            :16
+        ]
         settings |= {
             "collection": collection and str(Path(collection).absolute()),
             "wanted": list(wanted),

@@ -6,7 +6,7 @@ from gazerig.presenter.widgets import Widgets
 COLUMNS, ROWS = 5, 4
 GRID_COUNT, BAR_COUNT = COLUMNS * ROWS, 15
 _PANEL_WIDTH, _BAR_HEIGHT, _BAR_LABEL_WIDTH = 14, 3.4, 5.4
-_POPUP_CELLS = (2.2, 2.6)
+_POPUP_CELLS, _PREVIEW_SHAPE = (2.2, 2.6), 1.35
 
 
 class Layout:
@@ -29,12 +29,16 @@ class Layout:
         self.grid = body._replace(right_px=self.panel.left_px - px(0.6))
         self.status = self.grid._replace(top_px=self.header.bottom_px, bottom_px=body.top_px)
         self.cells = _tiled(self.grid, COLUMNS, ROWS)
-        self.preview = inset(self.grid, px(1))
-        self._overhang_px = px(0.4)
+        half_px = round(_PREVIEW_SHAPE * (self.grid.bottom_px - self.grid.top_px - px(2)) / 2)
+        middle_px = round(self.grid.centre_px[0])
+        self.preview = inset(self.grid, px(1))._replace(
+            left_px=max(self.grid.left_px, middle_px - half_px),
+            right_px=min(self.grid.right_px, middle_px + half_px),
+        )
 
     def popup_over(self, cell: Box) -> Box:
         """It covers its cell, or the gaze that opened it would at once have left it."""
-        room = inset(self.grid, -self._overhang_px)
+        room = self.grid
         width_px = round(_POPUP_CELLS[0] * (cell.right_px - cell.left_px))
         height_px = round(_POPUP_CELLS[1] * (cell.bottom_px - cell.top_px))
         left_px = min(max(round(cell.centre_px[0] - width_px / 2), room.left_px), room.right_px - width_px)
@@ -44,6 +48,21 @@ class Layout:
 
 def inset(box: Box, by_px: float) -> Box:
     return Box(box.left_px + by_px, box.top_px + by_px, box.right_px - by_px, box.bottom_px - by_px)
+
+
+def visible_part(box: Box, cover: Box) -> Box | None:
+    """The largest rectangle of `box` that lies clear of `cover`."""
+    parts = (
+        box._replace(right_px=min(box.right_px, cover.left_px)),
+        box._replace(left_px=max(box.left_px, cover.right_px)),
+        box._replace(bottom_px=min(box.bottom_px, cover.top_px)),
+        box._replace(top_px=max(box.top_px, cover.bottom_px)),
+    )
+    return max(filter(_square_px, parts), key=_square_px, default=None)
+
+
+def _square_px(box: Box) -> float:
+    return max(0, box.right_px - box.left_px) * max(0, box.bottom_px - box.top_px)
 
 
 def _tiled(box: Box, columns: int, rows: int) -> list[Box]:

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from functools import partial
 
 import pygame
+from PIL import ImageFile
 
 from gazerig.core.errors import InputError
 from gazerig.core.page import Box
@@ -14,6 +15,8 @@ from gazerig.presenter.workers import Worker
 from gazerig.storage.collection import Collection, Size
 
 _MOST_PIXELS = 32_000_000
+# A flip holds the interpreter's lock, so during a drag each block that is decoded waits a whole frame for it.
+ImageFile.MAXBLOCK = 16 * 2**20
 
 
 def load(collection: Collection, row: int, size_px: Size) -> pygame.Surface:
@@ -39,7 +42,7 @@ class Pictures:
         self.broken: dict[int, str] = {}
         self._collection, self._worker, self._most_pixels = collection, worker, most_pixels
         self._kept: OrderedDict[tuple[int, Size], pygame.Surface] = OrderedDict()
-        self._loading: dict[tuple[int, Size], Future[pygame.Surface]] = {}
+        self._loading: dict[tuple[int, Size], Future[pygame.Surface | InputError]] = {}
         self._pixels = 0
 
     def want(self, wanted: Iterable[tuple[int, Box]]) -> None:
@@ -50,7 +53,7 @@ class Pictures:
             if key in self._kept:
                 self._kept.move_to_end(key)
             elif self._worker and key not in self._loading and row not in self.broken:
-                self._loading[key] = self._worker.submit(partial(load, self._collection, *key))
+                self._loading[key] = self._worker.submit(partial(self._try, *key))
 
     def get(self, row: int, box: Box) -> pygame.Surface | None:
         return self._kept.get((row, as_rect(box).size))
@@ -59,12 +62,19 @@ class Pictures:
         """Take in what has been loaded. Returns whether there was anything."""
         done = [key for key, job in self._loading.items() if job.done()]
         for key in done:
-            try:
-                self._kept[key] = picture = self._loading.pop(key).result()
-                self._pixels += picture.width * picture.height
-            except InputError as error:
-                self.broken[key[0]] = str(error)
+            outcome = self._loading.pop(key).result()
+            if isinstance(outcome, InputError):
+                self.broken[key[0]] = str(outcome)
+            else:
+                self._kept[key] = outcome
+                self._pixels += outcome.width * outcome.height
         while self._pixels > self._most_pixels:
             _, oldest = self._kept.popitem(last=False)
             self._pixels -= oldest.width * oldest.height
         return bool(done)
+
+    def _try(self, row: int, size_px: Size) -> pygame.Surface | InputError:
+        try:
+            return load(self._collection, row, size_px)
+        except InputError as error:
+            return error

@@ -86,6 +86,7 @@ class ImageProgram:
         self._load()
         view = self._view = View(self._stage, self._screens, self._pictures, desk, self._spent, self._keep)
         areas = {self._collection.ids[row]: self._labels(row) for row in self._large_rows()}
+        areas |= {name: {"doc_id": name} for name in desk.bars.rows}  # or they would take the pop-up's
         log.begin_trial(str(next(self._trials)), self._columns(), [self._screens.page(desk)], areas)
         try:
             duration_us = None if left_us is None else int(left_us)

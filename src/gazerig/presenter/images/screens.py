@@ -8,14 +8,14 @@ from gazerig.core.scene import Choice, Control, Gallery, Picture, Scene
 from gazerig.presenter.experiment import Style
 from gazerig.presenter.frame import Frame, Mark, Patch, Photo, Shade
 from gazerig.presenter.images.desk import FREE, TASK, Desk, Enlarged, Errand, Mode
-from gazerig.presenter.images.layout import Layout, inset
+from gazerig.presenter.images.layout import Layout, inset, visible_part
 from gazerig.presenter.images.pictures import Pictures
 from gazerig.presenter.screens import CONFIRM_KEY
 from gazerig.presenter.widgets import LINE_HEIGHT, Button, Drawn, TextBox, Widgets, program_typesetter
 from gazerig.storage.collection import Collection
 
 TAGS_SHOWN = 10
-BRIEF_LINES = 12
+_BRIEF_LINES = 12
 _BUTTONS_WIDTH = 21
 _BY_CLICK = "Click a picture to enlarge it, and click anywhere to close it."
 HOW_TO_OPEN: dict[Mode, str] = {
@@ -37,6 +37,7 @@ class ImageScreens:
         self.collection, self.mode = collection, mode
         self._px, self._row = self._widgets.px, self._widgets.row
         self._picture = lru_cache(256)(self._seen)
+        self._tile = lru_cache(256)(self._tags_on_tile)
         self._task_panel = lru_cache(1)(self._task)
 
     def wanted(self, desk: Desk) -> Iterator[tuple[int, Box]]:
@@ -47,10 +48,12 @@ class ImageScreens:
             yield row, self._thumbnail_box(box)
 
     def page(self, desk: Desk) -> Page:
-        """What is stored of a screen. Areas that come first lie on top."""
+        """What is stored of a screen. No look at a large picture counts for a thumbnail under it."""
         ids, layout, enlarged = self.collection.ids, self.layout, desk.enlarged
         areas = [Area(enlarged.place, ids[enlarged.row], enlarged.box)] if enlarged else []
-        areas += [Area("image", ids[row], cell) for row, cell in zip(desk.rows, layout.cells, strict=False)]
+        for row, cell in zip(desk.rows, layout.cells, strict=False):
+            if part := visible_part(cell, enlarged.box) if enlarged else cell:
+                areas.append(Area("image", ids[row], part))
         areas += [Area("bar", name, box) for name, box in layout.bars.items()]
         return Page(areas=tuple(areas))
 
@@ -138,7 +141,7 @@ class ImageScreens:
         marks = [Patch(self.layout.panel, widgets.raised, self._px(0.3)), *self._task_panel(errand)]
         if errand.kind == FREE:
             inner = self._row(inset(self.layout.panel, self._px(0.6)), 7 * bool(errand.brief), 1.6)
-            marks.append(widgets.label("What draws you", inner, font=self.typesetter.body))
+            marks.append(widgets.label("Inferred tags", inner, font=self.typesetter.body))
             marks += widgets.bars(desk.tags, self._row(inner, 1.9, 1.3), "Open a picture to begin.")
         return marks
 
@@ -146,11 +149,11 @@ class ImageScreens:
         if not errand.brief:
             return []
         widgets, inner = self._widgets, inset(self.layout.panel, self._px(0.6))
-        line_count = 4 if errand.kind == FREE else BRIEF_LINES + 9 * (not errand.example)
+        line_count = 4 if errand.kind == FREE else _BRIEF_LINES + 9 * (not errand.example)
         return [
             widgets.label("Your task", self._row(inner, 0, 1.6), font=self.typesetter.body),
             *widgets.wrapped(errand.brief, self._row(inner, 1.9, LINE_HEIGHT), widgets.ink, line_count),
-            *([Photo(errand.example[1], self._example_box)] if errand.example else []),
+            *([Photo(errand.example[1], self._example_box).scaled()] if errand.example else []),
         ]
 
     @property
@@ -172,16 +175,20 @@ class ImageScreens:
                 yield widgets.label(_IF_EMPTY[name], hint, widgets.faint)
 
     def _thumbnails(self, desk: Desk, pictures: Pictures) -> Iterator[Mark]:
-        widgets = self._widgets
-        for place, row, room in self._small(desk):
+        for _, row, room in self._small(desk):
             box = self._thumbnail_box(room)
-            picture = pictures.get(row, box)
-            yield (
-                Photo(picture, box) if picture and self.collection.has_pictures else Patch(box, widgets.rule)
-            )
-            if not self.collection.has_pictures:
-                tags, line_count = ", ".join(self.collection.tags_of(row)), 5 if place == "grid" else 2
-                yield from widgets.wrapped(tags, inset(box, self._px(0.25)), widgets.ink, line_count)
+            if (picture := pictures.get(row, box)) is None:
+                yield Patch(box, self._widgets.rule)
+            elif self.collection.has_pictures:
+                yield Photo(picture, box)
+            else:
+                yield from self._tile(row, box)
+
+    def _tags_on_tile(self, row: int, box: Box) -> list[Mark]:
+        widgets, inner = self._widgets, inset(box, self._px(0.25))
+        line_count = int((inner.bottom_px - inner.top_px) // self._px(LINE_HEIGHT))
+        tags = ", ".join(self.collection.tags_of(row))
+        return [Patch(box, widgets.tint), *widgets.wrapped(tags, inner, widgets.ink, line_count)]
 
     def _enlargement(self, desk: Desk, pictures: Pictures) -> Iterator[Mark]:
         """Its thumbnail stands in while it loads."""
@@ -194,10 +201,19 @@ class ImageScreens:
         yield Patch(card, widgets.raised, self._px(0.3))
         box = self._large_box(enlarged)
         smaller = map(self._thumbnail_box, (self.layout.cells[0], self.layout.slots["history"][0]))
-        if picture := next(filter(None, (pictures.get(row, size) for size in (box, *smaller))), None):
+        if not self.collection.has_pictures:
+            yield from self._tile(row, box)
+        elif picture := next(filter(None, (pictures.get(row, size) for size in (box, *smaller))), None):
             yield Photo(picture, box)
         caption = box._replace(top_px=box.bottom_px, bottom_px=card.bottom_px)
-        yield widgets.label(", ".join(self.collection.tags_of(row)), caption, widgets.faint)
+        yield widgets.label(self._caption(row), caption, widgets.faint)
+
+    def _caption(self, row: int) -> str:
+        return (
+            ", ".join(self.collection.tags_of(row))
+            if self.collection.has_pictures
+            else self.collection.ids[row]
+        )
 
     def _carried(self, desk: Desk, pictures: Pictures) -> Iterator[Mark]:
         if desk.bars.dragged is None:

@@ -72,7 +72,7 @@ class ImageStudy(BaseModel):
         return self
 
     def tasks_for(self, group: int) -> list[ImageTask]:
-        """Two tasks of each kind go by 2×2 Latin squares, and any others by a Williams square. Groups count from 1."""
+        """Two tasks of each kind go by 2x2 Latin squares, and any others by a Williams square. Groups count from 1."""
         tasks = sorted(self.tasks, key=lambda task: task.picture is None)
         if [task.picture is None for task in tasks] == [False, False, True, True]:
             return [tasks[index] for index in _TWO_BY_TWO[(group - 1) % 4]]

@@ -44,6 +44,7 @@ class View:
     ) -> None:
         self._clock, self._screens, self._pictures, self._desk = stage.rig.clock, screens, pictures, desk
         self._keep, self._by_gaze = keep, screens.mode == "gaze"
+        self._read_tracker = stage.pump
         self.chosen: str | None = None
         cells, period_us = screens.layout.cells[: len(desk.rows)], 1e6 / stage.rig.tracker.info.rate_hz
         enlarged = desk.enlarged
@@ -65,6 +66,8 @@ class View:
     def frame(self) -> Frame | None:
         desk, pictures = self._desk, self._pictures
         self._is_stale |= pictures.collect()
+        if self._by_gaze:  # the stage has waited for input since its last read
+            self._read_tracker()
         if self._dwell and self._dwell.chosen is not None:
             self.chosen = str(self._dwell.chosen)
         if self.glances:

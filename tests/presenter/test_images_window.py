@@ -1,0 +1,83 @@
+"""The image search in a real window on a virtual X screen, with real key and mouse events."""
+
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+from PIL import ImageGrab
+
+import gazerig
+from gazerig.storage.journal import JournalReader
+from gazerig.storage.recording import journal_path
+from gazerig.workflows.collections import open_collection
+
+NEWEST_IN_HISTORY, FAVOURITES = "mousemove 190 765", "mousemove 600 850"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["baseline", "gaze", "megaze"])
+def test_a_person_types_opens_hovers_and_drags(desktop, tmp_path, mode):
+    folder = tmp_path / "image-searches" / "p01"
+    journal = journal_path(folder, 0)
+
+    def do(actions):
+        subprocess.run(["xdotool", *actions.split()], env=desktop, check=True)
+
+    def until(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            assert process.poll() is None
+            time.sleep(0.02)
+
+    def entries():
+        return JournalReader(journal).entries if journal.exists() else []
+
+    def areas_of_screen(number):
+        until(lambda: sum(entry["entry"] == "screen" for entry in entries()) >= number)
+        trials = [entry for entry in entries() if entry["entry"] == "trial"]
+        return [
+            (name, (box[0] + box[2]) // 2, (box[1] + box[3]) // 2)
+            for _, name, box in trials[number - 1]["layout"][0]["areas"]
+        ]
+
+    def shows(name, x_px, y_px):
+        """Whether the middle of that picture is at this point."""
+        collection = open_collection()
+        middle = collection.picture(collection.ids.index_of(name), (400, 300)).crop((180, 130, 220, 170))
+        colours = {colour for _, colour in middle.getcolors(1600)}
+        return ImageGrab.grab(xdisplay=desktop["DISPLAY"]).getpixel((x_px, y_px)) in colours
+
+    do("mousemove 400 30")
+    command = [sys.executable, "-m", "gazerig", "images", "--tracker", "mouse", "--mode", mode]
+    process = subprocess.Popen(command, cwd=tmp_path, env=desktop, stdout=subprocess.PIPE, text=True)
+    try:
+        areas_of_screen(1)
+        do("key b o a t Return")
+        grid = areas_of_screen(2)
+        (opened, x_px, y_px), (aside, aside_x_px, aside_y_px) = grid[0], grid[19]
+        until(lambda: shows(opened, x_px, y_px))
+        do(f"mousemove {x_px} {y_px}" + " click 1" * (mode != "gaze"))
+        assert areas_of_screen(3)[0][0] == opened
+        do(
+            f"sleep 0.4 mousemove {aside_x_px} {aside_y_px} sleep 0.4 mousemove 400 70"
+            + " click 1" * (mode != "gaze")
+        )
+        areas_of_screen(4)
+        do(NEWEST_IN_HISTORY)
+        assert areas_of_screen(5)[0][0] == opened
+        do(f"mousedown 1 {FAVOURITES} mouseup 1")
+        until(lambda: any(entry.get("kind") == "favourite" for entry in entries()))
+        do("key Escape")
+        printed, _ = process.communicate(timeout=60)
+    finally:
+        process.kill()
+
+    data = gazerig.open_data(folder)
+    (iteration,) = map(json.loads, data.table("events").filter(kind="iteration")["detail"])
+    assert (process.returncode, data.complete, iteration["doc_id"]) == (0, True, opened)
+    assert (iteration["glances_s"].get(aside, 0) > 0.2) == (mode == "megaze")
+    assert [path.name for path in (folder / "favourites").iterdir()] == [opened]
+    assert '"boat"; 1 pop-up, 1 favourite' in printed
