@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 
@@ -50,6 +51,11 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def print_saved(what: str, folder: Path, *, complete: bool) -> None:
+    ending = "" if complete else " The run was stopped early; add --resume to go on."
+    print(f"Saved {what} in {folder}.{ending}")
 
 
 def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:

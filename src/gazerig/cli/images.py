@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 import gazerig
-from gazerig.cli import options, searching
-from gazerig.cli.console import counted, print_study, progress_bar
+from gazerig.cli import options
+from gazerig.cli.console import counted, print_saved, print_study, progress_bar
 
 app = typer.Typer()
 
 
 @app.command()
 def images(
-    tracker: searching.Tracker,
+    tracker: options.Tracker,
     collection: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="Pictures with a table of tags.", show_default="the demo's"),
@@ -47,18 +47,18 @@ def images(
     glances_to_selected: Annotated[
         bool, typer.Option("--glances-to-selected", help="megaze: glances count for the open picture's tags.")
     ] = False,
-    participant: searching.Participant = None,
+    participant: options.Participant = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder.", show_default="image-searches/ID")
     ] = None,
-    font: searching.Font = None,
-    headless: searching.Headless = False,
-    real_time: searching.RealTime = False,
-    resume: searching.Resume = False,
-    fullscreen: searching.Fullscreen = True,
-    monitor: searching.Monitor = None,
-    overlay: searching.Overlay = False,
-    operator_monitor: searching.OperatorMonitor = None,
+    font: options.Font = None,
+    headless: options.Headless = False,
+    real_time: options.RealTime = False,
+    resume: options.Resume = False,
+    fullscreen: options.Fullscreen = None,
+    monitor: options.Monitor = None,
+    overlay: options.Overlay = None,
+    operator_monitor: options.OperatorMonitor = None,
     screen: options.ScreenPx = None,
     screen_mm: options.ScreenMm = None,
     distance_mm: options.DistanceMm = None,
@@ -102,11 +102,10 @@ def images(
         print(f"{task['task']}: {queries}; {counts}. Top tags: {', '.join(task['tags'][:5]) or 'none'}")
     if (copies := favourites or source.path / "favourites").is_dir():
         print(f"Favourites are in {copies}.")
-    ending = "" if recording.complete else " The run was stopped early; add --resume to go on."
-    print(f"Saved the recording in {source.path}.{ending}")
+    print_saved("the recording", source.path, complete=recording.complete)
 
 
-@app.command()
+@app.command(rich_help_panel="Analyse")
 def image_metrics(data: options.Data, json: options.Json = False) -> None:
     """Compare the modes over recordings of `gazerig images`, with the person as the unit."""
     print_study(gazerig.image_metrics(data), as_json=json)

@@ -23,16 +23,19 @@ from gazerig.cli.console import showing_notes
 from gazerig.core.errors import GazerigError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.add_typer(running.app)
-app.add_typer(searching.app)
-app.add_typer(images.app)
-app.add_typer(analysing.app)
-app.add_typer(exporting.app)
-app.add_typer(fitting.app)
-app.add_typer(studying.app)
-app.add_typer(devices.app)
-app.add_typer(emulating.app)
-app.add_typer(setting_up.app)
+_PANELS = {
+    "Record and simulate": (running, searching, images),
+    "Analyse": (analysing, exporting, fitting),
+    "Models and studies": (studying,),
+    "Trackers": (devices, emulating, setting_up),
+}
+for _panel, _modules in _PANELS.items():
+    for _module in _modules:
+        for _entry in (*_module.app.registered_commands, *_module.app.registered_groups):
+            _entry.rich_help_panel = (
+                _entry.rich_help_panel if isinstance(_entry.rich_help_panel, str) else _panel
+            )
+        app.add_typer(_module.app)
 
 
 def _print_version(asked: bool) -> None:

@@ -30,6 +30,26 @@ Gain = Annotated[
 ]
 Detector = Annotated[str, typer.Option(metavar="NAME", help="adaptive, ivt or idt.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Language = Annotated[
+    str | None, typer.Option(metavar="CODE", help="Of the text, such as it. By default it is recognised.")
+]
+Tracker = Annotated[str, typer.Option(metavar="ADDRESS", help="Such as sim, mouse, tobii or smi:COM3.")]
+Participant = Annotated[
+    str | None, typer.Option(metavar="ID", help="Who takes part.", show_default="p01, p02, ...")
+]
+Font = Annotated[Path | None, typer.Option(metavar="FILE", help="For a script that DejaVu Sans lacks.")]
+Headless = Annotated[bool, typer.Option("--headless", help="No window; a simulation runs on virtual time.")]
+RealTime = Annotated[bool, typer.Option("--real-time", help="Real time, even when headless.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with the recording in --out.")]
+Fullscreen = Annotated[
+    bool | None,
+    typer.Option("--fullscreen/--windowed", help="Full screen, unless an experiment says otherwise."),
+]
+Monitor = Annotated[int | None, typer.Option(metavar="N", min=0, help="Which monitor, from 0.")]
+Overlay = Annotated[bool | None, typer.Option("--overlay/--no-overlay", help="Show live gaze.")]
+OperatorMonitor = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="Open the operator's window on this monitor.")
+]
 ScreenPx = Annotated[
     str | None,
     typer.Option("--screen", metavar="WxH", help="In pixels, such as 1920x1080.", rich_help_panel=_GEOMETRY),

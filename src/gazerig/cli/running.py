@@ -7,7 +7,7 @@ import typer
 
 import gazerig
 from gazerig.cli import options
-from gazerig.cli.console import counted, progress_bar
+from gazerig.cli.console import counted, print_saved, print_values, progress_bar
 
 if TYPE_CHECKING:
     import polars as pl
@@ -39,7 +39,7 @@ def demo(
     corpus: options.Corpus = None,
     watch: Annotated[bool, typer.Option("--watch", help="First watch a reader in a window.")] = False,
 ) -> None:
-    """Record simulated readers, tell reading from skimming, and write a report."""
+    """Record simulated readers, infer what they were doing, and write a report."""
     from gazerig.workflows.demo import unused_demo_folder
 
     out = out or unused_demo_folder()
@@ -74,29 +74,23 @@ def init(file: Annotated[Path, typer.Argument(metavar="FILE.toml")]) -> None:
 
 @app.command()
 def present(
-    tracker: Annotated[str, typer.Option(metavar="ADDRESS", help="Such as sim, mouse, tobii or smi:COM3.")],
+    tracker: options.Tracker,
     participant: Annotated[str, typer.Option(metavar="ID", help="Its number chooses the counterbalancing.")],
     out: options.OutFolder,
     file: Annotated[
         Path | None, typer.Argument(metavar="FILE.toml", help="By default, what init writes.")
     ] = None,
     corpus: options.Corpus = None,
-    headless: Annotated[
-        bool, typer.Option("--headless", help="No window; a simulation runs on virtual time.")
-    ] = False,
-    real_time: Annotated[bool, typer.Option("--real-time", help="Real time, even when headless.")] = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the recording in --out.")] = False,
+    headless: options.Headless = False,
+    real_time: options.RealTime = False,
+    resume: options.Resume = False,
     group: Annotated[
         int | None, typer.Option(metavar="N", help="The row of the Latin squares, from 1.")
     ] = None,
-    fullscreen: Annotated[
-        bool | None, typer.Option("--fullscreen/--windowed", help="Overrides the file.")
-    ] = None,
-    monitor: Annotated[int | None, typer.Option(metavar="N", min=0, help="Which monitor, from 0.")] = None,
-    overlay: Annotated[bool | None, typer.Option("--overlay/--no-overlay", help="Show live gaze.")] = None,
-    operator_monitor: Annotated[
-        int | None, typer.Option(metavar="N", min=0, help="Open the operator's window on this monitor.")
-    ] = None,
+    fullscreen: options.Fullscreen = None,
+    monitor: options.Monitor = None,
+    overlay: options.Overlay = None,
+    operator_monitor: options.OperatorMonitor = None,
     trigger_port: Annotated[
         str | None, typer.Option(metavar="PORT", help="A serial port for trigger bytes.")
     ] = None,
@@ -165,12 +159,11 @@ def present(
             trust=trust.split(","),
             progress=progress,
         )
-    ending = "" if recording.complete else " The run was stopped early; add --resume to go on."
-    print(f"Saved {counted(len(recording.table('trials')), 'trial')} in {out}.{ending}")
+    print_saved(counted(len(recording.table("trials")), "trial"), out, complete=recording.complete)
     _print_scores(recording.table("scores"), is_simulated=recording.simulated)
 
 
-@app.command()
+@app.command(rich_help_panel="Models and studies")
 @options.reads_files
 def score(
     data: options.Data,
@@ -180,6 +173,7 @@ def score(
     corpus: options.Corpus = None,
     timeout_ms: Annotated[float, _TIMEOUT] = 200,
     trust: _Trust = "",
+    json: options.Json = False,
 ) -> None:
     """Try live models on recordings: each fixation gets the value that it would have had."""
     opened = gazerig.open_data(data, **reading)
@@ -193,6 +187,10 @@ def score(
             trust=trust.split(","),
             progress=progress,
         )
+    if json:
+        kind = "simulated" if opened.simulated else "real"
+        print_values({"data": kind, "models": gazerig.score_summary(scores).to_dicts()}, as_json=True)
+        return
     print(f"Wrote {counted(len(scores), 'score')} to {out}." if out else f"{counted(len(scores), 'score')}.")
     _print_scores(scores, is_simulated=opened.simulated)
 
@@ -216,7 +214,7 @@ def simulate(
         str,
         typer.Option("--task", metavar="TASK", help="reading, skimming, scanning, mixed, search or titles."),
     ] = "reading",
-    readers: Annotated[int, typer.Option(metavar="N")] = 10,
+    readers: Annotated[int, typer.Option(metavar="N", help="How many simulated participants.")] = 10,
     pages: Annotated[
         int, typer.Option(metavar="N", help="Documents, or lists of titles, for each reader.")
     ] = 10,
@@ -229,9 +227,7 @@ def simulate(
     settings: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Readers and tracker, from `gazerig fit`.")
     ] = None,
-    language: Annotated[
-        str | None, typer.Option(metavar="CODE", help="Of the corpus; by default recognised.")
-    ] = None,
+    language: options.Language = None,
     norms: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own frequencies and predictabilities.")
     ] = None,

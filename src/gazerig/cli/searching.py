@@ -7,27 +7,14 @@ import typer
 
 import gazerig
 from gazerig.cli import options
-from gazerig.cli.console import counted, progress_bar
+from gazerig.cli.console import counted, print_saved, progress_bar
 
 app = typer.Typer()
-
-Tracker = Annotated[str, typer.Option(metavar="ADDRESS", help="Such as sim, mouse, tobii or smi:COM3.")]
-Participant = Annotated[str | None, typer.Option(metavar="ID", show_default="p01, p02, ...")]
-Font = Annotated[Path | None, typer.Option(metavar="FILE", help="For a script that DejaVu Sans lacks.")]
-Headless = Annotated[bool, typer.Option("--headless", help="No window; a simulation runs on virtual time.")]
-RealTime = Annotated[bool, typer.Option("--real-time", help="Real time, even when headless.")]
-Resume = Annotated[bool, typer.Option("--resume", help="Go on with the recording in --out.")]
-Fullscreen = Annotated[bool, typer.Option("--fullscreen/--windowed")]
-Monitor = Annotated[int | None, typer.Option(metavar="N", min=0, help="Which monitor, from 0.")]
-Overlay = Annotated[bool, typer.Option("--overlay/--no-overlay", help="Show live gaze.")]
-OperatorMonitor = Annotated[
-    int | None, typer.Option(metavar="N", min=0, help="Open the operator's window on this monitor.")
-]
 
 
 @app.command()
 def search(
-    tracker: Tracker,
+    tracker: options.Tracker,
     corpus: options.Corpus = None,
     query: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The first query; an empty one offers a varied sample.")
@@ -41,21 +28,20 @@ def search(
             metavar="FILE", help="From `gazerig train query`.", show_default="trained on simulation"
         ),
     ] = None,
-    participant: Participant = None,
+    participant: options.Participant = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder.", show_default="searches/ID")
     ] = None,
-    language: Annotated[
-        str | None, typer.Option(metavar="CODE", help="Of the corpus; by default recognised.")
-    ] = None,
-    font: Font = None,
-    headless: Headless = False,
-    real_time: RealTime = False,
-    resume: Resume = False,
-    fullscreen: Fullscreen = True,
-    monitor: Monitor = None,
-    overlay: Overlay = False,
-    operator_monitor: OperatorMonitor = None,
+    language: options.Language = None,
+    seed: options.Seed = 0,
+    font: options.Font = None,
+    headless: options.Headless = False,
+    real_time: options.RealTime = False,
+    resume: options.Resume = False,
+    fullscreen: options.Fullscreen = None,
+    monitor: options.Monitor = None,
+    overlay: options.Overlay = None,
+    operator_monitor: options.OperatorMonitor = None,
     screen: options.ScreenPx = None,
     screen_mm: options.ScreenMm = None,
     distance_mm: options.DistanceMm = None,
@@ -71,6 +57,7 @@ def search(
             model=model,
             interest=interest,
             language=language,
+            seed=seed,
             font=font,
             headless=headless,
             real_time=real_time,
@@ -93,5 +80,4 @@ def search(
         print(f"  Inferred query: {', '.join(found['terms'][:8]) or 'none'}")
     if settings["model"]["trained_on"] == "simulated":
         print("The model was trained on simulated readers. `gazerig train query` makes your own.")
-    ending = "" if recording.complete else " The run was stopped early; add --resume to go on."
-    print(f"Saved {counted(len(trials), 'trial')} in {source.path}.{ending}")
+    print_saved(counted(len(trials), "trial"), source.path, complete=recording.complete)

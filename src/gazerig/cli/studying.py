@@ -104,7 +104,10 @@ def predict(
 def evaluate(
     task: Task,
     data: Examples,
-    model: Annotated[str, typer.Option(metavar="NAME,...", help="The models to compare.")] = "default",
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME,...", help="The models to compare. Repeatable.", show_default="default"),
+    ] = None,
     features: Annotated[
         str | None, typer.Option(metavar="SET,...", help="From visits, areas and visits+areas.")
     ] = None,
@@ -112,7 +115,7 @@ def evaluate(
     by: Annotated[
         str | None, typer.Option(metavar="GROUP", help="Hold out each participant, page or document whole.")
     ] = None,
-    folds: Annotated[int, typer.Option(metavar="N")] = 5,
+    folds: Annotated[int, typer.Option(metavar="N", help="How many parts are held out in turn.")] = 5,
     repeats: Annotated[int, typer.Option(metavar="N", help="Average over this many different splits.")] = 1,
     label: Label = None,
     ratings: Ratings = None,
@@ -128,7 +131,7 @@ def evaluate(
         result = gazerig.evaluate(
             task,
             _opened(data, reading),
-            models=model.split(","),
+            models=",".join(model or ["default"]).split(","),
             features=features.split(",") if features else [None],
             order_features=order_features,
             by=by,

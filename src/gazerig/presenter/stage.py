@@ -146,8 +146,9 @@ class Stage:
                 self.attend(event.kind)
             else:
                 # The first refresh after a key, or the one after it, is as soon as a screen can change.
-                # What follows an interaction has yet to be worked out, and is never late.
-                self._due_us = None if interaction else event.t_us + self.rig.display.frame_us * 3 // 2
+                # What follows an interaction is not late, unless it was known beforehand.
+                is_timed = upcoming or not interaction
+                self._due_us = event.t_us + self.rig.display.frame_us * 3 // 2 if is_timed else None
                 if choice := frame.scene.choice_made_by(event):
                     return Reply("choice", choice, event.t_us, shown_us)
                 return Reply("skip" if event.kind == "skip" else "key", event.value, event.t_us, shown_us)

@@ -13,6 +13,8 @@ from scipy.sparse import csr_array
 from gazerig.core.errors import InputError
 
 Size = tuple[int, int]
+# A flip holds the interpreter's lock, so during a drag each block that is decoded waits a whole frame for it.
+_BLOCK_BYTES = 16 * 2**20
 _TILE_COLOUR = "#b8bec6"
 
 
@@ -83,6 +85,7 @@ class Collection:
 def _photograph(path: Path, size_px: Size) -> Image.Image:
     try:
         with Image.open(path) as file:
+            file.decodermaxblock = _BLOCK_BYTES
             file.draft("RGB", (max(size_px),) * 2)  # a JPEG is then decoded at a fraction of its size
             picture = ImageOps.exif_transpose(file)
             if picture.has_transparency_data:

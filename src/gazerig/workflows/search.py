@@ -42,6 +42,7 @@ def search(
     model: str | Path | None = None,
     interest: str = "",
     language: str | None = None,
+    seed: int = 0,
     font: str | Path | None = None,
     headless: bool = False,
     real_time: bool = False,
@@ -73,6 +74,8 @@ def search(
         takes a topic that suits the query.
     language : str, optional
         Of the corpus; by default recognised.
+    seed : int
+        Settles the varied sample, and a simulated participant.
     font : path, optional
         For a script that DejaVu Sans lacks.
     progress : callable
@@ -96,6 +99,7 @@ def search(
         experiment = experiments.adjusted(
             Experiment(
                 name="gazerig search",
+                seed=seed,
                 language=index.language,
                 style=Style(font=Path(font) if font else None),
                 steps=(Block(documents=1),),

@@ -6,7 +6,6 @@ from concurrent.futures import Future
 from functools import partial
 
 import pygame
-from PIL import ImageFile
 
 from gazerig.core.errors import InputError
 from gazerig.core.page import Box
@@ -15,8 +14,6 @@ from gazerig.presenter.workers import Worker
 from gazerig.storage.collection import Collection, Size
 
 _MOST_PIXELS = 32_000_000
-# A flip holds the interpreter's lock, so during a drag each block that is decoded waits a whole frame for it.
-ImageFile.MAXBLOCK = 16 * 2**20
 
 
 def load(collection: Collection, row: int, size_px: Size) -> pygame.Surface:
