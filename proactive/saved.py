@@ -39,6 +39,8 @@ class Header(BaseModel):
 
 @dataclass(frozen=True)
 class Model:
+    """A fitted `estimator`, and a `header` that says what it was trained on."""
+
     header: Header
     estimator: Any
 

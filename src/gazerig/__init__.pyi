@@ -33,8 +33,10 @@ from .presenter.live.gaze_events import GazeEvents as GazeEvents
 from .presenter.live.gaze_events import Look as Look
 from .proactive.saved import Model as Model
 from .proactive.saved import load_model as load_model
+from .proactive.tags import TagModel as TagModel
 from .storage.dataset import DataSet as DataSet
 from .workflows.check import check as check
+from .workflows.collections import open_collection as open_collection
 from .workflows.data import open_data as open_data
 from .workflows.demo import demo as demo
 from .workflows.evaluating import evaluate as evaluate
@@ -47,6 +49,7 @@ from .workflows.image_metrics import image_metrics as image_metrics
 from .workflows.image_metrics import image_searches as image_searches
 from .workflows.images import images as images
 from .workflows.importing import import_data as import_data
+from .workflows.indexing import open_index as open_index
 from .workflows.info import info as info
 from .workflows.joining import join as join
 from .workflows.live.rescoring import score as score
@@ -57,6 +60,7 @@ from .workflows.modelling import predict as predict
 from .workflows.modelling import train as train
 from .workflows.present import present as present
 from .workflows.reading_mode import classify_reading_mode as classify_reading_mode
+from .workflows.reading_mode import mode_table as mode_table
 from .workflows.relevance_table import relevance_table as relevance_table
 from .workflows.report import report as report
 from .workflows.search import search as search

@@ -140,6 +140,8 @@ class Question(_Settings):
 
 
 class Instructions(_Settings):
+    """Text to read, on as many pages as it needs."""
+
     type: Literal["instructions"] = "instructions"
     text: str
     title: str = ""

@@ -53,7 +53,7 @@ class Examples:
             if given := [name for name, value in settings.items() if value is not None]:
                 raise InputError(f"--{given[0]} is for the task relevance.")
             return cls(
-                mode_table(open_data(opened), detector=detector, progress=progress),
+                mode_table(opened, detector=detector, progress=progress),
                 {"detector": detector},
                 kind,
             )

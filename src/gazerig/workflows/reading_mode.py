@@ -38,7 +38,7 @@ def labelled_features(data: DataSet, found: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def mode_table(data: DataSet, *, detector: str = "adaptive", progress: Progress = quietly) -> pl.DataFrame:
+def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = quietly) -> pl.DataFrame:
     """The table that the reading-mode classifiers take: a row for each text trial, or trial of unknown kind.
 
     Practice trials, unfinished ones, and those without a step between two fixations are left out.
@@ -49,7 +49,7 @@ def mode_table(data: DataSet, *, detector: str = "adaptive", progress: Progress 
         `participant, trial, doc_id, label`, then the columns of `trial_table`. `label` is the trial's own, or else
         its task if that is reading or skimming, or else null.
     """
-    averages = _Averages()
+    data, averages = open_data(data), _Averages()
     detected = [
         nothing_detected(),
         *(part for _, part in detect_all(data, detector, progress, averages.listen)),
