@@ -177,3 +177,20 @@ def test_real_webcam_points_join_with_their_words(real_data, tmp_path):
     assert (
         gazerig.measures(data).trials["on_words_fraction"].mean() > result.trials["on_words_fraction"].mean()
     )
+
+
+@pytest.mark.parametrize("participant", [None, "p01"])
+def test_importing_scales_fractions_of_the_screen_once(tables, participant):
+    (tables / "g.csv").write_text("t_ms,x,y\n0,0.5,0.25\n")
+    options = {"columns": {"x": "x", "y": "y"}, "gaze_unit": "fraction", "screen": gazerig.Screen()}
+    data = gazerig.import_data("g.csv", out="d", participant=participant, **options)
+    assert data.table("samples").select("left_x_px", "left_y_px").rows() == [(960, 270)]
+
+
+@pytest.mark.parametrize(("first", "then"), [("words", "areas"), ("areas", "words")])
+def test_words_find_their_areas_whichever_is_imported_first(tables, first, then):
+    (tables / "a.csv").write_text("left,top,right,bottom\n100,0,200,40\n0,0,100,40\n")
+    files = {"words": "w.csv", "areas": "a.csv"}
+    gazerig.import_data(fixations="f.csv", out="d", **{first: files[first]})
+    words = gazerig.join("d", **{then: files[then]}).table("words")
+    assert dict(words.select("word", "area_index").rows()) == {"=one": 1, "two": 0, "three": 1}

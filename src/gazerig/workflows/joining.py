@@ -89,13 +89,17 @@ def join(
                 _with_unseen_trials(tables["trials"], rows) if gaze is None else tables["trials"]
             )
             tables[name] = _numbered(name, _for_each_trial(rows, tables["trials"], Path(path)), Path(path))
-    if "words" in tables and "areas" in tables:
-        tables["words"] = _in_areas(tables["words"], tables["areas"])
+
+    def current(name: str) -> pl.DataFrame:
+        return tables[name] if name in tables else DataSet(sources).table(name)
+
+    if tables.keys() & {"words", "areas"} and len(current("words")) and len(current("areas")):
+        tables["words"] = _in_areas(current("words"), current("areas"))
     if labels is not None:
         rows = reader.labels(Path(labels))
         name = "areas" if "name" in rows.columns else "trials"
-        target = tables[name] if name in tables else DataSet(sources).table(name)
-        tables[name] = _labelled(target, _for_each_trial(rows, tables["trials"], Path(labels)), Path(labels))
+        rows = _for_each_trial(rows, tables["trials"], Path(labels))
+        tables[name] = _labelled(current(name), rows, Path(labels))
     return DataSet([_overlaid(source, tables, alone=len(sources) == 1) for source in sources])
 
 
@@ -105,11 +109,12 @@ def _named(sources: list[Source], participant: str) -> Source:
         raise InputError("--participant names one person, but the gaze is of several.")
 
     def read_parts(name: str) -> Iterator[pl.DataFrame]:
-        return (part.with_columns(participant=pl.lit(participant)) for part in source.parts(name))
+        return (part.with_columns(participant=pl.lit(participant)) for part in source.read_parts(name))
 
     return replace(
         source,
         read_parts=read_parts,
+        renamed={},
         manifest=source.manifest.model_copy(update={"participant": participant}),
     )
 
@@ -254,14 +259,10 @@ def _overlaid(source: Source, tables: Mapping[str, pl.DataFrame], *, alone: bool
 
     def read_parts(name: str) -> Iterator[pl.DataFrame]:
         if name not in tables:
-            return source.parts(name)
-        table = tables[name]
-        return iter(
-            [
-                table
-                if own is None
-                else table.join(own, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left")
-            ]
-        )
+            yield from source.read_parts(name)  # not `parts`, which would scale fractions a second time
+        elif own is None:
+            yield tables[name]
+        else:
+            yield tables[name].join(own, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left")
 
-    return replace(source, read_parts=read_parts, renamed={})
+    return replace(source, read_parts=read_parts)
