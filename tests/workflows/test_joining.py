@@ -194,3 +194,19 @@ def test_words_find_their_areas_whichever_is_imported_first(tables, first, then)
     gazerig.import_data(fixations="f.csv", out="d", **{first: files[first]})
     words = gazerig.join("d", **{then: files[then]}).table("words")
     assert dict(words.select("word", "area_index").rows()) == {"=one": 1, "two": 0, "three": 1}
+
+
+@pytest.mark.parametrize("missing", ["", "NA", "NaN"])
+def test_a_missing_number_or_label_is_missing_however_it_is_written(tables, missing):
+    (tables / "f.csv").write_text(f"trial,page,x,y,duration_ms\na,0,5,5,90\nb,{missing},{missing},5,90\n")
+    (tables / "l.csv").write_text(f"trial,label\na,1.0\nb,{missing}\n")
+    data = gazerig.join(fixations="f.csv", labels="l.csv")
+    assert data.table("fixations").select("page", "x_px").rows() == [(0, 5), (0, None)]
+    assert data.table("trials")["label"].to_list() == ["1", None]
+
+
+@pytest.mark.parametrize("page", ["1.5", "1e12"])
+def test_a_page_is_a_whole_number(tables, page):
+    (tables / "f.csv").write_text(f"page,x,y,duration_ms\n{page},5,5,90\n")
+    with pytest.raises(gazerig.InputError, match="line 2: a page is a whole number"):
+        gazerig.join(fixations="f.csv")

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
-from gazerig.storage.delimited import Table, read_table
+from gazerig.storage.delimited import Table, plain_labels, read_table
 from gazerig.storage.schema import BOX_COLUMNS, SCHEMAS
 
 KEYS = ("participant", "trial", "doc_id")
@@ -27,6 +27,8 @@ _PLACES = (*BOX_COLUMNS, "x_px", "y_px", "width_px", "height_px")
 _TIMES = ("start_ms", "end_ms", "duration_ms")
 COLUMN_NAMES = (*KEYS, "page", *_PLACES, *_TIMES, "pupil", "word", "area", "kind", "label")
 _MAX_TIME_MS = 4e15
+_MAX_PAGE = 1_000_000
+_NO_LABEL = ["NA", "N/A", "#N/A", "NaN", "nan"]
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,7 @@ class OutsideTables:
 
     def fixations(self, path: Path) -> pl.DataFrame:
         table = self._read(path, ["x_px", "y_px"], ["page", *_TIMES, "pupil"])
-        numbers = table.numbers(
-            [name for name in ("x_px", "y_px", "page", *_TIMES, "pupil") if name in table]
-        )
+        numbers = _numbers(table, ["x_px", "y_px", "page", *_TIMES, "pupil"])
         start, end, duration = map(pl.col, _TIMES)
         if "start_ms" in table and ("end_ms" in table or "duration_ms" in table):
             end = end if "end_ms" in table else start + duration
@@ -74,17 +74,12 @@ class OutsideTables:
 
     def areas(self, path: Path) -> pl.DataFrame:
         table = self._read(path, ["left_px"], ["page", "area", "kind", "label", *_PLACES])
-        texts = {name: table.labels(name) for name in ("area", "kind", "label") if name in table}
-        return _assembled(
-            table, self._boxes(table).with_columns(**texts).rename({"area": "name"}, strict=False), "areas"
-        )
+        return _assembled(table, self._boxes(table).with_columns(**_texts(table)), "areas")
 
     def labels(self, path: Path) -> pl.DataFrame:
         table = self._read(path, ["label"], ["area"])
-        texts = pl.DataFrame({name: table.labels(name) for name in ("area", "label") if name in table})
-        return _assembled(
-            table, texts.rename({"area": "name"}, strict=False), "areas" if "area" in table else "trials"
-        )
+        texts = pl.DataFrame(_texts(table)).drop("kind", strict=False)
+        return _assembled(table, texts, "areas" if "area" in table else "trials")
 
     def _read(self, path: Path, required: Sequence[str], optional: Sequence[str]) -> Table:
         spellings = {
@@ -105,7 +100,7 @@ class OutsideTables:
         return pl.col(name) if self.flip_about_px is None else self.flip_about_px - pl.col(name)
 
     def _boxes(self, table: Table) -> pl.DataFrame:
-        numbers = table.numbers([name for name in ("page", *_PLACES) if name in table])
+        numbers = _numbers(table, ["page", *_PLACES])
         left = pl.col("left_px" if "left_px" in table else "x_px")
         right = pl.col("right_px") if "right_px" in table else left + pl.col("width_px")
         top = self._down("top_px" if "top_px" in table else "y_px")
@@ -121,7 +116,7 @@ class OutsideTables:
                 f"{table.path} needs the columns {', '.join(BOX_COLUMNS)}. --columns names others."
             ) from None
         left, top, right, bottom = map(pl.col, BOX_COLUMNS)
-        is_sound = (left < right) & (top < bottom) & (left + top + right + bottom).is_finite()
+        is_sound = (left < right) & (top < bottom)
         _require(
             table,
             boxes,
@@ -129,6 +124,27 @@ class OutsideTables:
             "a box needs four numbers, its left before its right and its top above its bottom (--y-up if y points up)",
         )
         return boxes.drop(_PLACES[4:], strict=False)
+
+
+def _numbers(table: Table, names: Sequence[str]) -> pl.DataFrame:
+    """Those that the table has. NaN and infinity are missing, like an empty cell."""
+    numbers = table.numbers([name for name in names if name in table])
+    numbers = numbers.with_columns(pl.when(pl.all().is_finite()).then(pl.all()).name.keep())
+    if "page" in table:
+        page = pl.col("page").fill_null(0)
+        is_sound = (page == page.round()) & (page.abs() <= _MAX_PAGE)
+        _require(table, numbers, is_sound, f"a page is a whole number, up to {_MAX_PAGE:,}")
+    return numbers
+
+
+def _texts(table: Table) -> dict[str, pl.Series]:
+    """Under their stored names. R and MATLAB write a missing label as a word, which must not become a class."""
+    texts = {
+        stored: table.labels(name) for name, stored in (("area", "name"), ("kind", "kind")) if name in table
+    }
+    if "label" in table:
+        texts["label"] = plain_labels(table.cells["label"].replace(_NO_LABEL, None))
+    return texts
 
 
 def _require(table: Table, numbers: pl.DataFrame, condition: pl.Expr, rule: str) -> None:

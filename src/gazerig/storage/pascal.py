@@ -28,7 +28,7 @@ def read_pascal(source: str | Path, features: Sequence[str]) -> pl.DataFrame:
     table = read_table(Path(source), [*_PLACES, *features], ["label"])
     if table.cells.is_empty():
         raise InputError(f"{source} has a header but no rows.")
-    rows = table.numbers([*_PLACES, *features])
+    rows = table.numbers([*_PLACES, *features]).fill_nan(None)
     if len(bad := rows.select(pl.any_horizontal(pl.col(_PLACES).is_null()).arg_true()).to_series()):
         raise InputError(f"{table.where(bad[0])}: every row needs its {', '.join(_PLACES)}.")
     label = table.labels("label").replace("?", None) if "label" in table else pl.lit(None, pl.String)
