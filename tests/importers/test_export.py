@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sysconfig
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -71,6 +72,21 @@ def test_csv_reads_back_to_the_same_tables(mixed, tmp_path):
     assert done[-1] == (len(back.table("samples")),) * 2
     assert "'=é,'@b" in (out / "samples.csv").read_text(encoding="utf-8")
     assert len(pl.read_csv(out / "truth/fixations.csv")) == len(mixed.table("truth/fixations"))
+
+
+def test_importing_a_csv_export_keeps_its_ground_truth(recording, tmp_path):
+    imported = gazerig.import_data(export(recording, tmp_path / "csv"), out=tmp_path / "again")
+    ours, theirs = (gazerig.open_data(data).table("truth/fixations") for data in (recording, imported))
+    assert theirs["start_us"].to_list() == ours["start_us"].to_list()
+
+
+def test_only_a_runs_own_folder_is_resumed(tmp_path):
+    (tmp_path / "cut.csv").write_text("t_ms,x_px,y_px\n0,1,1\n8,1,1\n16,1")
+    gazerig.import_data(tmp_path / "cut.csv", out=tmp_path / "imported", participant="p02")
+    export(Path(__file__).parents[1] / "format_v1" / "journal", tmp_path / "exported")
+    for name in ("imported", "exported"):
+        with pytest.raises(gazerig.InputError, match="cannot be resumed"):
+            gazerig.present(tracker="sim", participant="p02", out=tmp_path / name, headless=True, resume=True)
 
 
 def test_the_samples_file_alone_reads_back_to_the_same_gaze(recording, tmp_path):

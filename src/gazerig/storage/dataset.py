@@ -45,6 +45,11 @@ class Source:
         return _joined(name, list(self.parts(name)))
 
     @property
+    def table_names(self) -> list[str]:
+        """The standard ones, then those of any ground truth."""
+        return [*SCHEMAS, *sorted(f"truth/{path.stem}" for path in (self.path / "truth").glob("[!.]*"))]
+
+    @property
     def has_words(self) -> bool:
         return any(len(part) for part in self.parts("words"))
 

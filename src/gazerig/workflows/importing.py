@@ -5,7 +5,7 @@ from typing import Any
 
 from gazerig.storage.dataset import DataSet, Source, open_folder
 from gazerig.storage.output import create_folder, require_unused, write_part
-from gazerig.storage.schema import SCHEMAS, table_from_rows
+from gazerig.storage.schema import table_from_rows
 from gazerig.workflows.data import Data
 from gazerig.workflows.joining import join
 from gazerig.workflows.progress import Progress, quietly
@@ -39,7 +39,7 @@ def _store(source: Source, folder: Path) -> None:
     """The manifest comes last, so a folder that was cut short does not open."""
     source.table("trials")  # a file that cannot be read fails here, before anything is written
     create_folder(folder)
-    for name in (*SCHEMAS, *(f"truth/{path.name}" for path in source.path.glob("truth/*"))):
+    for name in source.table_names:
         count = 0
         for count, part in enumerate(source.parts(name), 1):
             write_part(folder, name, f"part-{count:05d}", part)

@@ -7,6 +7,7 @@ from pathlib import Path
 from gazerig.core.errors import InputError
 from gazerig.presenter.plan import Plan
 from gazerig.storage.dataset import Source, open_folder
+from gazerig.storage.importers.exported import is_csv_export
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.output import require_unused
 from gazerig.storage.recording import Recording
@@ -33,6 +34,11 @@ def reopen(recording: Recording, participant: str) -> Manifest:
     if manifest is None or manifest.participant != participant:
         owner = (manifest and manifest.participant) or "a whole group"
         raise InputError(f"{recording.folder} is the recording of {owner}, not of {participant}.")
+    if not manifest.segments or is_csv_export(recording.folder):
+        raise InputError(
+            f"{recording.folder} is an export or comes from another program, so it cannot be resumed. "
+            "Give --out the folder that the run recorded to."
+        )
     recording.settle()
     if manifest.complete:
         raise InputError(f"The recording in {recording.folder} is complete, so there is nothing to resume.")

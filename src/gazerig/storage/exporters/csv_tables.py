@@ -9,7 +9,6 @@ from gazerig.core.screen import Geometry
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.manifest import Manifest
 from gazerig.storage.output import replacing, spreadsheet_safe
-from gazerig.storage.schema import SCHEMAS
 
 Advance = Callable[[int], None]
 """Called with the number of samples just written."""
@@ -21,10 +20,7 @@ def write_csv_export(data: DataSet, folder: Path, advance: Advance) -> None:
 
 
 def table_names(data: DataSet) -> list[str]:
-    truth = {
-        f"truth/{path.stem}" for source in data.sources for path in (source.path / "truth").glob("[!.]*")
-    }
-    return [*SCHEMAS, *sorted(truth)]
+    return list(dict.fromkeys(name for source in data.sources for name in source.table_names))
 
 
 def write_tables(data: DataSet, folder: Path, names: Iterable[str], advance: Advance) -> None:
