@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from gazerig import InputError
+from gazerig.presenter.frame import load_image
 from gazerig.workflows.collections import open_collection
 
 TAGS = {"a.png": ["boat", "sea"], "b.png": ["sea"], "c.png": ["night", "sea", "stars"]}
@@ -83,6 +84,23 @@ def test_a_photograph_is_turned_upright_and_transparency_is_white(tmp_path):
     collection = open_collection(tmp_path)
     assert collection.picture(0, (100, 100)).size == (50, 100)
     assert collection.picture(1, (9, 9)).getpixel((0, 0)) == (255, 255, 255)
+
+
+def test_sixteen_bit_grey_keeps_its_shade(tmp_path):
+    Image.new("I;16", (8, 8), 80 * 256).save(tmp_path / "grey.png")
+    (tmp_path / "tags.csv").write_text("image,tags\ngrey,x\n")
+    assert open_collection(tmp_path).picture(0, (4, 4)).getpixel((0, 0)) == (80, 80, 80)
+    assert load_image(tmp_path / "grey.png").get_at((0, 0)) == (80, 80, 80, 255)
+
+
+def test_damaged_camera_data_makes_a_broken_picture_and_no_crash(tmp_path):
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x010F: "a maker"})
+    text_as_resolution = exif.tobytes().replace(b"\x01\x0f", b"\x01\x1a")
+    Image.new("RGB", (8, 8)).save(tmp_path / "odd.jpg", exif=text_as_resolution)
+    (tmp_path / "tags.csv").write_text("image,tags\nodd,x\n")
+    with pytest.raises(InputError, match=r"odd\.jpg"):
+        open_collection(tmp_path).picture(0, (4, 4))
 
 
 @pytest.mark.parametrize(

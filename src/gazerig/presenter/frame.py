@@ -7,7 +7,6 @@ from typing import NamedTuple
 import pygame
 
 from gazerig.core.abilities import Point
-from gazerig.core.errors import InputError
 from gazerig.core.page import Box, Page
 from gazerig.core.scene import SERVICE_KINDS, Scene
 from gazerig.presenter.fonts import Font
@@ -163,15 +162,9 @@ class Frame:
 
 def load_image(path: Path) -> pygame.Surface:
     """The picture in 32-bit colour, turned the way up that a camera has marked."""
-    from PIL import Image, ImageOps
+    from gazerig.storage.picture_files import read_picture
 
-    try:
-        with Image.open(path) as file:
-            picture = ImageOps.exif_transpose(file).convert("RGBA")
-    except FileNotFoundError:
-        raise InputError(f"The image {path} does not exist. Check the path.") from None
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"Cannot read the image {path} ({error}). Save it again as PNG or JPEG.") from error
+    picture = read_picture(path).convert("RGBA")
     return pygame.image.frombuffer(picture.tobytes(), picture.size, "RGBA")
 
 

@@ -7,14 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 from scipy.sparse import csr_array
 
-from gazerig.core.errors import InputError
+from gazerig.storage.picture_files import read_picture
 
 Size = tuple[int, int]
-# A flip holds the interpreter's lock, so during a drag each block that is decoded waits a whole frame for it.
-_BLOCK_BYTES = 16 * 2**20
 _TILE_COLOUR = "#b8bec6"
 
 
@@ -83,22 +81,12 @@ class Collection:
 
 
 def _photograph(path: Path, size_px: Size) -> Image.Image:
-    try:
-        with Image.open(path) as file:
-            file.decodermaxblock = _BLOCK_BYTES
-            file.draft("RGB", (max(size_px),) * 2)  # a JPEG is then decoded at a fraction of its size
-            picture = ImageOps.exif_transpose(file)
-            if picture.has_transparency_data:
-                picture = Image.alpha_composite(
-                    Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")
-                )
-            scale = min(size_px[0] / picture.width, size_px[1] / picture.height)
-            fitted = (max(1, round(picture.width * scale)), max(1, round(picture.height * scale)))
-            return picture.convert("RGB").resize(fitted, reducing_gap=2)
-    except FileNotFoundError:
-        raise InputError(f"The picture {path} does not exist.") from None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"Cannot read the picture {path} ({error}).") from error
+    picture = read_picture(path, max(size_px))
+    if picture.mode == "RGBA":
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+    scale = min(size_px[0] / picture.width, size_px[1] / picture.height)
+    fitted = (max(1, round(picture.width * scale)), max(1, round(picture.height * scale)))
+    return picture.resize(fitted, reducing_gap=2)
 
 
 def _names_in(indicators: csr_array, names: list[str], row: int) -> list[str]:
