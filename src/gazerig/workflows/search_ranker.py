@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,18 +9,14 @@ from numpy.typing import NDArray
 
 from gazerig.core.document import Document
 from gazerig.core.ranker import Ranking, Reading
-from gazerig.core.samples import Samples
-from gazerig.gaze.events import Events
 from gazerig.proactive.query.evidence import word_evidence
 from gazerig.proactive.query.index import NO_TERM, Index
 from gazerig.proactive.query.model import Query
 from gazerig.proactive.query.ranking import rerank, sample
 from gazerig.proactive.saved import Model
-from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.log import word_table
-from gazerig.storage.manifest import Manifest
-from gazerig.storage.schema import conform
 from gazerig.workflows.fixations import fixations
+from gazerig.workflows.trial_so_far import as_recording
 from gazerig.workflows.word_features import in_order, with_pupil
 
 _TERMS_KEPT, _RELATED_KEPT, _LARGEST_SAMPLE = 20, 10, 2000
@@ -81,8 +76,9 @@ class GazeRanker:
         )
 
     def _evidence_of(self, reading: Reading) -> pl.DataFrame:
-        data = _as_recording(reading, self._participant)
-        return word_evidence(data.table("words"), with_pupil(in_order(fixations(data)), data), self._index)
+        words = word_table(self._participant, reading.trial, reading.pages)
+        data = as_recording(self._participant, reading.trial, {"words": words}, reading.gaze)
+        return word_evidence(words, with_pupil(in_order(fixations(data)), data), self._index)
 
     def _distinct(
         self,
@@ -116,20 +112,3 @@ class GazeRanker:
 
 def _content(document: Document) -> str:
     return document.text or document.title
-
-
-def _as_recording(reading: Reading, participant: str) -> DataSet:
-    """The trial so far, with the fixations that were found live."""
-    parts = [Events.empty().fixations, *(stretch.fixations for stretch in reading.gaze)]
-    pages = np.repeat([0, *(stretch.page for stretch in reading.gaze)], list(map(len, parts)))
-    found = pl.DataFrame(np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype))
-    samples = pl.DataFrame(Samples.concatenate([stretch.samples for stretch in reading.gaze]).columns())
-    place = {"participant": pl.lit(participant), "trial": pl.lit(reading.trial)}
-    tables = {
-        "words": word_table(participant, reading.trial, reading.pages),
-        "fixations": conform("fixations", found.with_columns(**place, page=pages).fill_nan(None)),
-        "samples": conform("samples", samples.with_columns(**place)),
-    }
-    # The samples are there for the pupil. Without any fixation, they would be searched for some again.
-    parts_of = {name: [tables[name]] for name in (tables if len(found) else ["words"])}
-    return DataSet([Source(Path(), Manifest(simulated=False), lambda name: iter(parts_of.get(name, ())))])

@@ -6,7 +6,6 @@ of fixations, never for a time, and a replay gives the same ones.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,14 +21,13 @@ from gazerig.proactive.live.detectors import Learned, in_rising_order
 from gazerig.proactive.mode.classifiers import OnlineMode
 from gazerig.proactive.relevance.features import READER_SUFFIX
 from gazerig.proactive.saved import Model
-from gazerig.storage.dataset import DataSet, Source
+from gazerig.storage.dataset import DataSet
 from gazerig.storage.log import Log, Timeline
-from gazerig.storage.manifest import Manifest
-from gazerig.storage.schema import table_from_rows
 from gazerig.workflows.indexing import index_of
 from gazerig.workflows.reading_mode import mode_table
 from gazerig.workflows.relevance_table import relevance_table
 from gazerig.workflows.search_ranker import GazeRanker
+from gazerig.workflows.trial_so_far import as_recording
 
 FIXATIONS_PER_UPDATE = 10
 _QUERY_READINGS = 20
@@ -89,29 +87,18 @@ class _SoFar:
     def _end_trial(self) -> None:
         pass
 
-    def _as_recording(self, pages: Sequence[Page], kind: str) -> DataSet:
+    def _so_far(self, pages: Sequence[Page], kind: str) -> DataSet:
         entries = _Entries()
         log = Log(entries)
         log.begin_trial(self._trial or "", {"kind": kind}, pages, {})
         for number in range(len(pages)):
             log.screen(0, kind, number)
         log.end_stimulus()
-        timeline = Timeline(entries, self._participant, 0, None)
-        rows = [vars(fixation) | {"participant": self._participant} for fixation in self._fixations]
-        fixations = table_from_rows("fixations", rows)
-        counts = [len(fixation.samples) for fixation in self._fixations]
-        samples = Samples.concatenate([fixation.samples for fixation in self._fixations])
-        places = fixations.select("participant", "trial", "page", segment=0)[
-            np.repeat(np.arange(len(rows)), counts)
-        ]
-        tables = timeline.tables | {
-            "fixations": fixations,
-            "samples": places.hstack(pl.DataFrame(samples.columns())),
-        }
-        source = Source(
-            Path(), Manifest(simulated=False), lambda name: iter([tables[name]] if name in tables else [])
-        )
-        return DataSet([source])
+        shown = Timeline(entries, self._participant, 0, None).tables
+        return as_recording(self._participant, self._trial or "", shown, self._gaze())
+
+    def _gaze(self) -> tuple[PageGaze, ...]:
+        return tuple(PageGaze(each.page, each.samples, _as_event(each)) for each in self._fixations)
 
 
 class _Entries(list[dict[str, Any]]):
@@ -144,7 +131,7 @@ class _Mode(_Classifier):
         page, row = max((each.page, self._row_of(each)) for each in self._fixations)
         last = self._pages[page]
         table = mode_table(
-            self._as_recording([*self._pages[:page], replace(last, words=last.words[: row + 1])], "text")
+            self._so_far([*self._pages[:page], replace(last, words=last.words[: row + 1])], "text")
         )
         self._value = self._values(table)[0] if len(table) else None
 
@@ -180,7 +167,7 @@ class _Relevance(_Classifier):
 
     def _table(self) -> pl.DataFrame:
         is_list = any(area.kind == "title" for area in self._pages[0].areas)
-        data = self._as_recording(self._pages, "titles" if is_list else "text")
+        data = self._so_far(self._pages, "titles" if is_list else "text")
         return relevance_table(data, **self._model.header.features)
 
     def _end_trial(self) -> None:
@@ -216,9 +203,8 @@ class _Query(_SoFar):
         self._readings = [*self._readings, self._reading(is_open=False)][-_QUERY_READINGS:]
 
     def _reading(self, *, is_open: bool) -> Reading:
-        gaze = tuple(PageGaze(each.page, each.samples, _as_event(each)) for each in self._fixations)
         # Its row matters only to the list of results, which is not used.
-        return Reading(self._trial or "", 0, tuple(self._pages), gaze, is_open=is_open)
+        return Reading(self._trial or "", 0, tuple(self._pages), self._gaze(), is_open=is_open)
 
     def _value_at(self, fixation: Fixation) -> float | None:
         return None if fixation.word is None else float(self._ranking.weights_of([fixation.word])[0])

@@ -1,0 +1,38 @@
+"""Lets a trial that is still going on pass through the same code as a recording."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.ranker import PageGaze
+from gazerig.core.samples import Samples
+from gazerig.gaze.events.tables import FIXATION
+from gazerig.storage.dataset import DataSet, Source
+from gazerig.storage.manifest import Manifest
+from gazerig.storage.schema import conform
+
+
+def as_recording(
+    participant: str, trial: str, shown: Mapping[str, pl.DataFrame], gaze: Sequence[PageGaze]
+) -> DataSet:
+    """`shown` holds the tables of the stimulus, such as `words`. The fixations are those that were found live."""
+
+    def placed(name: str, rows: pl.DataFrame, counts: list[int]) -> pl.DataFrame:
+        pages = np.repeat([stretch.page for stretch in gaze], counts)
+        return conform(
+            name, rows.with_columns(participant=pl.lit(participant), trial=pl.lit(trial), page=pages)
+        )
+
+    tables, fixations = dict(shown), [stretch.fixations for stretch in gaze]
+    # The samples are there for the pupil. Without any fixation, they would be searched for some again.
+    if any(map(len, fixations)):
+        # Joined as bytes, since numpy is slow to join many arrays that have named fields.
+        found = pl.DataFrame(np.frombuffer(b"".join(part.tobytes() for part in fixations), FIXATION))
+        tables["fixations"] = placed("fixations", found.fill_nan(None), list(map(len, fixations)))
+        blocks = [stretch.samples for stretch in gaze]
+        samples = pl.DataFrame(Samples.concatenate(blocks).columns())
+        tables["samples"] = placed("samples", samples, list(map(len, blocks)))
+    parts = {name: [table] for name, table in tables.items()}
+    return DataSet([Source(Path(), Manifest(simulated=False), lambda name: iter(parts.get(name, ())))])
