@@ -72,7 +72,7 @@ class StandIn:
         self._later: list[tuple[int, dict[str, Any]]] = []
         self._faults: dict[str, Any] = {}
         self._spent: Counter[tuple[str, int]] = Counter()
-        self._sdk_us, self._real_us = 0, None
+        self._sdk_us, self._real_us, self._streamed_us = 0, None, 0
         self._newest: Frame | None = None
         self._frame_count = self._calibration_count = 0
         self._is_hung = False
@@ -155,7 +155,8 @@ class StandIn:
         return self._spent[kind, fault["start_us"]] <= fault["size"]
 
     def _now_us(self) -> int:
-        return self._sdk_us + (0 if self._real_us is None else time.perf_counter_ns() // 1000 - self._real_us)
+        since_us = 0 if self._real_us is None else time.perf_counter_ns() // 1000 - self._real_us
+        return max(self._sdk_us + since_us, self._streamed_us)  # a callback may ask in the middle of a feed
 
     def _deliver(self, stream: int, data: dict[str, Any]) -> None:
         if deliver := self._subscribers.get(stream):
@@ -164,6 +165,7 @@ class StandIn:
     def _stream(self, frames: list[Frame]) -> None:
         for frame in frames if _GAZE in self._subscribers else ():
             self._frame_count += 1
+            self._streamed_us = frame.sdk_us
             if self._rate_hz == self._settings["rate_hz"] or self._frame_count % 2:
                 self._deliver(_GAZE, self._gaze(frame))
         if frames:

@@ -1,1 +1,8 @@
-"""Tools for testing gaze software with no hardware."""
+"""Tools for testing gaze software with no hardware. docs/testing.md is the guide.
+
+pytest imports this package in every run, so each name in `__init__.pyi` is imported when it is first used.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

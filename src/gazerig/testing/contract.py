@@ -1,12 +1,16 @@
 """What every tracker promises. Subclass `TrackerContract` in a pytest file and supply two fixtures."""
 
+from copy import deepcopy
+from typing import get_args
+
 import numpy as np
 import pytest
 
+from gazerig.core.abilities import Calibrates, SeesHead, TakesMarkers
 from gazerig.core.clock import Clock
 from gazerig.core.errors import TrackerError
 from gazerig.core.samples import EYE_COLUMNS, TIME_COLUMNS, Samples
-from gazerig.core.tracker import Tracker
+from gazerig.core.tracker import Eyes, Tracker
 
 
 def collect(tracker: Tracker, clock: Clock, seconds: float, step_s: float = 0.02) -> Samples:
@@ -32,6 +36,7 @@ class TrackerContract:
     def test_describes_itself(self, tracker: Tracker) -> None:
         assert tracker.info.name
         assert tracker.info.rate_hz > 0
+        assert tracker.info.eyes in get_args(Eyes)
 
     def test_gives_nothing_before_start(self, tracker: Tracker, clock: Clock) -> None:
         assert len(collect(tracker, clock, 0.1)) == 0
@@ -59,6 +64,61 @@ class TrackerContract:
         assert start_us - self.delay_s * 1e6 <= samples.t_us[0] <= samples.t_us[-1] <= clock.now_us()
         assert span_s >= 0.4 - self.delay_s
         assert len(samples) - 1 == pytest.approx(span_s * tracker.info.rate_hz, rel=0.05, abs=2)
+
+    def test_values_are_in_the_units_and_eyes_that_it_names(self, tracker: Tracker, clock: Clock) -> None:
+        tracker.start()
+        samples, info = collect(tracker, clock, 0.3 + self.delay_s), tracker.info
+        assert not any(np.isinf(column).any() for column in samples.columns().values()), "lost is NaN"
+        assert np.nanmax(np.abs(samples.gaze_px())) > 1, "gaze is in pixels, not fractions of the screen"
+        device_span_us, span_us = np.ptp(samples.device_t_us), np.ptp(samples.t_us)
+        assert span_us / 2 < device_span_us < span_us * 2, "the device's stamp is in microseconds"
+        if info.pupil_unit == "mm":
+            pupils_mm = np.append(samples.left_pupil, samples.right_pupil)
+            pupils_mm = pupils_mm[~np.isnan(pupils_mm)]
+            assert not len(pupils_mm) or 1 <= np.median(pupils_mm) <= 10, "the pupil is in millimetres"
+        if info.eyes == "cyclopean":
+            assert np.array_equal(samples.left_x_px, samples.right_x_px, equal_nan=True), (
+                "one point fills both eyes"
+            )
+        elif info.eyes != "both":
+            other_x_px = samples.right_x_px if info.eyes == "left" else samples.left_x_px
+            assert np.isnan(other_x_px).all(), "the eye that is not followed is NaN"
+
+    def test_a_read_never_waits_repeats_or_changes_an_earlier_block(
+        self, tracker: Tracker, clock: Clock
+    ) -> None:
+        tracker.start()
+        blocks, copies, waits_us = [], [], []
+        for _ in range(6):
+            clock.sleep_until(clock.now_us() + round((0.05 + self.delay_s / 6) * 1e6))
+            for _ in range(2):  # the second finds nothing new
+                asked_us = clock.now_us()
+                blocks.append(tracker.read())
+                waits_us.append(clock.now_us() - asked_us)
+                copies.append(deepcopy(blocks[-1]))
+                assert (blocks[-1].t_us <= clock.now_us()).all(), "no stamp lies in the future"
+        assert np.median(waits_us[1::2]) < 5_000, "read() does not wait for a sample"
+        assert blocks == copies, "a block does not share a buffer with later ones"
+        if tracker.info.rate_hz <= 500:  # above that, a clock of whole milliseconds may repeat itself
+            stamps_us = Samples.concatenate(blocks).device_t_us
+            assert len(np.unique(stamps_us)) == len(stamps_us), "no sample comes twice"
+
+    def test_stamps_say_when_a_sample_was_taken_not_read(self, tracker: Tracker, clock: Clock) -> None:
+        tracker.start()
+        seconds = 0.4 + 2 * self.delay_s
+        assert np.ptp(collect(tracker, clock, seconds, step_s=seconds).t_us) >= 200_000
+
+    def test_abilities_are_safe_to_use_and_leave_it_running(self, tracker: Tracker, clock: Clock) -> None:
+        tracker.start()
+        if isinstance(tracker, Calibrates):
+            tracker.end_calibration()
+        if isinstance(tracker, TakesMarkers):
+            tracker.mark('a "quoted" märker\non two lines')
+        assert len(collect(tracker, clock, 0.2 + self.delay_s))
+        if isinstance(tracker, SeesHead) and (head := tracker.head_position()):
+            assert all(eye is None or np.isfinite(eye).all() for eye in (head.left, head.right))
+        assert tracker.trouble is None
+        assert tracker.dropped == sum(notice.dropped for notice in tracker.take_notices())
 
     def test_a_rare_read_loses_nothing(self, tracker: Tracker, clock: Clock) -> None:
         tracker.start()

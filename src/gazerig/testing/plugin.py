@@ -1,0 +1,72 @@
+"""The pytest plug-in. Every test run loads it, so all that is slow is imported inside a fixture."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from gazerig.testing.tobii_imports import SDK_IMPORTS
+
+if TYPE_CHECKING:
+    from gazerig.testing import SimulatedTracker, SmiEmulator, TobiiEmulator, VirtualRig
+
+pytest.register_assert_rewrite("gazerig.testing.contract")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests() -> None:
+    SDK_IMPORTS.watch()  # already now, since a conftest.py may import the SDK
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "gazerig(seed, device, rate_hz, text, task, reader, screen, faults, virtual_time): sets up gazerig's fixtures",
+    )
+
+
+@pytest.fixture
+def simulated_tracker(request: pytest.FixtureRequest) -> Iterator["SimulatedTracker"]:
+    """A started tracker on virtual time, with someone reading a page: `advance(seconds)`, then `read()`."""
+    from gazerig.testing import SimulatedTracker
+
+    with SimulatedTracker(**_options(request)) as tracker:
+        yield tracker
+
+
+@pytest.fixture
+def virtual_rig(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator["VirtualRig"]:
+    """A lab on virtual time: `present(experiment)` takes a simulated participant through it."""
+    from gazerig.testing import VirtualRig
+
+    with VirtualRig(tmp_path / "virtual_rig", **_options(request)) as rig:
+        yield rig
+
+
+@pytest.fixture
+def smi_emulator(request: pytest.FixtureRequest) -> Iterator["SmiEmulator"]:
+    """An emulated iView X, for your own client or gazerig's driver, on a port or in memory."""
+    from gazerig.testing import SmiEmulator
+
+    with SmiEmulator(**_options(request)) as emulator:
+        yield emulator
+
+
+@pytest.fixture
+def tobii_emulator(request: pytest.FixtureRequest) -> Iterator["TobiiEmulator"]:
+    """Makes `tobii_research` find one emulated tracker, and keeps it from any real one."""
+    from gazerig.testing import TobiiEmulator
+
+    with TobiiEmulator(**_options(request)) as emulator:
+        yield emulator
+
+
+def _options(request: pytest.FixtureRequest) -> dict[str, Any]:
+    """Those of every `gazerig` marker. The one nearest to the test wins."""
+    options: dict[str, Any] = {}
+    for marker in request.node.iter_markers("gazerig"):
+        if marker.args:
+            pytest.fail("Name each option, as in @pytest.mark.gazerig(seed=1).", pytrace=False)
+        options = {**marker.kwargs, **options}
+    return options

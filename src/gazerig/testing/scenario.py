@@ -1,0 +1,222 @@
+"""Who sits at which tracker in a test, and what they are shown."""
+
+import math
+import threading
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from itertools import cycle
+from typing import Any
+
+import polars as pl
+
+from gazerig.core.address import Address
+from gazerig.core.clock import Clock
+from gazerig.core.errors import InputError
+from gazerig.core.page import Page
+from gazerig.core.samples import Samples
+from gazerig.core.scene import Scene
+from gazerig.core.screen import Screen
+from gazerig.presenter.experiment import Style
+from gazerig.presenter.layout import Typesetter, paragraphs
+from gazerig.presenter.screens import CONTINUE_KEY
+from gazerig.simulator.devices import Device, find_device
+from gazerig.simulator.faults import Faults
+from gazerig.simulator.languages import check_script, guess_language
+from gazerig.simulator.lexicon import Lexicon
+from gazerig.simulator.participant import SimulatedParticipant
+from gazerig.simulator.sensor import Sensor
+from gazerig.simulator.tasks import READING_MODES
+from gazerig.simulator.traits import ReaderTraits
+from gazerig.workflows.simulation import Simulation
+
+DEFAULT_TEXT = (
+    "The keeper climbed the tower at dusk and lit the great lamp. From the gallery she could see the fishing boats "
+    "turn for home, and beyond them a bank of fog that had been waiting on the horizon since noon. She wound the "
+    "clockwork that turned the lens, wrote the hour in her book, and went down to put the kettle on.\n\n"
+    "By midnight the fog had reached the rocks. The horn sounded twice in every minute, and between its blasts she "
+    "listened for engines. Nothing came but the tide. When the sky grew pale she put out the light, drew the "
+    "curtains round the glass, and slept until the gulls woke her."
+)
+_NAME = "reader"
+_LONGEST_ADVANCE_S = 86_400
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The options of the `gazerig` marker. docs/testing.md describes each."""
+
+    seed: int = 0
+    device: str | Device | None = None
+    rate_hz: float | None = None
+    text: str | Page = DEFAULT_TEXT
+    task: str = "reading"
+    reader: ReaderTraits | None = None
+    screen: Screen = field(default_factory=Screen)
+    faults: str = ""
+    virtual_time: bool = False
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> "Scenario":
+        known = [option.name for option in fields(cls)]
+        if unknown := sorted(options.keys() - known):
+            raise InputError(f"gazerig's test kit has no option {unknown[0]!r}. It has {', '.join(known)}.")
+        scenario = cls(**options)
+        if scenario.task not in READING_MODES:
+            raise InputError(f"The task cannot be {scenario.task!r}. Choose from {', '.join(READING_MODES)}.")
+        return scenario
+
+    @property
+    def sensor(self) -> Device:
+        """That of `sim`, unless one is named."""
+        named = find_device(self.device) if isinstance(self.device, str) else self.device
+        device = named or Simulation(Address.parse("sim")).device
+        return device if self.rate_hz is None else replace(device, rate_hz=self.rate_hz)
+
+    @property
+    def schedule(self) -> Faults:
+        return Faults.parse(self.faults, self.seed)
+
+    def pages(self, text: str | Page) -> list[Page]:
+        if isinstance(text, Page):
+            return [text]
+        if not text.strip():
+            raise InputError("The text is empty. Give the simulated participant something to read.")
+        check_script(text)
+        return _typesetter(self.screen.width_px, self.screen.height_px).flow(paragraphs(text))
+
+
+class Sitter:
+    """Reads a text again and again, or looks where told; a `GazeSource` that keeps the truth. Any thread may call it."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        screen, seed, pages = scenario.screen, scenario.seed, scenario.pages(scenario.text)
+        lexicon = _lexicon(guess_language(" ".join(word.text for word in pages[0].words)))
+        self._participant = SimulatedParticipant(screen, seed, _NAME, scenario.reader, lexicon)
+        self._sensor = Sensor(self._participant.eye, scenario.sensor, screen, seed, _NAME)
+        self.info, self._task = self._sensor.info, scenario.task
+        self._lock = threading.RLock()
+        self._now_us, self._measured = -1, Samples.empty()
+        self._shown: dict[int, Page] = {}
+        self._truth: list[dict[str, pl.DataFrame]] = []
+        self.read(pages, 0)
+
+    def start(self, t_us: int) -> None:
+        self.measure(t_us - 1)
+
+    def measure(self, until_us: int) -> Samples:
+        with self._lock:
+            self._run(until_us)
+            count = self._measured.t_us.searchsorted(until_us, "right")
+            due, self._measured = self._measured[:count], self._measured[count:]
+            return due
+
+    def read(self, pages: list[Page], t_us: int) -> None:
+        with self._lock:
+            self._run(t_us)
+            self._pages = cycle(pages)
+            self._turn_page()
+
+    def look(self, place_px: tuple[float, float] | None, t_us: int) -> None:
+        """With None, go back to the top of the page."""
+        with self._lock:
+            self._run(t_us)
+            self._see(self._text if place_px is None else Scene("target", target_px=place_px))
+
+    def page(self, t_us: int) -> Page:
+        with self._lock:
+            self._run(t_us)
+            return self._text.page
+
+    def next_key_us(self, t_us: int) -> int:
+        with self._lock:
+            self._run(t_us)
+            return self._participant.next_action_us()
+
+    def truth(self, table: str, until_us: int) -> pl.DataFrame:
+        with self._lock:
+            self._run(until_us)
+            self._truth.append(self._participant.take_truth(self._now_us))
+            if table not in self._truth[0]:
+                raise InputError(f"The truth has no table {table!r}. It has {', '.join(self._truth[0])}.")
+            events = pl.concat(part[table] for part in self._truth)
+            return self._with_words(events) if table == "fixations" else events
+
+    def _with_words(self, fixations: pl.DataFrame) -> pl.DataFrame:
+        words = [
+            None if index is None else self._shown[onset_us].words[index].text
+            for onset_us, index in fixations.select("onset_us", "word_index").iter_rows()
+        ]
+        return fixations.with_columns(word=pl.Series(words, dtype=pl.String))
+
+    def _run(self, until_us: int) -> None:
+        # Samples are taken at once, even if nobody wants them yet, since the eye forgets its past.
+        while self._now_us < until_us:
+            if self._participant.next_action_us() <= self._now_us:
+                self._turn_page()
+            self._now_us = min(until_us, self._participant.next_action_us())
+            self._measured = Samples.concatenate([self._measured, self._sensor.measure(self._now_us)])
+
+    def _turn_page(self) -> None:
+        self._text = Scene("text", next(self._pages), self._task, continue_key=CONTINUE_KEY)
+        self._see(self._text)
+
+    def _see(self, scene: Scene) -> None:
+        self._shown[self._now_us + 1] = scene.page
+        self._participant.see(scene, self._now_us + 1)
+
+
+class Staged:
+    """What every simulated or emulated tracker of the kit offers. Times are on `clock`, which starts at 0.
+
+    Attributes
+    ----------
+    clock : Clock
+    screen : Screen
+    """
+
+    def __init__(self, clock: Clock, options: dict[str, Any]) -> None:
+        self._scenario = Scenario.of(options)
+        self.clock, self.screen = clock, self._scenario.screen
+        self._sitter = Sitter(self._scenario)
+
+    @property
+    def page(self) -> Page:
+        """The page that is being read, with the box of each word."""
+        return self._sitter.page(self.clock.now_us())
+
+    def advance(self, seconds: float) -> None:
+        """Let time pass: up to a day at once."""
+        if not 0 <= seconds <= _LONGEST_ADVANCE_S:
+            raise InputError(f"Cannot advance by {seconds}. Give seconds, from 0 to {_LONGEST_ADVANCE_S:,}.")
+        self._pass(round(seconds * 1e6))
+
+    def show(self, text: str | Page) -> Page:
+        """Have the participant read this from now on, and return its first page."""
+        pages = self._scenario.pages(text)
+        self._sitter.read(pages, self.clock.now_us())
+        return pages[0]
+
+    def look_at(self, x_px: float, y_px: float) -> None:
+        """Have the participant look here until told otherwise. Like a person, they take about 0.3 s to react."""
+        if not math.isfinite(x_px + y_px):
+            raise InputError(f"Cannot look at ({x_px}, {y_px}). Give a place in pixels.")
+        self._sitter.look((x_px, y_px), self.clock.now_us())
+
+    def truth(self, table: str = "fixations") -> pl.DataFrame:
+        """The "fixations", "blinks" or "microsaccades" that have ended by now, free of the tracker's error.
+
+        Each has `start_us` and `end_us`. Fixations also have `x_px`, `y_px`, `mode`, the `onset_us` of their page,
+        and `word`, `word_index` and `line`, which are null off the text.
+        """
+        return self._sitter.truth(table, self.clock.now_us())
+
+    def _pass(self, duration_us: int) -> None:
+        self.clock.sleep_until(self.clock.now_us() + duration_us)
+
+
+@cache
+def _typesetter(width_px: int, height_px: int) -> Typesetter:
+    return Typesetter(Style(), (width_px, height_px))
+
+
+_lexicon = cache(Lexicon)

@@ -1,0 +1,219 @@
+"""An emulated iView X for a test: on a loopback port in real time, or in memory on virtual time."""
+
+import os
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from functools import cached_property
+from typing import Any
+
+import serial
+
+from gazerig.core.address import Address
+from gazerig.core.clock import Clock, SystemClock, VirtualClock
+from gazerig.core.errors import TrackerError
+from gazerig.core.viewport import Viewport
+from gazerig.drivers.smi.codec import Piece
+from gazerig.drivers.smi.tracker import SmiTracker
+from gazerig.simulator.smi.device import IViewX
+from gazerig.simulator.smi.serving import Outlet, Terminal, UdpPort, serve
+from gazerig.testing.scenario import Staged
+from gazerig.workflows.hookup import Surroundings
+from gazerig.workflows.smi import open_driver
+from gazerig.workflows.smi_emulation import EmulatedSmi, MemoryLink
+
+_LOOPBACK = "127.0.0.1"
+_POLL_US, _LONGEST_WAIT_S = 1_000, 60
+
+
+class SmiEmulator(Staged):
+    """Has one link, which the first of `port`, `url`, `address`, `serve_udp`, `open_serial` and `open_tracker` makes.
+
+    It takes the options of the marker. Faults are timed from when the link is made.
+
+    Raises
+    ------
+    TrackerError
+        If a second link is asked for.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(VirtualClock(), options)
+        self._faults = self._scenario.schedule
+        self._emulation = EmulatedSmi(Address("emulated:smi", "", {"rate": str(self._sitter.info.rate_hz)}))
+        self._device: IViewX | None = None
+        self._link: _HoldingLink | None = None
+        self._stack = ExitStack()
+
+    @property
+    def commands(self) -> list[str]:
+        """What the tracker has acted on, such as "ET_REC", in order. A command takes some milliseconds to arrive."""
+        return list(self._device.commands.copy()) if self._device else []
+
+    @cached_property
+    def port(self) -> str:
+        """For `serial.serial_for_url`: a pseudo-terminal, which `serial.Serial` opens too; on Windows, `url`."""
+        return self.url if os.name == "nt" else self._serve(Terminal, self._emulation.baud)
+
+    @cached_property
+    def url(self) -> str:
+        """The serial line as `socket://127.0.0.1:PORT`, which `serial.serial_for_url` opens on any system."""
+        return self._serve(_TcpPort, self._emulation.baud)
+
+    @cached_property
+    def address(self) -> str:
+        """For `gazerig.open_tracker`, or for a gazerig command in another process."""
+        host, port = self.serve_udp()
+        return f"smi+udp://{host}:{port}"
+
+    def serve_udp(self, reply_port: int = 0) -> tuple[str, int]:
+        """The host and port to send to. Answers go to the sender, and also to `reply_port` unless it is 0."""
+        return _LOOPBACK, int(self._serve(lambda: UdpPort(0, reply_port), baud=None))
+
+    def open_serial(self, timeout: float | None = None) -> serial.SerialBase:
+        """An open pyserial port in memory. Virtual time passes in `advance`, and while a read waits."""
+        return _MemorySerial(self._link_in_memory(), self.clock, timeout)
+
+    def open_tracker(self) -> SmiTracker:
+        """gazerig's driver, in memory and not yet started. Opening it takes some virtual time."""
+        viewport = Viewport(self.screen.width_px, self.screen.height_px)
+        surroundings = Surroundings(self.clock, self.screen, lambda: viewport)
+        return self._stack.enter_context(open_driver(self._link_in_memory(), {}, surroundings))
+
+    def __enter__(self) -> "SmiEmulator":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    def _pass(self, duration_us: int) -> None:
+        super()._pass(duration_us)
+        if self._link:
+            self._link.catch_up()
+
+    def _link_in_memory(self) -> "_HoldingLink":
+        self._link = _HoldingLink(self._switch_on(self._emulation.baud), self._emulation.baud, self.clock)
+        return self._link
+
+    def _switch_on(self, baud: int | None) -> IViewX:
+        if self._device:
+            raise TrackerError("This SMI emulator has its link already. Use that, or another SmiEmulator.")
+        now_us, sitter = self.clock.now_us(), self._sitter
+        sitter.start(now_us)
+        self._device = IViewX(sitter, self.screen, now_us, baud=baud, faults=self._faults, show=sitter.look)
+        return self._device
+
+    def _serve(self, open_outlet: Callable[[], Outlet], baud: int | None) -> str:
+        device, is_over = self._switch_on(baud), threading.Event()
+        self._emulation.warm_up()
+        outlet = self._stack.enter_context(closing(open_outlet()))
+        self.clock = SystemClock(self.clock.now_us())
+        arguments = (device, outlet, self.clock, is_over.is_set)
+        thread = threading.Thread(target=serve, args=arguments, name="gazerig SMI emulator", daemon=True)
+        thread.start()
+        self._stack.callback(thread.join)
+        self._stack.callback(is_over.set)
+        return outlet.name
+
+
+class _TcpPort:
+    """Serves one client at a time, on loopback."""
+
+    def __init__(self) -> None:
+        self._listener = socket.create_server((_LOOPBACK, 0))
+        self._client: socket.socket | None = None
+        self.name = f"socket://{_LOOPBACK}:{self._listener.getsockname()[1]}"
+
+    def fileno(self) -> int:
+        return (self._client or self._listener).fileno()
+
+    def take(self) -> bytes:
+        if not self._client:
+            self._client, _ = self._listener.accept()
+            self._client.setblocking(False)
+            self._client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            return b""
+        with suppress(OSError):
+            if data := self._client.recv(4096):
+                return data
+        self._client.close()
+        self._client = None
+        return b""
+
+    def give(self, data: bytes) -> None:
+        if self._client:
+            with suppress(OSError):  # As on a cable, what nobody reads is lost.
+                self._client.send(data)
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+        self._listener.close()
+
+
+class _HoldingLink(MemoryLink):
+    """Lets the device keep up with the clock while its client is not reading."""
+
+    def __init__(self, device: IViewX, baud: int, clock: Clock) -> None:
+        super().__init__(device, baud, clock)
+        self._held: list[Piece] = []
+
+    def catch_up(self) -> None:
+        self._held += super().receive()
+
+    def receive(self) -> list[Piece]:
+        held, self._held = self._held, []
+        return held + super().receive()
+
+
+class _MemorySerial(serial.SerialBase):
+    def __init__(self, link: MemoryLink, clock: Clock, timeout: float | None) -> None:
+        super().__init__(baudrate=link.baud, timeout=timeout)
+        self._link, self._clock, self._arrived = link, clock, bytearray()
+        self.open()
+
+    def open(self) -> None:
+        self.is_open = True
+
+    def close(self) -> None:
+        self.is_open = False
+
+    @property
+    def in_waiting(self) -> int:
+        self._require_open()
+        for _, data in self._link.receive():
+            self._arrived += data
+        return len(self._arrived)
+
+    def write(self, data: bytes) -> int:
+        self._require_open()
+        self._link.send(bytes(data), self._clock.now_us())
+        return len(data)
+
+    def read(self, size: int = 1) -> bytes:
+        end_us = self._clock.now_us() + round(
+            1e6 * (_LONGEST_WAIT_S if self.timeout is None else self.timeout)
+        )
+        while self.in_waiting < size and self._clock.now_us() < end_us:
+            self._clock.sleep_until(min(end_us, self._clock.now_us() + _POLL_US))
+        if len(self._arrived) < size and self.timeout is None:
+            raise TrackerError(
+                f"A read with no timeout has waited for {_LONGEST_WAIT_S} s. It would never end."
+            )
+        data = bytes(self._arrived[:size])
+        del self._arrived[:size]
+        return data
+
+    def reset_input_buffer(self) -> None:
+        self.read(self.in_waiting)
+
+    def reset_output_buffer(self) -> None:
+        pass
+
+    def _reconfigure_port(self) -> None:
+        pass
+
+    def _require_open(self) -> None:
+        if not self.is_open:
+            raise serial.PortNotOpenError
