@@ -2,18 +2,23 @@
 
 import json
 import tempfile
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.presenter.experiment import Block, Calibration, Display, Experiment
 from gazerig.proactive.evaluation import METRICS
 from gazerig.proactive.reading_mode import MODES
+from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.output import require_unused, write_text
 from gazerig.workflows import experiments
 from gazerig.workflows.data import open_data
 from gazerig.workflows.evaluating import evaluate
+from gazerig.workflows.info import info
 from gazerig.workflows.present import present
 from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.query_studies.example import search_example
@@ -23,6 +28,7 @@ from gazerig.workflows.simulate import simulate
 READERS = 8
 DOCUMENTS_PER_MODE = 5
 _LISTS = 12
+_SEARCHER, _SEARCHED = "searcher", 6
 _TRACKER = "sim?device=tobii-tx300"
 _INSTRUCTIONS = {"reading": "Read with care.", "skimming": "Now skim, just for the gist."}
 
@@ -38,7 +44,7 @@ def demo(
     """Record simulated readers, detect their fixations, and tell reading from skimming on held-out readers.
 
     Then judge which titles in a list were relevant, and what a searcher meant by "Rome". Writes `recordings/`, `titles/`,
-    `report.html` and `results.json` in the new folder `out`, and returns the
+    `search/`, `report.html` and `results.json` in the new folder `out`, and returns the
     results. They depend only on `seed` and `corpus`. With `watch`, a window first shows one reader
     reading and skimming in real time; Escape closes it, and the demo goes on.
     """
@@ -55,14 +61,15 @@ def demo(
         )
     progress(READERS, READERS + 1)
 
-    findings = Findings.of(open_data(folder / "recordings"))
+    recordings = open_data(folder / "recordings")
+    findings = Findings.of(DataSet([*recordings.sources, *_searcher(folder / "search", corpus, seed)]))
     titles = _title_relevance(folder / "titles", corpus, seed)
     search = _search_example(corpus, seed)
     results = {
         "data": "simulated",
         "seed": seed,
-        "recordings": findings.summary,
-        "fixations": len(findings.fixations),
+        "recordings": info(recordings),
+        "fixations": len(findings.fixations.filter(pl.col("participant") != _SEARCHER)),
         "reading_mode": findings.reading_mode and findings.reading_mode.summary(),
         "title_relevance": titles
         and {row["model"]: {name: row[name] for name in METRICS} for row in titles["results"]},
@@ -78,6 +85,17 @@ def demo(
     write_text(folder / "results.json", json.dumps(results, indent=2) + "\n")
     progress(READERS + 1, READERS + 1)
     return results
+
+
+def _searcher(folder: Path, corpus: str | Path | None, seed: int) -> list[Source]:
+    """One more participant, so that the report has a query to show on the text."""
+    try:
+        search = simulate(folder, corpus=corpus, task="search", readers=1, pages=_SEARCHED, seed=seed)
+    except InputError as error:
+        notes.warning(f"The searcher is left out. {error}")
+        return []
+    renamed = dict.fromkeys(search.table("trials")["participant"], _SEARCHER)
+    return [replace(source, renamed=renamed) for source in search.sources]
 
 
 def _title_relevance(folder: Path, corpus: str | Path | None, seed: int) -> dict[str, Any] | None:

@@ -1,15 +1,18 @@
-"""One self-contained page about a recording or a study."""
+"""One self-contained page about a recording or a study, and the same plots as matplotlib figures.
 
-from collections.abc import Mapping
+`Findings` works out every number. The page's script and `Figures` only draw them.
+"""
+
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from gazerig.core.screen import Geometry
-from gazerig.storage.output import require_unused, write_text
+from gazerig.storage.output import require_unused
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.report.findings import Findings
-from gazerig.workflows.report.scanpaths import scanpaths
+from gazerig.workflows.report.models import Models
+from gazerig.workflows.report.page import write_report
 
 __all__ = ["Findings", "report", "write_report"]
 
@@ -20,29 +23,25 @@ def report(
     *,
     screen: Geometry | None = None,
     title: str = "Gaze report",
+    models: Models = (),
+    trust: Collection[str] = (),
     progress: Progress = quietly,
 ) -> None:
-    """Write a new HTML file: data quality, scanpaths and, given both tasks, reading against skimming.
+    """Write a new HTML file: quality, calibration, scanpaths, heat maps, replay, reading mode, relevance, queries.
 
     The page loads nothing from elsewhere. Without the screen's geometry it shows raw gaze, and asks for it.
+
+    Parameters
+    ----------
+    models : sequence of path or Model
+        From `train`, at most one for each task.
+    trust : collection of str
+        As for `load_model`.
+
+    Raises
+    ------
+    InputError
+        If `out` exists, or a model cannot be read or has nothing to judge in this data.
     """
     require_unused(Path(out))
-    opened = open_data(data, screen)
-    write_report(Findings.of(opened, progress), Path(out), title)
-
-
-def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str, Any] | None = None) -> None:
-    """`studies` are further sections, by heading, each with `tables` and `remarks`."""
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("report.html.jinja")
-    write_text(
-        out, page.render(title=title, findings=findings, scanpaths=scanpaths(findings), studies=studies or {})
-    )
+    write_report(Findings.of(open_data(data, screen), progress, models, trust), Path(out), title)

@@ -1,78 +1,109 @@
-"""The numbers in a report."""
+"""The numbers in a report, from which both the page and the figures are drawn."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from gazerig.gaze.quality import Tally
 from gazerig.proactive.reading_mode import HeldOut, can_hold_out, classify_held_out
 from gazerig.storage.dataset import DataSet
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
 from gazerig.workflows.fixations import fixations
-from gazerig.workflows.info import summarise, tally_by_participant
+from gazerig.workflows.info import summarise
+from gazerig.workflows.measures import measures
 from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.reading_mode import labelled_features
+from gazerig.workflows.report import quality
+from gazerig.workflows.report.curves import Curve, with_curves
+from gazerig.workflows.report.gaze import RawGaze
+from gazerig.workflows.report.interest import Interests, interests_of
+from gazerig.workflows.report.models import Models, by_task
+from gazerig.workflows.report.pages import PageView, page_views
 
 
 @dataclass(frozen=True)
 class Findings:
-    """`remarks` are what a reader of the numbers must know."""
+    """`remarks` are what a reader of the numbers must know. Each page's fixations have a column for each curve."""
 
     data: DataSet
     summary: dict[str, Any]
-    tallies: dict[str | None, Tally]
+    participants: pl.DataFrame
+    trials: pl.DataFrame
+    checks: pl.DataFrame
     fixations: pl.DataFrame
-    reading_mode: HeldOut | None
+    pages: list[PageView]
+    curves: list[Curve]
+    interests: Interests
     remarks: list[str]
 
     @classmethod
-    def of(cls, data: DataSet, progress: Progress = quietly) -> "Findings":
-        remarks = data.notes
-        lacking = [
-            source
-            for source in data.sources
-            if source.manifest.screen.missing_flags() and source.table("fixations").is_empty()
-        ]
-        if flags := dict.fromkeys(
-            flag for source in lacking for flag in source.manifest.screen.missing_flags()
-        ):
-            remarks.append(
-                f"Fixations need the screen's geometry. Give your own values for {' '.join(flags)}."
-            )
-            notes.warning(remarks[-1])
-        found = fixations(
-            DataSet([source for source in data.sources if source not in lacking]), progress=progress
+    def of(
+        cls, data: DataSet, progress: Progress = quietly, models: Models = (), trust: Collection[str] = ()
+    ) -> "Findings":
+        named, remarks = by_task(models, trust), data.notes
+        usable = _with_fixations(data, remarks)
+        found, measured = _measured(usable, progress)
+        placed = found.filter(pl.col("trial").is_not_null(), (pl.col("x_px") + pl.col("y_px")).is_finite())
+        drawn, curves = with_curves(
+            placed.select(*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px", "word").sort(
+                *PAGE_KEY, "start_ms"
+            ),
+            data,
+            named.get("reading-mode"),
         )
-        features = labelled_features(data, found)
-        held_out = classify_held_out(features) if can_hold_out(features) else None
-        tallies = tally_by_participant(data)
-        return cls(data, summarise(data, tallies), tallies, found, held_out, remarks)
-
-    def participants(self) -> list[dict[str, Any]]:
-        """A row for each participant."""
-
-        def counts(table: pl.DataFrame) -> dict[str | None, int]:
-            return dict(table.group_by("participant").len().iter_rows())
-
-        duration_ms = (pl.col("end_ms") - pl.col("start_ms")).mean()
-        mean_ms = dict(self.fixations.group_by("participant").agg(duration_ms).iter_rows())
-        trials, found = counts(self.data.table("trials")), counts(self.fixations)
-        accepted = self.data.table("validations").filter("accepted").group_by("participant")
-        errors = accepted.agg(pl.col("accuracy_deg", "precision_rms_deg").mean()).rows_by_key(
-            "participant", unique=True
+        gaze, checks = RawGaze.of(data), quality.checks_of(data)
+        reading = drawn.group_by(TRIAL_KEY).agg(reading_fraction=pl.col("is_reading").mean())
+        trials = quality.trial_quality(data, gaze, measured, checks).join(
+            reading, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
         )
-        gaps = counts(self.data.table("events").filter(kind="gap"))
-        late = counts(self.data.table("events").filter(kind="late_frame"))
-        return [
-            {
-                "name": name,
-                "tally": self.tallies.get(name, Tally()),
-                "trials": trials.get(name, 0),
-                "fixations": found.get(name),
-                "mean_fixation_ms": mean_ms.get(name),
-                "errors_deg": errors.get(name, (None, None)),
-                "gaps": gaps.get(name, 0),
-                "late_frames": late.get(name, 0),
-            }
-            for name in dict.fromkeys([*self.tallies, *self.data.table("trials")["participant"]])
-        ]
+        return cls(
+            data,
+            summarise(data, gaze.of_participants),
+            quality.participant_quality(data, gaze, trials, checks),
+            trials,
+            checks,
+            found,
+            page_views(data, trials, drawn, gaze.traces),
+            curves,
+            interests_of(usable, named, remarks),
+            [_without_folders(remark, data) for remark in remarks],
+        )
+
+    @cached_property
+    def reading_mode(self) -> HeldOut | None:
+        features = labelled_features(self.data, self.fixations)
+        return classify_held_out(features) if can_hold_out(features) else None
+
+    def curves_of(self, view: PageView) -> list[Curve]:
+        return [curve for curve in self.curves if view.fixations[curve.credit].count()]
+
+
+def _with_fixations(data: DataSet, remarks: list[str]) -> DataSet:
+    """The sources that have fixations, or the geometry to find them."""
+    lacking = [
+        source
+        for source in data.sources
+        if source.manifest.screen.missing_flags() and source.table("fixations").is_empty()
+    ]
+    if flags := dict.fromkeys(flag for source in lacking for flag in source.manifest.screen.missing_flags()):
+        remarks.append(f"Fixations need the screen's geometry. Give your own values for {' '.join(flags)}.")
+        notes.warning(remarks[-1])
+    return DataSet([source for source in data.sources if source not in lacking])
+
+
+def _measured(data: DataSet, progress: Progress) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The fixations, and each trial's quality."""
+    if not data.sources:
+        return fixations(data), pl.DataFrame(schema=dict.fromkeys(TRIAL_KEY, pl.String) | quality.MEASURED)
+    measured = measures(data, progress=progress)
+    return measured.fixations, measured.trials
+
+
+def _without_folders(remark: str, data: DataSet) -> str:
+    """A report is passed on, and must not tell where its data was kept."""
+    paths = {path for source in data.sources for path in (source.path, *source.path.parents) if path.name}
+    for path in sorted(paths, key=lambda path: -len(path.parts)):
+        remark = remark.replace(str(path), path.name)
+    return remark

@@ -1,0 +1,65 @@
+"""One pass over the samples: how many there are, and a thinned copy to draw."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazerig.core.samples import Samples
+from gazerig.gaze.quality import Tally
+from gazerig.storage.dataset import DataSet
+
+FINEST_STEP_MS = 20
+MAX_TRACE_POINTS = 1_000_000
+MAX_TRACE_POINTS_PER_PAGE = 30_000
+TRACE = np.dtype([("t_ms", np.float64), ("x_px", np.float32), ("y_px", np.float32)])
+
+
+@dataclass(frozen=True)
+class RawGaze:
+    """Tallies by participant and by trial, and each page's `TRACE`, in which lost gaze is NaN."""
+
+    of_participants: dict[str | None, Tally]
+    of_trials: dict[tuple, Tally]
+    traces: dict[tuple, NDArray[np.void]]
+
+    @classmethod
+    def of(cls, data: DataSet) -> "RawGaze":
+        of_participants: dict[str | None, Tally] = defaultdict(Tally)
+        of_trials: dict[tuple, Tally] = defaultdict(Tally)
+        pieces = defaultdict(list)
+        for source in data.sources:
+            for place, samples in source.stretches():
+                tally = Tally()
+                tally.add(samples)
+                of_participants[place.participant] += tally
+                if place.trial is not None:
+                    of_trials[place[:2]] += tally
+                    pieces[place[:3]].append(_trace(samples))
+        stride = 1 + sum(len(piece) for page in pieces.values() for piece in page) // MAX_TRACE_POINTS
+        traces = {key: _thinned(np.concatenate(page), stride) for key, page in pieces.items()}
+        return cls(dict(of_participants), dict(of_trials), traces)
+
+
+def _trace(samples: Samples) -> NDArray[np.void]:
+    """The first sample in each step of time; then a lost one, so that no line joins two showings of a page."""
+    steps = samples.t_us // (1000 * FINEST_STEP_MS)
+    kept = samples[np.flatnonzero(np.diff(steps, prepend=steps[0] - 1))]
+    trace = np.empty(len(kept) + 1, TRACE)
+    trace["t_ms"][:-1] = kept.t_us / 1000
+    trace["x_px"][:-1], trace["y_px"][:-1] = kept.gaze_px()
+    trace[-1] = samples.t_us[-1] / 1000, np.nan, np.nan
+    return trace
+
+
+def _thinned(trace: NDArray[np.void], stride: int) -> NDArray[np.void]:
+    """The start of every loss is kept, so that it still shows as a break."""
+    lost = ~np.isfinite(trace["x_px"] + trace["y_px"])
+    keep = lost & ~np.append(False, lost[:-1])
+    keep[:: max(stride, 1 + len(trace) // MAX_TRACE_POINTS_PER_PAGE)] = True
+    return (
+        np.sort(trace[keep], order="t_ms", kind="stable")
+        if (np.diff(trace["t_ms"]) < 0).any()
+        else trace[keep]
+    )
