@@ -63,6 +63,7 @@ from .workflows.reading_mode import classify_reading_mode as classify_reading_mo
 from .workflows.reading_mode import mode_table as mode_table
 from .workflows.relevance_table import relevance_table as relevance_table
 from .workflows.report import report as report
+from .workflows.report.figures import Figures as Figures
 from .workflows.search import search as search
 from .workflows.search_history import searches as searches
 from .workflows.simulate import simulate as simulate
