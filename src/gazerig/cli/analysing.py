@@ -134,8 +134,23 @@ def import_(
 
 @app.command()
 @options.reads_files
-def report(data: options.Data, out: options.OutFile, *, reading: options.Reading) -> None:
-    """Write one self-contained HTML page: data quality and scanpaths."""
+def report(
+    data: options.Data,
+    out: options.OutFile,
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="From `train`, to judge this data. Repeat it for another task."),
+    ] = None,
+    trust: Annotated[
+        str, typer.Option(metavar="TYPE,...", help="The types of your own in a saved model.")
+    ] = "",
+    *,
+    reading: options.Reading,
+) -> None:
+    """Write one offline HTML page: quality, scanpaths, heat maps, replay, reading mode and relevance."""
     with progress_bar("Trials") as progress:
-        gazerig.report(gazerig.open_data(data, **reading), out, title=data.resolve().name, progress=progress)
+        opened, title = gazerig.open_data(data, **reading), data.resolve().name
+        gazerig.report(
+            opened, out, title=title, models=model or (), trust=trust.split(","), progress=progress
+        )
     print(f"Open {out}")
