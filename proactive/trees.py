@@ -10,19 +10,20 @@ from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
 
 from gazerig.core.kernels import kernel
-from gazerig.proactive.estimator import Arrays
+from gazerig.proactive.estimator import StoredByName
 from gazerig.proactive.linear import Classifier, Floats, class_labels, matrix, numeric_columns
 
-_STORED = ("columns_", "classes_", "fill_", "roots_", "feature_", "threshold_", "children_", "votes_")
 _MOST_ROWS_PER_TREE = 10_000
 _LEARNING_RATE = 0.06
 
 
-class Trees(Classifier):
+class Trees(StoredByName, Classifier):
     """`kind` is "forest" or "boosting". `columns` names the features; by default, every column of floats.
 
     A missing value counts as the training mean.
     """
+
+    STORED = ("columns_", "classes_", "fill_", "roots_", "feature_", "threshold_", "children_", "votes_")
 
     def __init__(self, kind: str = "forest", columns: Sequence[str] | None = None, seed: int = 0) -> None:
         self.kind, self.columns, self.seed = kind, columns, seed
@@ -83,12 +84,9 @@ class Trees(Classifier):
         )
         return softmax(votes, axis=1) if self.kind == "boosting" else votes / votes.sum(axis=1, keepdims=True)
 
-    def to_arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in _STORED}
-
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Compiled code does not check its indexes, so a file's are checked here."""
-        self.__dict__.update({name: arrays[name] for name in _STORED})
+        super().load_arrays(arrays)
         nodes, splits = len(self.feature_), np.flatnonzero(self.feature_ >= 0)
         is_sound = (
             self.threshold_.shape == (nodes,)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gazerig.core.kernels import kernel
 from gazerig.core.seeds import random_stream
-from gazerig.proactive.estimator import Arrays
+from gazerig.proactive.estimator import StoredByName
 from gazerig.proactive.linear import Classifier, Floats, both_shares, two_classes
 
 Ints = NDArray[np.uint32]
@@ -24,7 +24,7 @@ _WATCHED_RATINGS = 200
 _CONVERGED_R_HAT = 1.1
 
 
-class UserRatingProfile(Classifier):
+class UserRatingProfile(StoredByName, Classifier):
     """Each user is a mixture of groups, and each group likes each item with its own probability. Collapsed Gibbs.
 
     Parameters
@@ -40,6 +40,8 @@ class UserRatingProfile(Classifier):
     r_hat_ : float
         The worst of Gelman and Rubin's statistic over some predictions. The chains run longer until it is under 1.1.
     """
+
+    STORED = ("classes_", "users_", "items_", "mixes_", "likes_")
 
     def __init__(
         self,
@@ -71,19 +73,14 @@ class UserRatingProfile(Classifier):
         order = order[np.argsort(turns, kind="stable")]
         rated = users[order], items[order], known["liked"].to_numpy().astype(np.uint32)[order]
         self.groups_ = self.groups or self._best_group_count(*rated)
+        watched_users, watched_items = (of[:: 1 + len(order) // _WATCHED_RATINGS] for of in rated[:2])
         for factor in (1, 2, 4):
             draws = [
                 self._chain(*rated, self.groups_, chain, factor)
                 for chain in range(self.chains if self.groups_ > 1 else 1)
             ]
-            watched = [
-                (
-                    mixes[:, rated[0][:: 1 + len(order) // _WATCHED_RATINGS]],
-                    likes[:, rated[1][:: 1 + len(order) // _WATCHED_RATINGS]],
-                )
-                for mixes, likes in draws
-            ]
-            self.r_hat_ = _r_hat(np.array([(mixes * likes).sum(axis=2) for mixes, likes in watched]))
+            watched = [mixes[:, watched_users] * likes[:, watched_items] for mixes, likes in draws]
+            self.r_hat_ = _r_hat(np.sum(watched, axis=-1))
             if self.r_hat_ < _CONVERGED_R_HAT:
                 break
         else:
@@ -97,13 +94,8 @@ class UserRatingProfile(Classifier):
         """A new user is an even mixture of the groups, and a new item is liked as often as any."""
         return both_shares(_mean_prediction(self.mixes_, self.likes_, *self._indexes(X)))
 
-    def to_arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in ("classes_", "users_", "items_", "mixes_", "likes_")}
-
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.__dict__.update(
-            {name: arrays[name] for name in ("classes_", "users_", "items_", "mixes_", "likes_")}
-        )
+        super().load_arrays(arrays)
         draws, _, groups = self.mixes_.shape
         if (self.mixes_.shape[1], self.likes_.shape) != (
             len(self.users_) + 1,

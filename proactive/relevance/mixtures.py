@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from gazerig.core.errors import InputError
-from gazerig.proactive.estimator import Arrays, load_parts, parts_as_arrays
+from gazerig.proactive.estimator import Arrays, StoredByName, load_parts, parts_as_arrays
 from gazerig.proactive.evaluation import fitted_apart, grouped_folds, with_items
 from gazerig.proactive.hmm import TitleHMM
 from gazerig.proactive.linear import (
@@ -28,13 +28,15 @@ _CLIP = 1e-6
 _INNER_FOLDS = 3
 
 
-class Mixture(Classifier):
+class Mixture(StoredByName, Classifier):
     """X has a column of P(relevant) for each source, NaN where it is missing. Fit it on out-of-fold predictions.
 
     "linear" is a weighted mean. "dirichlet" takes each source's report to be Beta-distributed given the truth,
     which makes the posterior logistic in ln P and ln(1 - P). A row that lacks some sources is judged by a
     combiner that was fitted without them.
     """
+
+    STORED = ("classes_", "liked_", "reports_")
 
     def __init__(self, method: str = "dirichlet") -> None:
         self.method = method
@@ -55,12 +57,6 @@ class Mixture(Classifier):
             shares[rows] = self._combined(reports[rows], sources)
         return both_shares(shares)
 
-    def to_arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in ("classes_", "liked_", "reports_")}
-
-    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.classes_, self.liked_, self.reports_ = arrays["classes_"], arrays["liked_"], arrays["reports_"]
-
     def _combined(self, reports: Floats, sources: NDArray[np.bool_]) -> Floats:
         usable = np.isfinite(self.reports_[:, sources]).all(axis=1)
         known, liked = self.reports_[usable][:, sources].clip(_CLIP, 1 - _CLIP), self.liked_[usable]
@@ -73,9 +69,8 @@ class Mixture(Classifier):
             return reports @ likeliest_weights(np.where(liked[:, None], known, 1 - known))
         known, reports = (np.hstack([np.log(part), np.log1p(-part)]) for part in (known, reports))
         # The penalty is too faint to matter, except that it keeps a perfect source's weight finite.
-        return fit_logistic(known, liked, 1e4, solver="newton-cholesky", tol=1e-8).predict_proba(reports)[
-            :, 1
-        ]
+        combiner = fit_logistic(known, liked, 1e4, solver="newton-cholesky", tol=1e-8)
+        return combiner.predict_proba(reports)[:, 1]
 
 
 def likeliest_weights(likelihoods: Floats) -> Floats:
@@ -102,13 +97,8 @@ class Combined(Classifier):
         seed: int = 0,
         ratings: pl.DataFrame | None = None,
     ) -> None:
-        self.method, self.sources, self.order_features, self.seed, self.ratings = (
-            method,
-            sources,
-            order_features,
-            seed,
-            ratings,
-        )
+        self.method, self.sources, self.order_features = method, sources, order_features
+        self.seed, self.ratings = seed, ratings
 
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "Combined":
         self.classes_, liked = two_classes(y)

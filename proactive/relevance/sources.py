@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from gazerig.proactive.estimator import Arrays
+from gazerig.proactive.estimator import Arrays, StoredByName
 from gazerig.proactive.linear import Floats, StandardLinear, both_shares, two_classes
 
 
-class Clicks(BaseEstimator):
+class Clicks(StoredByName, BaseEstimator):
     """How often a title is relevant when it is `clicked`, and when it is passed over."""
+
+    STORED = ("classes_", "shares_")
 
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "Clicks":
         self.classes_, liked = two_classes(y)
@@ -26,12 +28,6 @@ class Clicks(BaseEstimator):
 
     def predict_proba(self, X: pl.DataFrame) -> Floats:
         return both_shares(np.interp(X["clicked"].cast(pl.Float64).to_numpy(), (0, 1), self.shares_))
-
-    def to_arrays(self) -> Arrays:
-        return {"classes_": self.classes_, "shares_": self.shares_}
-
-    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.classes_, self.shares_ = arrays["classes_"], arrays["shares_"]
 
 
 class LikedText(BaseEstimator):

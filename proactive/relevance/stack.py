@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 
 from gazerig.core.errors import InputError
-from gazerig.proactive.estimator import Arrays, load_parts, parts_as_arrays
+from gazerig.proactive.estimator import Arrays, StoredByName, load_parts, parts_as_arrays
 from gazerig.proactive.evaluation import grouped_folds
 from gazerig.proactive.hmm import TitleHMM
 from gazerig.proactive.linear import Classifier, Floats, StandardLinear, class_labels
@@ -24,11 +24,12 @@ from gazerig.proactive.trees import Trees
 
 _FOLDS, _LEARNERS = 4, 3
 _FLOOR = 1e-3
-_STORED = ("classes_", "columns_", "uses_hmm_", "weights_")
 
 
-class RelevanceModel(Classifier):
+class RelevanceModel(StoredByName, Classifier):
     """X is a table from `gazerig.relevance_table`. With `order_features`, the order of viewing counts too."""
+
+    STORED = ("classes_", "columns_", "uses_hmm_", "weights_")
 
     def __init__(self, order_features: bool = False, seed: int = 0) -> None:
         self.order_features, self.seed = order_features, seed
@@ -70,11 +71,10 @@ class RelevanceModel(Classifier):
         return shares / shares.sum(axis=1, keepdims=True)
 
     def to_arrays(self) -> Arrays:
-        own = {name: getattr(self, name) for name in _STORED}
-        return own | {"teams": np.array(len(self._teams))} | parts_as_arrays(self._parts())
+        return super().to_arrays() | {"teams": np.array(len(self._teams))} | parts_as_arrays(self._parts())
 
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.__dict__.update({name: arrays[name] for name in _STORED})
+        super().load_arrays(arrays)
         self._teams = [self._new_team(number) for number in range(min(_FOLDS, int(arrays["teams"])))]
         self._judge = StandardLinear()
         load_parts(self._parts(), arrays)
