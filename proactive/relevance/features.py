@@ -246,6 +246,8 @@ def completed(units: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
     table = units.join(features, on=UNIT_KEY, how="left", nulls_equal=True, maintain_order="left")
     is_seen, value = pl.col(names[0]).is_not_null(), pl.col(names)
     thorough = pl.col(name for name in names if name in _THOROUGHNESS)
+    # Beside titles any paragraph looks well read, so a reader's lists and texts are scaled apart.
+    of_reader = ["participant", pl.col("kind").is_in(["title", "titles"]).fill_null(False)]
     later, earlier = (
         (thorough.cum_sum(reverse=back) - thorough) / (thorough.cum_count(reverse=back) - 1)
         for back in (True, False)
@@ -277,7 +279,7 @@ def completed(units: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
             ),
             (value.rank() / value.count()).over(TRIAL_KEY).name.suffix("_rank" + PAGE_SUFFIX),
             (value - value.mean().over(TRIAL_KEY)).name.suffix(PAGE_SUFFIX),
-            ((value - value.mean()) / value.std()).over("participant").fill_nan(0).name.suffix(READER_SUFFIX),
+            ((value - value.mean()) / value.std()).over(of_reader).fill_nan(0).name.suffix(READER_SUFFIX),
         )
     )
 

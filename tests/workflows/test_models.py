@@ -15,6 +15,7 @@ from gazerig.proactive.catalogue import built_in, make_model
 from gazerig.proactive.evaluation import grouped_folds, held_out_shares
 from gazerig.proactive.relevance.features import chosen_features
 from gazerig.proactive.word_features import WORD_FEATURES
+from gazerig.storage.dataset import DataSet
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +134,23 @@ def test_estimators_work_in_pipelines_and_permuted_labels_give_chance(table):
 
     assert auc(true) > 0.65
     assert auc(np.random.default_rng(0).permutation(true)) == pytest.approx(0.5, abs=0.08)
+
+
+def test_a_readers_titles_score_the_same_beside_their_paragraphs(titles, table, tmp_path):
+    texts = gazerig.simulate(tmp_path, readers=1, pages=1, fixations_only=True).sources[0]
+    parts = texts.read_parts
+    texts.read_parts = lambda name: (part.with_columns(trial=pl.lit("text")) for part in parts(name))
+    both = gazerig.relevance_table(DataSet([*gazerig.open_data(titles).sources, texts]))
+    assert "title" in both.filter(kind="paragraph").join(both, on="participant")["kind_right"]
+    assert both.filter(kind="title")["time_for_reader"].to_list() == pytest.approx(
+        table["time_for_reader"].to_list()
+    )
+
+
+def test_evaluate_refuses_ratings_that_no_model_would_use(titles, tmp_path):
+    (tmp_path / "r.csv").write_text("participant,doc_id,rating\nother,a,1\n")
+    with pytest.raises(InputError, match="--ratings is for"):
+        gazerig.evaluate("relevance", titles, models=["logistic"], ratings=tmp_path / "r.csv")
 
 
 def test_evaluate_compares_features_and_models_beside_the_baselines(cli, titles, tmp_path):

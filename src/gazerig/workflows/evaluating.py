@@ -16,7 +16,7 @@ from gazerig.proactive.trees import Trees
 from gazerig.storage.pascal import is_pascal
 from gazerig.storage.ratings import read_ratings
 from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.modelling import Examples, check_options, opened_for
+from gazerig.workflows.modelling import Examples, check_options, check_ratings_are_used, opened_for
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.relevance_table import PAGE_ID
 
@@ -94,6 +94,7 @@ def evaluate(
         for rows in [examples.labelled()[0]]
         for model in models
     ]
+    check_ratings_are_used(known, (estimator for _, _, estimator in rivals))
     if layout := [
         name for name in table.columns if name.startswith("layout_") and table[name].n_unique() > 1
     ]:

@@ -1,6 +1,6 @@
 """Training a model, and predicting with it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -141,14 +141,18 @@ def check_options(task: str, corpus: str | Path | None, **for_classifiers: Any) 
         raise InputError(f"The task query does not take --{given[0].replace('_', '-')}.")
 
 
+def check_ratings_are_used(ratings: pl.DataFrame | None, estimators: Iterable[Any]) -> None:
+    if ratings is not None and not any("ratings" in estimator.get_params() for estimator in estimators):
+        raise InputError("--ratings is for the models frequency, urp, linear and dirichlet.")
+
+
 def _classifier(
     task: str, examples: Examples, model: Any, order_features: bool, ratings: str | Path | None, seed: int
 ) -> Model:
     table, labels = examples.labelled()
     known = None if ratings is None else read_ratings(Path(ratings))
     estimator = make_model(task, model, table, order_features=order_features, seed=seed, ratings=known)
-    if known is not None and "ratings" not in estimator.get_params():
-        raise InputError("--ratings is for the models frequency, urp, linear and dirichlet.")
+    check_ratings_are_used(known, [estimator])
     header = Header(
         task=task,
         model=model if isinstance(model, str) else type(model).__name__,

@@ -18,12 +18,19 @@ def question_for_labels(trials: pl.DataFrame, areas: pl.DataFrame, responses: pl
     return "choice" if "choice" in names else names[0] if len(names) == 1 else None
 
 
+def area_texts(words: pl.DataFrame) -> pl.DataFrame:
+    """Each area's `word_count` and `text`, which is how an answer names a title."""
+    return words.group_by(*TRIAL_KEY, "area_index").agg(
+        word_count=pl.len().cast(pl.Int64), text=pl.col("word").str.join(" ")
+    )
+
+
 def relabelled(
     trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, responses: pl.DataFrame, question: str
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Answers that name titles label those 1 and the others 0. Any other answer labels its trial."""
     answers = _answers(responses, question)
-    texts = words.group_by(*TRIAL_KEY, "area_index").agg(text=pl.col("word").str.join(" "))
+    texts = area_texts(words).drop("word_count")
     trials, areas = (
         table.join(answers, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
         for table in (trials, areas)

@@ -12,7 +12,7 @@ from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.fixations import detect_all, scanpaths_of
 from gazerig.workflows.progress import Progress, quietly
-from gazerig.workflows.relevance_labels import question_for_labels, relabelled
+from gazerig.workflows.relevance_labels import area_texts, question_for_labels, relabelled
 from gazerig.workflows.word_features import in_order, with_pupil
 
 PAGE_ID = pl.concat_str(pl.col("participant").fill_null(""), "trial", separator="\t")
@@ -81,6 +81,8 @@ def relevance_table(
     families = features.split("+") if features else []
     if not set(families) <= set(FAMILIES):
         raise InputError(f"There are no features {features!r}. Choose from visits, areas, visits+areas.")
+    if level not in (None, "area", "trial"):
+        raise InputError(f"There is no level {level!r}. Choose from area, trial.")
     if is_pascal(data):
         if "areas" in families or level == "trial" or label:
             raise InputError(
@@ -137,9 +139,7 @@ def relevance_table(
 
 def _units(trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, level: str) -> pl.DataFrame:
     """`item` is the same for everyone who was shown this unit, and `stimulus` for everyone shown its page."""
-    texts = words.group_by(*TRIAL_KEY, unit="area_index").agg(
-        word_count=pl.len().cast(pl.Int64), text=pl.col("word").str.join(" ")
-    )
+    texts = area_texts(words).rename({"area_index": "unit"})
     shown = trials.select(
         *TRIAL_KEY, "label", "kind", of_trial="doc_id", position=pl.int_range(pl.len()).over("participant")
     )
