@@ -102,7 +102,7 @@ def run(album, tmp_path, monkeypatch):
     def run(screens, out="out", **options):
         person = Person(screens)
         monkeypatch.setattr(wiring, "find_hookup", lambda address: person)
-        options = options if "tasks" in options else {"query": "all"} | options
+        options = ({"participant": "p01"} if "tasks" in options else {"query": "all"}) | options
         data = gazerig.images(
             album, tracker="person", out=tmp_path / out, headless=True, screen=SMALL, **options
         )
@@ -214,6 +214,7 @@ def test_scores_last_through_pages_and_queries_until_forgotten(run):
     *_, second_page, none, again, forgotten = (each["doc_ids"] for each in details(data, "results"))
     assert (len(second_page), none) == (9, [])
     assert (again[:2], forgotten[:2]) == (["0.png", "5.png"], ["0.png", "1.png"])
+    assert gazerig.image_searches(data)["queries"].to_list() == [["all", "nothing", "all"]]
 
 
 def test_copying_only_what_has_changed_gives_the_whole_picture(run, monkeypatch):
@@ -346,6 +347,8 @@ def test_the_metrics_take_the_person_as_the_unit(run, album, tmp_path, cli):
         (["--mode", "stare"], "", "Choose from baseline"),
         (["--wanted", "dragon"], "", "has the label 'dragon'"),
         (["--study", "--query", "x"], "", "sets its own tasks"),
+        (["--study"], "", "same order and mode"),
+        (["--group", "2"], "", "Add --study"),
         (["--x0", "0"], "", "above 0"),
         ([], TASKS.replace("3.png", "99.png"), "not a tagged image"),
         ([], TASKS.replace('"D"', '"K"'), "'K' is taken"),
@@ -355,13 +358,28 @@ def test_the_metrics_take_the_person_as_the_unit(run, album, tmp_path, cli):
 )
 def test_bad_input_is_refused_before_anything_is_recorded(cli, album, tmp_path, arguments, tasks, message):
     (album / "tasks.toml").write_text(tasks)
-    arguments = arguments or ["--tasks", album / "tasks.toml"]
+    arguments = arguments or ["--tasks", album / "tasks.toml", "--participant", "p01"]
     out = tmp_path / "out"
     code, _, errors = cli(
         "images", "--collection", album, "--tracker", "sim", "--headless", "--out", out, *arguments
     )
     assert (code, out.exists()) == (2, False)
     assert message in errors
+
+
+def test_drift_is_checked_between_tasks_whose_labels_may_be_in_any_case(tmp_path):
+    task = '{{name = "{}", brief = "By day.", wanted = ["Day"], minutes = 0.02}}'.format
+    (tmp_path / "tasks.toml").write_text(f"practice_minutes = 0\ntasks = [{task('A')}, {task('B')}]")
+    data = gazerig.images(
+        tracker="sim",
+        tasks=tmp_path / "tasks.toml",
+        group=1,
+        out=tmp_path / "out",
+        headless=True,
+        screen=SMALL,
+    )
+    assert len(data.table("validations").filter(kind="drift_check")) == 1
+    assert set(data.table("areas").filter(kind="image")["label"]) == {"0", "1"}
 
 
 def test_the_documented_tasks_can_be_read(tmp_path):

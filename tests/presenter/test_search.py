@@ -234,6 +234,8 @@ def test_a_run_that_fails_is_saved_and_goes_on_and_folders_are_never_reused(run)
     with pytest.raises(RuntimeError):
         run(SEALS, ["1"], ["y", "space"], [RuntimeError()], query="seal")
     assert not gazerig.open_data("searches/p01").complete
+    with pytest.raises(gazerig.InputError, match="Set it up as before"):
+        run(SEALS, ["quit"], interest="another task", out="searches/p01", resume=True)
     data, _ = run(SEALS, ["1"], ["quit"], query="tape", out="searches/p01", resume=True)
     assert data.table("trials")["trial", "block"].rows() == [("0", "search 1"), ("1", "search 2")]
     assert data.table("responses")["answer"].to_list() == ["Yes"]

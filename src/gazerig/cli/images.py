@@ -72,7 +72,7 @@ def images(
             participant=participant,
             out=out,
             query=query,
-            wanted=[name.strip().lower() for name in wanted.split(",") if name.strip()],
+            wanted=[name for name in wanted.split(",") if name.strip()],
             favourites=favourites,
             study=study,
             tasks=tasks,

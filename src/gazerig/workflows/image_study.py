@@ -69,6 +69,8 @@ def image_search_study(
     """
     if collection is not None and corpus is not None:
         raise InputError("--corpus is another name for --collection here. Give only one.")
+    if users < 2:
+        raise InputError(f"A standard error needs at least 2 users, not {users}.")
     options = simulation_options(device or (None if settings else DEVICE), gain, settings)
     simulation = Simulation(Address("sim", "", dict(options)))
     pictures = open_collection(collection or corpus, seed)

@@ -58,9 +58,9 @@ def some_wishes(
 
 
 def free_errand(collection: Collection, wanted: Sequence[str], name: str = "search") -> Errand:
-    _check_contents(collection, wanted)
+    wanted = _as_labels(collection, wanted)
     brief = f"Collect pictures that show {_listed(wanted)}." if wanted else ""
-    return Errand(name, FREE, brief, tuple(wanted))
+    return Errand(name, FREE, brief, wanted)
 
 
 def usual_study(collection: Collection, model: TagModel, seed: int) -> ImageStudy:
@@ -100,9 +100,9 @@ def errands_of(study: ImageStudy, collection: Collection, group: int) -> list[Er
 
 
 def _errand(task: ImageTask, collection: Collection) -> Errand:
-    _check_contents(collection, task.wanted)
+    wanted = _as_labels(collection, task.wanted)
     if task.picture is None:
-        return Errand(task.name, task.kind, task.brief, task.wanted, None, task.minutes)
+        return Errand(task.name, task.kind, task.brief, wanted, None, task.minutes)
     if not collection.has_pictures:
         raise InputError(
             f"The task {task.name} shows a picture, but the collection has only tags. Give other --tasks."
@@ -118,7 +118,7 @@ def _errand(task: ImageTask, collection: Collection) -> Errand:
         raise InputError(
             f"{error} The task {task.name} shows it, so mend it or give other --tasks."
         ) from error
-    sought = task.wanted or tuple(sorted(collection.contents_of(row)))
+    sought = wanted or tuple(sorted(collection.contents_of(row)))
     return Errand(task.name, task.kind, task.brief, sought, example, task.minutes)
 
 
@@ -130,11 +130,13 @@ def _can_be_shown(collection: Collection, row: int) -> bool:
     return True
 
 
-def _check_contents(collection: Collection, wanted: Sequence[str]) -> None:
-    if unknown := [name for name in wanted if name not in collection.content_names]:
+def _as_labels(collection: Collection, wanted: Sequence[str]) -> tuple[str, ...]:
+    names = tuple(name.strip().lower() for name in ([wanted] if isinstance(wanted, str) else wanted))
+    if unknown := [name for name in names if name not in collection.content_names]:
         known = ", ".join(collection.content_names[:40])
         remedy = f"Choose from {known}" if known else "Add a column `labels` to its table, or want nothing"
         raise InputError(f"No picture of the collection has the label {unknown[0]!r}. {remedy}.")
+    return names
 
 
 def _listed(names: Sequence[str]) -> str:

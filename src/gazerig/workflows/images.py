@@ -1,6 +1,5 @@
 """Runs the image search, freely or as a study, and records it."""
 
-import hashlib
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
@@ -10,7 +9,7 @@ from typing import Any
 from gazerig.core.errors import InputError, StorageError
 from gazerig.core.screen import Geometry
 from gazerig.core.seeds import random_stream
-from gazerig.presenter.experiment import Block, Experiment, Stimulus, Style
+from gazerig.presenter.experiment import Block, Calibration, Experiment, Stimulus, Style
 from gazerig.presenter.images.desk import MODES
 from gazerig.presenter.images.pictures import Pictures
 from gazerig.presenter.images.program import ImageProgram
@@ -26,7 +25,13 @@ from gazerig.storage.favourites import save_favourite
 from gazerig.workflows import experiments, image_tasks
 from gazerig.workflows.collections import open_collection
 from gazerig.workflows.progress import Progress, notes, quietly
-from gazerig.workflows.searching import check_query, check_somebody_searches, name_and_folder, next_trial
+from gazerig.workflows.searching import (
+    check_query,
+    check_somebody_searches,
+    digest_of,
+    name_and_folder,
+    next_trial,
+)
 from gazerig.workflows.simulation import Simulation
 from gazerig.workflows.sitting import open_sitting
 from gazerig.workflows.trackers import find_hookup
@@ -34,7 +39,10 @@ from gazerig.workflows.trackers import find_hookup
 DEFAULT_FOLDER = Path("image-searches")
 # It has no steps of its own. The block says that participants are counterbalanced.
 EXPERIMENT = Experiment(
-    name="gazerig images", language="en", steps=(Block(stimuli=(Stimulus(blank=True),), counterbalance=True),)
+    name="gazerig images",
+    language="en",
+    calibration=Calibration(drift_check_every=1),  # counted in tasks, each of which lasts minutes
+    steps=(Block(stimuli=(Stimulus(blank=True),), counterbalance=True),),
 )
 
 
@@ -103,6 +111,13 @@ def images(
         raise InputError(
             "A study sets its own tasks. Leave out --query and --wanted, or --study and --tasks."
         )
+    if group is not None and not study:
+        raise InputError("--group settles a study's order and mode. Add --study, or leave it out.")
+    if study and out is not None and participant is None and group is None and not resume:
+        raise InputError(
+            "Everybody would be p01, and so get the same order and mode. "
+            "Name the person with --participant, or leave out --out."
+        )
     if favourites is not None and Path(favourites).is_file():
         raise InputError(f"{favourites} is a file. Name a folder for --favourites.")
     participant, folder = name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume)
@@ -144,13 +159,11 @@ def images(
             "x0": x0,
             "glances_to_selected": glances_to_selected,
             "stand_in": isinstance(hookup, Simulation),
+            "wanted": [] if design else list(errands[0].sought),
         }
-        digest = hashlib.sha256(f"{seed}{settings}{pictures.ids.str.join(' ').item()}".encode()).hexdigest()[
-            :16
-        ]
+        digest = digest_of(seed, settings, pictures.ids.str.join(" ").item())
         settings |= {
             "collection": collection and str(Path(collection).absolute()),
-            "wanted": list(wanted),
             **experiment.model_dump(mode="json", include={"display", "style", "calibration"}),
         }
         sitting.connect(digest, {"images": settings, "tracker_address": tracker})

@@ -1,6 +1,5 @@
 """Runs the search program and records it."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -24,7 +23,13 @@ from gazerig.workflows.indexing import open_index
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.queries import query_model
 from gazerig.workflows.search_ranker import GazeRanker
-from gazerig.workflows.searching import check_query, check_somebody_searches, name_and_folder, next_trial
+from gazerig.workflows.searching import (
+    check_query,
+    check_somebody_searches,
+    digest_of,
+    name_and_folder,
+    next_trial,
+)
 from gazerig.workflows.simulation import Simulation
 from gazerig.workflows.sitting import open_sitting
 from gazerig.workflows.trackers import find_hookup
@@ -123,14 +128,16 @@ def search(
             notices.notice(experiment.wording.paused, "pause"),
             notices.notice(experiment.wording.finished),
         )
+        header = trained.header.model_dump(mode="json")
         settings = {
             "corpus": corpus and str(Path(corpus).absolute()),
             "query": query,
             "interest": interest,
-            "model": {"file": model and str(Path(model).absolute())} | trained.header.model_dump(mode="json"),
+            "model": {"file": model and str(Path(model).absolute())} | header,
             **experiment.model_dump(mode="json", include={"language", "display", "style", "calibration"}),
         }
-        sitting.connect(_digest(index.documents), {"search": settings, "tracker_address": tracker})
+        digest = digest_of([document.id for document in index.documents], interest, header)
+        sitting.connect(digest, {"search": settings, "tracker_address": tracker})
         numbers = _next_numbers(sitting.folder) if sitting.earlier else (1, 0)
         label_of = _labeller(index.documents, interest)
 
@@ -152,10 +159,6 @@ def _warm_up(ranker: Ranker) -> None:
     samples = Samples.from_gaze(np.arange(len(x_px)) * 4000, x_px, y_px)
     gaze = PageGaze(0, samples, detect_events(samples, screen, ranker.detector_name).fixations)
     ranker.rank("", [Reading("warm-up", row, (page,), (gaze,), is_relevant=True)], 1)
-
-
-def _digest(documents: Sequence[Document]) -> str:
-    return hashlib.sha256(repr([document.id for document in documents]).encode()).hexdigest()[:16]
 
 
 def _next_numbers(folder: Path) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """What the two search programs settle before a sitting."""
 
+import hashlib
 import re
 from itertools import count
 from pathlib import Path
@@ -41,6 +42,11 @@ def name_and_folder(
 def check_query(query: str | None) -> None:
     if len(query or "") > TextBox.most_letters:
         raise InputError(f"The query is longer than the limit of {TextBox.most_letters} letters. Shorten it.")
+
+
+def digest_of(*settled: object) -> str:
+    """Of all that must stay the same when a recording goes on."""
+    return hashlib.sha256(ascii(settled).encode()).hexdigest()[:16]
 
 
 def next_trial(stored: Source) -> int:

@@ -57,7 +57,7 @@ class ImageProgram:
 
     def search(self, errand: Errand, query: str | None = None) -> None:
         """One task, with a new model and empty bars. Without a `query`, the text box waits for one."""
-        self._stage.attend("trial")
+        self._stage.attend("trial", self._stage.frame)
         self._desk = Desk(errand, Bars(self._screens.layout))
         self._spent: int | None = None
         self._ranker.reset()
@@ -110,20 +110,23 @@ class ImageProgram:
         elif chosen == Control.FORGET:
             self._note("forget")
             self._ranker.reset()
-            self._begin(desk.query)
+            self._look_up(desk.query)
         elif chosen and chosen.isdigit():
             self._spent = place = int(chosen)
             desk.enlarged = Enlarged("popup", desk.rows[place], layout.popup_over(layout.cells[place]))
             desk.box, desk.news = None, ""
 
     def _begin(self, query: str | None) -> None:
-        """What was opened under another query can be found again."""
+        if query is not None:
+            self._note("query", text=query)
+        self._look_up(query)
+
+    def _look_up(self, query: str | None) -> None:
+        """What was opened before can be found again."""
         desk = self._desk
         desk.query, desk.news, self._spent = query, "", None
         desk.opened.clear()
         self._ranker.search(query or "")
-        if query is not None:
-            self._note("query", text=query)
         self._list(0)
         desk.box = None if query is not None and desk.rows else TextBox(query or "", is_selected=True)
 
