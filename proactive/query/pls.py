@@ -80,7 +80,7 @@ class KernelPLS(RegressorMixin, BaseEstimator):
         deviation = np.sqrt((np.where(known, values - self.mean_, 0) ** 2).sum(axis=0) / counts)
         self.scale_ = np.where(deviation > 1e-12, deviation, 1.0)
 
-        order = np.random.default_rng(self.seed).permutation(len(targets))
+        order = np.random.default_rng(abs(self.seed)).permutation(len(targets))
         rows, centred = self._scores(values[order]), targets[order] - targets.mean()
         if self.width is None and self.kernel == "gaussian":
             self.width_ = np.array(self._best_width(rows, centred, _folds(groups, order)))

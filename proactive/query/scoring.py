@@ -24,7 +24,7 @@ def average_precision(scores: ArrayLike, relevant: ArrayLike, seed: int = 0) -> 
     A score of NaN ranks last.
     """
     values, hits = _paired(scores, relevant)
-    shuffle = np.random.default_rng(seed).permutation(len(values))
+    shuffle = np.random.default_rng(abs(seed)).permutation(len(values))
     ranks = np.flatnonzero(hits[np.lexsort((shuffle, -values))]) + 1
     return float(np.mean(np.arange(1, len(ranks) + 1) / ranks)) if len(ranks) else np.nan
 

@@ -18,6 +18,12 @@ from gazerig.proactive.query.scoring import average_precision, random_average_pr
 both_forms = pytest.mark.parametrize("sparse", [True, False], ids=["sparse", "dense"])
 
 
+def test_a_seed_may_be_negative_as_in_every_command():
+    assert average_precision([2, 1], [1, 0], seed=-1) == 1
+    rows = np.arange(6.0)[:, None]
+    assert KernelPLS(1, kernel="linear", seed=-1).fit(rows, rows[:, 0]).predict([[9]]) == pytest.approx([9])
+
+
 def test_average_precision_agrees_with_a_worked_case_and_a_peer():
     assert average_precision([9, 8, 7, 6], [0, 1, 0, 1]) == pytest.approx((1 / 2 + 2 / 4) / 2)
     scores, draws = np.random.default_rng(0).random((2, 100))
