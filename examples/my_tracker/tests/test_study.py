@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import gazerig
+import pytest
+
+STUDY = Path(__file__).parent.parent / "study.toml"
+
+
+@pytest.mark.gazerig(seed=1)
+def test_each_sentence_is_read_and_rated(virtual_rig):
+    data = virtual_rig.present(STUDY)
+
+    assert data.complete
+    assert data.table("trials")["doc_id"].to_list() == ["seals", "wax"]
+    assert len(data.table("responses")) == 2
+    words = gazerig.measures(data).words
+    assert (words["total_ms"] > 0).mean() > 0.5
