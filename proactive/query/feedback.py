@@ -17,8 +17,8 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from gazerig.core.errors import GazerigError, InputError
+from gazerig.proactive.linear import Floats
 
-Floats = NDArray[np.float64]
 View: TypeAlias = sparse.csr_array | sparse.csr_matrix | NDArray[np.floating]
 
 _NEGLIGIBLE = 1e-9

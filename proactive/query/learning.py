@@ -22,8 +22,7 @@ from scipy import sparse
 from scipy.special import expit, log_expit
 
 from gazerig.core.errors import InputError
-
-Floats = NDArray[np.float64]
+from gazerig.proactive.linear import Floats
 
 _GRID_RATIO = 4.0
 _KAPPA_POWERS = range(-4, 6)

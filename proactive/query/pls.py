@@ -19,8 +19,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays
+from gazerig.proactive.linear import Floats
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 _STORED = ("mean_", "scale_", "width_", "centres_", "coef_", "intercept_")

@@ -1,5 +1,6 @@
 """What passes between a display and the person in front of it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, get_args
 
@@ -109,6 +110,10 @@ class Scene:
             if is_clicked or (event.kind == "key" and event.value == choice.key):
                 return choice.value
         return None
+
+    def is_ended_by(self, event: "InputEvent", other_keys: Collection[str] = ()) -> bool:
+        is_key = event.kind == "key" and event.value in (self.continue_key, *other_keys)
+        return is_key or bool(self.choice_made_by(event))
 
 
 class InputEvent(NamedTuple):

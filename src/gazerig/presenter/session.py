@@ -208,9 +208,7 @@ class _Changing:
     dressed: Callable[[Frame], Frame]
 
     def respond(self, event: InputEvent) -> bool:
-        scene = self.plain.scene
-        is_key = event.kind == "key" and event.value in (scene.continue_key, *self.other_keys)
-        return is_key or bool(scene.choice_made_by(event))
+        return self.plain.scene.is_ended_by(event, self.other_keys)
 
     def frame(self) -> Frame:
         return self.dressed(self.plain)

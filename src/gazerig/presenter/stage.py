@@ -243,9 +243,8 @@ class Stage:
             return event.kind in (*_INTERRUPTIONS, "skip")
         if interaction:
             return interaction.respond(event)
-        is_key = event.kind == "key" and (event.value == scene.continue_key or event.value in other_keys)
         is_click = event.kind == "click" and scene.kind == "calibration_result"
-        return is_key or is_click or bool(scene.choice_made_by(event))
+        return is_click or scene.is_ended_by(event, other_keys)
 
     def _set_aside(self, events: list[InputEvent]) -> None:
         """What the participant did before a screen appeared cannot answer it. The operator still counts.

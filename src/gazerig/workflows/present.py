@@ -127,7 +127,7 @@ def present(
         model_menu = run_settings.model_menu(chosen, [each.name for each in found], original)
         hookup.prepare(chosen, documents)
         handlers = on_gaze if isinstance(on_gaze, Sequence) else [on_gaze]
-        is_virtual = headless and not real_time and not hookup.has_own_time
+        is_virtual = sitting.runs_on_virtual_time(headless=headless, real_time=real_time)
         cast = stack.enter_context(
             presenting.open_cast(
                 chosen.live, found, handlers, sitting.participant, headless=headless, is_virtual=is_virtual

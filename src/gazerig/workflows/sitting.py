@@ -62,12 +62,15 @@ class Sitting:
         self._segment = len(self.earlier.segments) if self.earlier else 0
         self._start_us = resuming.next_start_us(self.earlier) if self.earlier else self.hookup.start_us
 
+    def runs_on_virtual_time(self, *, headless: bool, real_time: bool) -> bool:
+        return headless and not real_time and not self.hookup.has_own_time
+
     def open_room(
         self, experiment: Experiment, screen: Geometry | None, *, headless: bool, real_time: bool
     ) -> Room:
         """Start the clock and open the window. Of `experiment`, all counts but the steps."""
         self._experiment = experiment
-        self._is_virtual = headless and not real_time and not self.hookup.has_own_time
+        self._is_virtual = self.runs_on_virtual_time(headless=headless, real_time=real_time)
         if not self._is_virtual:
             self.hookup.warm_up()
         clock = VirtualClock(self._start_us) if self._is_virtual else SystemClock(self._start_us)
