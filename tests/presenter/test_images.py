@@ -353,6 +353,7 @@ def test_the_metrics_take_the_person_as_the_unit(run, album, tmp_path, cli):
         ([], TASKS.replace("3.png", "99.png"), "not a tagged image"),
         ([], TASKS.replace('"D"', '"K"'), "'K' is taken"),
         ([], TASKS.replace("minutes = 0.1", "minuets = 1"), "tasks #2 minuets"),
+        ([], TASKS + 'questions = [{name = "popups", prompt = "Good?", scale = 5}]', "'popups' is taken"),
         ([], "tasks = [", "not valid TOML"),
     ],
 )
@@ -421,6 +422,7 @@ def test_the_recorded_iterations_give_the_last_grid_again(simulated):
 def test_other_commands_work_on_it(simulated, tmp_path):
     trials = simulated.table("trials")
     assert gazerig.info(simulated)["trials"] == len(trials)
+    assert gazerig.searches(simulated).is_empty()
     assert set(gazerig.fixations(simulated)["trial"]) == set(trials["trial"])
     gazerig.report(simulated, tmp_path / "report.html")
     assert "<svg" in (tmp_path / "report.html").read_text(encoding="utf-8")

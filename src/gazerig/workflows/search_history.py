@@ -1,6 +1,7 @@
 """What a recording of `gazerig search` holds of its searches."""
 
 import json
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -24,11 +25,15 @@ def searches(data: Data) -> pl.DataFrame:
         `participant`; `search`, which is the `block` of its trials; the `typed` query; the inferred query's
         heaviest `terms` and their `weights`; and the `ranking`, as the IDs of the best unopened documents.
     """
-    events = (
-        open_data(data).table("events").filter(pl.col("kind").is_in(["query", "inferred_query", "ranking"]))
+    # The image search has events of these kinds too.
+    recorded = [source for source in open_data(data).sources if "search" in source.manifest.settings]
+    kinds = pl.col("kind").is_in(["query", "inferred_query", "ranking"])
+    events = chain.from_iterable(
+        source.table("events").filter(kinds).select("participant", "value", "kind", "detail").iter_rows()
+        for source in recorded
     )
     rows: dict[tuple[str, str], dict[str, Any]] = {}
-    for participant, name, kind, text in events.select("participant", "value", "kind", "detail").iter_rows():
+    for participant, name, kind, text in events:
         detail = json.loads(text)
         row = rows.setdefault((participant, name), {"participant": participant, "search": name})
         if kind == "query":

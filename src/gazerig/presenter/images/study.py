@@ -17,6 +17,7 @@ from gazerig.presenter.screens import Screens
 from gazerig.presenter.stage import Stage
 
 _STRICT = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+_MEASURES = ("participant", "mode", "popups", "favourites_added")  # stand beside the ratings in the results
 _TWO_BY_TWO = ([0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0])
 _TUTORIAL = """Type a word and press Enter to search for pictures.
 
@@ -63,7 +64,7 @@ class ImageStudy(BaseModel):
     def _check(self) -> "ImageStudy":
         for names in (
             [PRACTICE, *(task.name for task in self.tasks)],
-            [each.name for each in self.questions],
+            [*_MEASURES, *(each.name for each in self.questions)],
         ):
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"the name {repeated[0]!r} is taken")
