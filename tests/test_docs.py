@@ -27,6 +27,8 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     """`console` blocks need no person and no device; commands that do are in `sh` blocks."""
     monkeypatch.chdir(tmp_path)
     namespace = {}
+    for name, text in re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', page.read_text("utf-8"), re.M | re.S):
+        Path(name).write_text(text, encoding="utf-8")
     for language, code in blocks(page, "python|console|toml"):
         if language == "python":
             exec(compile(code, str(page), "exec"), namespace)

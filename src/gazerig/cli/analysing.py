@@ -104,9 +104,11 @@ def measures(
         result = gazerig.measures(
             joined, out, detector=detector, correct_drift=correct_drift, progress=progress
         )
-    print(
-        f"Wrote the measures of {counted(len(result.words), 'word')} and {counted(len(result.areas), 'area')} to {out}."
+    regions = f", {counted(len(result.regions), 'region')}" if len(result.regions) else ""
+    words_and_areas = (
+        f"{counted(len(result.words), 'word')}{regions} and {counted(len(result.areas), 'area')}"
     )
+    print(f"Wrote the measures of {words_and_areas} to {out}.")
 
 
 @app.command("import")

@@ -96,6 +96,31 @@ class Scanpaths:
             self._measures(self._area_layers(), runs(self._areas, _PAGE)[1], boxes_of(self._areas))
         )
 
+    def region_measures(self, regions: pl.DataFrame) -> pl.DataFrame:
+        """`regions` are runs of words, from `first_word` to `last_word`. They may overlap, and span lines."""
+        if regions.is_empty():
+            return regions.select(*_TRIAL, "region")
+        words, measured = self._words.select(*_TRIAL, "word_index", "word"), []
+        for named in regions.partition_by("region"):
+            # The text before and after are units too, since they end a visit and the go-past time.
+            side = (pl.col("word_index") >= pl.col("first_word")).cast(pl.Int8) + (
+                pl.col("word_index") > pl.col("last_word")
+            )
+            placed = words.join(
+                named, on=_TRIAL, how="left", nulls_equal=True, maintain_order="left"
+            ).with_columns(side=side)
+            keys, spans = runs(placed, [*_TRIAL, "side"])
+            unit_of_word = np.append(np.repeat(np.arange(len(spans)), spans[:, 1] - spans[:, 0]), NONE)
+            units = np.where(self._word == NONE, NONE, unit_of_word[self._word])
+            texts = placed.group_by(*_TRIAL, "side", maintain_order=True).agg(
+                pl.col("region").first(), text=pl.col("word").str.join(" ")
+            )
+            values = self._measures([units], runs(keys, _TRIAL)[1], self._boxes_px[spans[:, 0]])
+            measured.append(texts.hstack(values).filter(side=1).drop("side"))
+        return regions.select(*_TRIAL, "region").join(
+            pl.concat(measured), on=[*_TRIAL, "region"], nulls_equal=True, maintain_order="left"
+        )
+
     def area_indexes(self) -> pl.Series:
         """For each fixation as given, the first area that holds it."""
         rows = np.full(len(self._order), NONE)

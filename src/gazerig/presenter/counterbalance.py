@@ -1,6 +1,7 @@
 """Latin squares. `group` is the participant's number, and any whole number will do."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from gazerig.core.errors import InputError
@@ -29,10 +30,13 @@ def one_condition_per_item(stimuli: Sequence[Stimulus], group: int, orders: int 
     if not versions:
         return list(stimuli)
     conditions = list(dict.fromkeys(condition for listed in versions.values() for condition in listed))
+    ((usual, _),) = Counter(map(frozenset, versions.values())).most_common(1)
     for item, listed in versions.items():
-        if len(listed) != len(conditions) or set(listed) != set(conditions):
+        if len(listed) != len(usual) or set(listed) != usual:
             raise InputError(
-                f"Item {item!r} needs exactly one stimulus in each of the conditions {conditions}."
+                f"Item {item!r} needs exactly one stimulus in each of the conditions "
+                f"{[condition for condition in conditions if condition in usual]}, and has {listed}. "
+                "For a filler, give an id and no item."
             )
     shift = group + group // math.lcm(len(conditions), orders) % math.gcd(len(conditions), orders)
     shown = {item: conditions[(number + shift) % len(conditions)] for number, item in enumerate(versions)}

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from gazerig.core.screen import MAX_SIDE_PX
 from gazerig.storage.text_files import read_text
@@ -12,6 +20,7 @@ from gazerig.storage.text_files import read_text
 MAX_TRIALS = 100_000
 MAX_MODELS = 8
 MAX_TOPICS = 26
+MAX_TIMEOUT_MS = 600_000
 MODEL_QUESTION, TOPIC_QUESTION = "model", "topic"
 _DAY_MS = 86_400_000
 
@@ -100,7 +109,7 @@ class Live(_Settings):
     models: tuple[str, ...] = Field(default=(), max_length=MAX_MODELS)
     menu: bool = False
     show: Literal["meter", "note", "both", "hidden"] = "meter"
-    timeout_ms: float = Field(default=200.0, ge=1, le=600_000)
+    timeout_ms: float = Field(default=200.0, ge=1, le=MAX_TIMEOUT_MS)
     folder: FilePath | None = None
 
     @model_validator(mode="before")
@@ -175,6 +184,13 @@ class Stimulus(_Settings):
     condition: str | None = None
     trigger: Byte | None = None
     questions: tuple[Question, ...] = ()
+    regions: tuple[tuple[str, str], ...] = ()
+    """Given as a mapping, from each region's name to its words."""
+
+    @field_validator("regions", mode="before")
+    @classmethod
+    def _as_pairs(cls, regions: Any) -> Any:
+        return tuple(regions.items()) if isinstance(regions, dict) else regions
 
     @model_validator(mode="after")
     def _check(self) -> "Stimulus":
@@ -186,12 +202,17 @@ class Stimulus(_Settings):
         if not {len(self.title_labels), len(self.title_ids)} <= {0, len(self.titles or ())}:
             raise ValueError("give one of title_labels, and of title_ids, for each title")
         if self.item is not None and self.condition is None:
-            raise ValueError("an item needs its condition")
+            raise ValueError("an item needs its condition. For a filler, give an id and no item")
+        if self.regions and (self.titles or self.image or self.blank):
+            raise ValueError("regions are for text")
         return self
 
 
 class Block(_Settings):
-    """Trials with one task: the listed `stimuli`, and a number of `documents` drawn from the corpus."""
+    """Trials with one task: the listed `stimuli`, and a number of `documents` drawn from the corpus.
+
+    `stimuli` may also be the path of a table of them.
+    """
 
     type: Literal["block"] = "block"
     name: str = ""
@@ -218,6 +239,15 @@ class Block(_Settings):
     page_back: bool = False
     questions: tuple[Question, ...] = ()
     break_every: int | None = Field(default=None, ge=1)
+
+    @field_validator("stimuli", mode="before")
+    @classmethod
+    def _from_a_table(cls, stimuli: Any, info: ValidationInfo) -> Any:
+        if not isinstance(stimuli, str | Path):
+            return stimuli
+        from gazerig.presenter.stimulus_table import read_stimuli
+
+        return read_stimuli(_beside_the_file(Path(stimuli), info))
 
     @property
     def draws_during_run(self) -> bool:

@@ -293,7 +293,7 @@ class _Planner:
             replace(frame, scene=replace(frame.scene, task=block.task, interest=block.interest))
             for frame in material.frames[: block.max_pages]
         ]
-        columns = {
+        columns: dict[str, Any] = {
             "block": block.name or None,
             "task": block.task,
             "kind": frames[0].scene.kind,
@@ -305,6 +305,8 @@ class _Planner:
             "label": stimulus.label or self._label_by_topic(block.interest, material),
             "practice": block.practice,
         }
+        if material.regions:
+            columns["regions"] = material.regions
         asks = [self._ask(question) for question in (*stimulus.questions, *block.questions)]
         return Trial(
             trial_id,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import zip_longest
 
@@ -11,6 +11,7 @@ from gazerig.core.errors import InputError
 from gazerig.presenter.experiment import Experiment, Question, Stimulus
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.layout import Typesetter, Unshowable
+from gazerig.presenter.regions import Region, find_region
 from gazerig.presenter.screens import Screens
 from gazerig.storage.text_files import read_text
 
@@ -26,6 +27,7 @@ class Material:
     title: str = ""
     topic: str = ""
     area_columns: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    regions: Sequence[Region] = ()
 
 
 @contextmanager
@@ -65,6 +67,13 @@ class Stimuli:
         )
 
     def _of_stimulus(self, stimulus: Stimulus) -> Material:
+        material = self._laid_out(stimulus)
+        if not stimulus.regions:
+            return material
+        words = [word.text for frame in material.frames for word in frame.scene.page.words]
+        return replace(material, regions=[find_region(*region, words) for region in stimulus.regions])
+
+    def _laid_out(self, stimulus: Stimulus) -> Material:
         path = stimulus.file or stimulus.image
         doc_id = stimulus.id or stimulus.document or (path.stem if path else None)
         doc_id = doc_id or (stimulus.item and f"{stimulus.item}-{stimulus.condition}")

@@ -143,6 +143,7 @@ class Timeline:
             "screens": table_from_rows("screens", self._screens),
             "words": _word_table(trials),
             "areas": _area_table(trials),
+            "regions": _region_table(trials),
             "responses": table_from_rows("responses", [*self._entries["response"], *last_answers.values()]),
             "validations": table_from_rows("validations", validations),
             "events": table_from_rows("events", self._entries["event"]).sort("t_us", maintain_order=True),
@@ -228,6 +229,17 @@ def _word_table(trials: Sequence[Entry]) -> pl.DataFrame:
                 word_index += 1
             first_area += len(layout["areas"])
     return pl.DataFrame(list(zip(*rows, strict=True)) or None, SCHEMAS["words"], orient="col", strict=False)
+
+
+def _region_table(trials: Sequence[Entry]) -> pl.DataFrame:
+    """Those that appeared whole."""
+    rows = (
+        trial | {"region": name, "first_word": first, "last_word": last}
+        for trial in trials
+        for name, first, last in trial.get("regions", ())
+        if last < sum(len(layout["words"]) for layout in trial["layout"])
+    )
+    return table_from_rows("regions", rows)
 
 
 def _area_table(trials: Sequence[Entry]) -> pl.DataFrame:

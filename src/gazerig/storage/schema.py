@@ -58,6 +58,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         "label": pl.String,
         "doc_id": pl.String,
     },
+    "regions": {**_TRIAL, "region": pl.String, "first_word": pl.Int32, "last_word": pl.Int32},
     "responses": {
         **_TRIAL,
         "question": pl.String,

@@ -18,6 +18,7 @@ from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, conform
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.progress import notes
 
+_DESIGN = ("item", "condition")
 File = str | Path | None
 _ONLY_IN_TABLES = set(COLUMN_NAMES) - {*TRIAL_KEY, "x_px", "y_px", "pupil"}
 
@@ -38,7 +39,7 @@ def join(
 ) -> DataSet:
     """Samples or fixations, with word boxes, areas and labels, as one data set in memory.
 
-    Each table joins on whichever of `participant`, `trial` and `doc_id` it has; docs/input-files.md lists
+    Each table joins on whichever of `participant`, `trial` and `doc_id` it has, or on `item` and `condition`; docs/measures.md lists
     their columns.
 
     Parameters
@@ -181,8 +182,17 @@ def _for_each_trial(rows: pl.DataFrame, trials: pl.DataFrame, path: Path) -> pl.
         and rows["participant"].n_unique() == 1
     ):
         keys.remove("participant")
+    # A file's design must not pass for the trials' own.
+    known = {name: f"given_{name}" for name in _DESIGN if trials[name].is_not_null().any()}
+    rows = rows.rename(
+        {name: given for name, given in known.items() if given not in rows.columns}, strict=False
+    )
+    design = {given: name for name, given in known.items() if given in rows.columns}
+    if "given_item" in design and not {"trial", "doc_id"} & set(keys):
+        keys += design.values()
+        rows = rows.with_columns(pl.col(list(design)).cast(pl.String)).rename(design)
     values = rows.drop([name for name in KEYS if name not in keys], strict=False)
-    owners = trials.select(*KEYS)
+    owners = trials.select(*KEYS, *(name for name in _DESIGN if name in keys))
     joined = (
         owners.join(values, on=keys, maintain_order="left_right")
         if keys
@@ -195,7 +205,7 @@ def _for_each_trial(rows: pl.DataFrame, trials: pl.DataFrame, path: Path) -> pl.
         )
     if missing := len(trials) - len(runs(joined, TRIAL_KEY)[1]):
         notes.warning(f"{missing} of the {len(trials)} trials have no rows in {path}.")
-    return joined.drop("doc_id")
+    return joined.drop(owners.drop(TRIAL_KEY).columns)
 
 
 def _numbered(name: str, rows: pl.DataFrame, path: Path) -> pl.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from gazerig.core.samples import Samples
+from gazerig.core.scene import STIMULUS_KINDS
 from gazerig.core.screen import Geometry
 from gazerig.gaze.quality import Tally, precision_px
 from gazerig.storage.dataset import DataSet, Place
@@ -23,6 +24,10 @@ from gazerig.workflows.fixations import (
 )
 from gazerig.workflows.progress import Progress, notes, quietly
 
+_FOR_REGIONS = (
+    *("doc_id", "block", "item", "condition", "practice", "correct"),
+    *("complete", "interruptions", "lost_fraction", "blinks", "on_words_fraction", "line_confidence"),
+)
 _SAMPLE_QUALITY = {"samples": pl.Int64} | dict.fromkeys(
     ("duration_s", "rate_hz", "lost_fraction", "precision_rms_deg"), pl.Float64
 )
@@ -39,6 +44,11 @@ class Measures:
     areas: pl.DataFrame
     trials: pl.DataFrame
     participants: pl.DataFrame
+    regions: pl.DataFrame
+    responses: pl.DataFrame
+
+    def __repr__(self) -> str:
+        return f"Measures({', '.join(f'{name}: {len(table):,} rows' for name, table in vars(self).items())})"
 
 
 def measures(
@@ -80,12 +90,46 @@ def measures(
     if words.is_empty() and areas.is_empty():
         notes.warning("The data has no words or areas to measure. `gazerig import --words` joins them in.")
     trials = _trial_quality(opened, fixations, blinks, quality.table())
-    result = Measures(fixations, saccades, blinks, words, areas, trials, _participant_quality(opened, trials))
+    regions = scanpaths.region_measures(opened.table("regions")).join(
+        trials.select(*TRIAL_KEY, *_FOR_REGIONS), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"
+    )
+    responses = with_trial_columns(opened.table("responses").drop("segment", "t_us"), opened)
+    participants = _with_details(_participant_quality(opened, trials), responses)
+    result = Measures(fixations, saccades, blinks, words, areas, trials, participants, regions, responses)
+    _note_changed_texts(words)
     if out is not None:
         create_folder(Path(out))
         for name, table in vars(result).items():
             write_csv(Path(out) / f"{name}.csv", for_reading(table))
     return result
+
+
+def _note_changed_texts(words: pl.DataFrame) -> None:
+    versions = words.drop_nulls("doc_id").group_by("doc_id", "word_index").agg(pl.col("word").n_unique())
+    if len(changed := versions.filter(pl.col("word") > 1)["doc_id"].sort()):
+        notes.warning(
+            f"The text with the ID {changed[0]!r} was not the same for everyone. Was the experiment edited?"
+        )
+
+
+def _with_details(participants: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFrame:
+    """Add the answers to questions outside any trial, such as `answer_age`."""
+    details = responses.filter(pl.col("trial").is_null()).with_columns(
+        pl.format("answer_{}", "question").alias("question")
+    )
+    if details.is_empty():
+        return participants
+    wide = details.pivot("question", index="participant", values="answer", aggregate_function="last")
+    return participants.join(wide, on="participant", how="left", nulls_equal=True, maintain_order="left")
+
+
+def _outcomes(data: DataSet) -> pl.DataFrame:
+    """Whether each trial's answers were all right, and how often its stimulus was taken away and brought back."""
+    is_stimulus = pl.col("kind").is_in(STIMULUS_KINDS)
+    showings = (is_stimulus & ~is_stimulus.shift(fill_value=False)).sum().cast(pl.Int64)
+    hidden = data.table("screens").group_by(TRIAL_KEY).agg(interruptions=(showings - 1).clip(0))
+    scored = data.table("responses").drop_nulls("correct").group_by(TRIAL_KEY).agg(pl.col("correct").all())
+    return hidden.join(scored, on=TRIAL_KEY, how="full", coalesce=True, nulls_equal=True)
 
 
 def _with_documents(areas: pl.DataFrame, data: DataSet) -> pl.DataFrame:
@@ -149,7 +193,13 @@ def _trial_quality(
     )
     with_words = data.table("words").select(*TRIAL_KEY, has_words=True).unique()
     table = data.table("trials").select(pl.exclude("start_us", "end_us", "segment"))
-    for part in (samples, by_fixations, blinks.group_by(TRIAL_KEY).agg(blinks=pl.len()), with_words):
+    for part in (
+        samples,
+        by_fixations,
+        blinks.group_by(TRIAL_KEY).agg(blinks=pl.len()),
+        with_words,
+        _outcomes(data),
+    ):
         table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
     return table.with_columns(
         pl.col("fixations").fill_null(0),
