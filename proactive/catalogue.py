@@ -116,9 +116,13 @@ def _users_own(task: str, model: Any) -> Any:
             raise InputError(
                 f"Cannot load the model {model}: {error}. Is its folder on PYTHONPATH?"
             ) from error
-    estimator = (
-        model() if isinstance(model, type) or (callable(model) and not hasattr(model, "fit")) else model
-    )
+    is_factory = isinstance(model, type) or (callable(model) and not hasattr(model, "fit"))
+    try:
+        estimator = model() if is_factory else model
+    except TypeError as error:
+        raise InputError(
+            f"Cannot make a model from {model!r}: {error}. Name an instance, or what takes no arguments."
+        ) from error
     if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
         raise InputError(f"{model!r} is not an estimator: it needs fit and predict, as in scikit-learn.")
     return estimator

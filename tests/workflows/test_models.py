@@ -147,6 +147,21 @@ def test_a_readers_titles_score_the_same_beside_their_paragraphs(titles, table, 
     )
 
 
+def test_gaze_that_misses_every_box_is_not_scored(titles, tmp_path):
+    (tmp_path / "f.csv").write_text("x,y,duration_ms\n9000,9000,200\n")
+    with pytest.raises(InputError, match="No fixation lies on any word"):
+        gazerig.train("relevance", gazerig.join(titles, fixations=tmp_path / "f.csv"), model="logistic")
+
+
+@pytest.mark.parametrize(
+    ("models", "message"),
+    [([], "at least one model"), ("none", "model 'none'"), (["sklearn.pipeline:Pipeline"], "no arguments")],
+)
+def test_evaluate_says_what_is_wrong_with_its_models(titles, models, message):
+    with pytest.raises(InputError, match=message):
+        gazerig.evaluate("relevance", titles, models=models)
+
+
 def test_evaluate_refuses_ratings_that_no_model_would_use(titles, tmp_path):
     (tmp_path / "r.csv").write_text("participant,doc_id,rating\nother,a,1\n")
     with pytest.raises(InputError, match="--ratings is for"):

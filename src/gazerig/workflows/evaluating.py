@@ -57,6 +57,9 @@ def evaluate(
     """
     if not (2 <= folds <= 1000 and 1 <= repeats <= 100):
         raise InputError("--folds must be from 2 to 1000, and --repeats from 1 to 100.")
+    models, features = ([given] if isinstance(given, str) else given for given in (models, features))
+    if not (models and features):
+        raise InputError("Name at least one model and one set of features, or leave them out.")
     if by not in (None, *_GROUPINGS):
         raise InputError(f"Cannot split by {by!r}. Choose from {', '.join(_GROUPINGS)}.")
     check_options(

@@ -24,6 +24,7 @@ from gazerig.workflows.relevance_table import relevance_table
 
 MAX_LABELS = 20
 _TASKS_AS_LABELS = "The tasks reading and skimming count as labels."
+_AMOUNT_OF_GAZE = {"visits": "visits", "areas": "area_time"}
 _IDENTIFIERS = ("participant", "trial", "name", "doc_id")
 
 
@@ -58,9 +59,12 @@ class Examples:
                 kind,
             )
         table = relevance_table(opened, detector=detector, progress=progress, **settings)
-        families = [
-            name for name, column in (("visits", "visits"), ("areas", "area_time")) if column in table.columns
-        ]
+        families = [name for name, column in _AMOUNT_OF_GAZE.items() if column in table.columns]
+        if not any(table[_AMOUNT_OF_GAZE[name]].sum() for name in families):
+            raise InputError(
+                "No fixation lies on any word or area, so there is no gaze to judge by. "
+                "Check that the gaze and the boxes are in the same pixels."
+            )
         return cls(
             table, {"detector": detector, "features": "+".join(families), "level": table["level"][0]}, kind
         )
