@@ -39,8 +39,8 @@ def join(
 ) -> DataSet:
     """Samples or fixations, with word boxes, areas and labels, as one data set in memory.
 
-    Each table joins on whichever of `participant`, `trial` and `doc_id` it has, or on `item` and `condition`; docs/measures.md lists
-    their columns.
+    Each table joins on whichever of `participant`, `trial` and `doc_id` it has, or on `item` and `condition`;
+    docs/measures.md lists their columns.
 
     Parameters
     ----------
