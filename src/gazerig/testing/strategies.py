@@ -4,6 +4,7 @@ import math
 import string
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -49,14 +50,23 @@ _COMMON_WORDS = (
 )
 _LONGEST_WORD, _LETTERS_ON_A_LINE, _LINES = 15, 80, 16
 
+# Drawn as one, since Hypothesis does not shrink away a list's item that takes more than four draws.
+_STATES = tuple(
+    product(
+        (0, 0, 0, 0, 20, 100, 1000),
+        (4.0, 2.0, 8.0, math.nan),
+        ((), ("left", "right"), ("left",), ("right",), (), (), ()),
+    )
+)
+
 
 class _Run(NamedTuple):
     size: int
     x_px: int
     y_px: int
-    lost_eyes: tuple[str, ...]
-    pupil_mm: float
     gap_ms: int
+    pupil_mm: float
+    lost_eyes: tuple[str, ...]
 
 
 @st.composite
@@ -70,13 +80,11 @@ def samples(
     if not 0 <= min_size <= max_size:
         raise InputError(f"min_size is {min_size}, but must be from 0 to max_size, which is {max_size}.")
     run = st.builds(
-        _Run,
+        lambda size, x_px, y_px, state: _Run(size, x_px, y_px, *state),
         st.integers(1, 100),
         _around_middle(screen.width_px),
         _around_middle(screen.height_px),
-        st.sampled_from([(), (), (), ("left", "right"), ("left",), ("right",)]),
-        st.sampled_from([4.0, 2.0, 3.0, 5.5, 8.0, math.nan]),
-        st.just(0) | st.integers(0, 1000),
+        st.sampled_from(_STATES),
     )
     runs = draw(st.lists(run, min_size=min(min_size, 1), max_size=20))
     sizes = [run.size for run in runs]
@@ -140,10 +148,10 @@ def devices(draw: st.DrawFn) -> Device:
     return replace(
         preset,
         rate_hz=draw(st.sampled_from((preset.rate_hz, *_RATES_HZ))),
-        offset_deg=preset.offset_deg + draw(st.integers(0, 10)) / 10,
-        rms_s2s_deg=preset.rms_s2s_deg + draw(st.integers(0, 5)) / 10,
-        loss_fraction=preset.loss_fraction + draw(st.integers(0, 20)) / 100,
-        latency_ms=preset.latency_ms + draw(st.integers(0, 50)),
+        offset_deg=max(preset.offset_deg, draw(st.integers(0, 20)) / 10),
+        rms_s2s_deg=max(preset.rms_s2s_deg, draw(st.integers(0, 6)) / 10),
+        loss_fraction=max(preset.loss_fraction, draw(st.integers(0, 25)) / 100),
+        latency_ms=max(preset.latency_ms, draw(st.integers(0, 50))),
     )
 
 
@@ -172,10 +180,10 @@ def fault_schedules(
 def _faults(draw: st.DrawFn, kinds: Sequence[str], first: int, last: int) -> str:
     """Times are in tenths of a second."""
     kind, start = draw(st.sampled_from(kinds)), draw(st.integers(first, last - 1))
-    length, multiple = draw(st.integers(1, min(30, last - start))), draw(st.integers(1, 5))
+    length = draw(st.integers(1, min(30, last - start)))
+    multiple = draw(st.sampled_from((1, 2, 5, -1, -2, -5) if kind in ("drift", "jump") else (1, 2, 5)))
     size = min(FAULT_KINDS[kind].size * multiple, FAULT_KINDS[kind].largest_size)
-    sign = "-" if kind in ("drift", "jump") and draw(st.booleans()) else ""
-    return f"{kind}{f':{sign}{size:g}' if size else ''}@{start / 10}+{length / 10}"
+    return f"{kind}{f':{size:g}' if size else ''}@{start / 10}+{length / 10}"
 
 
 def _around_middle(side_px: int) -> st.SearchStrategy[int]:
