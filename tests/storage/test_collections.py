@@ -86,6 +86,11 @@ def test_a_photograph_is_turned_upright_and_transparency_is_white(tmp_path):
     assert collection.picture(1, (9, 9)).getpixel((0, 0)) == (255, 255, 255)
 
 
+def test_a_table_may_give_whole_paths(folder):
+    (folder / "tags.csv").write_text(f"path,tags\n{folder / 'b.png'},sea\n")
+    assert open_collection(folder / "tags.csv").file_of(0) == folder / "b.png"
+
+
 def test_sixteen_bit_grey_keeps_its_shade(tmp_path):
     Image.new("I;16", (8, 8), 80 * 256).save(tmp_path / "grey.png")
     (tmp_path / "tags.csv").write_text("image,tags\ngrey,x\n")

@@ -33,7 +33,7 @@ def read_tags(path: Path, progress: Callable[[int, int], None]) -> pl.DataFrame:
     if path.is_dir() and names.str.contains(_MIRFLICKR_TAGS).any():
         table = _mirflickr(folder, names, progress)
     else:
-        table = _with_files(_table(_table_in(path) if path.is_dir() else path), names, path)
+        table = _with_files(_table(_table_in(path) if path.is_dir() else path), names, path, folder)
     if "file" in table.columns:
         table = table.with_columns(file=pl.concat_str(pl.lit(f"{folder}{os.sep}"), "file"))
     return table
@@ -88,12 +88,13 @@ def _lists(cells: pl.Series) -> pl.Series:
     return text.str.extract_all(r"[^\s,;|]+(?: [^\s,;|]+)*" if is_punctuated else r"[^\s,;|]+")
 
 
-def _with_files(table: pl.DataFrame, names: pl.Series, path: Path) -> pl.DataFrame:
+def _with_files(table: pl.DataFrame, names: pl.Series, path: Path, folder: Path) -> pl.DataFrame:
     """A name finds its file whatever its letter case, and without its ending or subfolder where only one fits."""
     pictures = names.filter(names.str.contains(_PICTURE)).to_frame()
     whole = pl.col("file").str.to_lowercase()
     bare = whole.str.replace(r"^.*/", "")
     wanted = pl.col("image").str.replace_all("\\", "/", literal=True).str.strip_prefix("./")
+    wanted = wanted.str.strip_prefix(f"{folder.as_posix()}/")
     table = table.with_columns(file=pl.when(wanted.is_in(pictures["file"].implode())).then(wanted))
     for form in (whole, bare, whole.str.replace(_PICTURE, ""), bare.str.replace(_PICTURE, "")):
         if table["file"].has_nulls() and len(pictures):
