@@ -183,3 +183,8 @@ def test_a_file_or_recording_runs_code_only_when_allowed(cli, tmp_path, examples
     assert present("b", "--tracker", f"replay:{tmp_path / 'a'}")[0] == 2
     assert present("b", "--tracker", f"replay:{tmp_path / 'a'}", "--model", "none")[0] == 0
     assert not mark.exists()
+
+
+def test_a_misspelt_class_is_named(plain, examples):
+    with pytest.raises(InputError, match=r"Paec did not start: it is not defined in .*pace\.py"):
+        gazerig.score(plain, [f"{examples / 'pace.py'}:Paec"])

@@ -18,6 +18,7 @@ import gazerig
 from gazerig.core.page import Box
 from gazerig.core.scene import InputEvent
 from gazerig.drivers.mouse import MouseTracker
+from gazerig.fixtures import QUERY_MODEL
 from gazerig.presenter.images.pictures import Pictures
 from gazerig.presenter.images.study import ImageStudy, ImageTask
 from gazerig.presenter.rig import HeadlessMonitor
@@ -428,6 +429,11 @@ def test_other_commands_work_on_it(simulated, tmp_path):
     assert "<svg" in (tmp_path / "report.html").read_text(encoding="utf-8")
     gazerig.export(simulated, out=tmp_path / "csv", format="csv")
     assert gazerig.image_searches(tmp_path / "csv").equals(gazerig.image_searches(simulated))
+
+
+def test_a_query_model_says_that_pictures_have_no_terms(simulated):
+    with pytest.raises(gazerig.InputError, match="no text to take terms from"):
+        gazerig.score(simulated, [QUERY_MODEL])
 
 
 def test_no_thumbnail_is_stored_where_a_popup_covers_it(simulated):

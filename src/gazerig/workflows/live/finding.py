@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
+from gazerig.core.live import ModelFailure
 from gazerig.presenter.experiment import MAX_MODELS
 from gazerig.presenter.live.supervised import Supervised
 from gazerig.proactive.live.detectors import BUILT_IN
@@ -138,6 +139,8 @@ def _from_file(path: Path, name: str) -> Any:
     if str(path.parent) not in sys.path:  # for the modules beside it, as when it is run as a script
         sys.path.append(str(path.parent))
     spec.loader.exec_module(module)
+    if not hasattr(module, name):
+        raise ModelFailure(f"is not defined in {path}")
     return _instance(getattr(module, name))
 
 

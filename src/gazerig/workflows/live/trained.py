@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from gazerig.core.document import Document
-from gazerig.core.live import Candidate, Fixation, ShownPage
+from gazerig.core.live import Candidate, Fixation, ModelFailure, ShownPage
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.ranker import PageGaze, Ranking, Reading
 from gazerig.core.samples import Samples
@@ -184,6 +184,8 @@ class _Query(_SoFar):
 
     def __init__(self, model: Model, corpus: Sequence[Document]) -> None:
         super().__init__()
+        if not corpus:
+            raise ModelFailure("is a query model, and there is no text to take terms from")
         self._ranker = GazeRanker(index_of(corpus), model, "reader")
         self._readings: list[Reading] = []
         self._ranking = Ranking()
