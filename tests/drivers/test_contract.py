@@ -37,6 +37,14 @@ def test_replay_gives_the_whole_file_in_its_own_rhythm_and_then_nothing(clock, g
     np.testing.assert_array_equal(samples.left_x_px, 200 + 120 * (np.arange(750) // 75))
 
 
+def test_replay_gives_a_sample_at_the_very_moment_that_it_is_due(clock, gaze_csv):
+    with gazerig.open_tracker(f"replay:{gaze_csv}", clock=clock) as tracker:
+        tracker.start()
+        clock.advance(0.004)
+        tracker.stop()
+        assert tracker.read().t_us.tolist() == [5_000_000, 5_004_000]
+
+
 def test_replay_lays_trials_end_to_end_when_their_clock_restarts(clock, tmp_path):
     (tmp_path / "two.csv").write_text("trial,t_ms,x_px,y_px\na,0,1,1\na,10,2,1\nb,0,3,1\nb,10,4,1\n")
     with gazerig.open_tracker(f"replay:{tmp_path / 'two.csv'}", clock=clock) as tracker:

@@ -360,3 +360,19 @@ def test_agreement_with_the_lund_coders(real_data, damage, least):
     ours, theirs = np.array(found)[:, None], np.array(coded)
     chance = ours.mean() * theirs.mean(axis=0) + (1 - ours.mean()) * (1 - theirs.mean(axis=0))
     assert (((ours == theirs).mean(axis=0) - chance) / (1 - chance)).mean() >= least
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_places_are_right_where_pixels_are_not_square(name):
+    samples = steps((300, 200), (700, 200))
+    samples = changed(samples, left_y_px=np.full(200, 100), right_y_px=np.full(200, 100))
+    events = detect_events(samples, Screen(1280, 1024, 509, 286, 650), name)
+    np.testing.assert_allclose(
+        events.fixations[["x_px", "y_px"]].tolist(), [(300, 100), (700, 100)], atol=0.01
+    )
+    assert events.saccades["end_y_px"] == pytest.approx([100], abs=0.01)
+
+
+def test_a_fixations_pupil_is_the_mean_of_the_samples_that_have_one():
+    samples = changed(steps((960, 200)), left_pupil=np.tile([3, LOST, 5, LOST], 25))
+    assert detect_events(samples, SCREEN).fixations["pupil"] == pytest.approx([4])

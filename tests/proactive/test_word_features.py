@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gazerig
-from gazerig.proactive.word_features import WORD_FEATURES
+from gazerig.proactive.word_features import WORD_FEATURES, visit_features
 
 WORDS = [
     "The",
@@ -116,3 +116,23 @@ def test_the_pupil_comes_from_the_samples_and_idf_from_the_texts(recording):
     assert every.filter(~pl.col("word").str.to_lowercase().is_in(["the"]))[
         "idf"
     ].unique().to_list() == pytest.approx([math.log(3)])
+
+
+def two_trials_with_one_fixation_each(drift_px):
+    """Each lands 30 px into its trial's only word, whose middle is at y = 25."""
+    trials = pl.DataFrame({"participant": "p01", "trial": ["a", "b"], "word_index": 0})
+    box = {"left_px": 0.0, "top_px": 0.0, "right_px": 100.0, "bottom_px": 50.0}
+    look = {"start_ms": 0.0, "end_ms": 200.0, "x_px": 30.0, "y_px": 25.0 + drift_px, "drift_px": drift_px}
+    return visit_features(
+        trials.with_columns(**look, pupil_max=0.0, pupil_lag=0.0),
+        trials.with_columns(**box, word=pl.lit("seal"), area_index=0),
+    )
+
+
+def test_distances_are_measured_with_the_drift_taken_out():
+    assert two_trials_with_one_fixation_each(drift_px=20.0)["landingPos"].to_list() == [30, 30]
+
+
+def test_nothing_carries_over_from_one_trial_to_the_next():
+    found = two_trials_with_one_fixation_each(drift_px=0.0)
+    assert found.select("prevFixDur", "nextFixDur", "prevFixPos").rows() == [(0, 0, 0)] * 2

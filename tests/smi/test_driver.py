@@ -12,6 +12,7 @@ from gazerig.core.errors import TrackerError
 from gazerig.core.page import Box
 from gazerig.core.samples import Samples
 from gazerig.core.viewport import Viewport
+from gazerig.drivers.smi.columns import head_at_end
 from gazerig.drivers.smi.handshake import Wishes
 from gazerig.drivers.smi.tracker import DeviceFile
 from gazerig.fixtures import DEMO_CORPUS
@@ -281,3 +282,8 @@ def test_saved_traffic_gives_the_same_samples_again(tmp_path):
 def test_a_wrong_address_is_refused_before_anything_is_opened(address, message):
     with pytest.raises(gazerig.InputError, match=message):
         find_hookup(address)
+
+
+def test_a_head_that_is_right_high_and_far_shows_so():
+    eye_mm = {"left_eye_x_mm": [100], "left_eye_y_mm": [50], "left_eye_z_mm": [725]}
+    assert head_at_end(Samples.from_columns({"t_us": [0]} | eye_mm)).left == (0.75, 0.25, 0.75)

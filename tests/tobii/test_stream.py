@@ -5,7 +5,10 @@ import pytest
 
 import gazerig
 from gazerig.core.samples import EYE_COLUMNS, Samples
+from gazerig.core.viewport import Viewport
 from gazerig.drivers.tobii.sdk import VERSIONS
+from gazerig.drivers.tobii.stream import ROW, to_samples
+from gazerig.drivers.tobii.timing import ClockMap
 from gazerig.testing.contract import TrackerContract, collect
 
 
@@ -162,3 +165,27 @@ def test_start_mends_what_broke_while_it_was_stopped(emulated, clock, fault):
     tracker.start()
     assert len(collect(tracker, clock, 1)) == pytest.approx(120, abs=1)
     assert tracker.trouble is None
+
+
+def test_gaze_pupil_and_position_each_follow_their_own_validity():
+    """The emulator loses all three together, which a real tracker does not."""
+    rows = np.zeros(3, ROW)
+    eye = rows["left"]
+    eye["point"], eye["pupil_mm"], eye["origin_mm"] = 0.5, 4, 600
+    eye["has_point"], eye["has_pupil"], eye["has_origin"] = np.eye(3, dtype=bool)
+    samples = to_samples(rows, np.arange(3), Viewport(1920, 1080))
+    np.testing.assert_array_equal(samples.left_x_px, [960, np.nan, np.nan])
+    np.testing.assert_array_equal(samples.left_pupil, [np.nan, 4, np.nan])
+    np.testing.assert_array_equal(samples.extra["left_origin_z_mm"], [np.nan, np.nan, 600])
+
+
+@pytest.mark.parametrize("ppm", [100, -100])
+def test_a_planted_drift_is_taken_out_of_stamps_far_from_the_last_reading(ppm):
+    def on_sdk_clock(t_us):
+        return 86_400_000_000 + t_us + t_us * ppm // 10**6
+
+    clocks = ClockMap()
+    for t_us in range(0, 15_000_000, 200_000):
+        clocks.add(t_us, on_sdk_clock(t_us))
+    true_us = np.array([0, 7_000_000, 25_000_000])
+    np.testing.assert_allclose(clocks.to_run_us(on_sdk_clock(true_us)), true_us, atol=5)
