@@ -1,13 +1,14 @@
 """Turning a user's file into text."""
 
 import codecs
-import gzip
 import math
-import zlib
+import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from isal import igzip, isal_zlib
 
 from gazerig.core.errors import InputError
 
@@ -20,11 +21,16 @@ _WIDE_ENCODINGS = {
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf_32",
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf_16",
 }
+_LINE_END = re.compile(rb"[\n\r]")
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
 class NotText(InputError):
     """The file is binary, or in an encoding that gazerig does not read."""
+
+
+class LongLine(NotText):
+    """The file has a line that is longer than any table's."""
 
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
@@ -33,7 +39,8 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
         # Seeking unpacks without keeping, so an oversized file is refused before it fills memory.
         if path.stat().st_size > max_bytes or (file.seek(max_bytes) and file.read(1)):
             raise InputError(
-                f"{path} holds more than {max_bytes / 1e6:,.0f} MB, which is the limit. Split it."
+                f"{path} holds more than {max_bytes / 1e6:,.0f} MB, which is the limit. "
+                "Check that it is the right file, or make it smaller."
             )
         file.seek(0)
         return _decoded(path, file.read()).replace("\r\n", "\n").replace("\r", "\n")
@@ -54,15 +61,26 @@ def text_blocks(path: Path, size: int | None = None) -> Generator[bytes, None, N
         while more := stream.read(size):
             # A carriage return at the very end may be half of a line ending.
             end = held.rfind(b"\n") + 1 or held.rfind(b"\r", 0, -1) + 1
-            if end and (b"\n" in more or b"\r" in more):
+            ending = _LINE_END.search(more)
+            if (
+                len(held) - _last_line_start(held) + (ending.start() if ending else len(more))
+                > MAX_LINE_BYTES
+            ):
+                raise LongLine(
+                    f"{path} has a line of over {MAX_LINE_BYTES / 1e6:.0f} MB, which is the limit. "
+                    "Export it as text, with one row on each line."
+                )
+            if end and ending:
                 yield _utf8_lines(path, held[:end])
                 held = held[end:]
-            elif len(held) - end > MAX_LINE_BYTES:
-                raise NotText(f"{path} has a line of over {MAX_LINE_BYTES / 1e6:.0f} MB, so it is no table.")
             held += more
         # A file cut within a character must not change how the lines before it are read.
-        end = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
+        end = _last_line_start(held)
         yield _utf8_lines(path, held[:end]) + _utf8_lines(path, held[end:].rstrip(b"\0\x1a"))
+
+
+def _last_line_start(data: bytes) -> int:
+    return max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
 
 
 def _utf8_lines(path: Path, data: bytes) -> bytes:
@@ -84,13 +102,13 @@ def _decoded(path: Path, data: bytes) -> str:
 
 
 @contextmanager
-def _unpacked(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
+def _unpacked(path: Path) -> Iterator[IO[bytes] | igzip.IGzipFile]:
     try:
         with path.open("rb") as file:
-            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
+            yield igzip.IGzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
-    except (OSError, EOFError, UnicodeError, zlib.error) as error:
+    except (OSError, EOFError, UnicodeError, isal_zlib.error) as error:  # type: ignore[misc]  # its stub is wrong
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 

@@ -1,6 +1,6 @@
 """BIDS 1.11 eye tracking. A run is a stretch of one participant's samples over which time only rises."""
 
-import gzip
+import io
 import json
 import re
 import unicodedata
@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from isal.igzip import IGzipFile
+from numpy.typing import NDArray
 
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
@@ -219,23 +221,23 @@ def _recorded_eyes(manifest: Manifest) -> list[str]:
 
 def _eye_table(samples: Samples, eye: str) -> pl.DataFrame:
     side = "right" if eye == "right" else "left"
-    table = pl.DataFrame(
-        {
-            "timestamp": samples.t_us,
-            "x_coordinate": getattr(samples, f"{side}_x_px"),
-            "y_coordinate": getattr(samples, f"{side}_y_px"),
-            "pupil_size": getattr(samples, f"{side}_pupil"),
-            "device_timestamp": samples.device_t_us,
-        },
-        nan_to_null=True,
+    table = _with_nulls(
+        timestamp=samples.t_us,
+        x_coordinate=getattr(samples, f"{side}_x_px"),
+        y_coordinate=getattr(samples, f"{side}_y_px"),
+        pupil_size=getattr(samples, f"{side}_pupil"),
+        device_timestamp=samples.device_t_us,
     )
     if eye != "cyclopean":
         return table
     # One gaze point may still come with two pupils.
-    pupils = {"left_pupil_size": samples.left_pupil, "right_pupil_size": samples.right_pupil}
-    return table.hstack(pl.DataFrame(pupils, nan_to_null=True)).with_columns(
-        pupil_size=pl.mean_horizontal(*pupils)
-    )
+    pupils = _with_nulls(left_pupil_size=samples.left_pupil, right_pupil_size=samples.right_pupil)
+    return table.hstack(pupils).with_columns(pupil_size=pl.mean_horizontal(pupils.columns))
+
+
+def _with_nulls(**columns: NDArray[Any]) -> pl.DataFrame:
+    """Column by column, since a `DataFrame` that is asked for nulls starts a pool of threads each time."""
+    return pl.DataFrame([pl.Series(name, values, nan_to_null=True) for name, values in columns.items()])
 
 
 def _presentation(screen: Screen) -> dict[str, Any]:
@@ -249,18 +251,17 @@ def _presentation(screen: Screen) -> dict[str, Any]:
 
 def _tsv(table: pl.DataFrame, *, header: bool = False) -> bytes:
     """A cell can hold no tab or line break, and cannot be empty."""
-    text = pl.col(pl.String).str.replace_all(r"[\t\r\n]", " ").replace("", None)
-    return (
-        table.with_columns(text)
-        .write_csv(separator="\t", null_value="n/a", include_header=header, quote_style="never")
-        .encode()
-    )
+    if pl.String in table.dtypes:
+        table = table.with_columns(pl.col(pl.String).str.replace_all(r"[\t\r\n]", " ").replace("", None))
+    written = io.BytesIO()
+    table.write_csv(written, separator="\t", null_value="n/a", include_header=header, quote_style="never")
+    return written.getvalue()
 
 
 @contextmanager
-def _packed(path: str) -> Iterator[gzip.GzipFile]:
+def _packed(path: str) -> Iterator[IGzipFile]:
     """Without the name and time that gzip would store, which the validator warns of."""
-    with Path(path).open("wb") as file, gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
+    with Path(path).open("wb") as file, IGzipFile("", "wb", 1, file, mtime=0) as packed:
         yield packed
 
 
