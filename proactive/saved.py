@@ -81,7 +81,10 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise ValueError("it unpacks to over 2 GB")
+                raise InputError(
+                    f"{path} unpacks to over {MAX_UNPACKED_BYTES / 1e9:g} GB, which is the limit for a model. "
+                    "Check that it is the right file, or train a smaller one."
+                )
         with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
         header = Header.model_validate_json(arrays.pop(_HEADER).item())

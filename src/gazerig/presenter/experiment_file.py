@@ -47,5 +47,9 @@ def _describe(mistake: Any) -> str:
         "missing": "this key is needed",
         "union_tag_not_found": f"needs a type, one of {', '.join(_STEP_TYPES)}",
     }
+    if mistake["type"] == "too_long":
+        known["too_long"] = (
+            f"{len(mistake['input']):,} are listed, and the limit is {mistake['ctx']['max_length']:,}"
+        )
     message = known.get(mistake["type"], mistake["msg"].removeprefix("Value error, "))
     return f"{place}: {message}" if place else message

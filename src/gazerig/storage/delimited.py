@@ -17,6 +17,7 @@ from gazerig.core.errors import InputError
 from gazerig.storage.text_files import read_text
 
 MAX_PREAMBLE_LINES = 200
+PREAMBLE_RULE = f"A header can have at most {MAX_PREAMBLE_LINES} lines above it"
 SEPARATORS = ",\t;| "
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "-nan(ind)", "-1.#ind"]
 _ROWS_FOR_PROOF = 1000
@@ -205,7 +206,7 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def _first_lines(text: str) -> Iterator[re.Match[str]]:
-    for _, line in zip(range(MAX_PREAMBLE_LINES), re.finditer(r".*\n|.+", text), strict=False):
+    for _, line in zip(range(MAX_PREAMBLE_LINES + 1), re.finditer(r".*\n|.+", text), strict=False):
         yield line
 
 
@@ -214,7 +215,8 @@ def _find_header(
 ) -> _Header:
     closest: list[str] = []
     closest_score = (0, 0)
-    for line_number, line in enumerate(_first_lines(text), 1):
+    lines = list(_first_lines(text))
+    for line_number, line in enumerate(lines, 1):
         # A title such as "Full text of the articles" must not pass for the header of a one-column table.
         for separator in SEPARATORS if len(required) > 1 else SEPARATORS.rstrip():
             cells = split_line(line.group(), separator)
@@ -232,4 +234,6 @@ def _find_header(
             if separator != " " and (score := (found, len(cells))) > closest_score:
                 closest, closest_score = cells, score
     found_text = f"Its columns seem to be {', '.join(closest)[:200]}" if closest else "It is empty"
+    if len(lines) > MAX_PREAMBLE_LINES and not closest_score[0]:
+        found_text += f". {PREAMBLE_RULE}"
     raise InputError(f"{path} needs the columns {', '.join(required)}. {found_text}.")

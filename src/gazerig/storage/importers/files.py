@@ -16,7 +16,7 @@ from gazerig.storage.importers.layout import find_header
 from gazerig.storage.importers.options import GAZE_NAMES, NotGaze, Options, agreed_unit
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.tables import read_gaze_table
-from gazerig.storage.text_files import NotText, text_blocks
+from gazerig.storage.text_files import LongLine, NotText, text_blocks
 
 _LAYOUTS = (
     plain.EXPORTED,
@@ -59,21 +59,23 @@ def is_gaze_file(path: Path) -> bool:
 
 
 def _first_lines(path: Path) -> list[str]:
-    head = b""
+    head, refusal = b"", f"{path} is not text that gazerig can read. Export it as text, in UTF-8."
     try:
         with closing(text_blocks(path, _HEAD_BYTES)) as blocks:
-            while head.count(b"\n") < MAX_PREAMBLE_LINES and (block := next(blocks, None)):
+            while head.count(b"\n") <= MAX_PREAMBLE_LINES and (block := next(blocks, None)):
                 head += block
+    except LongLine as error:
+        head, refusal = b"\1", str(error)
     except NotText:
         head = b"\1"
     if len(_CONTROL_CODE.findall(head[:4096])) <= len(head[:4096]) // 100 and not head.startswith(
         tuple(_BINARY_KINDS)
     ):
-        return head.decode().split("\n", MAX_PREAMBLE_LINES)[:MAX_PREAMBLE_LINES]
+        return head.decode().split("\n", MAX_PREAMBLE_LINES + 1)[: MAX_PREAMBLE_LINES + 1]
     with path.open("rb") as file:
         start = file.read(16)
     kind = next((kind for magic, kind in _BINARY_KINDS.items() if start.startswith(magic)), None)
-    raise NotGaze(f"{path} is {kind or 'not text that gazerig can read. Export it as text, in UTF-8'}.")
+    raise NotGaze(f"{path} is {kind}." if kind else refusal)
 
 
 def open_files(folder: Path, options: Options, spool: Spool) -> list[Source]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
-from gazerig.storage.delimited import MAX_PREAMBLE_LINES, SEPARATORS, plain_heading, split_line
+from gazerig.storage.delimited import MAX_PREAMBLE_LINES, PREAMBLE_RULE, SEPARATORS, plain_heading, split_line
 from gazerig.storage.importers.options import EYE_PREFIXES, GAZE_NAMES, NotGaze, Options
 
 Patterns = Mapping[str, str]
@@ -123,7 +123,7 @@ def point_patterns(template: str) -> dict[str, str]:
 def find_header(path: Path, lines: Sequence[str], layouts: Sequence[Layout], options: Options) -> Header:
     """The first line that has a layout's time and gaze. That also settles the separator."""
     widest: list[str] = []
-    for number, line in enumerate(lines[:MAX_PREAMBLE_LINES], 1):
+    for number, line in enumerate(lines[: MAX_PREAMBLE_LINES + 1], 1):
         if not re.search("[A-Za-z]", line) and not options.columns:
             continue
         for separator in (separator for separator in SEPARATORS if separator in line):
@@ -190,6 +190,8 @@ def _no_header_message(path: Path, lines: Sequence[str], widest: Sequence[str], 
     if not any(line.strip() for line in lines):
         return f"{path} holds no gaze. It is empty."
     found = f"Its columns seem to be {', '.join(widest)[:600]}" if widest else "It has no header of a table"
+    if len(lines) > MAX_PREAMBLE_LINES:
+        found += f". {PREAMBLE_RULE}"
     if absent := [
         options.columns[name] for name in sorted(options.columns.keys() - _given_columns(widest, options))
     ]:

@@ -17,7 +17,7 @@ from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import runs
-from gazerig.presenter.experiment import Experiment, Live
+from gazerig.presenter.experiment import MAX_TIMEOUT_MS, Experiment, Live
 from gazerig.presenter.live.scoring import Scoring, Shown
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.dataset import DataSet, Place, Source
@@ -70,8 +70,8 @@ def score(
     """
     if out is not None:
         require_unused(Path(out))
-    if not timeout_ms >= 1:
-        raise InputError(f"--timeout-ms must be at least 1, not {timeout_ms:g}.")
+    if not 1 <= timeout_ms <= MAX_TIMEOUT_MS:
+        raise InputError(f"--timeout-ms must be from 1 to {MAX_TIMEOUT_MS:,}, not {timeout_ms:g}.")
     opened = open_data(data, screen)
     found = Finder(Path.cwd(), cache(lambda: _corpus_of(opened, corpus)), trust).find_all(models)
     if not found:
