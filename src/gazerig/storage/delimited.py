@@ -21,6 +21,7 @@ PREAMBLE_RULE = f"A header can have at most {MAX_PREAMBLE_LINES} lines above it"
 SEPARATORS = ",\t;| "
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "-nan(ind)", "-1.#ind"]
 _ROWS_FOR_PROOF = 1000
+_FENCE = re.compile(r"(?m)^(```|~~~)")
 ROW = "__row"
 
 
@@ -156,6 +157,8 @@ def read_table(
         }
         wanted = wanted | {cell: index for cell, index in others.items() if cell not in candidates}
     body = text[header.body_start :]
+    if len(_FENCE.findall(text, 0, header.body_start)) % 2 and (fences := list(_FENCE.finditer(body))):
+        body = body[: fences[-1].start()]  # pasted as Markdown, so what follows the fence is no row
     if separator == " ":
         body = re.sub(r"(?m)^ +| +(?= )", "", body)
     # One spare column catches rows with too many cells, whose values would lie under the wrong names.
