@@ -1,6 +1,7 @@
 """A trained model and its file: a zip of numpy arrays, one of which is a JSON header. Loading runs no code."""
 
 import zipfile
+import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -18,6 +19,10 @@ from gazerig.storage.output import replacing, require_unused
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2_000_000_000
 _HEADER, _SKOPS = "header.json", "estimator.skops"
+_SIGNS_OF_DAMAGE = (
+    *(OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError),  # of the archive
+    *(ValueError, LookupError, TypeError, MemoryError),  # of what it holds
+)
 
 
 class Header(BaseModel):
@@ -101,7 +106,7 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
         raise
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. `gazerig train` writes a model.") from None
-    except (OSError, ValueError, KeyError, IndexError, TypeError, MemoryError, zipfile.BadZipFile) as error:
+    except _SIGNS_OF_DAMAGE as error:
         reason = str(error).partition("\n")[0]
         raise InputError(
             f"{path} is damaged, or is not a model that `gazerig train` wrote ({reason})."

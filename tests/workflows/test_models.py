@@ -1,6 +1,7 @@
 import inspect
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -231,6 +232,17 @@ def test_a_file_that_is_no_sound_model_is_refused_without_running_it(titles, tmp
     for name in ("loop.npz", "object.npz", "pickle"):
         with pytest.raises(InputError, match="not a model"):
             gazerig.load_model(tmp_path / name)
+
+
+def test_a_model_with_any_byte_spoilt_loads_or_is_refused(tmp_path):
+    whole, refused = (Path(__file__).parents[1] / "format_v1" / "reading-mode.model").read_bytes(), 0
+    for at in range(0, len(whole), 7):
+        (tmp_path / "m").write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+        try:
+            gazerig.load_model(tmp_path / "m")
+        except InputError:
+            refused += 1
+    assert refused > 100
 
 
 def test_what_cannot_be_learnt_or_judged_is_a_clear_error(titles, pascal_like, recording, tmp_path):
