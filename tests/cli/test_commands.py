@@ -120,3 +120,9 @@ def test_bad_input_exits_2_with_one_message_and_changes_nothing(cli, gaze_csv, m
     assert (code, printed) == (2, "")
     assert message in errors.splitlines()[-1]
     assert [path.read_bytes() for path in gaze_csv.parent.iterdir()] == [before]
+
+
+def test_a_path_that_the_system_refuses_gives_one_message(cli):
+    code, _, message = cli("info", "x" * 5000)
+    assert code == 2
+    assert message.startswith("Error:") and len(message) < 6000

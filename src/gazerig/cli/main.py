@@ -65,3 +65,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except GazerigError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:  # such as a path that is too long even to be looked for
+        print(
+            f"Error: {error.strerror or error}: {str(error.filename or '')[:200]}".removesuffix(": "),
+            file=sys.stderr,
+        )
+        sys.exit(2)

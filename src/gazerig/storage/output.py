@@ -60,7 +60,13 @@ def write_text(path: Path, text: str) -> None:
 def write_csv(path: Path, table: "pl.DataFrame") -> None:
     require_unused(path)
     with replacing(path) as file:
-        spreadsheet_safe(table).write_csv(file)
+        spreadsheet_safe(table).rename(safe_heading).write_csv(file)
+
+
+def safe_heading(heading: str) -> str:
+    import polars as pl
+
+    return spreadsheet_safe(pl.DataFrame([[heading]])).item()
 
 
 def spreadsheet_safe(table: "pl.DataFrame") -> "pl.DataFrame":

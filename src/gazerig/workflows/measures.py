@@ -192,20 +192,25 @@ def _trial_quality(
         drift_px=pl.col("drift_px").abs().mean(),
     )
     with_words = data.table("words").select(*TRIAL_KEY, has_words=True).unique()
+    # Where fixations are given, no blinks are looked for.
+    with_given = data.table("fixations").select(*TRIAL_KEY, has_given=True).unique()
     table = data.table("trials").select(pl.exclude("start_us", "end_us", "segment"))
     for part in (
         samples,
         by_fixations,
         blinks.group_by(TRIAL_KEY).agg(blinks=pl.len()),
         with_words,
+        with_given,
         _outcomes(data),
     ):
         table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
     return table.with_columns(
         pl.col("fixations").fill_null(0),
-        pl.when(pl.col("samples").is_not_null()).then(pl.col("blinks").fill_null(0)).alias("blinks"),
+        pl.when(pl.col("samples").is_not_null(), pl.col("has_given").is_null())
+        .then(pl.col("blinks").fill_null(0))
+        .alias("blinks"),
         pl.when("has_words").then("on_words_fraction"),
-    ).drop("has_words")
+    ).drop("has_words", "has_given")
 
 
 def _participant_quality(data: DataSet, trials: pl.DataFrame) -> pl.DataFrame:
@@ -215,7 +220,8 @@ def _participant_quality(data: DataSet, trials: pl.DataFrame) -> pl.DataFrame:
 
     table = trials.group_by("participant", maintain_order=True).agg(
         pl.len().alias("trials"),
-        pl.col("samples", "duration_s", "fixations", "blinks").sum(),
+        pl.col("samples", "duration_s", "fixations").sum(),
+        pl.when(pl.col("blinks").count() > 0).then(pl.col("blinks").sum()).alias("blinks"),
         *(weighted(name, "samples") for name in ("rate_hz", "lost_fraction", "precision_rms_deg")),
         *(
             weighted(name, "fixations")

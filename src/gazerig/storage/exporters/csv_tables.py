@@ -8,7 +8,7 @@ import polars as pl
 from gazerig.core.screen import Geometry
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.manifest import Manifest
-from gazerig.storage.output import replacing, spreadsheet_safe
+from gazerig.storage.output import replacing, safe_heading, spreadsheet_safe
 
 Advance = Callable[[int], None]
 """Called with the number of samples just written."""
@@ -32,16 +32,12 @@ def write_tables(data: DataSet, folder: Path, names: Iterable[str], advance: Adv
             continue
         empty = pl.concat(shapes or [data.table(name)], how="diagonal_relaxed")
         with replacing(folder / f"{name}.csv") as file:
-            file.write(empty.rename(_as_text).write_csv().encode())
+            file.write(empty.rename(safe_heading).write_csv().encode())
             for source in data.sources:
                 for part in source.parts(name):
                     whole = pl.concat([empty, part], how="diagonal_relaxed").select(empty.columns)
                     spreadsheet_safe(whole).write_csv(file, include_header=False)
                     advance(len(part) if name == "samples" else 0)
-
-
-def _as_text(heading: str) -> str:
-    return spreadsheet_safe(pl.DataFrame([[heading]])).item()
 
 
 def _joint_manifest(data: DataSet) -> Manifest:
