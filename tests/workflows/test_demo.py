@@ -1,11 +1,19 @@
+import base64
 import json
 import re
+import zlib
 
 import polars as pl
 import pytest
 
 import gazerig
 from gazerig import Block, Experiment, Screen, Stimulus
+
+
+def pages_in(report):
+    """What its viewer is given to draw."""
+    parcels = re.findall(r'id="page-\d+">(.*?)<', report)
+    return [json.loads(zlib.decompress(base64.b64decode(text))) for text in parcels]
 
 
 def test_the_demo_tells_reading_from_skimming_and_repeats_exactly(cli, tmp_path):
@@ -19,8 +27,12 @@ def test_the_demo_tells_reading_from_skimming_and_repeats_exactly(cli, tmp_path)
     assert results["reading_mode"] == gazerig.classify_reading_mode(tmp_path / "a" / "recordings").summary()
     assert all(model["accuracy"] > 0.8 for model in results["reading_mode"]["models"].values())
     page = (tmp_path / "a" / "report.html").read_text(encoding="utf-8")
-    assert page.count("<svg") == results["recordings"]["trials"]
-    assert page.count("<circle") == results["fixations"]
+    drawn, recorded = pages_in(page), results["recordings"]["trials"]
+    assert len(drawn) == recorded + len(
+        gazerig.open_data(tmp_path / "a" / "search").table("screens").filter(kind="text")
+    )
+    assert sum(len(each["fixations"]["x"]) for each in drawn[:recorded]) == results["fixations"]
+    assert drawn[recorded]["query"]["terms"]
     assert "Confusion table" in page
     assert results["title_relevance"]["hmm"]["auc"] > 0.6
     assert "Which titles were relevant?" in page
@@ -51,7 +63,7 @@ def test_a_real_recording_goes_through_replay_fixations_and_report(real_data, cl
     coded = lund["label_RA"].rle().struct.field("value").to_list().count("1")
     assert len(found) == pytest.approx(coded, rel=0.15)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert page.count("<circle") == len(found)
+    assert sum(len(each["fixations"]["x"]) for each in pages_in(page)) == len(found)
     assert "Real gaze" in page
 
 
@@ -62,4 +74,5 @@ def test_a_report_keeps_users_text_as_text_and_loads_nothing(tmp_path):
     gazerig.report(data, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;" in page
-    assert not re.search(r"<(script|img|link)|https?://", page)
+    assert not re.search(r"<script>alert|<(img|link)|https?://", page)
+    assert page.count("<script>") == 1  # the viewer, which alone the page's policy lets run

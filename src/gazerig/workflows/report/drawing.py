@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
@@ -26,7 +25,6 @@ from gazerig.workflows.report.pages import PageView
 VALUES = LinearSegmentedColormap.from_list("values", style.VALUE_COLOURS)
 _HEAT = LinearSegmentedColormap.from_list("heat", style.HEAT_COLOURS)
 _PICTURES, _UNDER_WORDS, _WORDS, _OVER_WORDS = range(4)
-_FONT = FontProperties(family="DejaVu Sans", style="normal", weight="normal", size=1)
 _BASELINE_EMS = 0.35  # below the middle of a line
 
 
@@ -41,7 +39,7 @@ def stimulus(ax: Axes, layout: Layout) -> None:
         _label(ax, name, (box.left_px, box.bottom_px), (3, 3), color=style.QUIET)
     # Outlines, since these scale with the axes and so always fill their boxes.
     sized = zip(layout.words.iter_rows(), layout.word_fonts_px, strict=True)
-    words = [_word(word, Box(*box), font_px) for (word, *box), font_px in sized if word.strip()]
+    words = [_word(word, Box(*box), layout.font, font_px) for (word, *box), font_px in sized if word.strip()]
     ax.add_artist(PathPatch(Path.make_compound_path(*words), color=style.INK, linewidth=0, zorder=_WORDS))
     _frame(ax, layout.view)
 
@@ -55,10 +53,13 @@ def scanpath(ax: Axes, layout: Layout, fixations: pl.DataFrame, values: NDArray[
         diameters_px, diameters_px, 0, units="xy", offsets=points_px, offset_transform=ax.transData
     )
     circles.set(facecolor=colours if values is None else VALUES(values, 0.55), zorder=_OVER_WORDS)
+    circles.set(edgecolor="white" if layout.pictures else "none")
     ax.add_collection(circles, autolim=False)
 
 
 def heat(ax: Axes, layout: Layout, heat: Heat) -> None:
+    for picture in ax.images:
+        picture.set_alpha(0.55)
     ax.imshow(
         heat.shares,
         _HEAT,
@@ -87,7 +88,7 @@ def interest(ax: Axes, layout: Layout, interest: Interest) -> None:
     for _, name, *edges in layout.areas.iter_rows():
         if mark := interest.marks.get(name):
             _rectangle(ax, box := Box(*edges), facecolor=style.GREEN, alpha=0.45 * (mark.value or 0))
-            offset_pt = (0, -3) if len(layout.words) else (3, -9)
+            offset_pt = (0, -5) if len(layout.words) else (3, -9)
             backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
             _label(ax, mark.text, (box.left_px, box.top_px), offset_pt, color=style.DARK_GREEN, bbox=backing)
     if interest.query:
@@ -118,14 +119,15 @@ def dots(ax: Axes, dots: list[dict[str, Any]]) -> None:
 
 
 @lru_cache(4096)
-def _outline(word: str) -> tuple[Path, float]:
+def _outline(word: str, family: str) -> tuple[Path, float]:
     """At a size of 1, and its width."""
-    width = text_to_path.get_text_width_height_descent(word, _FONT, ismath=False)[0]
-    return TextPath((0, 0), word.replace("$", r"\$"), prop=_FONT), width
+    font = FontProperties(family=[family], style="normal", weight="normal", size=1)
+    width = text_to_path.get_text_width_height_descent(word, font, ismath=False)[0]
+    return TextPath((0, 0), word.replace("$", r"\$"), prop=font), width
 
 
-def _word(word: str, box: Box, font_px: float) -> Path:
-    outline, width = _outline(word)
+def _word(word: str, box: Box, family: str, font_px: float) -> Path:
+    outline, width = _outline(word, family)
     placing = Affine2D().scale((box.right_px - box.left_px) / (width or 1), -font_px)
     return outline.transformed(placing.translate(box.left_px, box.centre_px[1] + _BASELINE_EMS * font_px))
 

@@ -72,7 +72,7 @@ class Figures:
             trace = view.trace[view.trace["t_ms"] <= until_ms]
             ax.plot(trace["x_px"], trace["y_px"], color=style.QUIET, alpha=0.45, linewidth=0.6)
         drawing.scanpath(ax, view.layout, view.fixations.filter(pl.col("start_ms") <= until_ms))
-        return _figure_of(ax)
+        return self._finished(ax)
 
     def heat_map(
         self,
@@ -89,7 +89,7 @@ class Figures:
         drawing.heat(ax, layout, layout.heat(layout.fixations if pooled else view.fixations))
         if pooled:
             _title(ax, f"{view.subject or 'The same page'} · pooled over {view.viewers:,} who saw it")
-        return _figure_of(ax)
+        return self._finished(ax)
 
     def reading_mode(
         self,
@@ -119,7 +119,7 @@ class Figures:
             drawing.values_over_time(ax, view, values)
             ax.set_yticks([0, 1], [curve.labels[0], curve.labels[-1]], parse_math=False)
             _title(ax, f"{_whose(view)}\n{curve.credit}")
-        return _figure_of(ax)
+        return self._finished(ax)
 
     def relevance(
         self,
@@ -139,7 +139,7 @@ class Figures:
         if query := interest.query:
             lines += [f"Query: {', '.join(query.terms) or 'no term'}.", query.credit]
         _caption(ax, lines)
-        return _figure_of(ax)
+        return self._finished(ax)
 
     def calibration(
         self, participant: str | None = None, *, number: int | None = None, ax: Axes | None = None
@@ -155,7 +155,7 @@ class Figures:
         check, ax = checks.row(-1, named=True), _new(ax, 4.8)
         drawing.dots(ax, check["dots"])
         _title(ax, f"{check['participant']} · check {check['number']}")
-        return _figure_of(ax)
+        return self._finished(ax)
 
     def quality(self, *, ax: Axes | None = None) -> Figure:
         """A row for each participant and a mark for each trial, with the flagged ones in orange."""
@@ -173,6 +173,11 @@ class Figures:
         ax.set(ylim=(len(names) - 0.5, -0.5), xlabel="Trials in order")
         ax.locator_params("x", integer=True)
         _title(ax, f"{is_flagged.sum():,} of {len(is_flagged):,} trials are flagged")
+        return self._finished(ax)
+
+    def _finished(self, ax: Axes) -> Figure:
+        if self._findings.data.simulated:
+            _title(ax, f"Simulated · {ax.get_title()}")
         return _figure_of(ax)
 
     def _view(self, participant: str | None, trial: str | int | None, page: int | None) -> PageView:

@@ -103,7 +103,10 @@ def _measured(data: DataSet, progress: Progress) -> tuple[pl.DataFrame, pl.DataF
 
 def _without_folders(remark: str, data: DataSet) -> str:
     """A report is passed on, and must not tell where its data was kept."""
-    paths = {path for source in data.sources for path in (source.path, *source.path.parents) if path.name}
+    telling = [
+        source.path for source in data.sources if source.path.is_absolute() or ".." in source.path.parts
+    ]
+    paths = {path for whole in telling for path in (whole, *whole.parents) if path.name}
     for path in sorted(paths, key=lambda path: -len(path.parts)):
         remark = remark.replace(str(path), path.name)
     return remark

@@ -138,8 +138,8 @@ def _add_queries(interests: Interests, data: DataSet, own: Named | None, *, judg
         if judge and isinstance(estimator, PassageModel):
             chances = expit(estimator.gaze_log_odds(viewing) + estimator.prior_log_odds_)
             judged = viewing.readings.with_columns(chance=chances).filter("has_gaze")
-            for *trial_key, chance in judged.select(*TRIAL_KEY, "chance").iter_rows():
-                interests[tuple(trial_key)].facts.append(
+            for *names, chance in judged.select(*TRIAL_KEY, "chance").iter_rows():
+                interests[tuple(names)].facts.append(
                     f"Relevance: P(relevant) = {chance:.2f} from how it was read, by {named.credit}."
                 )
 
@@ -162,15 +162,15 @@ def _stored_queries(data: DataSet, index: "Index") -> dict[tuple, InferredQuery]
 
 
 def _add_known(interests: Interests, data: DataSet) -> None:
-    for *key, label in data.table("trials").drop_nulls("label").select(*TRIAL_KEY, "label").iter_rows():
-        interests[tuple(key)].facts.append(f"Label: {label}.")
-    for *key, name, label in (
+    for *names, label in data.table("trials").drop_nulls("label").select(*TRIAL_KEY, "label").iter_rows():
+        interests[tuple(names)].facts.append(f"Label: {label}.")
+    for *names, name, label in (
         data.table("areas").drop_nulls("label").select(*TRIAL_KEY, "name", "label").iter_rows()
     ):
-        interests[tuple(key)].mark(name, f"label {label}")
+        interests[tuple(names)].mark(name, f"label {label}")
     answers = data.table("responses").drop_nulls(["trial", "answer"])
-    for *key, question, answer in answers.select(*TRIAL_KEY, "question", "answer").iter_rows():
+    for *names, question, answer in answers.select(*TRIAL_KEY, "question", "answer").iter_rows():
         if question == "choice":
-            interests[tuple(key)].mark(answer, "chosen")
+            interests[tuple(names)].mark(answer, "chosen")
         else:
-            interests[tuple(key)].facts.append(f"Answer to “{question}”: {answer}.")
+            interests[tuple(names)].facts.append(f"Answer to “{question}”: {answer}.")

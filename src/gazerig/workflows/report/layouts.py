@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gazerig.core.page import Box
 from gazerig.core.screen import Geometry
@@ -17,8 +17,9 @@ from gazerig.workflows.report.pictures import Picture
 BLUR_DEG = 0.6
 _BLURS_ACROSS = 75  # where degrees are unknown
 _CELLS_PER_BLUR, _MOST_CELLS_ACROSS = 1.5, 200
-_LETTER_EMS = 0.55
-_MARGIN_LINES, _LEAST_WIDTH_LINES = 3, 16
+_SANS, _MONO = "DejaVu Sans", "DejaVu Sans Mono"
+_LETTER_EMS = {_SANS: 0.55, _MONO: 0.6}
+_MARGIN_LINES, _LEAST_WIDTH_LINES, _LINES_IN_A_PICTURE = 3, 16, 12
 _FIXATIONS_AT_ONCE = 10_000
 
 
@@ -47,31 +48,46 @@ class Layout:
 
     @cached_property
     def view(self) -> Box:
-        """The text and the gaze near it; with no text, the screen and areas; with no screen, the gaze too."""
+        """The text or areas, and the gaze near them; else the screen; with no screen, the gaze."""
         if len(self.words):
             boxes = boxes_of(self.words)
-            line_px = max(1.0, float(np.median(boxes[:, 3] - boxes[:, 1])))
-            low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
-            near = self.points_px.clip(low - _MARGIN_LINES * line_px, high + _MARGIN_LINES * line_px)
-            corners = np.vstack([low, high, near])
-            (left, top), (right, bottom) = (
-                corners.min(axis=0) - line_px / 2,
-                corners.max(axis=0) + line_px / 2,
+            return self._around(boxes, max(1.0, float(np.median(boxes[:, 3] - boxes[:, 1]))))
+        if len(self.areas):
+            boxes = boxes_of(self.areas)
+            return self._around(
+                boxes,
+                max(1.0, float(min(np.ptp(boxes[:, ::2]), np.ptp(boxes[:, 1::2]))) / _LINES_IN_A_PICTURE),
             )
-            return Box(*map(float, (left, top, max(right, left + _LEAST_WIDTH_LINES * line_px), bottom)))
         size_px = self.screen.width_px or 640, self.screen.height_px or 360
-        corners = np.vstack([(0, 0), size_px, boxes_of(self.areas).reshape(-1, 2)])
+        corners = np.array([(0, 0), size_px], float)
         if self.screen.width_px is None and len(self.points_px):
             corners = np.vstack([corners, np.quantile(self.points_px, [0.01, 0.99], axis=0) * 1.1])
         return Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
+
+    def _around(self, boxes: NDArray[np.float64], line_px: float) -> Box:
+        low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+        near = self.points_px.clip(low - _MARGIN_LINES * line_px, high + _MARGIN_LINES * line_px)
+        corners = np.vstack([low, high, near])
+        (left, top), (right, bottom) = corners.min(axis=0) - line_px / 2, corners.max(axis=0) + line_px / 2
+        spare_px = max(0, _LEAST_WIDTH_LINES * line_px - (right - left)) / 2
+        return Box(*map(float, (left - spare_px, top, right + spare_px, bottom)))
 
     @property
     def size_px(self) -> tuple[float, float]:
         return self.view.right_px - self.view.left_px, self.view.bottom_px - self.view.top_px
 
     @cached_property
+    def font(self) -> str:
+        """Monospaced if every word of one length is equally wide. The real font is not stored."""
+        widths_px, letters = self._widths_and_letters
+        order = np.argsort(letters)
+        differences_px = np.diff(widths_px[order])[np.diff(letters[order]) == 0]
+        comparisons = self.words["word"].n_unique() - len(set(letters))
+        return _MONO if comparisons > 3 and (np.abs(differences_px) <= 1).all() else _SANS
+
+    @cached_property
     def font_px(self) -> float:
-        """Of DejaVu Sans, such that the words fill their boxes."""
+        """Such that the words fill their boxes."""
         return self._font_px(np.ones(len(self.words), bool))
 
     @cached_property
@@ -84,10 +100,14 @@ class Layout:
                 fonts_px[within] = self._font_px(within)
         return fonts_px
 
-    def _font_px(self, rows: NDArray[np.bool_]) -> float:
-        left, _, right, _ = boxes_of(self.words)[rows].T
-        letters = sum(map(len, self.words["word"].to_numpy()[rows]))
-        return float((right - left).sum()) / max(1, letters) / _LETTER_EMS
+    def _font_px(self, rows: ArrayLike) -> float:
+        widths_px, letters = self._widths_and_letters[:, np.asarray(rows)].sum(axis=1)
+        return float(widths_px / max(1, letters) / _LETTER_EMS[self.font])
+
+    @cached_property
+    def _widths_and_letters(self) -> NDArray[np.float64]:
+        left, _, right, _ = boxes_of(self.words).T
+        return np.array([right - left, [len(word) for word in self.words["word"]]])
 
     def outlines(self, drawn: Container[Box]) -> pl.DataFrame:
         """The areas that neither words nor the pictures in the boxes `drawn` stand for."""

@@ -96,6 +96,7 @@ class Parcels:
                 {
                     "view": layout.view,
                     "font": layout.font_px,
+                    "family": layout.font,
                     "wordFonts": layout.word_fonts_px.round(1).tolist(),
                     "words": _boxed(layout.words, "word"),
                     "outlines": _boxed(layout.outlines(drawn), "name"),

@@ -115,10 +115,9 @@ def _seen_pages(
                     if kind in PICTURE_KINDS
                 ]
                 seen[key] = _Seen(screen, words[key], areas[key], shown)
-                # Without words or pictures, only a document's ID says that two pages were the same.
-                content = (
-                    tuple(words[key].iter_rows()) or tuple(shown) or ((doc_id, number) if doc_id else key)
-                )
+                # Without words or pictures, only a name says that two pages were the same.
+                name = doc_id or (rows and trial_key[1])
+                content = tuple(words[key].iter_rows()) or tuple(shown) or ((name, number) if name else key)
                 same[screen.width_px, screen.height_px, content, rows].append(key)
     return seen, same  # type: ignore[return-value]
 

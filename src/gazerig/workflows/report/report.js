@@ -47,15 +47,17 @@ function colourOf(value) {
 
 // The stimulus, and the layers over it
 
-const labelSize = ({ view, font }) => 0.6 * font || rectangle(view).width / 75;
+const labelSize = ({ view, font }) => 0.5 * font || Math.max(rectangle(view).width / 75, rectangle(view).height / 80);
 
 function pictures({ pictures }) {
   return pictures.map(({ id, box }) =>
-    svg("image", { ...rectangle(box), href: `data:image/jpeg;base64,${byId(id).textContent}` }));
+    svg("image", { class: "picture", ...rectangle(box), href: `data:image/jpeg;base64,${byId(id).textContent}` }));
 }
 
 function outlines(layout) {
   const size = labelSize(layout);
+  const isBare = !(layout.words.length || layout.pictures.length || layout.outlines.length);
+  if (isBare) return [svg("rect", { class: "outline", ...rectangle(layout.view) })];
   return layout.outlines.flatMap(({ text, box }) => {
     const { x, y, height } = rectangle(box);
     const name = svg("text", { x: x + size / 2, y: y + height - size, "font-size": size, opacity: 0.6 }, [text]);
@@ -63,8 +65,8 @@ function outlines(layout) {
   });
 }
 
-function words({ words, wordFonts }) {
-  return svg("g", { class: "words" }, words.map(({ text, box }, row) => {
+function words({ words, family, wordFonts }) {
+  return svg("g", { class: family.endsWith("Mono") ? "words mono" : "words" }, words.map(({ text, box }, row) => {
     const { x, y, width, height } = rectangle(box);
     const fit = { "font-size": wordFonts[row], textLength: width, lengthAdjust: "spacingAndGlyphs" };
     return svg("text", { x, y: y + height / 2, ...fit }, [text]);
@@ -91,7 +93,7 @@ function highlights({ query, marks }, { words, font }) {
 function markTexts({ marks }, layout) {
   const size = labelSize(layout);
   return marks.map(({ box: [left, top], text }) => {
-    const place = layout.font ? { x: left, y: top } : { x: left + size / 2, y: top + size };
+    const place = layout.font ? { x: left, y: top + size / 3 } : { x: left + size / 2, y: top + size };
     return svg("text", { class: "mark", ...place, "font-size": size }, [text]);
   });
 }
@@ -119,7 +121,7 @@ function scanpath({ fixations: { start, duration, x, y, radius, word } }, values
 
 // Raw gaze, whole or as a short trail; and where the eyes are at this moment.
 function moment({ trace, lost, fixations, duration }, layout, isWhole) {
-  const line = svg("path", { class: "trace" });
+  const line = svg("path", { class: fixations.x.length ? "trace" : "trace alone" });
   const eye = svg("circle", { class: "eye", r: rectangle(layout.view).width / 200 });
   const ring = svg("circle", { class: "now" });
   const pieces = trace.t.map((_, row) =>
@@ -185,11 +187,11 @@ function legend(layer, page, layout, curve) {
     return [
       page.query && "Yellow words are in the inferred query. Deeper is heavier.",
       isJudged && "The greener an area, the higher the model rates it.",
-      page.marks.length && !isJudged && "These are stored labels and choices. A --model of relevance adds its own.",
+      page.marks.length && !isJudged && "These are stored labels and choices. A relevance model would add its own.",
     ].filter(Boolean).map((text) => paragraph(text));
   }
   const circles = "A circle is a fixation, with its area in proportion to its duration. The first is green.";
-  return [paragraph(page.count ? circles : "Any line is the raw gaze.")];
+  return [paragraph(page.count ? circles : page.lost.size < page.trace.t.length ? "The line is the raw gaze." : "It has no gaze either.")];
 }
 
 function queryPanel({ terms, weights, typed, credit }) {
@@ -253,6 +255,7 @@ function draw() {
   };
   byId("stage").setAttribute("viewBox", Object.values(rectangle(layout.view)).join(" "));
   byId("stage").classList.toggle("on-picture", layout.pictures.length > 0);
+  byId("stage").classList.toggle("heated", layer === "heat" || layer === "pooled");
   byId("drawing").replaceChildren(
     ...pictures(layout), ...outlines(layout), svg("g", {}, under[layer]?.() ?? []), words(layout),
     ...(over[layer]?.() ?? []), ...moment(page, layout, byId("raw").checked || !page.count));
