@@ -6,7 +6,6 @@ import polars as pl
 
 from gazerig.core.page import Box
 from gazerig.gaze.quality import Tally
-from gazerig.proactive.mode.scale import text_scales
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import SCHEMAS, TRIAL_KEY
 from gazerig.workflows.report.gaze import RawGaze
@@ -16,20 +15,18 @@ MAX_NOISE_DEG = 1.0
 MAX_ERROR_DEG = 1.0
 MAX_DRIFT_DEG = 2.0
 MIN_ON_WORDS_FRACTION = 0.5
-MAX_OFFSET_LINES = 2.0
 RULES = (
     f"over {MAX_LOST_FRACTION:.0%} of its samples are lost",
     f"its noise is over {MAX_NOISE_DEG:g}°",
     f"the validation in force was off by over {MAX_ERROR_DEG:g}°",
     f"the last drift check since then was off by over {MAX_DRIFT_DEG:g}°",
     f"under {MIN_ON_WORDS_FRACTION:.0%} of its fixations are on its words",
-    f"they lie on average over {MAX_OFFSET_LINES:g} lines from those words",
     "it has no fixations",
     "the tracker fell silent during it",
     "it is unfinished",
 )
 MEASURED = {"fixations": pl.Int64} | dict.fromkeys(
-    ("mean_fixation_ms", "precision_rms_deg", "on_words_fraction", "drift_px"), pl.Float64
+    ("mean_fixation_ms", "precision_rms_deg", "on_words_fraction"), pl.Float64
 )
 CHECK_KEY = ["participant", "segment", "check"]
 _TALLIED = {"samples": pl.Int64} | dict.fromkeys(("duration_s", "rate_hz", "lost_fraction"), pl.Float64)
@@ -62,18 +59,10 @@ def dots_view(dots: list[dict[str, Any]]) -> Box:
 def trial_quality(data: DataSet, gaze: RawGaze, measured: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
     """The stored trials with their quality and `flags`. `measured` lacks those whose fixations cannot be found."""
     gaps = data.table("events").filter(kind="gap").drop_nulls("trial").group_by(TRIAL_KEY).agg(gaps=pl.len())
-    lines = text_scales(data.table("words")).select(*TRIAL_KEY, "line_px")
     table = data.table("trials").select(list(SCHEMAS["trials"])).drop("segment", "end_us")
-    for part in (
-        _tally_table(gaze.of_trials, TRIAL_KEY),
-        measured.select(*TRIAL_KEY, *MEASURED),
-        gaps,
-        lines,
-    ):
+    for part in (_tally_table(gaze.of_trials, TRIAL_KEY), measured.select(*TRIAL_KEY, *MEASURED), gaps):
         table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
-    return (
-        _with_checks(table, checks).with_columns(flags=_flags()).drop("start_us", "is_validated", "line_px")
-    )
+    return _with_checks(table, checks).with_columns(flags=_flags()).drop("start_us", "is_validated")
 
 
 def _tally_table(tallies: dict[tuple, Tally], key: list[str]) -> pl.DataFrame:
@@ -102,7 +91,6 @@ def _flags() -> pl.Expr:
     """The reasons, in the order of `RULES`."""
     lost, on_words = pl.col("lost_fraction"), pl.col("on_words_fraction")
     noise, error, drift = pl.col("precision_rms_deg"), pl.col("accuracy_deg"), pl.col("drift_deg")
-    offset = pl.col("drift_px") / pl.col("line_px")
 
     def percent(share: pl.Expr) -> pl.Expr:
         return (100 * share).round(1)
@@ -114,7 +102,6 @@ def _flags() -> pl.Expr:
         (pl.col("is_validated") & error.is_null(), pl.lit("no gaze in the validation")),
         (drift > MAX_DRIFT_DEG, pl.format("drift of {}°", drift.round(2))),
         (on_words < MIN_ON_WORDS_FRACTION, pl.format("{}% on words", percent(on_words))),
-        (offset > MAX_OFFSET_LINES, pl.format("{} lines off the text", offset.round(1))),
         (pl.col("fixations") == 0, pl.lit("no fixations")),
         (pl.col("gaps") > 0, pl.lit("the tracker fell silent")),
         (~pl.col("complete"), pl.lit("unfinished")),
