@@ -1,7 +1,8 @@
 """Finds a task's model by built-in name, `module:attribute` or entry point."""
 
 import copy
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
@@ -62,6 +63,21 @@ def built_in(task: str) -> dict[str, Callable[[], Any]]:
     if task == "reading-mode":
         return MODE_ESTIMATORS
     return _relevance_models() if task == "relevance" else _query_models()
+
+
+def name_of(model: Any) -> str:
+    """Of a name, an estimator, its class, or a function that makes it."""
+    return model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)
+
+
+def names_of(models: Sequence[Any]) -> list[str]:
+    """All different: models of one name are numbered in their order."""
+    names = list(map(name_of, models))
+    counts = Counter(names)
+    return [
+        f"{name} {names[: place + 1].count(name)}" if counts[name] > 1 else name
+        for place, name in enumerate(names)
+    ]
 
 
 def make_query_model(model: Any, seed: int) -> Any:

@@ -65,7 +65,7 @@ class HeldOut:
 
     def summary(self) -> dict[str, Any]:
         return {
-            "readers": self.trials["participant"].n_unique(),
+            "readers": readers_of(self.trials).n_unique(),
             "trials": len(self.trials),
             "majority_accuracy": max(self.trials["task"].unique_counts()) / len(self.trials),
             "models": {
@@ -100,6 +100,11 @@ def classify_held_out(trials: pl.DataFrame) -> HeldOut:
     return HeldOut(trials.with_columns(**predictions))
 
 
+def readers_of(trials: pl.DataFrame) -> pl.Series:
+    """The column `person`, which is the same for all of one reader's IDs; failing that, `participant`."""
+    return trials.get_column("person", default=trials["participant"])
+
+
 def reader_folds(trials: pl.DataFrame) -> pl.Series:
     """Each reader is a fold; more than 20 are dealt into 20."""
-    return trials["participant"].fill_null("").rank("dense").cast(pl.Int32) % _MAX_FOLDS
+    return readers_of(trials).fill_null("").rank("dense").cast(pl.Int32) % _MAX_FOLDS

@@ -63,12 +63,21 @@ class Topics:
         self.interest = lru_cache(512)(self._interest)
         self.stem = lru_cache(500_000)(self._stem)
 
+    @property
+    def are_clusters(self) -> bool:
+        """Whether the corpus has too few topics of its own."""
+        counts = Counter(document.topic for document in self._documents)
+        return sum(count >= LEAST_DOCUMENTS for name, count in counts.items() if name) < 2
+
+    def as_spelt(self, interest: str) -> str:
+        """With each topic in the corpus's letter case."""
+        topics = {document.topic.casefold(): document.topic for document in self._documents}
+        return SEPARATOR.join(topics.get(name.casefold(), name) for name in interest.split(SEPARATOR))
+
     @cached_property
     def members(self) -> dict[str, NDArray[np.int64]]:
         """The rows of each topic that has enough documents. A corpus without topics is clustered."""
-        names = [document.topic for document in self._documents]
-        if sum(count >= LEAST_DOCUMENTS for name, count in Counter(names).items() if name) < 2:
-            names = self._clusters()
+        names = self._clusters() if self.are_clusters else [document.topic for document in self._documents]
         labels = np.array(names)
         counts = sorted(Counter(names).items())
         # Small topics teach little vocabulary, and are used only for want of others.

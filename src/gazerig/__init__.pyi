@@ -31,8 +31,6 @@ from .presenter.experiment import Wording as Wording
 from .presenter.experiment_file import load_experiment as load_experiment
 from .presenter.live.gaze_events import GazeEvents as GazeEvents
 from .presenter.live.gaze_events import Look as Look
-from .proactive.saved import Model as Model
-from .proactive.saved import load_model as load_model
 from .proactive.tags import TagModel as TagModel
 from .storage.dataset import DataSet as DataSet
 from .workflows.check import check as check
@@ -56,6 +54,8 @@ from .workflows.live.rescoring import score as score
 from .workflows.live.rescoring import score_summary as score_summary
 from .workflows.measures import Measures as Measures
 from .workflows.measures import measures as measures
+from .workflows.modelling import Model as Model
+from .workflows.modelling import load_model as load_model
 from .workflows.modelling import predict as predict
 from .workflows.modelling import train as train
 from .workflows.present import present as present
@@ -72,4 +72,5 @@ from .workflows.studies import reproduce as reproduce
 from .workflows.tobii_setup import setup_tobii as setup_tobii
 from .workflows.trackers import open_tracker as open_tracker
 from .workflows.trackers import trackers as trackers
+from .workflows.training_set import training_set as training_set
 from .workflows.word_features import word_features as word_features

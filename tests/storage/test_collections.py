@@ -4,6 +4,7 @@ from PIL import Image
 
 from gazerig import InputError
 from gazerig.presenter.frame import load_image
+from gazerig.storage.manifest import Manifest
 from gazerig.workflows.collections import open_collection
 
 TAGS = {"a.png": ["boat", "sea"], "b.png": ["sea"], "c.png": ["night", "sea", "stars"]}
@@ -123,6 +124,22 @@ def test_both_mirflickr_layouts_open(tmp_path, picture, tags):
     assert [collection.tags_of(row) for row in range(len(collection))] == [["café"], ["boat", "sea"]]
     assert (collection.contents_of(0), collection.rows_showing("water").tolist()) == (frozenset(), [1])
     assert collection.file_of(0) == tmp_path / picture.format(2)
+
+
+def test_favourites_hide_no_picture_and_a_name_of_two_is_refused(tmp_path):
+    def save(name, colour):
+        (tmp_path / name).parent.mkdir(parents=True)
+        Image.new("RGB", (4, 2), colour).save(tmp_path / name)
+
+    (tmp_path / "tags.csv").write_text("image,tags\na.png,sea\n")
+    save("pics/a.png", "red")
+    save("saved/a.png", "red")
+    save("image-searches/p01/favourites/a.png", "blue")
+    Manifest(simulated=True).write(tmp_path / "image-searches/p01")
+    assert open_collection(tmp_path / "tags.csv").file_of(0) == tmp_path / "pics/a.png"
+    save("scans/a.png", "blue")
+    with pytest.raises(InputError, match=r"fits two different files, pics/a\.png and scans/a\.png"):
+        open_collection(tmp_path / "tags.csv")
 
 
 def test_the_demo_follows_its_seed_and_its_tags_are_imperfect():

@@ -3,11 +3,12 @@
 import json
 import logging
 import sys
-import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from gazerig.workflows.results import Results, readable
 
 
 class _Notes(logging.Handler):
@@ -64,37 +65,12 @@ def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:
         return
     width = max(map(len, values))
     for name, value in values.items():
-        print(f"{name:<{width}}  {_readable(value)}")
+        print(f"{name:<{width}}  {readable(value)}")
 
 
 def print_study(result: Mapping[str, Any], *, as_json: bool) -> None:
     """Its `tables` and `remarks`."""
     if as_json:
         print_values(result, as_json=True)
-        return
-    for table in result["tables"]:
-        rows = [
-            list(map(str, table["columns"])),
-            *(["–" if cell is None else _readable(cell) for cell in row] for row in table["rows"]),
-        ]
-        first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
-        print(f"{table['title']}\n")
-        for name, *cells in rows:
-            print(
-                f"  {name:<{first}}",
-                *(f"{cell:>{width}}" for cell, width in zip(cells, others, strict=True)),
-                sep="   ",
-            )
-        print()
-    for remark in result["remarks"]:
-        print(textwrap.fill(remark, 100))
-
-
-def _readable(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float) and 0 < value < 0.0005:
-        return "<0.001"
-    if isinstance(value, float):
-        return f"{value:,.3f}".rstrip("0").rstrip(".")
-    return "unknown" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+    else:
+        print(Results(result))

@@ -211,12 +211,17 @@ def simulate(
     ],
     corpus: options.Corpus = None,
     task: Annotated[
-        str,
-        typer.Option("--task", metavar="TASK", help="reading, skimming, scanning, mixed, search or titles."),
-    ] = "reading",
+        list[str] | None,
+        typer.Option(
+            "--task",
+            metavar="TASK,...",
+            help="reading, skimming, scanning, mixed, search or titles. Every reader does each. Repeatable.",
+            show_default="reading",
+        ),
+    ] = None,
     readers: Annotated[int, typer.Option(metavar="N", help="How many simulated participants.")] = 10,
     pages: Annotated[
-        int, typer.Option(metavar="N", help="Documents, or lists of titles, for each reader.")
+        int, typer.Option(metavar="N", help="Documents, or lists of titles, for each reader and task.")
     ] = 10,
     device: Annotated[
         str | None,
@@ -243,11 +248,14 @@ def simulate(
     distance_mm: options.DistanceMm = None,
 ) -> None:
     """Write a data set of simulated readers, with its ground truth."""
+    from gazerig.workflows.simulate import task_names
+
+    tasks = task_names(task or "reading")
     with progress_bar("Readers") as progress:
         gazerig.simulate(
             out,
             corpus=corpus,
-            task=task,
+            task=tasks,
             readers=readers,
             pages=pages,
             device=device,
@@ -262,4 +270,4 @@ def simulate(
             scheduler=scheduler,
             progress=progress,
         )
-    print(f"Wrote {counted(readers * pages, 'simulated trial')} to {out}.")
+    print(f"Wrote {counted(readers * pages * len(tasks), 'simulated trial')} to {out}.")

@@ -1,5 +1,6 @@
 """Reads a collection's tags: from a table beside the pictures, or from the layout of MIRFLICKR (Huiskes & Lew 2008)."""
 
+import filecmp
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +9,7 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.storage.delimited import read_table
+from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.text_files import plain_suffix, read_text
 
 MAX_IMAGES = 5_000_000
@@ -42,6 +44,9 @@ def read_tags(path: Path, progress: Callable[[int, int], None]) -> pl.DataFrame:
 def _names_below(folder: Path) -> pl.Series:
     names: list[str] = []
     for parent, children, files in os.walk(folder):
+        if MANIFEST_NAME in files and Path(parent) != folder and _is_recording(Path(parent)):
+            children.clear()  # its favourites are copies of the pictures
+            continue
         children[:] = sorted(child for child in children if not child.startswith("."))
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
         names += (
@@ -52,6 +57,14 @@ def _names_below(folder: Path) -> pl.Series:
                 f"{folder} holds over {3 * MAX_IMAGES:,} files. Give the collection a folder of its own."
             )
     return pl.Series("file", names, pl.String)
+
+
+def _is_recording(folder: Path) -> bool:
+    try:
+        Manifest.read(folder)
+    except InputError:  # another program's manifest
+        return False
+    return True
 
 
 def _table_in(folder: Path) -> Path:
@@ -89,17 +102,24 @@ def _lists(cells: pl.Series) -> pl.Series:
 
 
 def _with_files(table: pl.DataFrame, names: pl.Series, path: Path, folder: Path) -> pl.DataFrame:
-    """A name finds its file whatever its letter case, and without its ending or subfolder where only one fits."""
+    """A name finds its file whatever its letter case, and without its ending or subfolder where only one picture fits."""
     pictures = names.filter(names.str.contains(_PICTURE)).to_frame()
     whole = pl.col("file").str.to_lowercase()
     bare = whole.str.replace(r"^.*/", "")
     wanted = pl.col("image").str.replace_all("\\", "/", literal=True).str.strip_prefix("./")
     wanted = wanted.str.strip_prefix(f"{folder.as_posix()}/")
     table = table.with_columns(file=pl.when(wanted.is_in(pictures["file"].implode())).then(wanted))
-    for form in (whole, bare, whole.str.replace(_PICTURE, ""), bare.str.replace(_PICTURE, "")):
+    forms = (whole, bare, whole.str.replace(_PICTURE, ""), bare.str.replace(_PICTURE, ""))
+    key = wanted.str.to_lowercase()
+    for form in forms:
         if table["file"].has_nulls() and len(pictures):
-            only = pictures.with_columns(key=form).unique("key", keep="none")
-            found = wanted.str.to_lowercase().replace_strict(only["key"], only["file"], default=None)
+            sought = table.filter(pl.col("file").is_null()).select(key).to_series()
+            fits = pictures.filter(form.is_in(sought.implode())).group_by(key=form, maintain_order=True).all()
+            for name, files in fits.filter(pl.col("file").list.len() > 1).iter_rows():
+                _require_alike(name, files, path, folder)
+            found = key.replace_strict(
+                fits["key"], fits["file"].list.first(), default=None, return_dtype=pl.String
+            )
             table = table.with_columns(pl.col("file").fill_null(found))
     if table["file"].is_not_null().any():
         return table.with_columns(pl.col("file").fill_null(wanted))
@@ -109,6 +129,17 @@ def _with_files(table: pl.DataFrame, names: pl.Series, path: Path, folder: Path)
             f"and the pictures with {pictures['file'][0]!r}. Give each file's name."
         )
     return table.drop("file")
+
+
+def _require_alike(name: str, files: list[str], path: Path, folder: Path) -> None:
+    """Copies, as in a folder of favourites, are one picture."""
+    first, *others = files
+    for other in others:
+        if not filecmp.cmp(folder / first, folder / other, shallow=False):
+            raise InputError(
+                f"The image {name!r} in {path} fits two different files, {first} and {other}. "
+                "Give its whole path in the table, or move the other away."
+            )
 
 
 def _mirflickr(folder: Path, names: pl.Series, progress: Callable[[int, int], None]) -> pl.DataFrame:

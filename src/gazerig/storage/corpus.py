@@ -1,6 +1,7 @@
 """A corpus: a folder of text files, or a CSV or JSON Lines file (gzip too) with a `text` column."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -12,6 +13,16 @@ from gazerig.storage.text_files import plain_suffix, read_text
 
 _OPTIONAL_FIELDS = ("id", "title", "topic", "query")
 _TEXT_SUFFIXES = (".txt", ".text", ".md")
+
+
+def corpus_path(corpus: object) -> Path:
+    """Refuses texts in memory: recordings, indexes and workers all find a corpus again by its path."""
+    if not isinstance(corpus, str | os.PathLike):
+        raise InputError(
+            f"The corpus must be a path, and not a {type(corpus).__name__}. Save the texts as a table with a column "
+            'text, as in polars.DataFrame({"text": texts}).write_csv("corpus.csv"), and give that file.'
+        )
+    return Path(corpus)
 
 
 def read_corpus(path: Path) -> list[Document]:

@@ -1,8 +1,9 @@
 """Reading stored gaze, whether it was recorded, simulated or brought as a file."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,11 +78,31 @@ class DataSet:
     def __init__(self, sources: Sequence[Source]) -> None:
         self.sources = list(sources)
 
+    def __repr__(self) -> str:
+        trials = self.table("trials")
+        others = f" and {len(self.sources) - 1:,} more" * (len(self.sources) > 1)
+        return (
+            f"<DataSet {self.sources[0].path if self.sources else 'of nothing'}{others}: "
+            f"{'simulated' if self.simulated else 'real'}{'' if self.complete else ', incomplete'}; "
+            f"participants: {trials['participant'].n_unique():,}; trials: {len(trials):,}\n"
+            f" .table(name) gives: {', '.join(self.table_names)}>"
+        )
+
+    @property
+    def table_names(self) -> list[str]:
+        """The tables that have rows."""
+        names = dict.fromkeys(name for source in self.sources for name in source.table_names)
+        return [
+            name
+            for name in names
+            if any(len(part) for source in self.sources for part in source.read_parts(name))
+        ]
+
     def table(self, name: str) -> pl.DataFrame:
         """A whole table, such as "samples", "trials", "words" or "truth/fixations"."""
         parts = [part for source in self.sources for part in source.parts(name)]
         if not parts and name not in SCHEMAS:
-            raise InputError(f"This data has no table {name!r}. The standard ones are {', '.join(SCHEMAS)}.")
+            raise InputError(f"This data has no table {name!r}. It has {', '.join(self.table_names)}.")
         return _joined(name, parts)
 
     @property
@@ -97,6 +118,23 @@ class DataSet:
     def notes(self) -> list[str]:
         """What a user of the data should know, such as that a recording was cut short."""
         return [note for source in self.sources for note in source.notes]
+
+    def twins(self) -> dict[str, str]:
+        """The IDs that may be one person, each with the first of them. Folds must hold them out together.
+
+        They had one ID in different folders, and one seed if they are simulated.
+        """
+        people: dict[tuple[int | None, str], set[str]] = defaultdict(set)
+        for source in self.sources:
+            originals = {new: old for old, new in source.renamed.items() if old is not None}
+            for name in source.table("trials")["participant"].drop_nulls().unique():
+                if source.manifest.simulated:  # an export or import keeps the folder in the ID
+                    people[source.manifest.seed, name.rpartition("/")[2]].add(name)
+                else:
+                    people[None, originals.get(name, name)].add(name)
+        if len(people) == 1 and not self.simulated:  # an ID that everyone has says nothing
+            return {}
+        return {name: min(names) for names in people.values() if len(names) > 1 for name in names}
 
     def with_geometry(self, given: Geometry | None) -> "DataSet":
         def updated(manifest: Manifest) -> Manifest:
@@ -155,16 +193,25 @@ def find_folders(root: Path) -> list[Path]:
     ]
 
 
-def keep_participants_apart(sources: Sequence[Source], root: Path) -> None:
-    """Where two sources use one ID, lead it with the source's path, or their trials would be merged."""
+def keep_participants_apart(sources: Sequence[Source], root: Path | None = None) -> None:
+    """Where two sources use one ID, lead it with the source's path, or their trials would be merged.
+
+    The path starts below `root`, by default the deepest folder that holds them all.
+    """
     if len(sources) < 2:
         return
-    used = [set(source.table("trials")["participant"]) | {source.manifest.participant} for source in sources]
+    used = [
+        set(source.table("trials")["participant"]) | ({source.manifest.participant} - {None})
+        for source in sources
+    ]
+    folders = zip(*(source.path.absolute().parent.parts for source in sources), strict=False)
+    shared = takewhile(lambda names: len(set(names)) == 1, folders)
+    depth = len(root.absolute().parts if root else list(shared))
     counts = Counter(participant for participants in used for participant in participants)
     for source, participants in zip(sources, used, strict=True):
-        prefix = source.path.relative_to(root).as_posix()
+        prefix = "/".join(source.path.absolute().parts[depth:])
         source.renamed = {
-            name: f"{prefix}/{name}" for name in participants if name is not None and counts[name] > 1
+            name: prefix if name is None else f"{prefix}/{name}" for name in participants if counts[name] > 1
         }
         if source.renamed:
             source.notes.append(

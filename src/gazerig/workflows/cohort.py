@@ -41,7 +41,7 @@ _TRIALS_PER_SHARD = 100
 
 
 class Recipe(BaseModel):
-    """All that settles a data set. `options` are those of the `sim` address."""
+    """All that settles a data set. `options` are those of the `sim` address. `task` may be several, with commas."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -56,9 +56,17 @@ class Recipe(BaseModel):
     fixations_only: bool
 
     @property
+    def tasks(self) -> list[str]:
+        return self.task.split(",")
+
+    @property
+    def trials_each(self) -> int:
+        return self.pages * len(self.tasks)
+
+    @property
     def shards(self) -> list[range]:
         """The readers of each."""
-        size = max(1, _TRIALS_PER_SHARD // self.pages)
+        size = max(1, _TRIALS_PER_SHARD // self.trials_each)
         return [range(first, min(first + size, self.readers)) for first in range(0, self.readers, size)]
 
 
@@ -95,19 +103,17 @@ def _cohort_of(recipe: Recipe, inputs_digest: str) -> "Cohort":
 
 
 class Cohort:
-    """`blocks_of` gives what a reader is shown, by their number. By default it is the design of the recipe's task."""
+    """`blocks_of` gives what a reader is shown, by their number. By default it is the design of the recipe's tasks."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.blocks_of: Callable[[int], list[Block]] = lambda number: self._designs.blocks(
-            recipe.task, _reader_name(number), recipe.pages
-        )
+        self.blocks_of: Callable[[int], list[Block]] = self._designed_blocks
         self._experiment = Experiment(
             seed=recipe.seed,
             language=recipe.language,
             corpus=recipe.corpus,
             calibration=Calibration(points=0),
-            steps=(Block(task=recipe.task, documents=recipe.pages),),
+            steps=tuple(Block(task=task, documents=recipe.pages) for task in recipe.tasks),
         )
         documents = experiments.corpus_of(self._experiment)
         self._simulation = Simulation(Address("sim", "", dict(recipe.options)))
@@ -128,6 +134,8 @@ class Cohort:
         )
         tracker = None if recipe.fixations_only else self._connect(0, VirtualClock()).tracker.info
         settings["inputs_digest"] = self.inputs_digest
+        if {"search", "titles"} & set(recipe.tasks) and self.topics.are_clusters:
+            settings["clusters"] = len(self.topics.members)
         return Manifest(
             simulated=True, screen=recipe.screen, tracker=tracker, seed=recipe.seed, settings=settings
         )
@@ -142,6 +150,15 @@ class Cohort:
             self._simulate(number, shard)
         shard.close()
         return self._skipped
+
+    def _designed_blocks(self, number: int) -> list[Block]:
+        """Readers start with each task in turn, so that a tracker's drift does not give the task away."""
+        tasks, first = self.recipe.tasks, number % len(self.recipe.tasks)
+        return [
+            block
+            for task in tasks[first:] + tasks[:first]
+            for block in self._designs.blocks(task, _reader_name(number), self.recipe.pages)
+        ]
 
     def _simulate(self, number: int, shard: Shard) -> None:
         clock, plan, sink = VirtualClock(), self.plan(number), TableSink(shard, _reader_name(number))

@@ -1,11 +1,20 @@
 """Opens whatever a command takes as DATA."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
-from gazerig.storage.dataset import DataSet, Source, find_folders, keep_participants_apart, open_folder
+from gazerig.storage.copies import without_copies
+from gazerig.storage.dataset import (
+    DataSet,
+    Source,
+    find_folders,
+    keep_participants_apart,
+    open_folder,
+)
 from gazerig.storage.importers.bids import is_physio_file, open_bids, physio_files
 from gazerig.storage.importers.exported import SAMPLES_NAME, is_csv_export, open_csv_export
 from gazerig.storage.importers.files import is_gaze_file, open_file, open_files, visible_files
@@ -13,7 +22,7 @@ from gazerig.storage.importers.options import Options
 from gazerig.storage.importers.spool import Spool
 from gazerig.workflows.progress import notes
 
-Data = str | Path | DataSet
+Data = str | Path | DataSet | Sequence[str | Path | DataSet]
 
 
 def open_data(
@@ -26,7 +35,7 @@ def open_data(
 ) -> DataSet:
     """Open a recording or data set, a tracker's export, a table of gaze, BIDS, or a folder of any one kind.
 
-    A file is recognised by its content, and is read once, here.
+    A list of these is read as one. A file is recognised by its content, and is read once, here.
 
     Parameters
     ----------
@@ -47,12 +56,50 @@ def open_data(
     """
     if isinstance(data, DataSet):
         return data.with_geometry(screen)
-    path, options = Path(data), Options.parse(columns, time_unit, gaze_unit)
-    sources = _open_folder(path, options, Spool()) if path.is_dir() else _open_file(path, options, Spool())
+    options, spool = Options.parse(columns, time_unit, gaze_unit), Spool()
+    if isinstance(data, list | tuple):
+        sources = _open_several(data, options, spool)
+    elif (path := _path_of(data)).is_dir():
+        sources = without_copies(_open_folder(path, options, spool))
+        keep_participants_apart(sources, path)
+    else:
+        sources = _open_file(path, options, spool)
     opened = DataSet(sources).with_geometry(screen)
     for note in opened.notes:
         notes.warning(note)
     return opened
+
+
+def _path_of(data: object) -> Path:
+    if isinstance(data, str | os.PathLike):
+        return Path(data)
+    advice = (
+        " For a table of features, give the data that it was made from; `gazerig.training_set` gives arrays "
+        "for your own code. Save a table of gaze as CSV, and give that file."
+    )
+    raise InputError(
+        f"The data must be a path, a DataSet or a list of those, and not a {type(data).__name__}."
+        + advice * hasattr(data, "shape")
+    )
+
+
+def _open_several(listed: Sequence[str | Path | DataSet], options: Options, spool: Spool) -> list[Source]:
+    sources: list[Source] = []
+    for data in listed:
+        if isinstance(data, DataSet):
+            opened = [replace(source, notes=list(source.notes), renamed={}) for source in data.sources]
+        else:
+            path = _path_of(data)
+            opened = (_open_folder if path.is_dir() else _open_file)(path, options, spool)
+        earlier = {source.path.resolve() for source in sources}
+        if twice := [source.path for source in opened if source.path.resolve() in earlier]:
+            raise InputError(f"The list of data holds {twice[0]} twice. Give it once.")
+        sources += opened
+    if not sources:
+        raise InputError("The list of data is empty. Check the paths that it was made from.")
+    sources = without_copies(sources)
+    keep_participants_apart(sources)
+    return sources
 
 
 def _open_file(path: Path, options: Options, spool: Spool) -> list[Source]:
@@ -78,7 +125,6 @@ def _open_folder(path: Path, options: Options, spool: Spool) -> list[Source]:
         sources = open_bids(path, options, spool)
     else:
         sources = open_files(path, options, spool)
-    keep_participants_apart(sources, path)
     return sources
 
 

@@ -1,6 +1,6 @@
 """Compares models and features on held-out groups, beside the baselines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,25 +10,30 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
-from gazerig.proactive.catalogue import make_model
+from gazerig.proactive.catalogue import make_model, names_of
 from gazerig.proactive.evaluation import METRICS, grouped_folds, held_out_shares, scores, training_rates
 from gazerig.proactive.trees import Trees
 from gazerig.storage.pascal import is_pascal
 from gazerig.storage.ratings import read_ratings
 from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.modelling import Examples, check_options, check_ratings_are_used, opened_for
+from gazerig.workflows.modelling import (
+    Examples,
+    check_grouping,
+    check_options,
+    check_ratings_are_used,
+    note_other_labels,
+    opened_for,
+)
 from gazerig.workflows.progress import Progress, quietly
-from gazerig.workflows.relevance_table import PAGE_ID
-
-_GROUPINGS = ("participant", "page", "document")
+from gazerig.workflows.results import Results
 
 
 def evaluate(
     task: str,
     data: Data,
     *,
-    models: Sequence[Any] = ("default",),
-    features: Sequence[str | None] = (None,),
+    models: Any = "default",
+    features: str | Sequence[str | None] | None = None,
     order_features: bool = False,
     by: str | None = None,
     folds: int = 5,
@@ -45,6 +50,8 @@ def evaluate(
 
     Parameters
     ----------
+    models, features
+        One, or a list. Models of one name are numbered in their order.
     by : {"participant", "page", "document"}, optional
         What is held out whole. By default participants, or pages where there is only one person.
 
@@ -53,15 +60,14 @@ def evaluate(
     dict
         `data` ("simulated" or "real"); `results`, with each model's and baseline's accuracy, balanced accuracy,
         perplexity and AUC and their 95% intervals; `scores`, those of the first model; `tables` and `remarks`.
-        For the task query, the one score is `mean_average_precision`.
+        For the task query, the one score is `mean_average_precision`. It prints as the command does.
     """
     if not (2 <= folds <= 1000 and 1 <= repeats <= 100):
         raise InputError("--folds must be from 2 to 1000, and --repeats from 1 to 100.")
-    models, features = ([given] if isinstance(given, str) else given for given in (models, features))
+    models, features = _listed(models), _listed(features)
     if not (models and features):
         raise InputError("Name at least one model and one set of features, or leave them out.")
-    if by not in (None, *_GROUPINGS):
-        raise InputError(f"Cannot split by {by!r}. Choose from {', '.join(_GROUPINGS)}.")
+    check_grouping(by)
     check_options(
         task,
         corpus,
@@ -74,28 +80,28 @@ def evaluate(
     if task == "query":
         from gazerig.workflows.query_evaluation import evaluate_query
 
-        return evaluate_query(
-            opened_for(task, data, screen), models, corpus, folds, label, seed, detector, progress
-        )
+        opened = opened_for(task, data, screen)
+        return Results(evaluate_query(opened, models, corpus, folds, label, seed, detector, progress))
     data = data if is_pascal(data) else open_data(data, screen)
     known = None if ratings is None else read_ratings(Path(ratings))
     tables = [
         Examples.of(task, data, None, progress, detector, features=chosen, label=label) for chosen in features
     ]
     table, labels = tables[0].labelled()
-    groups = _groups(table, by)
+    note_other_labels(task, labels)
+    groups = tables[0].groups(by)
     splits = [grouped_folds(labels, groups, folds, seed + repeat) for repeat in range(repeats)]
     rates = np.array([training_rates(labels, split) for split in splits])
 
     rivals = [
         (
-            _name(model, examples if len(tables) > 1 else None),
+            f"{name} on {examples.features['features']}" if len(tables) > 1 else name,
             rows,
             make_model(task, model, rows, order_features=order_features, seed=seed, ratings=known),
         )
         for examples in tables
         for rows in [examples.labelled()[0]]
-        for model in models
+        for name, model in zip(names_of(models), models, strict=True)
     ]
     check_ratings_are_used(known, (estimator for _, _, estimator in rivals))
     if layout := [
@@ -122,7 +128,7 @@ def evaluate(
     title = (
         f"{task}, {kind} data: {len(labels):,} examples, {len(splits[0])} folds by {groups.name}{repeated}"
     )
-    return {
+    report = {
         "task": task,
         "data": kind,
         "by": groups.name,
@@ -141,6 +147,7 @@ def evaluate(
             * (len(models) * len(tables) > 1),
         ],
     }
+    return Results(report)
 
 
 def score_table(title: str, results: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -158,15 +165,8 @@ def score_table(title: str, results: Sequence[dict[str, Any]]) -> dict[str, Any]
     }
 
 
-def _name(model: Any, examples: Examples | None) -> str:
-    name = model if isinstance(model, str) else type(model).__name__
-    return f"{name} on {examples.features['features']}" if examples else name
-
-
-def _groups(table: pl.DataFrame, by: str | None) -> pl.Series:
-    by = by or ("participant" if table["participant"].n_unique() > 1 else "page")
-    # The titles of a list are judged together, so the list is the document.
-    document = pl.coalesce(name for name in ("stimulus", "doc_id", "trial") if name in table.columns)
-    return table.select(
-        {"participant": pl.col("participant"), "page": PAGE_ID, "document": document}[by].alias(by)
-    ).to_series()
+def _listed(given: Any) -> list[Any]:
+    """A name or an estimator is one thing, although a string, a pipeline and a forest can be iterated."""
+    if isinstance(given, str):
+        return [name.strip() for name in given.split(",")]
+    return list(given) if isinstance(given, Iterable) and not hasattr(given, "fit") else [given]

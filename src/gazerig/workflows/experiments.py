@@ -9,7 +9,7 @@ from gazerig.core.seeds import random_stream
 from gazerig.fixtures import DEMO_CORPUS, STARTER_EXPERIMENT
 from gazerig.presenter.experiment import Block, Experiment, Stimulus
 from gazerig.presenter.experiment_file import load_experiment
-from gazerig.storage.corpus import read_corpus
+from gazerig.storage.corpus import corpus_path, read_corpus
 from gazerig.storage.output import write_text
 from gazerig.workflows.progress import notes
 
@@ -42,7 +42,7 @@ def adjusted(experiment: Experiment, corpus: str | Path | None, **display: Any) 
         "display": experiment.display.model_validate(experiment.display.model_dump() | given)
     }
     if corpus is not None:
-        changes["corpus"] = Path(corpus).absolute()
+        changes["corpus"] = corpus_path(corpus).absolute()
     return experiment.model_copy(update=changes)
 
 

@@ -21,7 +21,7 @@ from gazerig.fixtures import DEMO_CORPUS
 from gazerig.proactive.query import index_file
 from gazerig.proactive.query.index import Index
 from gazerig.simulator.languages import guess_language, language_of
-from gazerig.storage.corpus import corpus_files, read_corpus
+from gazerig.storage.corpus import corpus_files, corpus_path, read_corpus
 from gazerig.storage.output import replacing
 from gazerig.storage.text_files import MAX_FILE_BYTES
 from gazerig.workflows.progress import Progress, notes, quietly
@@ -39,7 +39,7 @@ def open_index(
     The index and a copy of the texts are saved in `index_folder()`, and used for as long as the corpus's files
     have the same names and contents. `progress` is called only if the index has to be built.
     """
-    path = Path(corpus or DEMO_CORPUS)
+    path = corpus_path(DEMO_CORPUS if corpus is None else corpus)
     language = language_of(language) if language else None
     saved = index_folder() / f"{_digest((os.path.realpath(path), language))}.index"
     stamp = _stamp(path)

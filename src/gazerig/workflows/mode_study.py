@@ -83,7 +83,7 @@ def reading_mode_study(
         raise InputError(
             "The study needs trials of two tasks, reading and skimming, or with two labels; and each of them "
             f"from at least two readers. Here, labels: {labelled['label'].n_unique()}; "
-            f"readers with any: {labelled['participant'].n_unique()}."
+            f"readers with any: {labelled['person'].n_unique()}."
         )
     kind, has_words = "simulated" if simulated else "real", not trials["fixations"].has_nulls()
     report: dict[str, Any] = {
@@ -133,11 +133,12 @@ def _simulated_trials(
 
 
 def _trials_of(data: DataSet, progress: Progress) -> pl.DataFrame:
-    """`mode_table`, plus the text's `letters` and a list of each fixation's true `modes`."""
+    """`mode_table`, plus the `person`, the text's `letters` and a list of each fixation's true `modes`."""
     lengths = text_scales(data.table("words")).select(*TRIAL_KEY, "letters")
     trials = mode_table(data, progress=progress).join(
         lengths, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
     )
+    trials = trials.with_columns(person=pl.col("participant").replace(data.twins()))
     if trials.is_empty() or trials["fixations"].has_nulls():
         return trials
     points = flattened(trials)
@@ -243,8 +244,8 @@ def _add_online(report: dict[str, Any], trials: pl.DataFrame) -> None:
     pure = np.repeat(trials["label"].is_not_null().to_numpy(), trials["modes"].list.len().to_numpy())
     # Folds come from the labelled trials, which were checked; a reader with none is in no training set anyway.
     labelled = trials.drop_nulls("label")
-    fold_of = dict(zip(labelled["participant"], reader_folds(labelled), strict=True))
-    beliefs = held_out_beliefs(trials, np.array([fold_of.get(name, 0) for name in trials["participant"]]))
+    fold_of = dict(zip(labelled["person"], reader_folds(labelled), strict=True))
+    beliefs = held_out_beliefs(trials, np.array([fold_of.get(name, 0) for name in trials["person"]]))
     readings = published_readings(trials)
     if tuple(labels) != MODES:
         for ways in readings.values():

@@ -10,9 +10,11 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
-from gazerig.proactive.catalogue import built_in, make_model
+from gazerig.proactive import saved
+from gazerig.proactive.catalogue import built_in, make_model, name_of
 from gazerig.proactive.linear import class_labels
-from gazerig.proactive.saved import Header, Model, load_model
+from gazerig.proactive.reading_mode import MODES
+from gazerig.proactive.saved import Header
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.pascal import is_pascal
@@ -20,12 +22,39 @@ from gazerig.storage.ratings import read_ratings
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.reading_mode import mode_table
-from gazerig.workflows.relevance_table import relevance_table
+from gazerig.workflows.relevance_table import PAGE_ID, relevance_table
 
 MAX_LABELS = 20
+_GROUPINGS = ("participant", "page", "document")
 _TASKS_AS_LABELS = "The tasks reading and skimming count as labels."
 _AMOUNT_OF_GAZE = {"visits": "visits", "areas": "area_time"}
 _IDENTIFIERS = ("participant", "trial", "name", "doc_id")
+
+
+class Model(saved.Model):
+    """A fitted `estimator`, and a `header` that says what it was trained on."""
+
+    def predict(self, data: Data, out: str | Path | None = None, **options: Any) -> pl.DataFrame:
+        """The same as `gazerig.predict(model, data, ...)`."""
+        return predict(self, data, out, **options)
+
+    def __repr__(self) -> str:
+        header = self.header
+        return (
+            f"<Model {header.model} of {header.task}, trained on {header.examples:,} {header.trained_on} examples "
+            f"with the labels {', '.join(header.label_rates)}>"
+        )
+
+
+def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
+    """Open a file that `train` wrote.
+
+    Parameters
+    ----------
+    trust : collection of str
+        For a model of your own, the types in it that skops does not vouch for, such as "my_module.MyModel".
+    """
+    return Model(**vars(saved.load_model(path, trust)))
 
 
 @dataclass(frozen=True)
@@ -36,6 +65,8 @@ class Examples:
     features: dict[str, Any]
     kind: str
     """Either "simulated" or "real"."""
+    twins: dict[str, str]
+    """As `DataSet.twins` gives them."""
 
     @classmethod
     def of(
@@ -49,7 +80,8 @@ class Examples:
     ) -> "Examples":
         built_in(task)
         opened = data if is_pascal(data) and task == "relevance" else opened_for(task, data, screen)
-        kind = "simulated" if not isinstance(opened, str | Path) and opened.simulated else "real"
+        kind = "simulated" if isinstance(opened, DataSet) and opened.simulated else "real"
+        twins = opened.twins() if isinstance(opened, DataSet) else {}
         if task == "reading-mode":
             if given := [name for name, value in settings.items() if value is not None]:
                 raise InputError(f"--{given[0]} is for the task relevance.")
@@ -57,6 +89,7 @@ class Examples:
                 mode_table(opened, detector=detector, progress=progress),
                 {"detector": detector},
                 kind,
+                twins,
             )
         table = relevance_table(opened, detector=detector, progress=progress, **settings)
         families = [name for name, column in _AMOUNT_OF_GAZE.items() if column in table.columns]
@@ -65,9 +98,8 @@ class Examples:
                 "No fixation lies on any word or area, so there is no gaze to judge by. "
                 "Check that the gaze and the boxes are in the same pixels."
             )
-        return cls(
-            table, {"detector": detector, "features": "+".join(families), "level": table["level"][0]}, kind
-        )
+        features = {"detector": detector, "features": "+".join(families), "level": table["level"][0]}
+        return cls(table, features, kind, twins)
 
     def labelled(self) -> tuple[pl.DataFrame, np.ndarray]:
         table = self.table.drop_nulls("label")
@@ -81,6 +113,28 @@ class Examples:
                 f"The data has {table['label'].n_unique()} different labels, and the limit is {MAX_LABELS}. Group them."
             )
         return table.drop("label"), class_labels(table["label"].to_list())
+
+    def groups(self, by: str | None) -> pl.Series:
+        """What is held out whole, for each labelled row."""
+        table = self.table.drop_nulls("label").with_columns(person=pl.col("participant").replace(self.twins))
+        by = by or ("participant" if table["person"].n_unique() > 1 else "page")
+        # The titles of a list are judged together, so the list is the document.
+        document = pl.coalesce(name for name in ("stimulus", "doc_id", "trial") if name in table.columns)
+        groups = {"participant": pl.col("person"), "page": PAGE_ID, "document": document}
+        return table.select(groups[by].alias(by)).to_series()
+
+
+def check_grouping(by: str | None) -> None:
+    if by not in (None, *_GROUPINGS):
+        raise InputError(f"Cannot split by {by!r}. Choose from {', '.join(_GROUPINGS)}.")
+
+
+def note_other_labels(task: str, labels: np.ndarray) -> None:
+    if task == "reading-mode" and not set(names := np.unique(labels).tolist()) <= set(MODES):
+        notes.warning(
+            f"The trials have the labels {', '.join(names)}, so the model learns to tell those apart, and not reading "
+            "from skimming. For that, use trials with the tasks reading and skimming, and no other label."
+        )
 
 
 def train(
@@ -129,7 +183,7 @@ def train(
         trained = _classifier(task, examples, model, order_features, ratings, seed)
     if out is not None:
         trained.save(out)
-    return trained
+    return Model(**vars(trained))
 
 
 def opened_for(task: str, data: Data, screen: Geometry | None) -> DataSet:
@@ -152,14 +206,15 @@ def check_ratings_are_used(ratings: pl.DataFrame | None, estimators: Iterable[An
 
 def _classifier(
     task: str, examples: Examples, model: Any, order_features: bool, ratings: str | Path | None, seed: int
-) -> Model:
+) -> saved.Model:
     table, labels = examples.labelled()
+    note_other_labels(task, labels)
     known = None if ratings is None else read_ratings(Path(ratings))
     estimator = make_model(task, model, table, order_features=order_features, seed=seed, ratings=known)
     check_ratings_are_used(known, [estimator])
     header = Header(
         task=task,
-        model=model if isinstance(model, str) else type(model).__name__,
+        model=name_of(model),
         features=examples.features,
         trained_on=examples.kind,
         label_rates={
@@ -169,11 +224,11 @@ def _classifier(
         examples=len(labels),
         kinds=table["kind"].drop_nulls().unique().sort().to_list() if task == "relevance" else [],
     )
-    return Model(header, estimator.fit(table, labels))
+    return saved.Model(header, estimator.fit(table, labels))
 
 
 def predict(
-    model: Model | str | Path,
+    model: saved.Model | str | Path,
     data: Data,
     out: str | Path | None = None,
     *,
@@ -193,7 +248,7 @@ def predict(
     """
     if out is not None:
         require_unused(Path(out))
-    trained = model if isinstance(model, Model) else load_model(model, trust)
+    trained = model if isinstance(model, saved.Model) else load_model(model, trust)
     header = trained.header
     check_options(header.task, corpus)
     if header.task == "query":
@@ -213,7 +268,7 @@ def predict(
     return result
 
 
-def _classified(trained: Model, examples: Examples) -> pl.DataFrame:
+def _classified(trained: saved.Model, examples: Examples) -> pl.DataFrame:
     header = trained.header
     if examples.table.is_empty():
         raise InputError("The data has no finished trial of text with fixations to judge.")

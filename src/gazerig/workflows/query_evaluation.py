@@ -8,7 +8,7 @@ import numpy as np
 
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
-from gazerig.proactive.catalogue import make_query_model
+from gazerig.proactive.catalogue import make_query_model, names_of
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.passages import all_shown
 from gazerig.proactive.query.scoring import average_precision, random_average_precision, sign_test
@@ -32,14 +32,15 @@ def evaluate_query(
 ) -> dict[str, Any]:
     """Participants are held out whole, or searches where there is only one person."""
     rivals = {
-        model if isinstance(model, str) else type(model).__name__: make_query_model(model, seed)
-        for model in models
+        name: make_query_model(model, seed) for name, model in zip(names_of(models), models, strict=True)
     }
     found = list(labelled_searches(Searches.of(data, corpus, detector, progress), trial_labels(data, label)))
     searches = [search for _, search in found]
     learnable(searches)
-    by = "participant" if len({participant for participant, _ in found}) > 1 else "search"
-    groups = [str(participant) if by == "participant" else search.name for participant, search in found]
+    twins = data.twins()
+    people = [twins.get(str(participant), str(participant)) for participant, _ in found]
+    by = "participant" if len(set(people)) > 1 else "search"
+    groups = people if by == "participant" else [search.name for search in searches]
     fold_of = held_out_folds(groups, folds, seed)
     if fold_of.max() == 0 or not any(map(_tests, searches)):
         raise InputError(

@@ -15,6 +15,7 @@ from gazerig.proactive.reading_mode import MODES, HeldOut, classify_held_out
 from gazerig.storage.dataset import DataSet, Place
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, table_from_rows
 from gazerig.workflows.data import Data, open_data
+from gazerig.workflows.designs import IRRELEVANT, RELEVANT
 from gazerig.workflows.detection import nothing_detected
 from gazerig.workflows.fixations import detect_all, fixations
 from gazerig.workflows.progress import Progress, notes, quietly
@@ -33,9 +34,10 @@ def labelled_features(data: DataSet, found: pl.DataFrame) -> pl.DataFrame:
     usable = data.table("trials").filter(
         pl.col("task").is_in(MODES), "complete", ~pl.col("practice"), kind="text"
     )
-    return usable.select(*TRIAL_KEY, "task").join(
+    table = usable.select(*TRIAL_KEY, "task").join(
         page_features(found), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"
     )
+    return table.with_columns(person=pl.col("participant").replace(data.twins()))
 
 
 def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = quietly) -> pl.DataFrame:
@@ -47,7 +49,8 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
     -------
     DataFrame
         `participant, trial, doc_id, label`, then the columns of `trial_table`. `label` is the trial's own, or else
-        its task if that is reading or skimming, or else null.
+        its task if that is reading or skimming, or else null. The labels 0 and 1 stand for relevance, and are passed
+        over if the data has both of those tasks.
     """
     data, averages = open_data(data), _Averages()
     detected = [
@@ -62,7 +65,10 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
         pl.col("complete").fill_null(True),
         ~pl.col("practice").fill_null(False),
     )
-    label = pl.col("label").fill_null(pl.when(pl.col("task").is_in(MODES)).then("task"))
+    label = pl.col("label")
+    if set(MODES) <= set(usable["task"]):
+        label = label.replace([RELEVANT, IRRELEVANT], None)
+    label = label.fill_null(pl.when(pl.col("task").is_in(MODES)).then("task"))
     table = usable.select(*TRIAL_KEY, "doc_id", label).join(
         trial_table(found, averages.table(), data.table("words")),
         on=TRIAL_KEY,

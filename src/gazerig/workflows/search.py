@@ -170,8 +170,8 @@ def _next_numbers(folder: Path) -> tuple[int, int]:
 
 def _labeller(documents: Sequence[Document], interest: str) -> Callable[[Document], str | None]:
     """Where the task is a topic of the corpus, a trial's label says whether its document is on it."""
-    if not (interest and any(document.topic == interest for document in documents)):
+    topics = {document.topic for document in documents if document.topic.casefold() == interest.casefold()}
+    topics = topics & {interest} or topics
+    if not (interest and topics):
         return lambda document: None
-    return lambda document: (
-        (RELEVANT if document.topic == interest else IRRELEVANT) if document.topic else None
-    )
+    return lambda document: (RELEVANT if document.topic in topics else IRRELEVANT) if document.topic else None

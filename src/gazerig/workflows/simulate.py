@@ -8,6 +8,7 @@ from typing import Any
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.presenter.experiment import MAX_TRIALS
+from gazerig.storage.corpus import corpus_path
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.output import replacing, require_unused
@@ -27,7 +28,7 @@ def simulate(
     out: str | Path,
     *,
     corpus: str | Path | None = None,
-    task: str = "reading",
+    task: str | Sequence[str] = "reading",
     readers: int = 10,
     pages: int = 10,
     device: str | None = None,
@@ -51,8 +52,9 @@ def simulate(
     corpus : path, optional
         By default, the demo corpus.
     task : {"reading", "skimming", "scanning", "mixed", "search", "titles"}
+        Or several, in a list or with commas. Every reader then does each of them.
     pages : int
-        Documents, or lists of titles, for each reader. Each is one trial, on as many screens as it needs.
+        Documents, or lists of titles, for each reader and task. Each is one trial, on as many screens as it needs.
     device : str, optional
         A sensor preset, such as "ideal". By default that of `settings`, or else "tobii-tx300".
     gain : float
@@ -66,9 +68,10 @@ def simulate(
     jobs, scheduler
         Processes on this computer, or the address of a Dask scheduler. The result depends on neither.
     """
+    tasks = task_names(task)
     for name, value, most in (
         ("readers", readers, MAX_READERS),
-        ("pages", pages, MAX_TRIALS),
+        ("pages", pages, MAX_TRIALS // len(tasks)),
         ("jobs", jobs, _MAX_JOBS),
     ):
         if not 1 <= value <= most:
@@ -79,8 +82,8 @@ def simulate(
         require_unused(Path(out), folder=True)
     cohort = Cohort(
         Recipe(
-            corpus=None if corpus is None else Path(corpus).absolute(),
-            task=task,
+            corpus=None if corpus is None else corpus_path(corpus).absolute(),
+            task=",".join(tasks),
             readers=readers,
             pages=pages,
             seed=seed,
@@ -90,13 +93,19 @@ def simulate(
             fixations_only=fixations_only,
         )
     )
-    if len({(trial.block.name, trial.columns["doc_id"]) for trial in cohort.plan(0).trials}) < pages:
+    shown = {(trial.block.name, trial.columns["doc_id"]) for trial in cohort.plan(0).trials}
+    if len(shown) < cohort.recipe.trials_each:
         notes.warning(
             "The corpus is too small to give a reader only different documents, so some come again."
         )
 
     with Recording(folder) as held:
         manifest = _begun(cohort.manifest(), held.manifest, Path(out))
+        if clusters := manifest.settings.get("clusters"):
+            notes.warning(
+                f"The corpus lacks topics, so its texts were sorted into {clusters} clusters by their words, and the "
+                "labels follow those. For your own topics, add a topic column or subfolders, with three texts or more each."
+            )
         shards = [part for part in cohort.recipe.shards if not Shard.is_whole(folder, shard_name(part))]
         done, skipped = readers - sum(map(len, shards)), dict[str, str]()
         progress(done, readers)
@@ -116,6 +125,12 @@ def simulate(
             file.write(_card(manifest).encode())
         manifest.model_copy(update={"complete": True}).write(folder)
     return DataSet([open_folder(Path(out))])
+
+
+def task_names(task: str | Sequence[str]) -> list[str]:
+    """Each once, in the order given."""
+    listed = task if isinstance(task, str) else ",".join(map(str, task))
+    return list(dict.fromkeys(name.strip() for name in listed.split(",")))
 
 
 def _begun(manifest: Manifest, earlier: Manifest | None, folder: Path) -> Manifest:
@@ -163,13 +178,16 @@ def _dask_client(address: str) -> Any:
 def _card(manifest: Manifest) -> str:
     settings, screen, tracker = manifest.settings, manifest.screen, manifest.tracker
     facts = {
-        "Task": settings["task"],
+        "Task": settings["task"].replace(",", ", "),
         "Readers": f"{settings['readers']:,}",
-        "Trials for each": f"{settings['pages']:,}",
+        "Trials for each": f"{settings['pages']:,}" + " of each task" * ("," in settings["task"]),
         "Readers' traits": "from a settings file" if settings["population"] else "the default population",
         "Corpus": Path(settings["corpus"]).name
         if settings["corpus"]
         else "gazerig's demo corpus, which is model-written",
+        "Topics": "clusters" in settings
+        and f"{settings['clusters']} clusters, found by k-means on the texts' words, since the corpus lacks topics. "
+        "The labels follow them",
         "Language": settings["language"],
         "Tracker": f"{tracker.name} at {tracker.rate_hz:g} Hz" if tracker else "none: true fixations only",
         "Screen": "{width_px}x{height_px} px, {width_mm:g}x{height_mm:g} mm at {distance_mm:g} mm".format(
@@ -179,7 +197,7 @@ def _card(manifest: Manifest) -> str:
         "Seed": manifest.seed,
         "Made by": f"gazerig {manifest.versions['gazerig']}",
     }
-    rows = "\n".join(f"| {name} | {value} |" for name, value in facts.items())
+    rows = "\n".join(f"| {name} | {value} |" for name, value in facts.items() if value is not False)
     return f"""# Simulated gaze
 
 **No person was recorded.** Results on this data test a method under the simulator's assumptions; they are no evidence

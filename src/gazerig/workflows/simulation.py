@@ -115,7 +115,9 @@ class Simulation(Hookup):
         """
         self._is_seeking = True
         if named:
-            return self.topics.interest(named).name
+            with suppress(InputError):
+                return self.topics.interest(named).name
+            return self.topics.interest(self.topics.as_spelt(named)).name
         try:
             members = self.topics.members
         except InputError:  # too few documents to have topics, so the participant just browses

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from gazerig.core.errors import InputError
+from gazerig.workflows.results import Results
 
 # By name, so that only the one asked for is imported.
 STUDIES = {
@@ -24,7 +25,7 @@ def reproduce(study: str, **options: Any) -> dict[str, Any]:
     -------
     dict
         `study`; `data` ("simulated" or "real"); `scores`, from name to number; `tables`, each with a
-        `title`, `columns` and `rows`; and `remarks`.
+        `title`, `columns` and `rows`; and `remarks`. It prints as the command does.
     """
     if study not in STUDIES:
         raise InputError(f"There is no study {study!r}. Choose from {', '.join(STUDIES)}.")
@@ -32,4 +33,4 @@ def reproduce(study: str, **options: Any) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     if unknown := given.keys() - inspect.signature(run).parameters.keys():
         raise InputError(f"The study {study} does not take --{min(unknown).replace('_', '-')}.")
-    return run(**given)
+    return Results(run(**given))

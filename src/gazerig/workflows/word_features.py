@@ -19,7 +19,7 @@ from gazerig.proactive.word_features import (
     text_features,
     visit_features,
 )
-from gazerig.storage.corpus import read_corpus
+from gazerig.storage.corpus import corpus_path, read_corpus
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.workflows.data import Data, open_data
@@ -46,7 +46,9 @@ def word_features(
     found = with_pupil(in_order(fixations(opened, detector=detector, progress=progress)), opened)
     own_texts = words.group_by(TRIAL_KEY).agg(pl.col("word").str.join(" "))["word"]
     texts = (
-        own_texts if corpus is None else pl.Series([document.text for document in read_corpus(Path(corpus))])
+        own_texts
+        if corpus is None
+        else pl.Series([document.text for document in read_corpus(corpus_path(corpus))])
     )
     of_text = text_features(words, inverse_frequencies(texts)).select(
         *TRIAL_KEY, "word_index", *TEXT_FEATURES

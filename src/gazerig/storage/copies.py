@@ -1,0 +1,105 @@
+"""Leaves out gaze that would count twice, since an export or import lies beside what it was made from.
+
+A copy is known by its gaze, and not by a mark, so it is found whenever it was made and wherever it was moved.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from gazerig.storage.dataset import Source
+from gazerig.storage.importers.exported import is_csv_export
+from gazerig.storage.schema import TRIAL_KEY
+
+# In order of preference. An import may have had words or labels joined in, and an export adds nothing.
+_IMPORT, _ORIGINAL, _EXPORT = range(3)
+
+
+class _Share(NamedTuple):
+    """One participant's trials in one source. A mark is a trial's ID and times, and a digest of its gaze."""
+
+    source: int
+    kind: int
+    participant: str | None
+    marks: list[tuple[Any, ...]]
+
+    def repeats(self, other: "_Share") -> bool:
+        """Given that they have a mark in common. Two copies under different IDs were told apart on purpose."""
+        originals = (self.kind, other.kind).count(_ORIGINAL)
+        names = {(share.participant or "").rpartition("/")[2] for share in (self, other)}
+        return self.source != other.source and (originals == 1 or (originals == 0 and len(names) == 1))
+
+
+def without_copies(sources: Sequence[Source]) -> list[Source]:
+    """Each participant's recording once: the one with the most trials."""
+    kinds = list(map(_kind, sources))
+    if len(sources) < 2 or set(kinds) == {_ORIGINAL}:
+        return list(sources)
+    times = [set(_times(source).drop("participant").iter_rows()) for source in sources]
+    counts = Counter(time for own in times for time in own)
+    shares = [
+        _Share(number, kinds[number], participant, marks)
+        for number, source in enumerate(sources)
+        if any(counts[time] > 1 for time in times[number])  # only then is its gaze read
+        for participant, marks in _marks(source).items()
+    ]
+    holders: dict[tuple[Any, ...], list[_Share]] = defaultdict(list)
+    repeated: dict[int, set[str | None]] = defaultdict(set)
+    for share in sorted(shares, key=lambda share: (-len(share.marks), share.kind)):
+        if any(share.repeats(other) for mark in share.marks for other in holders[mark]):
+            repeated[share.source].add(share.participant)
+        else:
+            for mark in share.marks:
+                holders[mark].append(share)
+
+    rest = (_without(source, repeated.get(number, set())) for number, source in enumerate(sources))
+    kept = [source for source in rest if source is not None]
+    if repeated:
+        paths = ", ".join(str(sources[number].path) for number in sorted(repeated))
+        kept[0].notes.append(
+            f"An export or import lies beside its source. Gaze that is in both counts once, and was not read from {paths}."
+        )
+    return kept
+
+
+def _kind(source: Source) -> int:
+    if is_csv_export(source.path):
+        return _EXPORT
+    return _IMPORT if "imported_from" in source.manifest.settings else _ORIGINAL
+
+
+def _times(source: Source) -> pl.DataFrame:
+    return source.table("trials").select(*TRIAL_KEY, "start_us", "end_us")
+
+
+def _marks(source: Source) -> dict[str | None, list[tuple[Any, ...]]]:
+    """Whole pixels add up alike however the table is cut into parts."""
+    pixels = pl.sum_horizontal(pl.col("^(left_|right_)?[xy]_px$").cast(pl.Int64, strict=False))
+    digests = Counter[tuple[Any, ...]]()
+    for table in ("samples", "fixations"):
+        for part in source.parts(table):
+            for *key, total in part.group_by(TRIAL_KEY).agg(pixels.sum()).iter_rows():
+                digests[tuple(key)] += total
+        if digests:
+            break
+    marks = defaultdict(list)
+    for participant, trial, *times in _times(source).iter_rows():
+        if digest := digests[participant, trial]:
+            marks[participant].append((trial, *times, digest))
+    return marks
+
+
+def _without(source: Source, participants: set[str | None]) -> Source | None:
+    if not participants:
+        return source
+    if participants >= set(source.table("trials")["participant"]):
+        return None
+    is_left_out = pl.col("participant").is_in(list(participants), nulls_equal=True)
+
+    def read_parts(table: str) -> Iterator[pl.DataFrame]:
+        return (rest for part in source.read_parts(table) if len(rest := part.filter(~is_left_out)))
+
+    return replace(source, read_parts=read_parts)
