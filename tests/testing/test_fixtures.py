@@ -69,6 +69,7 @@ def test_a_trial_loop_gets_a_key_for_each_page(virtual_rig):
         virtual_rig.wait_for_key()
 
 
+@pytest.mark.slow
 @pytest.mark.gazerig(reader=ReaderTraits(pupil_mm=6), faults="one-eye@4+1")
 def test_an_experiment_gets_the_device_reader_and_faults(virtual_rig):
     block = gazerig.Block(stimuli=[gazerig.Stimulus(text="Seals rest at low tide.")], duration_ms=5000)
