@@ -1,6 +1,8 @@
 """A testbed for eye tracking in reading and search.
 
 The public names are listed in `__init__.pyi`, and each is imported when it is first used.
+
+PYTEST_DONT_REWRITE: pytest would otherwise warn when gazerig, which has a plug-in for it, is imported first.
 """
 
 import lazy_loader
