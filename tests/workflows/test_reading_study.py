@@ -39,6 +39,10 @@ def test_regions_are_measured_as_by_hand_and_carry_their_trial(study):
     result = gazerig.measures(study)
     targets = result.regions.filter(region="target")
     assert sorted(targets["text"]) == sorted(["old horse,", "old steed,", "coat", "cloak"] * 2)
+    assert set(targets.filter(item="2").select("condition", "item_frequency").rows()) == {
+        ("common", "8"),
+        ("rare", "3"),
+    }
     assert result.trials.filter(doc_id="f1")["item"].to_list() == [None] * 4
     assert set(result.participants["answer_hand"]) <= {"left", "right"}
     spans = (
@@ -90,6 +94,9 @@ def test_a_spreadsheet_gives_the_same_stimuli_however_it_was_saved(tmp_path):
         ("old horse,the #3", "old horse,the", "comes 3 times"),
         (",cloak,", ",clock,", "'clock', which is not in"),
         ("bus?,no,3", "bus?,maybe,3", "line 5: the correct answer 'maybe'"),
+        ("item,condition,", "item,version,", "line 2: item 1 has several rows"),
+        ("2,rare", ",rare", "line 5: there is a condition but no item"),
+        (",cloak,", ",,", "line 5: only some versions of item 2 have a target"),
         ("f1,filler", "3,Rare", r"Item '3' needs .* and has \['Rare'\]"),
     ],
 )
@@ -132,3 +139,24 @@ def test_blinks_that_were_never_looked_for_are_not_zero_and_headings_stay_text(g
     )
     assert result.trials["blinks"].to_list() == result.participants["blinks"].to_list() == [None]
     assert "'=cmd" in pl.read_csv(tmp_path / "o" / "words.csv").columns
+
+
+@pytest.mark.parametrize(
+    "x_px, total_ms", [(365, 200), (395, 500)], ids=["on the cross", "just short of the word"]
+)
+def test_the_wait_on_the_cross_is_not_reading(tmp_path, x_px, total_ms):
+    (tmp_path / "f.csv").write_text(f"duration_ms,x_px,y_px\n300,{x_px},400\n200,430,400\n200,520,400\n")
+    (tmp_path / "w.csv").write_text(
+        "word,left,top,right,bottom\nSeals,400,380,475,420\ndive,490,380,550,420\n"
+    )
+    words = gazerig.measures(gazerig.join(fixations=tmp_path / "f.csv", words=tmp_path / "w.csv")).words
+    assert words["total_ms"].to_list() == [total_ms, 200]
+
+
+def test_an_id_that_a_neighbouring_recording_has_is_pointed_out(cli, short_experiment, tmp_path, caplog):
+    for folder in "ab":
+        assert "already has" not in caplog.text
+        gazerig.present(
+            short_experiment, tracker="sim", participant="p1", out=tmp_path / folder, headless=True
+        )
+    assert "already has the ID p1" in caplog.text

@@ -38,6 +38,10 @@ class Samples:
     right_pupil: NDArray[np.float32]
     extra: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        span = f", t_us {self.t_us[0]:,} to {self.t_us[-1]:,}, {self.lost.sum():,} lost" if len(self) else ""
+        return f"Samples({len(self):,} rows{span})"
+
     @classmethod
     def from_columns(cls, columns: Mapping[str, ArrayLike]) -> "Samples":
         """Cast named columns. Only `t_us` is required: the device's stamp defaults to it, the rest to NaN."""

@@ -67,12 +67,23 @@ class Scanpaths:
             text = Words(self._boxes_px, letters, self._line_of_word, word_spans)
             placing = place_on_words(self._x_px, self._y_px, self._page_spans, text, LineModel())
             self._line, self._word, self._probability, self._drift_px = placing
+            self._leave_out_the_cross(letters)
         else:
             every = np.ones(len(words), bool)
             self._word = place_in_boxes(
                 self._x_px, self._y_px, self._page_spans, self._boxes_px, word_spans, every
             )
             self._line = np.where(self._word == NONE, NONE, self._line_of_word[self._word])
+
+    def _leave_out_the_cross(self, letters: Ints) -> None:
+        """A trial's first fixation, if it lies a letter or more before the first word, is still on the cross."""
+        first = self._trial_spans[:, 0]
+        word = self._word[first]
+        left_px, _, right_px, _ = self._boxes_px[word].T
+        is_before = self._x_px[first] < left_px - (right_px - left_px) / letters[word].clip(1)
+        self._word[first[is_before & (word != NONE) & (self._words["word_index"].to_numpy()[word] == 0)]] = (
+            NONE
+        )
 
     def fixations(self) -> pl.DataFrame:
         """The rows as they were given, plus `line, word_index, word, line_probability, drift_px`."""

@@ -36,7 +36,7 @@ def one_condition_per_item(stimuli: Sequence[Stimulus], group: int, orders: int 
             raise InputError(
                 f"Item {item!r} needs exactly one stimulus in each of the conditions "
                 f"{[condition for condition in conditions if condition in usual]}, and has {listed}. "
-                "For a filler, give an id and no item."
+                "Check the spelling. A filler has an id and no item or, in a table, the condition filler."
             )
     shift = group + group // math.lcm(len(conditions), orders) % math.gcd(len(conditions), orders)
     shown = {item: conditions[(number + shift) % len(conditions)] for number, item in enumerate(versions)}

@@ -186,11 +186,13 @@ class Stimulus(_Settings):
     questions: tuple[Question, ...] = ()
     regions: tuple[tuple[str, str], ...] = ()
     """Given as a mapping, from each region's name to its words."""
+    details: tuple[tuple[str, str], ...] = ()
+    """Given as a mapping too. Each is stored with the trial, as a column `item_NAME`."""
 
-    @field_validator("regions", mode="before")
+    @field_validator("regions", "details", mode="before")
     @classmethod
-    def _as_pairs(cls, regions: Any) -> Any:
-        return tuple(regions.items()) if isinstance(regions, dict) else regions
+    def _as_pairs(cls, named: Any) -> Any:
+        return tuple(named.items()) if isinstance(named, dict) else named
 
     @model_validator(mode="after")
     def _check(self) -> "Stimulus":

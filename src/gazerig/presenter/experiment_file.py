@@ -32,7 +32,8 @@ def load_experiment(path: str | Path) -> Experiment:
         # A list whose only item is wrong is also reported as too short, which would mislead.
         mistakes = [mistake for mistake in error.errors() if mistake["type"] != "too_short"] or error.errors()
         listed = "; ".join(_describe(mistake) for mistake in mistakes[:5])
-        raise InputError(f"{path}: {listed}. `gazerig init` writes an example.") from error
+        advice = "" if listed.endswith(".") else ". `gazerig init` writes an example."
+        raise InputError(f"{path}: {listed}{advice}") from error
 
 
 def _describe(mistake: Any) -> str:

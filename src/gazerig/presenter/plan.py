@@ -307,6 +307,8 @@ class _Planner:
         }
         if material.regions:
             columns["regions"] = material.regions
+        if stimulus.details:
+            columns["details"] = {f"item_{name}": value for name, value in stimulus.details}
         asks = [self._ask(question) for question in (*stimulus.questions, *block.questions)]
         return Trial(
             trial_id,

@@ -1,48 +1,84 @@
 """Stimuli from a spreadsheet, with a row for each version of an item."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from gazerig.core.errors import InputError
-from gazerig.storage.delimited import plain_heading, read_table
+from gazerig.storage.delimited import Table, plain_heading, read_table
 
 QUESTION_NAME = "comprehension"
-_OWN_KEYS = ("id", "item", "condition", "title", "label")
-_REGION_PREFIX, _FILLER = "region_", "filler"
-_SPELLINGS = {"text": ("text", "sentence"), "correct": ("correct", "answer"), "item": ("item", "item_id")}
+_OWN_KEYS = ("text", "id", "item", "condition", "title", "label")
+_ABOUT_QUESTION = ("question", "options", "correct")
+_REGION_PREFIX = "region_"
+_SPELLINGS = {
+    "text": ("text", "sentence"),
+    "item": ("item", "item_id"),
+    "condition": ("condition", "cond"),
+    "target": ("target", "target_word"),
+    "correct": ("correct", "answer", "correct_answer"),
+}
+_INITIALS = {"y": "yes", "n": "no"}
+
+Row = dict[str, Any]
 
 
-def read_stimuli(path: Path) -> list[dict[str, Any]]:
-    """Each row as the keys of a `Stimulus`. Columns that gazerig has no use for are ignored."""
-    optional = (*_OWN_KEYS, "question", "options", "correct", "target")
-    table = read_table(path, ["text"], optional, spellings=_SPELLINGS, keep_others=True)
+def read_stimuli(path: Path) -> list[Row]:
+    """Each row as the keys of a `Stimulus`. Columns that gazerig has no use for become its `details`."""
+    known = (*_OWN_KEYS, *_ABOUT_QUESTION, "target")
+    table = read_table(path, known[:1], known[1:], spellings=_SPELLINGS, keep_others=True)
     regions = {
         plain_heading(column).removeprefix(_REGION_PREFIX): column
         for column in table.columns
         if column == "target" or plain_heading(column).startswith(_REGION_PREFIX)
     }
+    others = [column for column in table.columns if column not in (*known, *regions.values())]
     cells = table.cells.with_columns(table.labels(name) for name in (*_OWN_KEYS, "correct") if name in table)
+    rows = cells.rows(named=True)
+    _check_design(table, rows, list(regions.values()))
     stimuli = []
-    for number, row in enumerate(cells.iter_rows(named=True)):
-        if row["text"] is None:
-            raise InputError(f"{table.where(number)} has no text. Fill it in, or delete the row")
-        stimulus = {name: row[name] for name in ("text", *_OWN_KEYS) if row.get(name) is not None}
-        if stimulus.get("condition", _FILLER).casefold() == _FILLER and "item" in stimulus:
+    for number, row in enumerate(rows):
+        stimulus = {name: row[name] for name in _OWN_KEYS if row.get(name) is not None}
+        if _is_filler(row) and "item" in stimulus:
             stimulus.setdefault("id", stimulus.pop("item"))  # everyone sees it, so it is no part of the lists
         stimulus["regions"] = {name: row[column] for name, column in regions.items() if row[column]}
-        stimuli.append(
-            stimulus | {"questions": [_question(row, table.where(number))] if row.get("question") else []}
-        )
+        stimulus["details"] = {plain_heading(column): row[column] for column in others if row[column]}
+        stimulus["questions"] = [_question(row, table.where(number))] if row.get("question") else []
+        stimuli.append(stimulus)
     return stimuli
 
 
-def _question(row: dict[str, Any], where: str) -> dict[str, Any]:
+def _is_filler(row: Row) -> bool:
+    return (row.get("condition") or "filler").casefold().startswith("filler")
+
+
+def _check_design(table: Table, rows: list[Row], region_columns: list[str]) -> None:
+    """Refuse the slips that would show both versions of an item, or leave a hole in the design."""
+    versions = Counter(row.get("item") for row in rows)
+    first_version: dict[str, Row] = {}
+    for number, row in enumerate(rows):
+        item, problem = row.get("item"), None
+        if row["text"] is None:
+            problem = "there is no text. Fill it in, or delete the row"
+        elif item and versions[item] > 1 and not row.get("condition"):
+            problem = f"item {item} has several rows, so each needs a condition, in a column of that name"
+        elif not item and not _is_filler(row) and any(versions):
+            problem = "there is a condition but no item. Write the item on every row, with no merged cells"
+        elif item and not _is_filler(row):
+            first = first_version.setdefault(item, row)
+            if uneven := [name for name in region_columns if bool(row[name]) != bool(first[name])]:
+                problem = f"only some versions of item {item} have a {uneven[0]}. Give it in all or none"
+        if problem:
+            raise InputError(f"{table.where(number)}: {problem}.")
+
+
+def _question(row: Row, where: str) -> Row:
     options = [option.strip() for option in (row.get("options") or "Yes|No").split("|")]
-    given = row.get("correct")
-    correct = next((option for option in options if option.casefold() == (given or "").casefold()), None)
+    by_name, given = {option.casefold(): option for option in options}, (row.get("correct") or "").casefold()
+    correct = by_name.get(given) or by_name.get(_INITIALS.get(given, ""))
     if given and not correct:
         raise InputError(
-            f"{where}: the correct answer {given!r} is not one of {', '.join(options)}. "
-            "List the answers in a column called options, with | between them"
+            f"{where}: the correct answer {row['correct']!r} is not one of {', '.join(options)}. Write one of "
+            "those, or list the answers in a column called options, with | between them."
         )
     return {"name": QUESTION_NAME, "prompt": row["question"], "options": options, "correct": correct}

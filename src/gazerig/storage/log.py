@@ -139,7 +139,7 @@ class Timeline:
         )
         last_answers = {(row["trial"], row["question"]): row for row in self._entries["revisable_response"]}
         return {
-            "trials": table_from_rows("trials", trials),
+            "trials": _trial_table(trials),
             "screens": table_from_rows("screens", self._screens),
             "words": _word_table(trials),
             "areas": _area_table(trials),
@@ -229,6 +229,14 @@ def _word_table(trials: Sequence[Entry]) -> pl.DataFrame:
                 word_index += 1
             first_area += len(layout["areas"])
     return pl.DataFrame(list(zip(*rows, strict=True)) or None, SCHEMAS["words"], orient="col", strict=False)
+
+
+def _trial_table(trials: Sequence[Entry]) -> pl.DataFrame:
+    details = [trial.get("details", {}) for trial in trials]
+    return table_from_rows("trials", trials).with_columns(
+        pl.Series(name, [own.get(name) for own in details], pl.String)
+        for name in sorted(set().union(*details))
+    )
 
 
 def _region_table(trials: Sequence[Entry]) -> pl.DataFrame:

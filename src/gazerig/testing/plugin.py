@@ -64,9 +64,16 @@ def tobii_emulator(request: pytest.FixtureRequest) -> Iterator["TobiiEmulator"]:
 
 def _options(request: pytest.FixtureRequest) -> dict[str, Any]:
     """Those of every `gazerig` marker. The one nearest to the test wins."""
+    from gazerig.core.errors import InputError
+    from gazerig.testing.scenario import Scenario
+
     options: dict[str, Any] = {}
     for marker in request.node.iter_markers("gazerig"):
         if marker.args:
             pytest.fail("Name each option, as in @pytest.mark.gazerig(seed=1).", pytrace=False)
         options = {**marker.kwargs, **options}
+    try:
+        Scenario.of(options)
+    except InputError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
     return options

@@ -61,6 +61,10 @@ class Scenario:
         if unknown := sorted(options.keys() - known):
             raise InputError(f"gazerig's test kit has no option {unknown[0]!r}. It has {', '.join(known)}.")
         scenario = cls(**options)
+        if not isinstance(scenario.screen, Screen):
+            raise InputError(
+                f"The screen cannot be {scenario.screen!r}. Give one such as gazerig.Screen(1280, 720)."
+            )
         if scenario.task not in READING_MODES:
             raise InputError(f"The task cannot be {scenario.task!r}. Choose from {', '.join(READING_MODES)}.")
         return scenario

@@ -25,7 +25,7 @@ from gazerig.workflows.fixations import (
 from gazerig.workflows.progress import Progress, notes, quietly
 
 _FOR_REGIONS = (
-    *("doc_id", "block", "item", "condition", "practice", "correct"),
+    *("doc_id", "block", "item", "condition", "^item_.*$", "practice", "correct"),
     *("complete", "interruptions", "lost_fraction", "blinks", "on_words_fraction", "line_confidence"),
 )
 _SAMPLE_QUALITY = {"samples": pl.Int64} | dict.fromkeys(

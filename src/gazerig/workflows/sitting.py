@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime, timezone
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from gazerig.core.clock import SystemClock, VirtualClock
-from gazerig.core.errors import StorageError
+from gazerig.core.errors import GazerigError, StorageError
 from gazerig.core.screen import Geometry, Screen
 from gazerig.presenter.care import LiveCare
 from gazerig.presenter.experiment import Experiment
@@ -17,7 +18,7 @@ from gazerig.presenter.stage import Stage
 from gazerig.presenter.workers import Immediate, Worker
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.log import Log
-from gazerig.storage.manifest import Manifest, Segment
+from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
 from gazerig.storage.output import require_unused, write_part
 from gazerig.storage.recording import Recording, segment_name
 from gazerig.workflows import resuming, run_settings
@@ -25,6 +26,8 @@ from gazerig.workflows.hookup import Connection, Hookup, Surroundings
 from gazerig.workflows.interrupts import deferring_interrupts
 from gazerig.workflows.progress import notes
 from gazerig.workflows.rigs import Room, open_room
+
+_NEIGHBOURS_CHECKED = 200
 
 
 @contextmanager
@@ -58,6 +61,8 @@ class Sitting:
         self.earlier = (
             resuming.reopen(stack.enter_context(self._recording), self.participant) if resume else None
         )
+        if not resume:
+            _note_reused_id(self.participant, out)
         self.original = self.earlier or self.hookup.recorded
         self._segment = len(self.earlier.segments) if self.earlier else 0
         self._start_us = resuming.next_start_us(self.earlier) if self.earlier else self.hookup.start_us
@@ -167,3 +172,12 @@ class Sitting:
         timeline = self._recording.settle()[self._segment]
         for name, table in self._connection.truth(timeline).items():
             write_part(self.folder, name, segment_name(self._segment), table)
+
+
+def _note_reused_id(participant: str, out: Path) -> None:
+    """It is a slip more often than a second session, and would put the person on the wrong list."""
+    with suppress(GazerigError, OSError):  # a neighbour that cannot be read is no concern of this run
+        for path in islice(out.absolute().parent.glob(f"*/{MANIFEST_NAME}"), _NEIGHBOURS_CHECKED):
+            if Manifest.read(path.parent).participant == participant:
+                notes.warning(f"{path.parent} already has the ID {participant}. If that is a slip, stop now.")
+                return
