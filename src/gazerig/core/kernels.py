@@ -17,23 +17,31 @@ class _CompileNotice(event.Listener):
     """Explains the wait, once, when a kernel is not in the cache."""
 
     said = False
+    outlook = "Later runs start at once."
 
     def on_start(self, event: event.Event) -> None:
         if not self.said and event.data["dispatcher"].py_func.__module__.startswith("gazerig."):
             self.said = True
-            logging.getLogger("gazerig").info("Compiling for this computer. Later runs start at once.")
+            logging.getLogger("gazerig").info(f"Compiling for this computer. {self.outlook}")
 
     def on_end(self, event: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+_NOTICE = _CompileNotice()
+event.register("numba:compile", _NOTICE)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. No fast-math, since NaN means lost."""
-    compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    if compiled is not function:  # NUMBA_DISABLE_JIT gives it back as it is
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    if compiled is function:  # NUMBA_DISABLE_JIT gives it back as it is
+        return function
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # a read-only install and no home folder, as in many containers
+        _NOTICE.outlook = "To keep the result, set NUMBA_CACHE_DIR to a folder that you can write to."
+    else:
         # numba watches only the kernel's own file, and would go on running an old helper from a neighbour.
         compiled._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename).parent)
     return cast(Function, compiled)
