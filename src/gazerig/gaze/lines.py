@@ -69,6 +69,14 @@ class Assignment(NamedTuple):
     drift: Floats
 
 
+class _Saccade(NamedTuple):
+    """What all pairs of candidates share: its density along a line and as a jump, and a jump's least chance."""
+
+    along: float
+    jumping: float
+    anywhere: float
+
+
 @kernel
 def assign_lines(x: Floats, y: Floats, lines: Lines, model: LineModel) -> Assignment:
     """Fixations are in order of time, and finite. There is at least one line."""
@@ -86,6 +94,7 @@ def assign_lines(x: Floats, y: Floats, lines: Lines, model: LineModel) -> Assign
     weights, means = np.zeros(slots), np.zeros((slots, _TERMS))
     new_weights, new_means = np.zeros(slots), np.zeros((slots, _TERMS))
     weights[0] = 1.0
+    sweeps = np.zeros(slots)
     terms, gain, distances, predicted = np.ones(_TERMS), np.empty(_TERMS), np.empty(slots), np.empty(slots)
 
     for index in range(count):
@@ -103,9 +112,13 @@ def assign_lines(x: Floats, y: Floats, lines: Lines, model: LineModel) -> Assign
         variance = _observe(covariance, terms, scatter_variance, gain)
         for slot in range(slots):
             predicted[slot] = _dot(terms, means[slot])
+            if index:
+                sweeps[slot] = _sweep_chance(lines.right[candidates[index - 1, slot]] - x[index - 1], model)
+        saccade = _saccade(x[index] - x[max(0, index - 1)], width, len(lines.y), model)
 
         for slot in range(slots):
             line = candidates[index, slot]
+            landing = _landing(x[index] - lines.left[line], width)
             new_means[slot] = 0.0
             total = 0.0
             for before in range(slots):
@@ -120,10 +133,10 @@ def assign_lines(x: Floats, y: Floats, lines: Lines, model: LineModel) -> Assign
                 )
                 if index:
                     move = _move(
-                        candidates[index - 1, before], line, x[index - 1], x[index], lines, width, model
+                        saccade, line - candidates[index - 1, before], sweeps[before], landing, model
                     )
                     if not stays and line == 0 and index <= _SETTLING_FIXATIONS:
-                        move += 0.3 * _landing(x[index] - lines.left[0], width)
+                        move += 0.3 * landing
                 else:
                     move = model.starts_at_top * (line == 0) + (1 - model.starts_at_top) / len(lines.y)
                 weight = weights[before] * move * fit
@@ -164,20 +177,25 @@ def _look_back(weights: Floats, origins: Floats, candidates: NDArray[np.int64], 
 
 
 @inlined
-def _move(
-    line: int, to_line: int, x: float, to_x: float, lines: Lines, width: float, model: LineModel
-) -> float:
-    """The probability density of a saccade to this line and place."""
-    sweeps = model.early_sweep + 0.6 * math.exp(-max(0.0, lines.right[line] - x - 2) / 8)
-    step, down = to_x - x, to_line - line
+def _move(saccade: _Saccade, down: int, sweeps: float, landing: float, model: LineModel) -> float:
+    """The probability density of a saccade that goes `down` lines, to its place there."""
     if down == 0:
-        along = 0.72 * _laplace(step - 7, 5) + 0.23 * _laplace(step + 3, 5) + model.long_step / width
-        return (1 - sweeps) * (1 - model.jump) * along
-    density = model.jump * (0.25 / down**2 + 0.2 / len(lines.y)) * (0.5 * _laplace(step, 12) + 0.5 / width)
+        return (1 - sweeps) * (1 - model.jump) * saccade.along
+    density = model.jump * (0.25 / down**2 + saccade.anywhere) * saccade.jumping
     if down > 0:
-        landing = _landing(to_x - lines.left[to_line], width)
         density += sweeps * (1 - model.line_skip) * model.line_skip ** (down - 1) * landing
     return density
+
+
+@inlined
+def _saccade(step: float, width: float, line_count: int, model: LineModel) -> _Saccade:
+    along = 0.72 * _laplace(step - 7, 5) + 0.23 * _laplace(step + 3, 5) + model.long_step / width
+    return _Saccade(along, 0.5 * _laplace(step, 12) + 0.5 / width, 0.2 / line_count)
+
+
+@inlined
+def _sweep_chance(to_line_end: float, model: LineModel) -> float:
+    return model.early_sweep + 0.6 * math.exp(-max(0.0, to_line_end - 2) / 8)
 
 
 @inlined

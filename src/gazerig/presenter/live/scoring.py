@@ -182,6 +182,7 @@ class _Page:
         self._x_px: deque[float] = deque(maxlen=_FIXATIONS_FOR_DRIFT)
         self._y_px: deque[float] = deque(maxlen=_FIXATIONS_FOR_DRIFT)
         self._blocks: list[Samples] = []
+        self._held, self._given = Samples.empty(), 0
 
     def add(self, samples: Samples) -> None:
         self._blocks.append(samples)
@@ -221,13 +222,20 @@ class _Page:
 
     def _samples_until(self, end_us: int) -> Samples:
         """How far the tracker has been read beyond that depends on chance, and must not reach a model."""
-        held = Samples.concatenate(self._blocks)
-        count = int(held.t_us.searchsorted(end_us, "right"))
-        self._blocks = [held[count:]]
-        given = held[:count]
-        for column in given.columns().values():  # the journal may not have written these yet
-            column.flags.writeable = False
-        return given
+        if self._blocks:
+            self._held = _read_only(Samples.concatenate([self._held[self._given :], *self._blocks]))
+            self._blocks, self._given = [], 0
+        first = self._given
+        self._given += int(self._held.t_us[first:].searchsorted(end_us, "right"))
+        return self._held[first : self._given]
+
+
+def _read_only(samples: Samples) -> Samples:
+    """A view that no model can change, since the journal may not have written these yet."""
+    view = samples[:]
+    for column in view.columns().values():
+        column.flags.writeable = False
+    return view
 
 
 def warm_up() -> None:

@@ -32,6 +32,7 @@ from gazerig.workflows.live.presenting import note_simulated_training
 from gazerig.workflows.progress import Progress, notes, quietly
 
 _Key = tuple[Any, ...]
+_Rows = list[list[Any]]
 _ROW = np.dtype(
     [("start_us", np.int64), ("end_us", np.int64), ("x_px", float), ("y_px", float), ("pupil", float)]
 )
@@ -186,14 +187,11 @@ class StoredTrials:
 
     def shown(self, participant: str | None, trial: str) -> Shown:
         key = participant, trial
-        words, areas = (
-            tables.get(key, table_from_rows(name, [])).with_columns(pl.col("page").fill_null(0))
-            for name, tables in (("words", self._words), ("areas", self._areas))
-        )
-        count = max([*words["page"].unique(), *areas["page"].unique()], default=-1) + 1
-        pages = [_page(words.filter(page=number), areas.filter(page=number)) for number in range(count)]
+        words = _by_page(self._words.get(key), "word", "line", "area_index", *BOX_COLUMNS)
+        areas = _by_page(self._areas.get(key), "area_index", "kind", "name", *BOX_COLUMNS)
+        pages = [_page(words[page], areas[page]) for page in range(max([*words, *areas], default=-1) + 1)]
         row = self._trials.get(key, {})
-        labels = dict(areas.select("name", "label").iter_rows())
+        labels = dict(self._areas[key]["name", "label"].iter_rows()) if key in self._areas else {}
         return Shown(
             trial,
             row.get("doc_id"),
@@ -216,19 +214,21 @@ class StoredTrials:
         return asked["answer"][0], alternatives
 
 
-def _page(words: pl.DataFrame, areas: pl.DataFrame) -> Page:
-    place_of = {area_index: place for place, area_index in enumerate(areas["area_index"])}
+def _by_page(table: pl.DataFrame | None, *columns: str) -> defaultdict[int, _Rows]:
+    rows: defaultdict[int, _Rows] = defaultdict(list)
+    for page, *values in () if table is None else table[["page", *columns]].iter_rows():
+        rows[page or 0].append(values)
+    return rows
+
+
+def _page(words: _Rows, areas: _Rows) -> Page:
+    place_of = {area_index: place for place, (area_index, *_) in enumerate(areas)}
     return Page(
         tuple(
             Word(text or "", Box(*box), line, place_of.get(area_index, -1))
-            for text, line, area_index, *box in words.select(
-                "word", "line", "area_index", *BOX_COLUMNS
-            ).iter_rows()
+            for text, line, area_index, *box in words
         ),
-        tuple(
-            Area(kind, name, Box(*box))
-            for kind, name, *box in areas.select("kind", "name", *BOX_COLUMNS).iter_rows()
-        ),
+        tuple(Area(kind, name, Box(*box)) for _, kind, name, *box in areas),
     )
 
 
