@@ -1,17 +1,12 @@
 """`gazerig simulate` from start to Parquet: 100 hours of two-eyed 300 Hz gaze, against numpy's random numbers."""
 
 import os
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import psutil
-from harness import Result, best_seconds
+from harness import Result, best_seconds, command_cost
 
 HOURS = float(os.environ.get("GAZERIG_BENCHMARK_HOURS", 100))
 _PAGES, _PAGE_SECONDS = 50, 30
@@ -38,11 +33,5 @@ def _simulate(readers: int, jobs: int) -> tuple[int, float, float]:
         arguments = (
             f"simulate --readers {readers} --pages {_PAGES} --jobs {jobs} --device tobii-tx300 --out".split()
         )
-        start, peak_mb = time.perf_counter(), 0.0
-        process = psutil.Popen([sys.executable, "-m", "gazerig", *arguments, out], stdout=subprocess.DEVNULL)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                peak_mb = max(peak_mb, process.memory_info().rss / 1e6)
-            time.sleep(0.05)
-        seconds = time.perf_counter() - start
+        seconds, _, peak_mb = command_cost([*arguments, out])
         return pl.scan_parquet(Path(out, "samples")).select(pl.len()).collect().item(), seconds, peak_mb

@@ -1,6 +1,5 @@
 """`gazerig search` over 100,000 documents: the time of an update, and whether the loop ever waits for one."""
 
-import json
 import os
 import tempfile
 import time
@@ -10,37 +9,21 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from harness import Result
-from wordfreq import get_frequency_dict
+from harness import Result, write_corpus
 
 import gazerig
 from gazerig.core.ranker import Ranking, Reading
 from gazerig.presenter.stage import Stage
 from gazerig.workflows.search_ranker import GazeRanker
 
-DOCUMENTS, TOPICS, WORDS_EACH = 100_000, 500, 150
+DOCUMENTS, TOPICS = 100_000, 500
 REAL_SECONDS = float(os.environ.get("GAZERIG_BENCHMARK_SECONDS", 120))
 
 
 def run() -> list[Result]:
     with tempfile.TemporaryDirectory() as scratch:
-        corpus = _write_corpus(Path(scratch, "corpus.jsonl"))
+        corpus = write_corpus(Path(scratch, "corpus.jsonl"), DOCUMENTS, TOPICS)
         return [*_updates(corpus, Path(scratch, "virtual")), *_loop(corpus, Path(scratch, "real"))]
-
-
-def _write_corpus(path: Path) -> Path:
-    """Words at their English frequencies, with every fifth from the sixty of the document's topic."""
-    random = np.random.default_rng(0)
-    common = [(word, share) for word, share in get_frequency_dict("en").items() if word.isalpha()][:50_000]
-    words, shares = np.array([word for word, _ in common], object), np.array([share for _, share in common])
-    drawn = random.choice(len(words), (DOCUMENTS, WORDS_EACH), p=shares / shares.sum())
-    topics, vocabularies = np.arange(DOCUMENTS) % TOPICS, random.integers(1000, 20_000, (TOPICS, 60))
-    drawn[:, ::5] = vocabularies[topics[:, None], random.integers(60, size=drawn[:, ::5].shape)]
-    with path.open("w", encoding="utf-8") as file:
-        for topic, text in zip(topics, words[drawn], strict=True):
-            row = {"topic": f"topic {topic}", "title": " ".join(text[:6]), "text": " ".join(text[6:])}
-            print(json.dumps(row), file=file)
-    return path
 
 
 def _updates(corpus: Path, out: Path) -> list[Result]:
