@@ -160,3 +160,23 @@ def test_an_id_that_a_neighbouring_recording_has_is_pointed_out(cli, short_exper
             short_experiment, tracker="sim", participant="p1", out=tmp_path / folder, headless=True
         )
     assert "already has the ID p1" in caplog.text
+
+
+def test_texts_that_no_known_column_tells_apart_are_refused(tmp_path):
+    (tmp_path / "f.csv").write_text("doc_id,duration_ms,x_px,y_px\nA,200,430,400\n")
+    rows = "A,Seals,400,380,475,420\nA,dive,490,380,550,420\nB,Wax,400,380,450,420\nB,melts,465,380,540,420\n"
+    (tmp_path / "w.csv").write_text("passage,word,left,top,right,bottom\n" + rows)
+    tables = {"fixations": tmp_path / "f.csv", "words": tmp_path / "w.csv"}
+    with pytest.raises(InputError, match="on top of each other"):
+        gazerig.join(**tables)
+    assert gazerig.join(**tables, columns={"doc_id": "passage"}).table("words")["word"].to_list() == [
+        "Seals",
+        "dive",
+    ]
+
+
+def test_each_trial_has_the_accuracy_that_stood_at_its_start(recording):
+    accepted = gazerig.open_data(recording).table("validations").filter("accepted")["accuracy_deg"]
+    assert gazerig.measures(recording).trials["accuracy_deg"].to_list() == pytest.approx(
+        [accepted.mean()] * 3
+    )

@@ -222,6 +222,11 @@ def _numbered(name: str, rows: pl.DataFrame, path: Path) -> pl.DataFrame:
         }
         missing = {column: value for column, value in defaults.items() if column not in rows.columns}
         return conform(name, rows.with_columns(area_index=index, **missing))
+    if _are_stacked(rows):
+        raise InputError(
+            f"Words in {path} lie on top of each other, so it holds several texts or pages. Add the column that "
+            "tells them apart (trial, doc_id or page), or name it, as in --columns doc_id=passage."
+        )
     lines = number_lines(boxes_of(rows), page_spans)
     along = np.diff(rows["left_px"].to_numpy())[(np.diff(lines) == 0) & (np.diff(index) > 0)]
     if np.count_nonzero(along < 0) > 0.2 * len(along):
@@ -229,6 +234,13 @@ def _numbered(name: str, rows: pl.DataFrame, path: Path) -> pl.DataFrame:
             f"The words in {path} do not run from left to right along their lines. Put them in reading order."
         )
     return conform(name, rows.with_columns(word_index=index, line=lines))
+
+
+def _are_stacked(words: pl.DataFrame) -> bool:
+    """Whether another word starts just where its page's first does, after the text has gone on from there."""
+    is_at_start = pl.all_horizontal(pl.col(name) == pl.col(name).first() for name in ("left_px", "top_px"))
+    comes_back = (is_at_start & ~is_at_start.shift(fill_value=True)).over(PAGE_KEY)
+    return words.select(comes_back.any()).item()
 
 
 def _in_areas(words: pl.DataFrame, areas: pl.DataFrame) -> pl.DataFrame:

@@ -23,10 +23,12 @@ from gazerig.workflows.fixations import (
     with_trial_columns,
 )
 from gazerig.workflows.progress import Progress, notes, quietly
+from gazerig.workflows.validations import checks_of, with_checks
 
 _FOR_REGIONS = (
     *("doc_id", "block", "item", "condition", "^item_.*$", "practice", "correct"),
     *("complete", "interruptions", "lost_fraction", "blinks", "on_words_fraction", "line_confidence"),
+    *("accuracy_deg", "drift_deg"),
 )
 _SAMPLE_QUALITY = {"samples": pl.Int64} | dict.fromkeys(
     ("duration_s", "rate_hz", "lost_fraction", "precision_rms_deg"), pl.Float64
@@ -87,7 +89,7 @@ def measures(
         _led_by_key(with_trial_columns(table, opened))
         for table in (scanpaths.word_measures(), _with_documents(scanpaths.area_measures(), opened))
     )
-    if words.is_empty() and areas.is_empty():
+    if words.is_empty() and areas.is_empty() and out is not None:
         notes.warning("The data has no words or areas to measure. `gazerig import --words` joins them in.")
     trials = _trial_quality(opened, fixations, blinks, quality.table())
     regions = scanpaths.region_measures(opened.table("regions")).join(
@@ -204,7 +206,9 @@ def _trial_quality(
         _outcomes(data),
     ):
         table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    checked = with_checks(data.table("trials").select(*TRIAL_KEY, "start_us"), checks_of(data))
     return table.with_columns(
+        *checked.select("accuracy_deg", "drift_deg"),
         pl.col("fixations").fill_null(0),
         pl.when(pl.col("samples").is_not_null(), pl.col("has_given").is_null())
         .then(pl.col("blinks").fill_null(0))

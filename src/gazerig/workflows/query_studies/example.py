@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gazerig.proactive.query.index import Ints
 from gazerig.proactive.query.ranking import rerank
 from gazerig.proactive.query.scoring import average_precision
 from gazerig.workflows.progress import quietly
@@ -13,24 +14,34 @@ from gazerig.workflows.query_studies.ambiguous import SHOWN, Ambiguities
 from gazerig.workflows.query_studies.rerank import outings
 from gazerig.workflows.query_studies.searchers import Searchers
 
-_EXAMPLE, _LISTED, _TERMS = "rome/ancient", 8, 8
+_EXAMPLE, _READERS, _LISTED, _TERMS = "rome/ancient", 7, 8, 8
 
 
 def search_example(corpus: str | Path | None, seed: int) -> dict[str, Any]:
-    """`example`, `tables` and `remarks`. A corpus without Rome gives its first task instead."""
+    """`example`, `tables` and `remarks`. One reader is mostly luck, so the middle one of several is shown.
+
+    A corpus without Rome gives its first task instead.
+    """
     searchers = Searchers(corpus, None, None, 1.0, seed)
     ambiguities = Ambiguities(searchers, seed)
     index, tasks = ambiguities.index, ambiguities.tasks()
     task = min((task for task in tasks if task.can_be_scored), key=lambda task: task.name != _EXAMPLE)
-    (outing,) = outings(searchers, ambiguities, [task], 1, quietly)
-    viewing, hits = outing.search.viewing, task.hits.rows
-    query = query_model().estimator.infer(viewing.evidence, index)
-    after = rerank(index, task.typed, query, hits[:SHOWN], limit=len(index.documents))
-    orders = {"bm25": hits[SHOWN:], "default": after[np.isin(after, hits)]}
-    wanted, terms = hits[task.relevant], [term for term, _ in query.terms(index, _TERMS)]
-    precisions = {
-        name: average_precision(-np.arange(len(rows)), np.isin(rows, wanted)) for name, rows in orders.items()
-    }
+    hits, model = task.hits.rows, query_model().estimator
+    wanted = hits[task.relevant]
+
+    def precision(rows: Ints) -> float:
+        return average_precision(-np.arange(len(rows)), np.isin(rows, wanted))
+
+    readers = []
+    for outing in outings(searchers, ambiguities, [task], _READERS, quietly):
+        query = model.infer(outing.search.viewing.evidence, index)
+        order = rerank(index, task.typed, query, hits[:SHOWN], limit=len(index.documents))
+        readers.append((outing.search.viewing, query, order[np.isin(order, hits)]))
+    readers.sort(key=lambda reader: precision(reader[-1]))
+    viewing, query, after = readers[_READERS // 2]
+    orders = {"bm25": hits[SHOWN:], "default": after}
+    terms = [term for term, _ in query.terms(index, _TERMS)]
+    precisions = {name: precision(rows) for name, rows in orders.items()}
 
     def title(row: int) -> str:
         document = index.documents[row]
@@ -63,6 +74,7 @@ def search_example(corpus: str | Path | None, seed: int) -> dict[str, Any]:
             "The average precision of the unseen results goes from {bm25:.2f} to {default:.2f}. ".format(
                 **precisions
             )
-            + "This is one simulated search, with a model trained on simulation; gazerig reproduce rerank scores many."
+            + f"This is the middle one of {_READERS} simulated readers, who reach from {precision(readers[0][-1]):.2f} to "
+            f"{precision(readers[-1][-1]):.2f}. The model was trained on simulation."
         ],
     }

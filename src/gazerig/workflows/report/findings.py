@@ -21,6 +21,7 @@ from gazerig.workflows.report.gaze import RawGaze
 from gazerig.workflows.report.interest import Interests, interests_of
 from gazerig.workflows.report.models import Models, by_task
 from gazerig.workflows.report.pages import PageView, page_views
+from gazerig.workflows.validations import checks_of
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Findings:
             data,
             named.get("reading-mode"),
         )
-        gaze, checks = RawGaze.of(data), quality.checks_of(data)
+        gaze, checks = RawGaze.of(data), checks_of(data)
         reading = drawn.group_by(TRIAL_KEY).agg(reading_fraction=pl.col("is_reading").mean())
         trials = quality.trial_quality(data, gaze, measured, checks).join(
             reading, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"

@@ -9,6 +9,7 @@ from gazerig.gaze.quality import Tally
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import SCHEMAS, TRIAL_KEY
 from gazerig.workflows.report.gaze import RawGaze
+from gazerig.workflows.validations import with_checks
 
 MAX_LOST_FRACTION = 0.2
 MAX_NOISE_DEG = 1.0
@@ -28,25 +29,7 @@ RULES = (
 MEASURED = {"fixations": pl.Int64} | dict.fromkeys(
     ("mean_fixation_ms", "precision_rms_deg", "on_words_fraction"), pl.Float64
 )
-CHECK_KEY = ["participant", "segment", "check"]
 _TALLIED = {"samples": pl.Int64} | dict.fromkeys(("duration_s", "rate_hz", "lost_fraction"), pl.Float64)
-
-
-def checks_of(data: DataSet) -> pl.DataFrame:
-    """A row for each validation and drift check, with means over its `dots`."""
-    places = "target_x_px", "target_y_px", "gaze_x_px", "gaze_y_px"
-    return (
-        data.table("validations")
-        .fill_nan(None)
-        .group_by(CHECK_KEY, maintain_order=True)
-        .agg(
-            pl.col("kind", "accepted", "t_us").first(),
-            pl.col("accuracy_deg", "precision_rms_deg", "lost_fraction").mean(),
-            worst_deg=pl.col("accuracy_deg").max(),
-            dots=pl.struct(*places, "accuracy_deg"),
-        )
-        .with_columns(number=pl.int_range(1, pl.len() + 1).over("participant"))
-    )
 
 
 def dots_view(dots: list[dict[str, Any]]) -> Box:
@@ -62,7 +45,7 @@ def trial_quality(data: DataSet, gaze: RawGaze, measured: pl.DataFrame, checks: 
     table = data.table("trials").select(list(SCHEMAS["trials"])).drop("segment", "end_us")
     for part in (_tally_table(gaze.of_trials, TRIAL_KEY), measured.select(*TRIAL_KEY, *MEASURED), gaps):
         table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
-    return _with_checks(table, checks).with_columns(flags=_flags()).drop("start_us", "is_validated")
+    return with_checks(table, checks).with_columns(flags=_flags()).drop("start_us", "is_validated")
 
 
 def _tally_table(tallies: dict[tuple, Tally], key: list[str]) -> pl.DataFrame:
@@ -71,20 +54,6 @@ def _tally_table(tallies: dict[tuple, Tally], key: list[str]) -> pl.DataFrame:
         for names, tally in tallies.items()
     ]
     return pl.DataFrame(rows, dict.fromkeys(key, pl.String) | _TALLIED, orient="row")
-
-
-def _with_checks(trials: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
-    """Add the accuracy of the last accepted validation, and of the last drift check after that."""
-    is_drift = pl.col("kind") == "drift_check"
-    standing = checks.filter(is_drift | pl.col("accepted")).sort("t_us").rename({"t_us": "start_us"})
-    validations = standing.filter(~is_drift).select(
-        "participant", "start_us", "accuracy_deg", is_validated=True
-    )
-    drifts = standing.select("participant", "start_us", drift_deg=pl.when(is_drift).then("accuracy_deg"))
-    trials = trials.with_row_index().sort("start_us")
-    for part in (validations, drifts):
-        trials = trials.join_asof(part, on="start_us", by="participant", check_sortedness=False)
-    return trials.sort("index").drop("index")
 
 
 def _flags() -> pl.Expr:
