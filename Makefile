@@ -19,7 +19,7 @@ test benchmark: export GAZERIG_TOBII_HOME := $(TOBII_HOME)
 test benchmark: export GAZERIG_TOBII_EMULATED_ONLY := 1
 endif
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint wheel benchmark
 
 demo: $(VENV)/installed
 	$(BIN)/gazerig demo $(ARGS)
@@ -32,6 +32,9 @@ lint: $(VENV)/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: $(VENV)/installed
+	$(BIN)/python .ci/check_wheel.py
 
 benchmark: $(VENV)/installed-benchmark $(TOBII_SDKS)
 	$(BIN)/python benchmarks/run.py $(ARGS)
