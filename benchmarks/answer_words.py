@@ -23,7 +23,7 @@ from gazerig.proactive.query.papers import KernelRegression, LeastSquares
 from gazerig.proactive.query.passages import TEXT_CUES, word_model
 from gazerig.proactive.query.scoring import sign_test
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
-from gazerig.workflows.queries import Searches, query_model
+from gazerig.workflows.queries import RecordedSearches, query_model
 from gazerig.workflows.query_evaluation import held_out_folds
 
 KEY = ["participant", "trial"]
@@ -91,7 +91,7 @@ def question_first(source: Path) -> tuple[pl.DataFrame, Index]:
         paths = write_tables(source, Path(folder))
         # Its rows are merged points, and the detector finds few fixations among them.
         data = gazerig.join(fixations=paths["fixations"], words=paths["words"], screen=LAPTOP)
-        recorded, words = Searches.of(data), data.table("words")
+        recorded, words = RecordedSearches.of(data), data.table("words")
     asked = pl.read_csv(source / "trials.csv").filter(condition="is")
     spans = pl.col("Span_word_is_in").fill_null("").str.extract_all(r"\S+")
     theirs = (

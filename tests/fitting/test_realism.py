@@ -30,6 +30,7 @@ def test_unusable_options_are_refused(options, message):
         realism(**options)
 
 
+@pytest.mark.slow
 def test_a_fit_to_real_fixations_with_no_geometry(real_data, tmp_path):
     folder = real_data / "carr2022"
     pl.read_csv(folder / "fixations.csv").filter(age_group="adult").write_csv(tmp_path / "adults.csv")

@@ -16,7 +16,7 @@ from gazerig.proactive.query.ranking import rerank
 from gazerig.workflows import search as wiring
 from gazerig.workflows.hookup import Connection
 from gazerig.workflows.indexing import open_index
-from gazerig.workflows.queries import Searches, query_model
+from gazerig.workflows.queries import RecordedSearches, query_model
 from gazerig.workflows.simulation import Simulation
 from gazerig.workflows.stand_ins import Scripted
 
@@ -29,7 +29,9 @@ def details(data, kind):
 
 def inferred_offline(data, index, block):
     marks = {trial: answer == "Yes" for trial, answer in data.table("responses")["trial", "answer"].rows()}
-    return query_model().estimator.infer(Searches.of(data, index).evidence.filter(block=block), index, marks)
+    return query_model().estimator.infer(
+        RecordedSearches.of(data, index).evidence.filter(block=block), index, marks
+    )
 
 
 @pytest.fixture(scope="module")

@@ -5,11 +5,14 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 import gazerig
 from gazerig.storage.journal import JournalReader
 from gazerig.storage.recording import journal_path
 
 
+@pytest.mark.slow
 def test_a_person_types_clicks_reads_and_marks(desktop, tmp_path):
     journal = journal_path(tmp_path / "searches" / "p01", 0)
     command = [sys.executable, "-m", "gazerig", "search", "--tracker", "mouse"]

@@ -40,6 +40,7 @@ def test_the_demo_tells_reading_from_skimming_and_repeats_exactly(cli, tmp_path)
     assert ", ".join(results["search"]["inferred"]) in page
 
 
+@pytest.mark.slow
 def test_the_demo_runs_on_a_real_corpus(real_data, tmp_path):
     results = gazerig.demo(tmp_path, corpus=real_data / "wikipedia-schools" / "articles.csv.gz")
     assert results["reading_mode"]["trials"] == results["recordings"]["trials"] == 80

@@ -295,6 +295,7 @@ def test_the_pascal_table_is_fetched_only_on_request(pascal_like, monkeypatch):
     assert gazerig.relevance_table("openml:1044").equals(gazerig.relevance_table(pascal_like))
 
 
+@pytest.mark.slow
 def test_real_titles_are_told_apart_on_held_out_assignments(real_data, tmp_path):
     rows = pl.read_csv(real_data / "pascal2005" / "eye_movements.csv", infer_schema=False)
     for name, part in (

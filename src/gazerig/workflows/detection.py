@@ -1,7 +1,8 @@
 """Runs a detector over stored samples."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby
 
 import numpy as np
@@ -33,11 +34,12 @@ def detect(source: Source, detector_name: str, listen: Listener) -> Detected:
         for place, samples in source.stretches():
             if place.trial is not None:
                 listen(place, samples)
-    found = [] if len(given) else list(_events_by_place(source, detector_name, listen))
-    fixations, saccades, blinks = (_table(found, kind) for kind in ("fixations", "saccades", "blinks"))
-    return Detected(_in_milliseconds(given) if len(given) else fixations, saccades, blinks)
+        return replace(nothing_detected(), fixations=_in_milliseconds(given))
+    found = list(_events_by_place(source, detector_name, listen))
+    return Detected(*(_table(found, kind) for kind in ("fixations", "saccades", "blinks")))
 
 
+@cache
 def nothing_detected() -> Detected:
     return Detected(*(_table([], kind) for kind in ("fixations", "saccades", "blinks")))
 

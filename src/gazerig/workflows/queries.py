@@ -22,7 +22,7 @@ from gazerig.workflows.fixations import fixations
 from gazerig.workflows.indexing import index_of, open_index
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.relevance_labels import question_for_labels, relabelled
-from gazerig.workflows.word_features import in_order, with_pupil
+from gazerig.workflows.word_features import in_order, trial_texts, with_pupil
 
 SEARCH_KEY = ["participant", "block"]
 _TERMS_WRITTEN = 50
@@ -40,7 +40,7 @@ def query_model(path: str | Path | None = None) -> Model:
 
 
 @dataclass(frozen=True)
-class Searches:
+class RecordedSearches:
     """The trials of text in some data. One participant's trials in one block are one search.
 
     `evidence` has each word's `block` too.
@@ -56,7 +56,7 @@ class Searches:
         corpus: Index | str | Path | None = None,
         detector: str = "adaptive",
         progress: Progress = quietly,
-    ) -> "Searches":
+    ) -> "RecordedSearches":
         """Terms and their rarity come from `corpus`, or else from the data's own texts."""
         trials = data.table("trials").filter(
             pl.col("kind").fill_null("text") == "text", ~pl.col("practice").fill_null(False)
@@ -69,7 +69,7 @@ class Searches:
                 "A query needs trials of text, with word boxes. `gazerig import --words` joins them in."
             )
         if corpus is None:
-            texts = words.group_by(TRIAL_KEY, maintain_order=True).agg(pl.col("word").str.join(" "))["word"]
+            texts = trial_texts(words)
             corpus = index_of([Document("", text) for text in texts.unique(maintain_order=True)])
         index = corpus if isinstance(corpus, Index) else open_index(corpus)
         found = with_pupil(in_order(fixations(data, detector=detector, progress=progress)), data)
@@ -107,7 +107,9 @@ def trial_labels(data: DataSet, question: str | None = None) -> pl.DataFrame:
     )
 
 
-def labelled_searches(recorded: Searches, labels: pl.DataFrame) -> Iterator[tuple[str | None, Search]]:
+def labelled_searches(
+    recorded: RecordedSearches, labels: pl.DataFrame
+) -> Iterator[tuple[str | None, Search]]:
     """Each search's labelled trials, with its participant."""
     for (participant, block), whole in recorded.viewings().items():
         viewing = whole.of_trials(labels)
@@ -128,7 +130,8 @@ def train_query(
 ) -> Model:
     estimator, labels = make_query_model(model, seed), trial_labels(data, label)
     searches = [
-        search for _, search in labelled_searches(Searches.of(data, corpus, detector, progress), labels)
+        search
+        for _, search in labelled_searches(RecordedSearches.of(data, corpus, detector, progress), labels)
     ]
     relevant = learnable(searches)
     header = Header(
@@ -162,7 +165,7 @@ def inferred_queries(
     model: Model, data: DataSet, corpus: str | Path | None, progress: Progress
 ) -> pl.DataFrame:
     """`participant, block, term, weight`: the heaviest terms of each search, from gaze alone."""
-    recorded = Searches.of(data, corpus, model.header.features["detector"], progress)
+    recorded = RecordedSearches.of(data, corpus, model.header.features["detector"], progress)
     rows = [
         (*key, *term)
         for key, viewing in recorded.viewings().items()

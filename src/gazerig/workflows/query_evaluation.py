@@ -15,7 +15,7 @@ from gazerig.proactive.query.scoring import average_precision, random_average_pr
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
 from gazerig.storage.dataset import DataSet
 from gazerig.workflows.progress import Progress
-from gazerig.workflows.queries import Searches, labelled_searches, learnable, trial_labels
+from gazerig.workflows.queries import RecordedSearches, labelled_searches, learnable, trial_labels
 
 _NO_GAZE = "no gaze: all that was shown"
 
@@ -34,7 +34,9 @@ def evaluate_query(
     rivals = {
         name: make_query_model(model, seed) for name, model in zip(names_of(models), models, strict=True)
     }
-    found = list(labelled_searches(Searches.of(data, corpus, detector, progress), trial_labels(data, label)))
+    found = list(
+        labelled_searches(RecordedSearches.of(data, corpus, detector, progress), trial_labels(data, label))
+    )
     searches = [search for _, search in found]
     learnable(searches)
     twins = data.twins()

@@ -44,7 +44,7 @@ def word_features(
     if words.is_empty():
         raise InputError("Word features need word boxes. `gazerig import --words` joins them in.")
     found = with_pupil(in_order(fixations(opened, detector=detector, progress=progress)), opened)
-    own_texts = words.group_by(TRIAL_KEY).agg(pl.col("word").str.join(" "))["word"]
+    own_texts = trial_texts(words)
     texts = (
         own_texts
         if corpus is None
@@ -102,3 +102,8 @@ def _pupil_series(data: DataSet) -> Iterator[tuple[tuple, NDArray[np.int64], NDA
         given = source.table("fixations").drop_nulls("pupil").sort("start_us")
         for key, rows in ({} if has_samples else given.partition_by(TRIAL_KEY, as_dict=True)).items():
             yield key, rows["start_us"].to_numpy(writable=True), rows["pupil"].to_numpy(writable=True)
+
+
+def trial_texts(words: pl.DataFrame) -> pl.Series:
+    """What each trial showed, in order."""
+    return words.group_by(TRIAL_KEY, maintain_order=True).agg(pl.col("word").str.join(" "))["word"]

@@ -30,6 +30,7 @@ from gazerig.workflows.detection import detect
 from gazerig.workflows.live.finding import Finder, Found, Models, detector_for, started
 from gazerig.workflows.live.presenting import note_simulated_training
 from gazerig.workflows.progress import Progress, notes, quietly
+from gazerig.workflows.word_features import trial_texts
 
 _Key = tuple[Any, ...]
 _Rows = list[list[Any]]
@@ -242,7 +243,5 @@ def _corpus_of(data: DataSet, named: str | Path | None) -> list[Document]:
         return read_corpus(Path(named))
     if experiment := _experiment_of(data.sources[0]):
         return experiments.corpus_of(experiment)
-    texts = (
-        data.table("words").group_by(TRIAL_KEY, maintain_order=True).agg(pl.col("word").str.join(" "))["word"]
-    )
+    texts = trial_texts(data.table("words"))
     return [Document(str(row), text) for row, text in enumerate(texts.unique(maintain_order=True))]

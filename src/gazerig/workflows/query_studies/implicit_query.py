@@ -20,7 +20,7 @@ from gazerig.proactive.query.scoring import average_precision, random_average_pr
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
 from gazerig.workflows.designs import JUDGEMENT
 from gazerig.workflows.progress import Progress, quietly
-from gazerig.workflows.queries import Searches, relevance_of, trial_labels
+from gazerig.workflows.queries import RecordedSearches, relevance_of, trial_labels
 from gazerig.workflows.query_studies.searchers import CAUTION, Searchers, shortened
 from gazerig.workflows.query_studies.tables import mean_of, sign_tests
 from gazerig.workflows.query_studies.topic_design import TopicDesign
@@ -115,7 +115,7 @@ class _Experiment:
         index = Index.build(list(map(shortened, documents)), searchers.language)
         with TemporaryDirectory() as scratch:
             data = searchers.record(design.errands, Path(scratch), progress)
-            viewings = Searches.of(data, index).viewings(["block"])
+            viewings = RecordedSearches.of(data, index).viewings(["block"])
             labels, answers, trials = (
                 trial_labels(data),
                 trial_labels(data, JUDGEMENT.name),

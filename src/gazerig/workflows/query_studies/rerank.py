@@ -20,7 +20,7 @@ from gazerig.proactive.query.ranking import INFERRED_WEIGHT, beyond, combined
 from gazerig.proactive.query.scoring import average_precision
 from gazerig.proactive.query.viewing import Judged, Search, unit
 from gazerig.workflows.progress import Progress, quietly
-from gazerig.workflows.queries import Searches
+from gazerig.workflows.queries import RecordedSearches
 from gazerig.workflows.query_evaluation import held_out_folds
 from gazerig.workflows.query_studies.ambiguous import RERANKED, SHOWN, Ambiguities, AmbiguousTask
 from gazerig.workflows.query_studies.searchers import CAUTION, Searchers
@@ -92,7 +92,7 @@ def outings(
     index, named = ambiguities.index, {task.name: task for task in tasks}
     with TemporaryDirectory() as scratch:
         data = searchers.record([[task.errand(index) for task in tasks]] * readers, Path(scratch), progress)
-        viewings = Searches.of(data, index).viewings()
+        viewings = RecordedSearches.of(data, index).viewings()
     judged = {name: Judged(index.vectors[task.hits.rows], task.relevant) for name, task in named.items()}
     return [
         Outing(

@@ -119,11 +119,11 @@ def _add_queries(interests: Interests, data: DataSet, own: Named | None, *, judg
     from scipy.special import expit
 
     from gazerig.proactive.query.passages import PassageModel
-    from gazerig.workflows.queries import SEARCH_KEY, Searches, query_model
+    from gazerig.workflows.queries import SEARCH_KEY, RecordedSearches, query_model
 
     named = own or Named("gazerig's default query model", query_model())
     estimator = named.model.estimator
-    recorded = Searches.of(data, None, named.model.header.features["detector"])
+    recorded = RecordedSearches.of(data, None, named.model.header.features["detector"])
     stored = {} if own else _stored_queries(data, recorded.index)
     wanted = set(sought.select(SEARCH_KEY).iter_rows())
     for key, viewing in recorded.viewings().items():
