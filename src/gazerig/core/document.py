@@ -1,5 +1,6 @@
 """A text to be read or searched."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -12,3 +13,8 @@ class Document:
     title: str = ""
     topic: str = ""
     query: str = ""
+
+
+def text_sample(documents: Sequence[Document]) -> str:
+    """The openings of up to 50 documents, evenly spread: enough to tell their language and script."""
+    return " ".join(document.text[:2000] for document in documents[:: 1 + len(documents) // 50])

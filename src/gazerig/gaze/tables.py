@@ -121,7 +121,7 @@ class Scanpaths:
                 named, on=_TRIAL, how="left", nulls_equal=True, maintain_order="left"
             ).with_columns(side=side)
             keys, spans = runs(placed, [*_TRIAL, "side"])
-            unit_of_word = np.append(np.repeat(np.arange(len(spans)), spans[:, 1] - spans[:, 0]), NONE)
+            unit_of_word = np.repeat(np.arange(len(spans)), spans[:, 1] - spans[:, 0])
             units = np.where(self._word == NONE, NONE, unit_of_word[self._word])
             texts = placed.group_by(*_TRIAL, "side", maintain_order=True).agg(
                 pl.col("region").first(), text=pl.col("word").str.join(" ")

@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from gazerig.core.document import Document
+from gazerig.core.document import Document, text_sample
 from gazerig.core.errors import StorageError
 from gazerig.fixtures import DEMO_CORPUS
 from gazerig.proactive.query import index_file
@@ -57,8 +57,7 @@ def index_of(
 ) -> Index:
     """An index that is not saved."""
     progress(0, len(documents))
-    sample = " ".join(document.text[:2000] for document in documents[:: 1 + len(documents) // 50])
-    return Index.build(documents, language_of(language or guess_language(sample)), progress)
+    return Index.build(documents, language_of(language or guess_language(text_sample(documents))), progress)
 
 
 def index_folder() -> Path:

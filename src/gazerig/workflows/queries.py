@@ -93,8 +93,7 @@ def trial_labels(data: DataSet, question: str | None = None) -> pl.DataFrame:
     """`participant, trial, relevant` for the finished trials that have a label, or an answer to `question`."""
     trials, areas, responses = (data.table(name) for name in ("trials", "areas", "responses"))
     if question := question or question_for_labels(trials, areas, responses):
-        last_first = responses.reverse()
-        trials = relabelled(trials, areas, data.table("words"), last_first, question)[0]
+        trials = relabelled(trials, areas, data.table("words"), responses, question)[0]
     trials = trials.filter(pl.col("label").is_not_null(), pl.col("complete").fill_null(True))
     names = trials["label"].str.strip_chars().str.to_lowercase()
     if unknown := sorted(set(names) - _MEANINGS.keys()):

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gazerig.core.address import Address, rate_hz
-from gazerig.core.document import Document
+from gazerig.core.document import Document, text_sample
 from gazerig.core.errors import InputError
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.samples import Samples
@@ -91,8 +91,7 @@ class Simulation(Hookup):
             block.documents or any(stimulus.document for stimulus in block.stimuli)
             for block in experiment.blocks
         )
-        shown = [*own_texts, *(corpus if uses_corpus else ())]
-        sample = " ".join(document.text[:2000] for document in shown[:: 1 + len(shown) // 50])
+        sample = text_sample([*own_texts, *(corpus if uses_corpus else ())])
         check_script(sample)
         language = experiment.language or guess_language(sample)
         self._lexicon = Lexicon(language, self.options.get("norms"))
