@@ -1,17 +1,13 @@
 """Reading measures for words and areas, and the quality of the data that they stand on."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from gazerig.core.samples import Samples
 from gazerig.core.scene import STIMULUS_KINDS
 from gazerig.core.screen import Geometry
-from gazerig.gaze.quality import Tally, precision_px
-from gazerig.storage.dataset import DataSet, Place
+from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import create_folder, require_unused, write_csv
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.workflows.data import Data, open_data
@@ -23,15 +19,13 @@ from gazerig.workflows.fixations import (
     with_trial_columns,
 )
 from gazerig.workflows.progress import Progress, notes, quietly
+from gazerig.workflows.sample_quality import SampleQuality
 from gazerig.workflows.validations import checks_of, with_checks
 
 _FOR_REGIONS = (
     *("doc_id", "block", "item", "condition", "^item_.*$", "practice", "correct"),
     *("complete", "interruptions", "lost_fraction", "blinks", "on_words_fraction", "line_confidence"),
     *("accuracy_deg", "drift_deg"),
-)
-_SAMPLE_QUALITY = {"samples": pl.Int64} | dict.fromkeys(
-    ("duration_s", "rate_hz", "lost_fraction", "precision_rms_deg"), pl.Float64
 )
 
 
@@ -75,11 +69,11 @@ def measures(
     """
     if out is not None:
         require_unused(Path(out), folder=True)
-    opened, quality = open_data(data, screen), _SampleQuality()
+    opened, quality = open_data(data, screen), SampleQuality()
     detected = []
     for source, found in detect_all(opened, detector, progress, quality.add):
         detected.append(found)
-        quality.end_source(source.manifest.screen)
+        quality.end_source(source)
     scanpaths = scanpaths_of(opened, detected, correct_drift)
     fixations = fixation_table(scanpaths, opened)
     saccades, blinks = (
@@ -147,40 +141,6 @@ def _led_by_key(table: pl.DataFrame) -> pl.DataFrame:
     if "doc_id" not in table.columns:
         table = table.with_columns(doc_id=pl.lit(None, pl.String))
     return table.select(*first, pl.exclude(first))
-
-
-class _SampleQuality:
-    def __init__(self) -> None:
-        self._tallies: dict[tuple, Tally] = defaultdict(Tally)
-        self._precision_px: dict[tuple, list[np.ndarray]] = defaultdict(list)
-        self._precision_deg: dict[tuple, float] = {}
-
-    def add(self, place: Place, samples: Samples) -> None:
-        self._tallies[place[:2]].add(samples)
-        self._precision_px[place[:2]].append(precision_px(samples))
-
-    def end_source(self, screen: Geometry) -> None:
-        """Degrees depend on each source's own screen."""
-        for key, parts in self._precision_px.items():
-            if len(windows_px := np.concatenate(parts)) and not screen.missing_flags():
-                self._precision_deg[key] = float(
-                    np.hypot(*np.median(windows_px, axis=0) / screen.complete("").px_per_deg)
-                )
-        self._precision_px.clear()
-
-    def table(self) -> pl.DataFrame:
-        rows = [
-            (
-                *key,
-                tally.samples,
-                tally.duration_us / 1e6,
-                tally.rate_hz,
-                tally.lost_fraction,
-                self._precision_deg.get(key),
-            )
-            for key, tally in self._tallies.items()
-        ]
-        return pl.DataFrame(rows, dict.fromkeys(TRIAL_KEY, pl.String) | _SAMPLE_QUALITY, orient="row")
 
 
 def _trial_quality(

@@ -1,0 +1,50 @@
+"""Each trial's count, rate, loss and noise of samples."""
+
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.samples import Samples
+from gazerig.gaze.quality import Tally, precision_px
+from gazerig.storage.dataset import Place, Source
+from gazerig.storage.schema import TRIAL_KEY
+
+_SAMPLE_QUALITY = {"samples": pl.Int64} | dict.fromkeys(
+    ("duration_s", "rate_hz", "lost_fraction", "precision_rms_deg"), pl.Float64
+)
+
+
+class SampleQuality:
+    def __init__(self) -> None:
+        self._tallies: dict[tuple, Tally] = defaultdict(Tally)
+        self._precision_px: dict[tuple, list[np.ndarray]] = defaultdict(list)
+        self._precision_deg: dict[tuple, float] = {}
+
+    def add(self, place: Place, samples: Samples) -> None:
+        self._tallies[place[:2]].add(samples)
+        self._precision_px[place[:2]].append(precision_px(samples))
+
+    def end_source(self, source: Source) -> None:
+        """Degrees depend on each source's own screen."""
+        screen = source.manifest.screen
+        for key, parts in self._precision_px.items():
+            if len(windows_px := np.concatenate(parts)) and not screen.missing_flags():
+                self._precision_deg[key] = float(
+                    np.hypot(*np.median(windows_px, axis=0) / screen.complete("").px_per_deg)
+                )
+        self._precision_px.clear()
+
+    def table(self) -> pl.DataFrame:
+        rows = [
+            (
+                *key,
+                tally.samples,
+                tally.duration_us / 1e6,
+                tally.rate_hz,
+                tally.lost_fraction,
+                self._precision_deg.get(key),
+            )
+            for key, tally in self._tallies.items()
+        ]
+        return pl.DataFrame(rows, dict.fromkeys(TRIAL_KEY, pl.String) | _SAMPLE_QUALITY, orient="row")
