@@ -40,6 +40,8 @@ class Source:
 
     def parts(self, table: str) -> Iterator[pl.DataFrame]:
         for part in self.read_parts(table):
+            if table == "trials":
+                part = _with_origin(part, self.manifest)
             yield part.with_columns(pl.col("participant").replace(self.renamed)) if self.renamed else part
 
     def table(self, name: str) -> pl.DataFrame:
@@ -144,7 +146,18 @@ class DataSet:
 
 
 def _joined(name: str, parts: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(parts, how="diagonal_relaxed") if parts else table_from_rows(name, [])
+    if parts:
+        return pl.concat(parts, how="diagonal_relaxed")
+    empty = table_from_rows(name, [])
+    return empty.with_columns(simulated=False) if name == "trials" else empty
+
+
+def _with_origin(trials: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
+    """With `simulated`, which the rows hold only where the manifest cannot speak for them all."""
+    if trials.schema.get("simulated", pl.Boolean) != pl.Boolean:  # an experiment's own variable
+        trials = trials.rename({"simulated": "var_simulated"})
+    stored = pl.col("simulated") if "simulated" in trials.columns else pl.lit(None, pl.Boolean)
+    return trials.with_columns(simulated=stored.fill_null(manifest.simulated))
 
 
 def open_folder(folder: Path) -> Source:

@@ -70,6 +70,8 @@ def _csv_parts(folder: Path, table: str) -> Iterator[pl.DataFrame]:
         rows = pl.read_csv(
             path, schema_overrides=types, infer_schema_length=0 if table == "trials" else None, glob=False
         )
+        if table == "trials" and set(rows.get_column("simulated", default=[None])) <= {"true", "false"}:
+            rows = rows.with_columns(pl.col("simulated") == "true")
     except (OSError, pl.exceptions.PolarsError) as error:
         raise InputError(
             f"{path} is not as gazerig exported it ({str(error).splitlines()[0][:120]}). Export it again."
