@@ -1,6 +1,8 @@
 """Writing files so that nothing is overwritten and no half-written file takes a real name."""
 
 import os
+import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +34,29 @@ def create_folder(path: Path) -> None:
     require_unused(path, folder=True)
     with storage_errors(path):
         path.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which takes the name `path` only once it is whole. A failure leaves nothing behind."""
+    require_unused(path, folder=True)
+    # An empty folder that exists may be the working directory or a mount, so it is filled and not replaced.
+    existed = path.exists()
+    partial = (path if existed else path.parent) / f".{path.name[:40]}.{uuid.uuid4().hex[:8]}.partial"
+    try:
+        with storage_errors(path):
+            partial.mkdir(parents=True)
+            yield partial
+            require_unused(path, folder=True)
+            if existed:
+                for child in list(partial.iterdir()):
+                    child.rename(path / child.name)
+            else:
+                partial.rename(path)
+    except StorageError as error:
+        raise StorageError(str(error).replace(str(partial), str(path))) from error
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 @contextmanager

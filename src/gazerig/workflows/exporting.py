@@ -8,8 +8,7 @@ from gazerig.gaze.quality import Tally
 from gazerig.storage.dataset import Source
 from gazerig.storage.exporters.bids import write_bids
 from gazerig.storage.exporters.csv_tables import write_csv_export
-from gazerig.storage.exporters.folder import new_folder
-from gazerig.storage.output import require_unused
+from gazerig.storage.output import new_folder, require_unused
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.progress import Progress, quietly
 

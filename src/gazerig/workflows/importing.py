@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from gazerig.storage.dataset import DataSet, Source, open_folder
-from gazerig.storage.output import create_folder, require_unused, write_part
+from gazerig.storage.output import new_folder, require_unused, write_part
 from gazerig.storage.schema import table_from_rows
 from gazerig.workflows.data import Data
 from gazerig.workflows.joining import join
@@ -28,17 +28,15 @@ def import_data(
         if len(set(names)) == len(names)
         else [f"{number:03d}-{name}" for number, name in enumerate(names)]
     )
-    folders = [folder] if len(sources) == 1 else [folder / name for name in names]
-    for done, (source, destination) in enumerate(zip(sources, folders, strict=True)):
-        progress(done, len(sources))
-        _store(source, destination)
-    return DataSet([open_folder(destination) for destination in folders])
+    names = names if len(sources) > 1 else [""]
+    with new_folder(folder) as partial:
+        for done, (source, name) in enumerate(zip(sources, names, strict=True)):
+            progress(done, len(sources))
+            _store(source, partial / name)
+    return DataSet([open_folder(folder / name) for name in names])
 
 
 def _store(source: Source, folder: Path) -> None:
-    """The manifest comes last, so a folder that was cut short does not open."""
-    source.table("trials")  # a file that cannot be read fails here, before anything is written
-    create_folder(folder)
     for name in source.table_names:
         count = 0
         for count, part in enumerate(source.parts(name), 1):
