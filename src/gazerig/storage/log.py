@@ -17,6 +17,7 @@ from gazerig.core.samples import Samples
 from gazerig.core.scene import NEVER_US, STIMULUS_KINDS
 from gazerig.storage.journal import Entry
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, SCHEMAS, conform, table_from_rows
+from gazerig.storage.skips import with_skipped_incomplete
 
 FINISHED = "finished"
 
@@ -138,15 +139,17 @@ class Timeline:
             row | {"accepted": str(row["check"]) in accepted} for row in self._entries["validation"]
         )
         last_answers = {(row["trial"], row["question"]): row for row in self._entries["revisable_response"]}
+        screens = table_from_rows("screens", self._screens)
+        events = table_from_rows("events", self._entries["event"]).sort("t_us", maintain_order=True)
         return {
-            "trials": _trial_table(trials),
-            "screens": table_from_rows("screens", self._screens),
+            "trials": with_skipped_incomplete(_trial_table(trials), screens, events),
+            "screens": screens,
             "words": _word_table(trials),
             "areas": _area_table(trials),
             "regions": _region_table(trials),
             "responses": table_from_rows("responses", [*self._entries["response"], *last_answers.values()]),
             "validations": table_from_rows("validations", validations),
-            "events": table_from_rows("events", self._entries["event"]).sort("t_us", maintain_order=True),
+            "events": events,
             "scores": score_table(self._entries["score"], self._entries["score_target"]),
         }
 

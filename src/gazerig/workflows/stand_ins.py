@@ -9,6 +9,7 @@ from gazerig.core.scene import NEVER_US, STIMULUS_KINDS, InputEvent, Participant
 from gazerig.core.tracker import Tracker
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.rig import Input, Monitor, Rig
+from gazerig.storage.skips import UNATTENDED
 
 _MOST_FAILURES = 5
 _PATIENCE_US = 60_000_000
@@ -106,7 +107,7 @@ def bystander(stimulus_us: Callable[[Scene, int], int] = lambda scene, onset_us:
 
     def script(scene: Scene, onset_us: int) -> list[InputEvent]:
         if scene.kind in STIMULUS_KINDS:
-            return [InputEvent(onset_us + stimulus_us(scene, onset_us), "skip")]
+            return [InputEvent(onset_us + stimulus_us(scene, onset_us), "skip", UNATTENDED)]
         return [InputEvent(onset_us, "skip")] if scene.continue_key or scene.choices else []
 
     return Scripted(script)
