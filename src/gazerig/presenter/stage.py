@@ -12,11 +12,14 @@ from gazerig.presenter.frame import Frame
 from gazerig.presenter.recent_gaze import RecentGaze
 from gazerig.presenter.rig import Rig
 from gazerig.presenter.workers import Outcome
+from gazerig.storage.freezes import SHORTEST_FREEZE_US
 from gazerig.storage.log import FINISHED, Log
 
 _PARTICIPANT_KINDS = ("key", "text", "click", "move", "release")
 _INTERRUPTIONS = ("pause", "calibrate", "silence")
 _FAREWELL_US = 1_500_000
+# After a freeze, a driver's threads need a moment to hand over what has piled up.
+_THAW_US = 500_000
 
 
 class Stopped(Exception):
@@ -86,6 +89,9 @@ class Stage:
         self._next_overlay_us = 0
         self._due_us: int | None = None
         self._waiting: list[InputEvent] = []
+        self._alive_us: int | None = None
+        self._thawed_us = self._onset_us = 0
+        self._trial_on_display: str | None = None
         self.frame = pause_frame
         self.watchers: list[Watcher] = []
 
@@ -97,6 +103,8 @@ class Stage:
         reason = "error"
         try:
             self.rig.tracker.start()
+            self._alive_us = self.rig.clock.now_us()
+            self.log.event(self._alive_us, "start")
             self.attend("start")
             program()
             reason = FINISHED
@@ -105,6 +113,8 @@ class Stage:
             reason = FINISHED if reason == FINISHED else str(stop)
         finally:
             try:
+                self._note_freeze()
+                self._alive_us = None  # a tracker may take its time to stop
                 self.rig.tracker.stop()
                 self.pump()
                 for watcher in self.watchers if reason != "error" else ():
@@ -161,6 +171,9 @@ class Stage:
         self._prepare(frame)
         onset_us, self.frame = self.rig.display.show(frame), frame
         self.send_trigger(trigger)
+        self._note_freeze()
+        # A late flip belongs to the screen that stayed too long.
+        overstayed, self._trial_on_display, self._onset_us = self._trial_on_display, self.log.trial, onset_us
         kind = frame.scene.kind
         page = frame.scene.page_number if kind in STIMULUS_KINDS else None
         self.log.screen(onset_us, kind, page)
@@ -169,7 +182,9 @@ class Stage:
         if self._markers and self.log.trial is not None:
             self._markers.mark(f"trial {self.log.trial} {kind}" + ("" if page is None else f" page {page}"))
         if self._due_us is not None and onset_us - self._due_us > self.rig.display.frame_us // 2:
-            self.log.event(onset_us, "late_frame", kind, late_ms=(onset_us - self._due_us) / 1000)
+            self.log.trial_event(
+                overstayed, onset_us, "late_frame", kind, late_ms=(onset_us - self._due_us) / 1000
+            )
         self._due_us = None
         waiting, self._waiting = self._waiting, []
         self._set_aside(waiting + self.rig.input.discard())
@@ -212,7 +227,7 @@ class Stage:
         """Keep recording, and put off whatever the operator asks for."""
         while (now_us := self.rig.clock.now_us()) < t_us and not self.stop_reason:
             self.pump()
-            self._set_aside(self.rig.input.wait(min(t_us, now_us + self.rig.poll_us)))
+            self._set_aside(self._await_input(min(t_us, now_us + self.rig.poll_us)))
 
     def pump(self) -> None:
         """Move gaze, and the tracker's news, to the log."""
@@ -226,6 +241,7 @@ class Stage:
             self.log.event(t_us, "tracker", kind, message=message, dropped=dropped)
         if self.rig.triggers:
             self.rig.triggers.tick()
+        self._note_freeze()
 
     def send_trigger(self, code: int) -> None:
         if code and self.rig.triggers:
@@ -271,12 +287,29 @@ class Stage:
             events, self._waiting = self._waiting, []
             return events
         now_us = self.rig.clock.now_us()
-        if self.frame.scene.kind not in SERVICE_KINDS and self._care.is_silent(self):
+        needs_gaze = self.frame.scene.kind not in SERVICE_KINDS and now_us >= self._thawed_us
+        if needs_gaze and self._care.is_silent(self):
             return [InputEvent(now_us, "silence")]
         # Drawing can wait for the refresh, so none is started just before a flip is due.
         if now_us < deadline_us - self.rig.display.frame_us:
             self._draw_live_gaze(now_us)
-        return self.rig.input.wait(min(deadline_us, now_us + self.rig.poll_us))
+        return self._await_input(min(deadline_us, now_us + self.rig.poll_us))
+
+    def _await_input(self, until_us: int) -> list[InputEvent]:
+        self._note_freeze()
+        events = self.rig.input.wait(until_us)
+        self._note_freeze(excused_until_us=until_us)
+        return events
+
+    def _note_freeze(self, excused_until_us: int = 0) -> None:
+        """Log it if the loop has stood still since the last call, and was not meant to wait."""
+        if self._alive_us is None:
+            return
+        since_us, self._alive_us = max(self._alive_us, excused_until_us), self.rig.clock.now_us()
+        if self._alive_us - since_us >= SHORTEST_FREEZE_US:
+            self.log.trial_event(self._trial_on_display, since_us, "frozen", None, end_us=self._alive_us)
+            if self.recent.heard_us > since_us - _THAW_US:  # else the tracker was silent already
+                self._thawed_us = self._alive_us + _THAW_US
 
     def _draw_live_gaze(self, now_us: int) -> None:
         if self.rig.operator:
@@ -288,7 +321,9 @@ class Stage:
     def _obey(self, event: InputEvent) -> None:
         position = dict(zip(("x_px", "y_px"), event.position_px or (), strict=False))
         if event.kind != "move":
-            self.log.event(event.t_us, event.kind, event.value or None, **position)
+            # A skip that had to wait is logged with the screen that it ends.
+            t_us = max(event.t_us, self._onset_us) if event.kind == "skip" else event.t_us
+            self.log.event(t_us, event.kind, event.value or None, **position)
         if event.kind == "quit":
             raise Stopped("escape")
         if event.kind == "overlay":

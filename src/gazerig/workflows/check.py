@@ -13,7 +13,7 @@ from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.core.tracker import Notice, Tracker
 from gazerig.core.traffic import Traffic
-from gazerig.gaze.quality import Tally
+from gazerig.gaze.quality import Run, tally_within
 from gazerig.storage.output import require_unused
 from gazerig.storage.traffic import write_traffic
 from gazerig.workflows.progress import Progress, quietly
@@ -42,7 +42,8 @@ def check(
     Returns
     -------
     dict
-        `samples`, `rate_hz`, `lost_fraction`, `dropped`, `jitter_ms` (the SD of the step between the
+        `samples`, `rate_hz`, `lost_fraction` (no eye valid, or never arrived), `dropped` (by the
+        driver's count), `jitter_ms` (the SD of the step between the
         device's stamps), `longest_gap_ms`, `delay_ms` (the median, from stamp to arrival), `drift_ppm`
         (of the device's clock against ours), `drift_margin_ppm` (95%) and `advice`.
         What cannot be told is None.
@@ -75,9 +76,13 @@ def _measure(tracker: Tracker, clock: Clock, seconds: float, progress: Progress)
             arrivals_us.append(clock.now_us())
             progress(elapsed_us // 1_000_000, round(seconds))
         notices += tracker.take_notices()
-    samples, tally = Samples.concatenate(blocks), Tally()
-    tally.add(samples)
+    samples = Samples.concatenate(blocks)
     arrived_us = np.repeat(np.array(arrivals_us, np.int64), [len(block) for block in blocks])
+    delay_us = int(np.median(arrived_us - samples.t_us)) if len(samples) else 0
+    runs = [Run.of(samples.t_us, int(samples.lost.sum()))] if len(samples) else []
+    # The last samples are still on their way.
+    due = (start_us, max([clock.now_us() - delay_us, *samples.t_us[-1:].tolist()]))
+    tally = tally_within([due], runs, tracker.info.rate_hz, tracker.info.rate_hz if tracker.dropped else None)
     steps_us = np.diff(samples.device_t_us)
     steady_us = steps_us[(steps_us >= 0) & (steps_us < 1.5e6 / (tally.rate_hz or 1))]
     figures = {
@@ -89,8 +94,8 @@ def _measure(tracker: Tracker, clock: Clock, seconds: float, progress: Progress)
         "lost_fraction": tally.lost_fraction,
         "dropped": tracker.dropped,
         "jitter_ms": float(steady_us.std()) / 1000 if len(steady_us) else None,
-        "longest_gap_ms": float(np.diff([start_us, *samples.t_us.tolist(), clock.now_us()]).max()) / 1000,
-        "delay_ms": float(np.median(arrived_us - samples.t_us)) / 1000 if len(samples) else None,
+        "longest_gap_ms": tally.longest_gap_us / 1000,
+        "delay_ms": delay_us / 1000 if len(samples) else None,
         **_drift(arrived_us, samples.device_t_us),
     }
     return figures | {"advice": _advice(figures, tracker, samples, notices)}
@@ -133,7 +138,7 @@ def _advice(figures: dict[str, Any], tracker: Tracker, samples: Samples, notices
             abs(figures["rate_hz"] - tracker.info.rate_hz) > 0.05 * tracker.info.rate_hz
         ),
         "Much gaze is lost. Is someone looking at the screen? Check their distance, glasses and sunlight.": (
-            figures["lost_fraction"] > 0.25
+            samples.lost.mean() > 0.25
         ),
         f"The {worse_eye} eye is often lost. Centre the head, and look for glare.": (
             tracker.info.eyes == "both" and abs(left_lost - right_lost) > 0.15

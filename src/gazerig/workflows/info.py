@@ -1,29 +1,30 @@
 """What a recording or data set holds."""
 
-from collections import defaultdict
 from typing import Any
 
 from gazerig.gaze.quality import Tally
 from gazerig.storage.dataset import DataSet
 from gazerig.workflows.data import Data, open_data
+from gazerig.workflows.tallies import Tallies
 
 
 def info(data: Data) -> dict[str, Any]:
     """`samples`, `trials`, `participants`, `duration_s`, `rate_hz`, `lost_fraction`, `complete`, `simulated`.
 
-    The rate is measured from the stamps, and a sample is lost when neither eye is valid. Both are None
-    where there are too few samples to tell.
+    The rate is measured from the stamps, and a sample is lost when neither eye is valid, or when it was due
+    during a trial and never arrived. Both are None where there are too few samples to tell.
     """
     opened = open_data(data)
     return summarise(opened, tally_by_participant(opened))
 
 
 def tally_by_participant(data: DataSet) -> dict[str | None, Tally]:
-    tallies: dict[str | None, Tally] = defaultdict(Tally)
+    tallies = Tallies()
     for source in data.sources:
         for place, samples in source.stretches():
-            tallies[place.participant].add(samples)
-    return tallies
+            tallies.add(place, samples)
+        tallies.end_source(source)
+    return tallies.of_participants()
 
 
 def summarise(data: DataSet, tallies: dict[str | None, Tally]) -> dict[str, Any]:

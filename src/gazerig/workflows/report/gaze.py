@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gazerig.core.samples import Samples
 from gazerig.gaze.quality import Tally
 from gazerig.storage.dataset import DataSet
+from gazerig.workflows.tallies import Tallies
 
 FINEST_STEP_MS = 20
 MAX_TRACE_POINTS = 1_000_000
@@ -26,20 +27,16 @@ class RawGaze:
 
     @classmethod
     def of(cls, data: DataSet) -> "RawGaze":
-        of_participants: dict[str | None, Tally] = defaultdict(Tally)
-        of_trials: dict[tuple, Tally] = defaultdict(Tally)
-        pieces = defaultdict(list)
+        tallies, pieces = Tallies(), defaultdict(list)
         for source in data.sources:
             for place, samples in source.stretches():
-                tally = Tally()
-                tally.add(samples)
-                of_participants[place.participant] += tally
+                tallies.add(place, samples)
                 if place.trial is not None:
-                    of_trials[place[:2]] += tally
                     pieces[place[:3]].append(_trace(samples))
+            tallies.end_source(source)
         stride = 1 + sum(len(piece) for page in pieces.values() for piece in page) // MAX_TRACE_POINTS
         traces = {key: _thinned(np.concatenate(page), stride) for key, page in pieces.items()}
-        return cls(dict(of_participants), dict(of_trials), traces)
+        return cls(tallies.of_participants(), tallies.of_trials(), traces)
 
 
 def _trace(samples: Samples) -> NDArray[np.void]:
