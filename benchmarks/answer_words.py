@@ -17,6 +17,7 @@ from sklearn.metrics import roc_auc_score
 from webqamgaze import LAPTOP, write_tables
 
 import gazerig
+from gazerig.proactive.folds import deal
 from gazerig.proactive.query.index import NO_TERM, Index
 from gazerig.proactive.query.model import QueryModel
 from gazerig.proactive.query.papers import KernelRegression, LeastSquares
@@ -24,7 +25,6 @@ from gazerig.proactive.query.passages import TEXT_CUES, word_model
 from gazerig.proactive.query.scoring import sign_test
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
 from gazerig.workflows.queries import RecordedSearches, query_model
-from gazerig.workflows.query_evaluation import held_out_folds
 
 KEY = ["participant", "trial"]
 
@@ -51,7 +51,7 @@ def run() -> list[Result]:
 def compare(
     source: str, trials: list[tuple[Search, np.ndarray]], by_term: dict[str, QueryModel]
 ) -> list[Result]:
-    fold_of = held_out_folds([search.name for search, _ in trials], 5, seed=0)
+    fold_of = deal([search.name for search, _ in trials], 5, seed=0)
     shipped, aucs = query_model().estimator, defaultdict(list)
     for fold in range(5):
         searches, answers = zip(*(trials[row] for row in np.flatnonzero(fold_of != fold)), strict=True)

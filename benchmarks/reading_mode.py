@@ -1,7 +1,7 @@
 """The online detectors' speed, and what a model that knows only simulated gaze can say of real readers.
 
 The real readers are those of WebQAmGaze (Ribeiro, Brandl, Søgaard & Hollenstein 2023), who read normally (`nr`) or
-sought the answer to a question (`is`). The peer is the same model trained on the other participants.
+sought the answer to a question (`is`). The peer is the same model trained on other participants and other texts.
 """
 
 import os
@@ -13,14 +13,16 @@ import numpy as np
 import polars as pl
 from harness import Result, best_seconds
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 from webqamgaze import LAPTOP, write_tables
 
 import gazerig
+from gazerig.proactive.folds import grouped_folds, with_even_rates
 from gazerig.proactive.mode.published import BuscherDetector, CampbellDetector
 from gazerig.proactive.mode.scale import TextScale
 from gazerig.proactive.mode.stage import POINT, ModeDetector
 from gazerig.proactive.reading_mode import ESTIMATORS, MODES
+from gazerig.proactive.texts import text_groups
 from gazerig.workflows.reading_mode import mode_table
 
 LIVE_FIXATIONS_PER_S = 2000
@@ -74,14 +76,14 @@ def treatments(source: Path, folder: Path) -> dict[str, pl.DataFrame]:
 
 def transfer(simulated: pl.DataFrame, real: pl.DataFrame, treatment: str) -> Iterator[Result]:
     seeks = (real["label"] == "is").to_numpy()
+    folds = with_even_rates(grouped_folds(seeks, real["participant"], 5, 0, text_groups(real)), seeks, 0)
     for name in ("default", "logistic", "online"):
         ours = ESTIMATORS[name]().fit(simulated, simulated["label"] == "skimming").predict_proba(real)[:, 1]
         theirs = cross_val_predict(
             ESTIMATORS[name](),
             real,
             seeks,
-            groups=real["participant"],
-            cv=GroupKFold(5),
+            cv=folds,
             method="predict_proba",
         )[:, 1]
         job, peer = f"{name}, {treatment} ({len(real):,} real trials)", "trained on real"

@@ -97,7 +97,7 @@ def gazere_scores(folder: Path) -> list[Result]:
                 y_up=True,
                 screen=gazerig.Screen(2560, 1440),
             )
-        for by in ("participant", "document"):
+        for by in ("participant+document", "participant", "document"):
             results += _scored(f"gazeRE {name} by {by}", data, "balanced_accuracy", target, by=by)
     return results
 

@@ -86,7 +86,7 @@ def make_query_model(model: Any, seed: int) -> Any:
 
     if isinstance(model, str) and model in built_in("query"):
         return _set_if_taken(built_in("query")[model](), {"seed": seed})
-    return OwnRegression(_users_own("query", model))
+    return OwnRegression(_seeded(_users_own("query", model), seed))
 
 
 def make_model(
@@ -101,7 +101,7 @@ def make_model(
     """An unfitted estimator for `table`. `model` is a name, or an estimator of the user's own."""
     features = chosen_features(table, order_features=order_features)
     if not (isinstance(model, str) and model in built_in(task)):
-        return OnFeatures(_users_own(task, model), features)
+        return OnFeatures(_seeded(_users_own(task, model), seed), features)
     estimator = built_in(task)[model]()
     settings: dict[str, Any] = {
         "order_features": order_features,
@@ -116,6 +116,18 @@ def _set_if_taken(estimator: Any, settings: dict[str, Any]) -> Any:
     return estimator.set_params(
         **{name: value for name, value in settings.items() if name in estimator.get_params()}
     )
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    """A copy, in which `seed` is every `random_state` that the user left open."""
+    if not hasattr(estimator, "get_params"):
+        return estimator
+    unset = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.endswith("random_state") and value is None
+    ]
+    return clone(estimator).set_params(**dict.fromkeys(unset, seed % 2**32)) if unset else estimator
 
 
 def _users_own(task: str, model: Any) -> Any:

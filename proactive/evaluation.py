@@ -1,6 +1,5 @@
 """Scores on held-out groups. Nothing of a test fold, its ratings included, reaches the model that judges it."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -8,41 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedGroupKFold
 
-from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
+from gazerig.proactive.folds import Fold, numbered
 from gazerig.proactive.linear import Floats
 
-Rows = NDArray[np.intp]
 METRICS = ("accuracy", "balanced_accuracy", "perplexity", "auc")
 _RESAMPLES = 400
-
-
-def grouped_folds(labels: NDArray[Any], groups: pl.Series, count: int, seed: int) -> list[tuple[Rows, Rows]]:
-    """Training and test rows. A group is never split, and every training set has every label.
-
-    Raises
-    ------
-    InputError
-        If some label is in only one group.
-    """
-    codes = groups.fill_null("").rank("dense").to_numpy()
-    spread = {label: len(np.unique(codes[labels == label])) for label in np.unique(labels)}
-    rarest = min(spread, key=lambda label: spread[label])
-    count = min(count, len(np.unique(codes)), int(np.unique(labels, return_counts=True)[1].max()))
-    for attempt in range(10 * (spread[rarest] > 1 and count > 1)):
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class")
-            splitter = StratifiedGroupKFold(count, shuffle=True, random_state=(10 * seed + attempt) % 2**32)
-            folds = [(train, test) for train, test in splitter.split(labels, labels, codes) if len(test)]
-        if all(len(np.unique(labels[train])) == len(spread) for train, _ in folds):
-            return folds
-    raise InputError(
-        f"There are too few groups to hold any out: the label {rarest!s} is in {spread[rarest]} of "
-        f"{len(np.unique(codes))}, split by {groups.name}. Add data, split another way with --by, or "
-        'cut a rating in two with --label "QUESTION>=4".'
-    )
 
 
 def fitted_apart(model: Any, train: pl.DataFrame, labels: NDArray[Any], test: pl.DataFrame) -> Any:
@@ -66,20 +37,22 @@ def held_out_shares(
     model: Any,
     table: pl.DataFrame,
     labels: NDArray[Any],
-    folds: list[tuple[Rows, Rows]],
+    folds: list[Fold],
     step: Callable[[], None] = lambda: None,
 ) -> Floats:
     """Each row's probabilities, in the order of the sorted labels, from the fold that held it out."""
     shares = np.empty((len(table), len(np.unique(labels))))
+    pages = numbered(table["page"]) if "page" in table.columns else np.arange(len(table))
     for train, test in folds:
-        shares[test] = fitted_apart(model, table[train], labels[train], table[test]).predict_proba(
-            table[test]
-        )
+        # A row is judged against the rest of its page.
+        judged = np.flatnonzero(np.isin(pages, pages[test]))
+        fitted = fitted_apart(model, table[train], labels[train], table[test])
+        shares[test] = fitted.predict_proba(table[judged])[np.isin(judged, test)]
         step()
     return shares
 
 
-def training_rates(labels: NDArray[Any], folds: list[tuple[Rows, Rows]]) -> Floats:
+def training_rates(labels: NDArray[Any], folds: list[Fold]) -> Floats:
     """For each row, how common each label was in its training set."""
     hits = labels[:, None] == np.unique(labels)
     rates = np.empty(hits.shape)
@@ -89,70 +62,72 @@ def training_rates(labels: NDArray[Any], folds: list[tuple[Rows, Rows]]) -> Floa
 
 
 def scores(
-    labels: NDArray[Any], shares: Floats, rates: Floats, groups: pl.Series, seed: int = 0
+    labels: NDArray[Any],
+    shares: Floats,
+    rates: Floats,
+    groups: pl.Series,
+    seed: int = 0,
+    shared_texts: pl.Series | None = None,
+    classes: NDArray[Any] | None = None,
 ) -> dict[str, Any]:
     """Each of `METRICS`, and its 95% interval as `<metric>_interval`, from resampling whole groups.
 
     `shares` and `rates` have shape (repeats, rows, labels). Balanced accuracy takes the label that is likeliest
     relative to its mean training rate: a fold's own rate is low for the labels that it held out, and would hint at
     them. With over two labels, AUC is the mean of each against the rest.
+
+    `shared_texts` are resampled too, since the readers of one text are no independent tests of it. They are null
+    where only one group saw the text. `classes` are the labels of `shares`, if these rows may lack some.
     """
-    hits = labels[:, None] == np.unique(labels)
-    codes = groups.fill_null("").rank("dense").to_numpy().astype(np.int64) - 1
-    count = int(codes.max()) + 1
-    draws = random_stream(seed, "resamples").multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    weights = np.vstack([np.ones(count), draws]).astype(float)
+    hits = labels[:, None] == (np.unique(labels) if classes is None else classes)
+    random, factors = random_stream(seed, "resamples"), []
+    for of in (groups, shared_texts):
+        if of is not None:
+            count = (codes := numbered(of)).max() + 1
+            draws = np.vstack(
+                [np.ones(count), random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)]
+            )
+            if of is shared_texts and of.has_nulls():
+                draws[:, 0] = 1
+            factors.append((codes, draws))
+    scorers = [_scorer(hits, *repeat) for repeat in zip(shares, rates, strict=True)]
+    weightings = (
+        np.prod([draws[number][codes] for codes, draws in factors], axis=0)
+        for number in range(1 + _RESAMPLES)
+    )
     with np.errstate(invalid="ignore", divide="ignore"):
-        values = np.mean(
-            [_weighted_scores(hits, *repeat, codes, weights) for repeat in zip(shares, rates, strict=True)],
-            axis=0,
-        )
+        values = np.array([np.mean([score(weights) for score in scorers], axis=0) for weights in weightings])
     result: dict[str, Any] = {}
-    for name, (value, *resampled) in zip(METRICS, values, strict=True):
+    for name, (value, *resampled) in zip(METRICS, values.T, strict=True):
         finite = np.array(resampled)[np.isfinite(resampled)]
         result[name] = float(value) if np.isfinite(value) else None
         result[f"{name}_interval"] = (
-            np.quantile(finite, (0.025, 0.975)).tolist() if result[name] is not None and len(finite) else None
+            np.quantile(finite, (0.025, 0.975)).tolist()
+            if result[name] is not None and len(finite) and groups.n_unique() > 1
+            else None
         )
     return result
 
 
-def _weighted_scores(
-    hits: NDArray[np.bool_], shares: Floats, rates: Floats, codes: Rows, weights: Floats
-) -> Floats:
-    """Shape (metrics, weightings). `weights` has a row for each weighting and a column for each group."""
+def _scorer(hits: NDArray[np.bool_], shares: Floats, rates: Floats) -> Callable[[Floats], list[float]]:
+    """From a weight for each row to the `METRICS`."""
+    rows, is_label = np.arange(len(hits)), hits.astype(float)
+    right, balanced_right = (hits[rows, of.argmax(axis=1)] for of in (shares, shares / rates.mean(axis=0)))
+    losses = -np.log(shares[hits]) if shares[hits].all() else np.full(len(hits), np.inf)
+    ranked = [(hits[:, k], numbered(shares[:, k])) for k in range(hits.shape[1] == 2, hits.shape[1])]
 
-    def total(values: NDArray[Any]) -> Floats:
-        return weights @ np.bincount(codes, values, weights.shape[1])
-
-    rows, everyone = np.arange(len(hits)), total(np.ones(len(hits)))
-    balanced_hits = hits[rows, (shares / rates.mean(axis=0)).argmax(axis=1)]
-    recalls = [total(balanced_hits & is_label) / total(is_label) for is_label in hits.T]
-    true_shares = shares[hits]
-    perplexity = (
-        np.exp(total(-np.log(true_shares)) / everyone) if true_shares.all() else np.full(len(weights), np.inf)
-    )
-    areas = [
-        _weighted_auc(hits[:, label], shares[:, label], codes, weights)
-        for label in range(hits.shape[1] == 2, hits.shape[1])
-    ]
-    return np.array(
-        [
-            total(hits[rows, shares.argmax(axis=1)]) / everyone,
-            np.mean(recalls, axis=0),
-            perplexity,
-            np.mean(areas, axis=0),
+    def score(weights: Floats) -> list[float]:
+        return [
+            weights @ right / weights.sum(),
+            np.mean((weights * balanced_right) @ is_label / (weights @ is_label)),
+            np.exp(weights @ losses / weights.sum()),
+            sum(_auc(*of_label, weights) for of_label in ranked) / len(ranked),
         ]
-    )
+
+    return score
 
 
-def _weighted_auc(is_label: NDArray[np.bool_], shares: Floats, codes: Rows, weights: Floats) -> Floats:
+def _auc(is_label: NDArray[np.bool_], ranks: NDArray[np.intp], weights: Floats) -> float:
     """Ties count half."""
-    levels = np.unique(shares, return_inverse=True)[1]
-    areas = np.empty(len(weights))
-    for number, of_groups in enumerate(weights):
-        positives, negatives = (
-            np.bincount(levels, of_groups[codes] * kind) for kind in (is_label, ~is_label)
-        )
-        areas[number] = positives @ (negatives.cumsum() - negatives / 2) / (positives.sum() * negatives.sum())
-    return areas
+    positives, negatives = (np.bincount(ranks, weights * kind) for kind in (is_label, ~is_label))
+    return positives @ (negatives.cumsum() - negatives / 2) / (positives.sum() * negatives.sum())

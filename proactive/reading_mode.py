@@ -1,4 +1,4 @@
-"""Reading or skimming, from a page's four features, judged on readers that the model has not met."""
+"""Reading or skimming, from a page's four features, judged on readers and texts that the model has not met."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
+from gazerig.proactive.folds import Fold, TooFewGroups, grouped_folds, with_even_rates
 from gazerig.proactive.page_features import PAGE_FEATURES
+from gazerig.proactive.texts import text_groups
 
 MODES = ("reading", "skimming")
 MODELS = ("logistic", "svm")
@@ -31,19 +34,6 @@ ESTIMATORS: dict[str, Callable[[], Any]] = {
     "online": _later("mode.classifiers:OnlineMode"),
 }
 """Each makes an unfitted scikit-learn classifier of the table that `mode_table` gives."""
-
-
-def make_model(name: str) -> Any:
-    """A scikit-learn pipeline: z-scores, then ridge logistic regression or a linear SVM, with C = 1."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-    from sklearn.svm import SVC
-
-    classifiers = {"logistic": LogisticRegression(), "svm": SVC(kernel="linear", C=1.0)}
-    if name not in classifiers:
-        raise InputError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
-    return make_pipeline(StandardScaler(), classifiers[name])
 
 
 @dataclass(frozen=True)
@@ -74,30 +64,37 @@ class HeldOut:
         }
 
 
-def can_hold_out(trials: pl.DataFrame) -> bool:
-    """Whether every mode would still be in the training data, whichever readers are held out."""
-    folds = trials.with_columns(fold=reader_folds(trials))
-    return all(folds.filter(task=mode)["fold"].n_unique() >= 2 for mode in MODES)
+def can_hold_out(trials: pl.DataFrame, label: str = "task") -> bool:
+    """Whether there are two labels, and every training set would have both."""
+    try:
+        return trials[label].n_unique() == 2 and bool(reader_folds(trials, label))
+    except TooFewGroups:
+        return False
 
 
 def classify_held_out(trials: pl.DataFrame) -> HeldOut:
-    """Predict each trial's `task` with models fitted on other readers.
-
-    Each reader is a fold; more than 20 are dealt into 20 folds.
+    """Predict each trial's `task` with models fitted on other readers and other texts.
 
     Raises
     ------
     InputError
-        If a mode comes from fewer than two readers.
+        If a mode comes from fewer than two readers, or from one text of several.
     """
-    from sklearn.model_selection import PredefinedSplit, cross_val_predict
-
     if not can_hold_out(trials):
-        raise InputError("Telling reading from skimming needs trials of each from at least two readers.")
-    features, tasks = trials.select(PAGE_FEATURES).to_numpy(), np.array(trials["task"].to_list())
-    split = PredefinedSplit(reader_folds(trials).to_numpy())
-    predictions = {name: cross_val_predict(make_model(name), features, tasks, cv=split) for name in MODELS}
+        raise InputError(
+            "Telling reading from skimming needs trials of each from at least two readers, and of two texts."
+        )
+    tasks, folds = np.array(trials["task"].to_list()), reader_folds(trials, "task")
+    features = trials.select(PAGE_FEATURES)
+    predictions = {name: held_out_labels(ESTIMATORS[name](), features, tasks, folds) for name in MODELS}
     return HeldOut(trials.with_columns(**predictions))
+
+
+def held_out_labels(model: Any, features: Any, labels: NDArray[Any], folds: list[Fold]) -> NDArray[Any]:
+    predicted = np.empty_like(labels)
+    for train, test in folds:
+        predicted[test] = model.fit(features[train], labels[train]).predict(features[test])
+    return predicted
 
 
 def readers_of(trials: pl.DataFrame) -> pl.Series:
@@ -105,6 +102,8 @@ def readers_of(trials: pl.DataFrame) -> pl.Series:
     return trials.get_column("person", default=trials["participant"])
 
 
-def reader_folds(trials: pl.DataFrame) -> pl.Series:
-    """Each reader is a fold; more than 20 are dealt into 20."""
-    return readers_of(trials).fill_null("").rank("dense").cast(pl.Int32) % _MAX_FOLDS
+def reader_folds(trials: pl.DataFrame, label: str) -> list[Fold]:
+    """Each reader is held out in turn, or one of 20 groups of them; and the texts too, unless there is only one."""
+    labels, texts = np.array(trials[label].to_list()), text_groups(trials)
+    folds = grouped_folds(labels, readers_of(trials), _MAX_FOLDS, 0, texts if texts.n_unique() > 1 else None)
+    return with_even_rates(folds, labels, 0)

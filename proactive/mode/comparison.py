@@ -1,11 +1,10 @@
 """Scores the online detectors at every fixation, with the published ones given the benefit of each doubt."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.proactive.folds import Fold
 from gazerig.proactive.mode.classifiers import OnlineMode
 from gazerig.proactive.mode.published import BuscherDetector, CampbellDetector, Verdict, buscher_in_hindsight
 from gazerig.proactive.mode.scale import ALREADY_SCALED
@@ -44,12 +43,12 @@ def _two_valued(verdicts: NDArray[np.int8], starts_page: Flags) -> dict[str, Fla
     }
 
 
-def held_out_beliefs(trials: pl.DataFrame, folds: NDArray[Any]) -> NDArray[np.float64]:
-    """The learned detector at every fixation, trained on the trials of other folds that have a `label`."""
-    fold_of_fixation = np.repeat(folds, trials["fixations"].list.len().to_numpy())
-    beliefs = np.empty(len(fold_of_fixation))
-    for fold in np.unique(folds):
-        training = trials.filter(folds != fold).drop_nulls("label")
+def held_out_beliefs(trials: pl.DataFrame, folds: list[Fold]) -> NDArray[np.float64]:
+    """The learned detector at every fixation, trained on those of a fold's training trials that have a `label`."""
+    trial_of_fixation = np.repeat(np.arange(len(trials)), trials["fixations"].list.len().to_numpy())
+    beliefs = np.empty(len(trial_of_fixation))
+    for train, test in folds:
+        training = trials[train].drop_nulls("label")
         model = OnlineMode().fit(training, training["label"])
-        beliefs[fold_of_fixation == fold] = model.follow(trials.filter(folds == fold))
+        beliefs[np.isin(trial_of_fixation, test)] = model.follow(trials[test])
     return beliefs

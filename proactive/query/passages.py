@@ -47,7 +47,7 @@ class PassageModel(StoredByName, QueryModel):
         self.attention_ = word_model().fit(pl.concat(words)[::step], np.concatenate(telling)[::step])
         both, labels = [], []
         for search in searches:
-            texts = _Texts(search.viewing, 1.0)
+            texts = _Texts(search.viewing)
             both.append(texts.with_neighbours(texts.pooled(self.gaze_log_odds(search.viewing))))
             labels.append(texts.mean_of_readings @ search.relevant > 0.5)
         self.blend_ = fit_logistic(np.vstack(both), np.concatenate(labels), 1.0).coef_[0].clip(0)
@@ -102,7 +102,7 @@ def word_model(cues: Sequence[str] = (*TEXT_CUES, *GAZE_CUES)) -> StandardLinear
 
 def all_shown(viewing: Viewing) -> Floats:
     """The model without gaze: every document that was shown counts as relevant."""
-    vectors = _Texts(viewing, 1.0).vectors
+    vectors = _Texts(viewing).vectors
     return query_of(vectors, np.ones(vectors.shape[0]), viewing.index)
 
 
@@ -136,7 +136,7 @@ def _telling_words(search: Search) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
 class _Texts:
     """The different texts of a viewing, however often and by whomever each was read."""
 
-    def __init__(self, viewing: Viewing, word_weights: Floats | float) -> None:
+    def __init__(self, viewing: Viewing, word_weights: Floats | None = None) -> None:
         readings = viewing.readings.with_row_index("reading")
         self._readings = readings.select(
             "participant", text=pl.col("reading").first().over("text").rank("dense") - 1

@@ -19,6 +19,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays
+from gazerig.proactive.folds import deal
 from gazerig.proactive.linear import Floats
 
 Indices = NDArray[np.intp]
@@ -266,10 +267,9 @@ def _folds(groups: ArrayLike | None, order: Indices) -> Indices:
     if groups is not None:
         if len(labels := np.asarray(groups)) != len(order):
             raise InputError(f"There are {len(labels)} groups for {len(order)} rows. Give one for each.")
-        names, numbers = np.unique(labels[sample], return_inverse=True)
-        if len(names) > 1:
-            return numbers % _SEARCH_FOLDS
-    return np.arange(len(sample)) % _SEARCH_FOLDS
+        if (folds := deal(labels[sample], _SEARCH_FOLDS)).any():
+            return folds
+    return deal(np.arange(len(sample)), _SEARCH_FOLDS)
 
 
 def _held_out_error(kernel: _Kernel, folds: list[tuple[Floats, Floats]], directions: int) -> float:

@@ -101,8 +101,15 @@ class Viewing:
             .filter(HAS_TERM)
         )
 
-    def vectors(self, word_weights: Floats | float = 1.0) -> csr_array:
-        """Each reading's TF-IDF at unit length, in which each of `words` counts by its weight."""
+    def vectors(self, word_weights: Floats | None = None) -> csr_array:
+        """Each reading's TF-IDF at unit length, in which each of `words` counts by its weight, or else by 1."""
+        return self._plain_vectors if word_weights is None else self._weighted_vectors(word_weights)
+
+    @cached_property
+    def _plain_vectors(self) -> csr_array:
+        return self._weighted_vectors(1.0)
+
+    def _weighted_vectors(self, word_weights: Floats | float) -> csr_array:
         words = self.words
         places = (words["reading"].to_numpy(), words["column"].to_numpy())
         shape = (len(self.readings), len(self.index.terms))

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from gazerig.core.kernels import kernel
 from gazerig.core.seeds import random_stream
 from gazerig.proactive.estimator import StoredByName
+from gazerig.proactive.folds import deal
 from gazerig.proactive.linear import Classifier, Floats, both_shares, two_classes
 
 Ints = NDArray[np.uint32]
@@ -146,7 +147,7 @@ class UserRatingProfile(StoredByName, Classifier):
 
     def _best_group_count(self, users: Ints, items: Ints, liked: Ints) -> int:
         """Short chains will do to compare counts. It stops at the first that is no better."""
-        folds = random_stream(self.seed, "urp", "folds").permutation(len(users)) % 5
+        folds = deal(random_stream(self.seed, "urp", "folds").permutation(len(users)), 5)
         best, best_score = 1, -np.inf
         for groups in range(1, min(len(self.users_), _MOST_GROUPS) + 1):
             score = 0.0

@@ -5,9 +5,12 @@ Those of areas need only fixations and boxes. Each feature is then also given ag
 page, and against all of its reader's.
 """
 
+from functools import cache
+
 import polars as pl
 
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.proactive.word_features import WORD_FEATURES
+from gazerig.storage.schema import BOX_COLUMNS, TRIAL_KEY
 
 UNIT_KEY = [*TRIAL_KEY, "unit"]
 FAMILIES = ("visits", "areas")
@@ -301,6 +304,16 @@ def _is_amount(name: str) -> bool:
         "steps",
     )
     return not name.startswith(ORDER_PREFIX) and any(part in amounts for part in name.split("_"))
+
+
+@cache
+def feature_names(family: str) -> tuple[str, ...]:
+    """All that `completed` gives for one of `FAMILIES`, whatever the data."""
+    units = pl.DataFrame(schema=dict.fromkeys([*TRIAL_KEY, "kind"], pl.String) | {"unit": pl.Int32})
+    inputs = (*WORD_FEATURES, "word_in_unit", "unit_words", "x_px", "y_px", "ms", "leaves", *BOX_COLUMNS)
+    rows = units.with_columns(pl.lit(None, pl.Float64).alias(name) for name in inputs)
+    features = of_visits(rows) if family == "visits" else of_areas(rows)
+    return tuple(completed(units, features).select(pl.col(pl.Float64)).columns)
 
 
 def chosen_features(table: pl.DataFrame, *, order_features: bool) -> list[str]:

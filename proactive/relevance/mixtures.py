@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays, StoredByName, load_parts, parts_as_arrays
-from gazerig.proactive.evaluation import fitted_apart, grouped_folds, with_items
+from gazerig.proactive.evaluation import fitted_apart, with_items
+from gazerig.proactive.folds import grouped_folds
 from gazerig.proactive.hmm import TitleHMM
 from gazerig.proactive.linear import (
     Classifier,

@@ -1,6 +1,6 @@
 """The default relevance model.
 
-Three learners and the HMM each judge a unit. Their judgements of pages that they had not seen decide each
+Three learners and the HMM each judge a unit. Their judgements of documents that they had not seen decide each
 learner's weight, and train a second model, which calibrates them and sets each unit against its page. That is
 how it learns, for instance, that a page holds just one answer.
 """
@@ -15,11 +15,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays, StoredByName, load_parts, parts_as_arrays
-from gazerig.proactive.evaluation import grouped_folds
+from gazerig.proactive.folds import Fold, TooFewGroups, grouped_folds
 from gazerig.proactive.hmm import TitleHMM
 from gazerig.proactive.linear import Classifier, Floats, StandardLinear, class_labels
 from gazerig.proactive.relevance.features import chosen_features
 from gazerig.proactive.relevance.mixtures import likeliest_weights
+from gazerig.proactive.texts import document_groups
 from gazerig.proactive.trees import Trees
 
 _FOLDS, _LEARNERS = 4, 3
@@ -46,7 +47,7 @@ class RelevanceModel(StoredByName, Classifier):
         self.columns_ = np.array(chosen_features(X, order_features=self.order_features), str)
         # The HMM is about how a list is scanned, and says little of a whole document.
         self.uses_hmm_ = np.array("visit_order" in X.columns and X["page"].n_unique() < len(X))
-        folds = grouped_folds(labels, X["page"], _FOLDS, self.seed)
+        folds = self._inner_folds(X, labels)
         self._teams = [self._new_team(number) for number in range(len(folds))]
         fits = (
             delayed(member.fit)(X[train], labels[train])
@@ -78,6 +79,13 @@ class RelevanceModel(StoredByName, Classifier):
         self._teams = [self._new_team(number) for number in range(min(_FOLDS, int(arrays["teams"])))]
         self._judge = StandardLinear()
         load_parts(self._parts(), arrays)
+
+    def _inner_folds(self, X: pl.DataFrame, labels: NDArray[Any]) -> list[Fold]:
+        """On texts that they had met, the learners that learn by heart would seem the best."""
+        try:
+            return grouped_folds(labels, document_groups(X), _FOLDS, self.seed)
+        except TooFewGroups:
+            return grouped_folds(labels, X["page"], _FOLDS, self.seed)
 
     def _new_team(self, number: int) -> list[Any]:
         columns, seed = self.columns_.tolist(), _FOLDS * self.seed + number

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from sklearn import ensemble, metrics
 
 from gazerig import InputError
-from gazerig.proactive.evaluation import grouped_folds, scores, training_rates
+from gazerig.proactive.evaluation import scores, training_rates
+from gazerig.proactive.folds import grouped_folds
 from gazerig.proactive.trees import Trees
 
 

@@ -1,10 +1,14 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from gazerig import InputError
 from gazerig.proactive.page_features import PAGE_FEATURES, page_features
-from gazerig.proactive.reading_mode import MODELS, classify_held_out, make_model
+from gazerig.proactive.reading_mode import MODELS, classify_held_out
 
 
 def test_features_worked_by_hand():
@@ -31,7 +35,10 @@ def test_held_out_predictions_equal_explicit_refits(model):
     predicted = classify_held_out(trials).trials
     for reader in trials["participant"].unique():
         others, own = trials.filter(pl.col("participant") != reader), predicted.filter(participant=reader)
-        fitted = make_model(model).fit(others.select(PAGE_FEATURES).to_numpy(), others["task"].to_list())
+        peer = make_pipeline(
+            StandardScaler(), SVC(kernel="linear") if model == "svm" else LogisticRegression()
+        )
+        fitted = peer.fit(others.select(PAGE_FEATURES).to_numpy(), others["task"].to_list())
         assert own[model].to_list() == fitted.predict(own.select(PAGE_FEATURES).to_numpy()).tolist()
 
 

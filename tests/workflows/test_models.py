@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 import gazerig
 from gazerig import Block, Experiment, InputError, Stimulus
 from gazerig.proactive.catalogue import built_in, make_model
-from gazerig.proactive.evaluation import grouped_folds, held_out_shares
+from gazerig.proactive.evaluation import held_out_shares
+from gazerig.proactive.folds import grouped_folds
 from gazerig.proactive.relevance.features import chosen_features
 from gazerig.proactive.word_features import WORD_FEATURES
 from gazerig.storage.dataset import DataSet
@@ -74,7 +75,7 @@ def test_train_predict_and_evaluate_reading_mode(cli, tmp_path):
     result = json.loads(
         cli("evaluate", "reading-mode", tmp_path / "d", "--model", "logistic,buscher", "--json")[1]
     )
-    assert (result["data"], result["by"]) == ("simulated", "participant")
+    assert (result["data"], result["by"]) == ("simulated", "participant+document")
     assert [row["model"] for row in result["results"]] == ["logistic", "buscher", "the commonest label"]
 
 

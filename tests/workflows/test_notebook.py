@@ -137,10 +137,10 @@ def test_clustering_is_said_and_is_in_the_card(simulate, twins, tmp_path, caplog
     assert "Topics" not in (twins / "reading" / "README.md").read_text()
 
 
-def test_a_training_set_is_finite_varied_and_only_of_gaze(searches):
+def test_a_training_set_is_finite_and_only_of_gaze(searches):
     X, y, groups, names = gazerig.training_set("relevance", searches)
     table = gazerig.relevance_table(searches)
-    assert np.isfinite(X).all() and X.std(axis=0).all()
+    assert np.isfinite(X).all()
     assert not [name for name in names if name.startswith(("order_", "layout_"))]
     assert X[:, names.index("time_per_word")].tolist() == table["time_per_word"].to_list()
     assert (y == 1).tolist() == (table["label"] == "1").to_list()

@@ -44,7 +44,7 @@ def test_a_saved_model_infers_as_the_trained_one_did(searches, tmp_path, model):
     data = gazerig.open_data(searches)
     trained = gazerig.train("query", data, tmp_path / "model", model=model)
     queries = gazerig.predict(tmp_path / "model", data)
-    assert queries.columns == ["participant", "block", "term", "weight"]
+    assert queries.columns == ["participant", "block", "term", "weight", "simulated"]
     assert queries["participant"].n_unique() == 6
     assert queries.equals(gazerig.predict(trained, data))
 
@@ -71,7 +71,7 @@ def test_evaluating_beats_chance_unless_the_labels_are_shuffled(cli, searches, t
         result = json.loads(cli("evaluate", "query", data, "--folds", 3, "--json")[1])
         ours, _, chance = (row["mean_average_precision"] for row in result["results"])
         leads.append(ours - chance)
-    assert (result["data"], result["by"]) == ("simulated", "participant")
+    assert (result["data"], result["by"]) == ("simulated", "participant+document")
     assert leads[0] > 0.12 > leads[1]
 
 

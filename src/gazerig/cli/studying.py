@@ -33,9 +33,16 @@ Terms = Annotated[
 
 def _opened(data: str, reading: options.Reading) -> Any:
     """The PASCAL table has no gaze to open."""
+    from gazerig.core.screen import Geometry
     from gazerig.storage.pascal import is_pascal
 
-    return data if is_pascal(data) else gazerig.open_data(data, **reading)
+    if not is_pascal(data):
+        return gazerig.open_data(data, **reading)
+    if any(value and value != Geometry() for value in reading.values()):
+        raise gazerig.InputError(
+            "The PASCAL table has no samples, so leave out the options that say how to read them."
+        )
+    return data
 
 
 @app.command()
@@ -113,9 +120,16 @@ def evaluate(
     ] = None,
     order_features: Order = False,
     by: Annotated[
-        str | None, typer.Option(metavar="GROUP", help="Hold out each participant, page or document whole.")
+        str | None,
+        typer.Option(
+            metavar="GROUP",
+            help="Hold out only each participant, page or document.",
+            show_default="participant+document",
+        ),
     ] = None,
-    folds: Annotated[int, typer.Option(metavar="N", help="How many parts are held out in turn.")] = 5,
+    folds: Annotated[
+        int, typer.Option(metavar="N", help="How many parts of the readers are held out in turn.")
+    ] = 5,
     repeats: Annotated[int, typer.Option(metavar="N", help="Average over this many different splits.")] = 1,
     label: Label = None,
     ratings: Ratings = None,

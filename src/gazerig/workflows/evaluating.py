@@ -6,26 +6,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.proactive.catalogue import make_model, names_of
-from gazerig.proactive.evaluation import METRICS, grouped_folds, held_out_shares, scores, training_rates
+from gazerig.proactive.evaluation import METRICS, held_out_shares, scores, training_rates
+from gazerig.proactive.linear import Floats
 from gazerig.proactive.trees import Trees
-from gazerig.storage.pascal import is_pascal
 from gazerig.storage.ratings import read_ratings
-from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.modelling import (
-    Examples,
-    check_grouping,
-    check_options,
-    check_ratings_are_used,
-    note_other_labels,
-    opened_for,
-)
+from gazerig.workflows.data import Data
+from gazerig.workflows.examples import Examples, Split, kind_of, note_other_labels
+from gazerig.workflows.model_options import WITH_RATINGS, check_options, opened_for
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.results import Results
+
+_NO_MODEL = "the commonest label"
 
 
 def evaluate(
@@ -52,14 +48,17 @@ def evaluate(
     ----------
     models, features
         One, or a list. Models of one name are numbered in their order.
-    by : {"participant", "page", "document"}, optional
-        What is held out whole. By default participants, or pages where there is only one person.
+    by : {"participant+document", "participant", "page", "document"}, optional
+        What is held out whole. By default both readers and texts, as far as the data has several of them.
+    folds : int
+        Into how many parts the readers are dealt. Where they share texts, each part takes up to five fits.
 
     Returns
     -------
     dict
-        `data` ("simulated" or "real"); `results`, with each model's and baseline's accuracy, balanced accuracy,
-        perplexity and AUC and their 95% intervals; `scores`, those of the first model; `tables` and `remarks`.
+        `data` ("simulated", "real" or "mixed"); `by`; `results`, with each model's and baseline's accuracy,
+        balanced accuracy, perplexity and AUC and their 95% intervals; `scores`, those of the first model; `tables`
+        and `remarks`. Mixed data also has `parts`, with the `results` of its "real" and its "simulated" rows.
         For the task query, the one score is `mean_average_precision`. It prints as the command does.
     """
     if not (2 <= folds <= 1000 and 1 <= repeats <= 100):
@@ -67,31 +66,33 @@ def evaluate(
     models, features = _listed(models), _listed(features)
     if not (models and features):
         raise InputError("Name at least one model and one set of features, or leave them out.")
-    check_grouping(by)
+    if len(set(features)) < len(features):
+        raise InputError("A set of --features is named twice. Name each once.")
     check_options(
         task,
-        corpus,
+        models,
+        by,
+        corpus=corpus,
         features=any(features),
         order_features=order_features,
-        by=by,
+        label=label,
         repeats=repeats > 1,
         ratings=ratings,
     )
+    opened = opened_for(task, data, screen, detector)
     if task == "query":
         from gazerig.workflows.query_evaluation import evaluate_query
 
-        opened = opened_for(task, data, screen)
-        return Results(evaluate_query(opened, models, corpus, folds, label, seed, detector, progress))
-    data = data if is_pascal(data) else open_data(data, screen)
+        return Results(evaluate_query(opened, models, corpus, by, folds, label, seed, detector, progress))
     known = None if ratings is None else read_ratings(Path(ratings))
     tables = [
-        Examples.of(task, data, None, progress, detector, features=chosen, label=label) for chosen in features
+        Examples.of(task, opened, progress, detector, features=chosen, label=label) for chosen in features
     ]
     table, labels = tables[0].labelled()
     note_other_labels(task, labels)
-    groups = tables[0].groups(by)
-    splits = [grouped_folds(labels, groups, folds, seed + repeat) for repeat in range(repeats)]
-    rates = np.array([training_rates(labels, split) for split in splits])
+    split = tables[0].split(by)
+    repeated = [split.folds(folds, seed + repeat) for repeat in range(repeats)]
+    rates = np.array([training_rates(labels, each) for each in repeated])
 
     rivals = [
         (
@@ -103,51 +104,72 @@ def evaluate(
         for rows in [examples.labelled()[0]]
         for name, model in zip(names_of(models), models, strict=True)
     ]
-    check_ratings_are_used(known, (estimator for _, _, estimator in rivals))
     if layout := [
         name for name in table.columns if name.startswith("layout_") and table[name].n_unique() > 1
     ]:
         rivals.append(("no gaze: place and length", table, Trees("boosting", layout, seed)))
-    total, done = len(rivals) * sum(map(len, splits)), count(1)
-    results = []
-    for name, rows, model in rivals:
-        shares = [
-            held_out_shares(model, rows, labels, split, lambda: progress(next(done), total))
-            for split in splits
-        ]
-        results.append({"model": name} | scores(labels, np.array(shares), rates, groups, seed))
-    # The training rates differ a little from fold to fold, which is no ranking.
-    results.append(
-        {"model": "the commonest label"}
-        | scores(labels, rates, rates, groups, seed)
-        | {"auc": 0.5, "balanced_accuracy": 1 / rates.shape[2]}
-        | dict.fromkeys(("auc_interval", "balanced_accuracy_interval"))
-    )
+    total, done = len(rivals) * sum(map(len, repeated)), count(1)
+    shares = {
+        name: np.array(
+            [
+                held_out_shares(model, rows, labels, each, lambda: progress(next(done), total))
+                for each in repeated
+            ]
+        )
+        for name, rows, model in rivals
+    }
 
-    kind, repeated = tables[0].kind, f", {repeats} times" * (repeats > 1)
-    title = (
-        f"{task}, {kind} data: {len(labels):,} examples, {len(splits[0])} folds by {groups.name}{repeated}"
-    )
+    kind, simulated = kind_of(table["simulated"]), table["simulated"].to_numpy()
+    parts = {"real": ~simulated, "simulated": simulated} if kind == "mixed" else {}
+    parts[kind] = np.full(len(labels), True)
+    results = {name: _results(split, shares, rates, rows, seed) for name, rows in parts.items()}
+    dealt = min(folds, split.groups.n_unique())
+    how = f"{dealt} folds by {split.by.replace('+', ' and ')}" + f", {repeats} times" * (repeats > 1)
+    resampled = f"the {split.groups.n_unique():,} groups" + " and their texts" * _resamples_texts(split)
+    needs_ratings = split.holds_out_texts and known is None and any(model in WITH_RATINGS for model in models)
     report = {
         "task": task,
         "data": kind,
-        "by": groups.name,
-        "scores": {name: results[0][name] for name in METRICS},
-        "results": results,
-        "tables": [score_table(title, results)],
+        "by": split.by,
+        "scores": {name: results[kind][0][name] for name in METRICS},
+        "results": results[kind],
+        **({"parts": {name: results[name] for name in ("real", "simulated")}} if kind == "mixed" else {}),
+        "tables": [
+            score_table(f"{task}, {name} data: {rows.sum():,} examples, {how}", results[name])
+            for name, rows in parts.items()
+        ],
         "remarks": [
-            f"In brackets are 95% intervals from resampling the {groups.n_unique():,} groups.",
-            *[
-                "Each group has only one label, so holding it out makes that label rarer and lowers the scores."
-            ]
-            * (pl.DataFrame({"group": groups, "label": labels}).n_unique() == groups.n_unique() < 30),
-            *["Simulated scores test the pipeline, and are no evidence about people."]
-            * (kind == "simulated"),
+            *split.remarks(),
+            f"In brackets are 95% intervals from resampling {resampled}.",
+            *["Nobody has rated a held-out text. To let others' ratings count, use --by page."]
+            * needs_ratings,
+            *["The models were trained on real and simulated examples together."] * (kind == "mixed"),
+            *["Simulated scores test the pipeline, and are no evidence about people."] * (kind != "real"),
             *["Picking the best row of several flatters it. Confirm it on other data."]
             * (len(models) * len(tables) > 1),
         ],
     }
     return Results(report)
+
+
+def _results(
+    split: Split, shares: dict[str, Floats], rates: Floats, rows: NDArray[np.bool_], seed: int
+) -> list[dict[str, Any]]:
+    """Of each model and of the commonest label, on some of the rows."""
+    labels, groups, classes = split.labels[rows], split.groups.filter(rows), np.unique(split.labels)
+    texts = split.shared_texts.filter(rows) if _resamples_texts(split) else None
+    results = [
+        {"model": name} | scores(labels, found[:, rows], rates[:, rows], groups, seed, texts, classes)
+        for name, found in (shares | {_NO_MODEL: rates}).items()
+    ]
+    # The training rates differ a little from fold to fold, which is no ranking.
+    results[-1] |= {"auc": 0.5, "balanced_accuracy": 1 / len(classes)}
+    results[-1] |= dict.fromkeys(("auc_interval", "balanced_accuracy_interval"))
+    return results
+
+
+def _resamples_texts(split: Split) -> bool:
+    return split.holds_out_texts and split.shared_texts.is_not_null().any()
 
 
 def score_table(title: str, results: Sequence[dict[str, Any]]) -> dict[str, Any]:

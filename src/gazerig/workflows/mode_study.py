@@ -7,21 +7,29 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
+from gazerig.proactive.folds import Fold, apart_in_texts, deal, folds_of, numbered
 from gazerig.proactive.linear import StandardLinear, class_labels
 from gazerig.proactive.mode.comparison import held_out_beliefs, published_readings
 from gazerig.proactive.mode.scale import text_scales
 from gazerig.proactive.mode.table import flattened
-from gazerig.proactive.reading_mode import ESTIMATORS, MODELS, MODES, reader_folds
+from gazerig.proactive.reading_mode import (
+    ESTIMATORS,
+    MODELS,
+    MODES,
+    can_hold_out,
+    held_out_labels,
+    reader_folds,
+)
+from gazerig.proactive.texts import text_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.workflows.data import Data, open_data
+from gazerig.workflows.examples import kind_of
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.reading_mode import mode_table
 from gazerig.workflows.simulate import simulate
@@ -39,7 +47,7 @@ PUBLISHED_ERRORS = {
     "N,d1,d2,D": {"logistic": 0.035, "svm": 0.085},
 }
 _TASKS, _READERS, _PAGES, _DEVICE = (*MODES, "mixed"), 12, 3, "tobii-1750"
-_MOST_TRIAL_FOLDS = 100
+_MOST_TRIAL_FOLDS, _MOST_READER_FOLDS = 100, 20
 _LENGTH_BANDS = 5
 _STEPS = len(_TASKS) + len(PUBLISHED_ERRORS) + 1
 _DETECTORS = {
@@ -72,20 +80,19 @@ def reading_mode_study(
         Unless there are two labels, each from at least two readers.
     """
     if data is None:
-        trials, simulated = _simulated_trials(corpus, gain, seed, progress), True
+        trials = _simulated_trials(corpus, gain, seed, progress)
     elif corpus is not None or gain is not None:
         raise InputError("--corpus and --gain are for simulated readers. Leave them out when you give data.")
     else:
-        opened = open_data(data)
-        trials, simulated = _trials_of(opened, progress), opened.simulated
+        trials = _trials_of(open_data(data), progress)
     labelled = trials.drop_nulls("label")
-    if not _can_hold_out(labelled):
+    if not can_hold_out(labelled, "label"):
         raise InputError(
             "The study needs trials of two tasks, reading and skimming, or with two labels; and each of them "
-            f"from at least two readers. Here, labels: {labelled['label'].n_unique()}; "
+            f"from at least two readers and two texts. Here, labels: {labelled['label'].n_unique()}; "
             f"readers with any: {labelled['person'].n_unique()}."
         )
-    kind, has_words = "simulated" if simulated else "real", not trials["fixations"].has_nulls()
+    kind, has_words = kind_of(trials["simulated"]), not trials["fixations"].has_nulls()
     report: dict[str, Any] = {
         "study": "reading-mode",
         "data": kind,
@@ -152,29 +159,26 @@ def _trials_of(data: DataSet, progress: Progress) -> pl.DataFrame:
     return trials.with_columns(points.group_by("row", maintain_order=True).agg(modes=mode)["modes"])
 
 
-def _can_hold_out(trials: pl.DataFrame) -> bool:
-    """Whether there are two labels, and every training set has both."""
-    spread = trials.with_columns(fold=reader_folds(trials)).group_by("label").agg(pl.col("fold").n_unique())
-    return len(spread) == 2 and bool((spread["fold"] >= 2).all())
-
-
 def _add_page_level(report: dict[str, Any], trials: pl.DataFrame, seed: int, progress: Progress) -> None:
     one_out = "one trial out" if len(trials) <= _MOST_TRIAL_FOLDS else f"{_MOST_TRIAL_FOLDS} folds of trials"
-    dealt = trials["label"].rank("ordinal").to_numpy() % _MOST_TRIAL_FOLDS
+    dealt, by_reader = (
+        folds_of(deal(trials["label"].rank("ordinal"), _MOST_TRIAL_FOLDS)),
+        reader_folds(trials, "label"),
+    )
     designs = {
         "error": (one_out, trials, dealt),
-        "reader_error": ("readers out", trials, reader_folds(trials)),
+        "reader_error": ("readers and texts out", trials, by_reader),
     }
     balanced = balanced_lengths(trials, seed)
     if len(balanced) == len(trials):
         report["remarks"].append(
             "Both labels have texts of like length, so N cannot tell them apart by length."
         )
-    elif _can_hold_out(balanced):
+    elif can_hold_out(balanced, "label"):
         designs["balanced_error"] = (
             f"lengths balanced, {len(balanced):,} trials",
             balanced,
-            reader_folds(balanced),
+            reader_folds(balanced, "label"),
         )
     else:
         report["remarks"].append(
@@ -203,22 +207,21 @@ def _add_page_level(report: dict[str, Any], trials: pl.DataFrame, seed: int, pro
                 "rows": rows[model],
             }
         )
-    default = held_out_error(ESTIMATORS["default"](), trials, trials["label"], reader_folds(trials))
+    default = held_out_error(ESTIMATORS["default"](), trials, trials["label"], by_reader)
     majority = 1 - max(trials["label"].unique_counts()) / len(trials)
     report["scores"] |= {"default_reader_error": default, "majority_error": majority}
     report["remarks"] += [
         "N is the number of fixations, d1 and d2 are the mean horizontal and vertical step, and D is the mean duration.",
-        f"With readers held out, gazerig's default model errs on {default:.3f}; the commoner label errs on {majority:.3f}.",
+        f"With readers and texts held out, gazerig's default model errs on {default:.3f}; "
+        f"the commoner label errs on {majority:.3f}.",
         "The published errors are of two real readers and 50 documents, where the commoner label errs on 0.34. Most "
         "are not multiples of 1/50, so they cannot be plain counts, as ours are.",
     ]
 
 
-def held_out_error(model: Any, features: Any, labels: pl.Series, folds: pl.Series | NDArray[Any]) -> float:
+def held_out_error(model: Any, features: Any, labels: pl.Series, folds: list[Fold]) -> float:
     truth = class_labels(labels)
-    return float(
-        (cross_val_predict(model, features, truth, cv=PredefinedSplit(np.asarray(folds))) != truth).mean()
-    )
+    return float((held_out_labels(model, features, truth, folds) != truth).mean())
 
 
 def balanced_lengths(trials: pl.DataFrame, seed: int) -> pl.DataFrame:
@@ -234,6 +237,18 @@ def balanced_lengths(trials: pl.DataFrame, seed: int) -> pl.DataFrame:
     )
 
 
+def _online_folds(trials: pl.DataFrame) -> list[Fold]:
+    """Those of the labelled trials, which were checked; and then the pages with switches, a reader at a time."""
+    is_labelled, people = trials["label"].is_not_null().to_numpy(), numbered(trials["person"])
+    labelled, others = np.flatnonzero(is_labelled), np.flatnonzero(~is_labelled)
+    folds = [Fold(labelled[train], labelled[test]) for train, test in reader_folds(trials[labelled], "label")]
+    texts = text_groups(trials).to_numpy()
+    for _, rows in folds_of(deal(people[others], _MOST_READER_FOLDS)):
+        fold = Fold(labelled[~np.isin(people[labelled], people[others[rows]])], others[rows])
+        folds += apart_in_texts(fold, texts, 0) if texts.any() else [fold]
+    return folds
+
+
 def _add_online(report: dict[str, Any], trials: pl.DataFrame) -> None:
     labels: Sequence[str] = sorted(trials["label"].drop_nulls().unique())
     modes = trials["modes"].explode()
@@ -242,10 +257,7 @@ def _add_online(report: dict[str, Any], trials: pl.DataFrame) -> None:
         (modes == labels[1]).fill_null(False).to_numpy(),
     )
     pure = np.repeat(trials["label"].is_not_null().to_numpy(), trials["modes"].list.len().to_numpy())
-    # Folds come from the labelled trials, which were checked; a reader with none is in no training set anyway.
-    labelled = trials.drop_nulls("label")
-    fold_of = dict(zip(labelled["person"], reader_folds(labelled), strict=True))
-    beliefs = held_out_beliefs(trials, np.array([fold_of.get(name, 0) for name in trials["person"]]))
+    beliefs = held_out_beliefs(trials, _online_folds(trials))
     readings = published_readings(trials)
     if tuple(labels) != MODES:
         for ways in readings.values():
@@ -266,7 +278,8 @@ def _add_online(report: dict[str, Any], trials: pl.DataFrame) -> None:
             rows.append([pages, _DETECTORS[name], scores[best], best])
     report["tables"].append(
         {
-            "title": f"Online: balanced accuracy over {int(known.sum()):,} {report['data']} fixations, readers held out",
+            "title": f"Online: balanced accuracy over {int(known.sum()):,} {report['data']} fixations, "
+            "readers and texts held out",
             "columns": ["pages", "detector", "accuracy", "scored as"],
             "rows": rows,
         }
@@ -274,5 +287,5 @@ def _add_online(report: dict[str, Any], trials: pl.DataFrame) -> None:
     report["remarks"].append(
         "The published detectors can also say neither or scanning; each is scored in the way that suits it best on "
         "these very fixations. In hindsight, a sequence's final verdict counts for all of it, which cannot be done "
-        "live. The learned detector saw only other readers' pages, with one label a page."
+        "live. The learned detector saw only other readers of other texts, with one label a page."
     )

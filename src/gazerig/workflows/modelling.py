@@ -1,7 +1,6 @@
 """Training a model, and predicting with it."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +10,15 @@ import polars as pl
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.proactive import saved
-from gazerig.proactive.catalogue import built_in, make_model, name_of
-from gazerig.proactive.linear import class_labels
-from gazerig.proactive.reading_mode import MODES
+from gazerig.proactive.catalogue import make_model, name_of
 from gazerig.proactive.saved import Header
-from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import require_unused, write_csv
-from gazerig.storage.pascal import is_pascal
 from gazerig.storage.ratings import read_ratings
-from gazerig.workflows.data import Data, open_data
+from gazerig.workflows.data import Data
+from gazerig.workflows.examples import Examples, note_other_labels
+from gazerig.workflows.model_options import check_options, opened_for
 from gazerig.workflows.progress import Progress, notes, quietly
-from gazerig.workflows.reading_mode import mode_table
-from gazerig.workflows.relevance_table import PAGE_ID, relevance_table
 
-MAX_LABELS = 20
-_GROUPINGS = ("participant", "page", "document")
-_TASKS_AS_LABELS = "The tasks reading and skimming count as labels."
-_AMOUNT_OF_GAZE = {"visits": "visits", "areas": "area_time"}
 _IDENTIFIERS = ("participant", "trial", "name", "doc_id")
 
 
@@ -55,86 +46,6 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
         For a model of your own, the types in it that skops does not vouch for, such as "my_module.MyModel".
     """
     return Model(**vars(saved.load_model(path, trust)))
-
-
-@dataclass(frozen=True)
-class Examples:
-    """A task's table, and the arguments that would treat other data alike."""
-
-    table: pl.DataFrame
-    features: dict[str, Any]
-    kind: str
-    """Either "simulated" or "real"."""
-    twins: dict[str, str]
-    """As `DataSet.twins` gives them."""
-
-    @classmethod
-    def of(
-        cls,
-        task: str,
-        data: Data,
-        screen: Geometry | None,
-        progress: Progress,
-        detector: str = "adaptive",
-        **settings: Any,
-    ) -> "Examples":
-        built_in(task)
-        opened = data if is_pascal(data) and task == "relevance" else opened_for(task, data, screen)
-        kind = "simulated" if isinstance(opened, DataSet) and opened.simulated else "real"
-        twins = opened.twins() if isinstance(opened, DataSet) else {}
-        if task == "reading-mode":
-            if given := [name for name, value in settings.items() if value is not None]:
-                raise InputError(f"--{given[0]} is for the task relevance.")
-            return cls(
-                mode_table(opened, detector=detector, progress=progress),
-                {"detector": detector},
-                kind,
-                twins,
-            )
-        table = relevance_table(opened, detector=detector, progress=progress, **settings)
-        families = [name for name, column in _AMOUNT_OF_GAZE.items() if column in table.columns]
-        if not any(table[_AMOUNT_OF_GAZE[name]].sum() for name in families):
-            raise InputError(
-                "No fixation lies on any word or area, so there is no gaze to judge by. "
-                "Check that the gaze and the boxes are in the same pixels."
-            )
-        features = {"detector": detector, "features": "+".join(families), "level": table["level"][0]}
-        return cls(table, features, kind, twins)
-
-    def labelled(self) -> tuple[pl.DataFrame, np.ndarray]:
-        table = self.table.drop_nulls("label")
-        if table.is_empty():
-            raise InputError(
-                "The data has no labels. Give stimuli a label, or join them in with `gazerig import --labels`. "
-                + ("--label can name a question." if "level" in self.features else _TASKS_AS_LABELS)
-            )
-        if table["label"].n_unique() > MAX_LABELS:
-            raise InputError(
-                f"The data has {table['label'].n_unique()} different labels, and the limit is {MAX_LABELS}. Group them."
-            )
-        return table.drop("label"), class_labels(table["label"].to_list())
-
-    def groups(self, by: str | None) -> pl.Series:
-        """What is held out whole, for each labelled row."""
-        table = self.table.drop_nulls("label").with_columns(person=pl.col("participant").replace(self.twins))
-        by = by or ("participant" if table["person"].n_unique() > 1 else "page")
-        # The titles of a list are judged together, so the list is the document.
-        document = pl.coalesce(name for name in ("stimulus", "doc_id", "trial") if name in table.columns)
-        groups = {"participant": pl.col("person"), "page": PAGE_ID, "document": document}
-        return table.select(groups[by].alias(by)).to_series()
-
-
-def check_grouping(by: str | None) -> None:
-    if by not in (None, *_GROUPINGS):
-        raise InputError(f"Cannot split by {by!r}. Choose from {', '.join(_GROUPINGS)}.")
-
-
-def note_other_labels(task: str, labels: np.ndarray) -> None:
-    if task == "reading-mode" and not set(names := np.unique(labels).tolist()) <= set(MODES):
-        notes.warning(
-            f"The trials have the labels {', '.join(names)}, so the model learns to tell those apart, and not reading "
-            "from skimming. For that, use trials with the tasks reading and skimming, and no other label."
-        )
 
 
 def train(
@@ -173,35 +84,26 @@ def train(
     """
     if out is not None:
         require_unused(Path(out))
-    check_options(task, corpus, order_features=order_features, features=features, ratings=ratings)
+    check_options(
+        task,
+        [model],
+        corpus=corpus,
+        order_features=order_features,
+        features=features,
+        label=label,
+        ratings=ratings,
+    )
+    opened = opened_for(task, data, screen, detector)
     if task == "query":
         from gazerig.workflows.queries import train_query
 
-        trained = train_query(opened_for(task, data, screen), model, corpus, label, seed, detector, progress)
+        trained = train_query(opened, model, corpus, label, seed, detector, progress)
     else:
-        examples = Examples.of(task, data, screen, progress, detector, features=features, label=label)
+        examples = Examples.of(task, opened, progress, detector, features=features, label=label)
         trained = _classifier(task, examples, model, order_features, ratings, seed)
     if out is not None:
         trained.save(out)
     return Model(**vars(trained))
-
-
-def opened_for(task: str, data: Data, screen: Geometry | None) -> DataSet:
-    if is_pascal(data):
-        raise InputError(f"The PASCAL table is for the task relevance, not {task}.")
-    return open_data(data, screen)
-
-
-def check_options(task: str, corpus: str | Path | None, **for_classifiers: Any) -> None:
-    if task != "query" and corpus is not None:
-        raise InputError("--corpus is for the task query.")
-    if task == "query" and (given := [name for name, value in for_classifiers.items() if value]):
-        raise InputError(f"The task query does not take --{given[0].replace('_', '-')}.")
-
-
-def check_ratings_are_used(ratings: pl.DataFrame | None, estimators: Iterable[Any]) -> None:
-    if ratings is not None and not any("ratings" in estimator.get_params() for estimator in estimators):
-        raise InputError("--ratings is for the models frequency, urp, linear and dirichlet.")
 
 
 def _classifier(
@@ -211,12 +113,11 @@ def _classifier(
     note_other_labels(task, labels)
     known = None if ratings is None else read_ratings(Path(ratings))
     estimator = make_model(task, model, table, order_features=order_features, seed=seed, ratings=known)
-    check_ratings_are_used(known, [estimator])
     header = Header(
         task=task,
         model=name_of(model),
         features=examples.features,
-        trained_on=examples.kind,
+        trained_on="simulated" if table["simulated"].any() else "real",
         label_rates={
             str(name): count / len(labels)
             for name, count in zip(*np.unique(labels, return_counts=True), strict=True)
@@ -245,21 +146,21 @@ def predict(
         What identifies each row (`assgNo, titleNo` for the PASCAL table); `predicted`, the likeliest label;
         `p_<label>` for each; and `predicted_balanced`, the likeliest had all been equally common in training.
         A query model gives `participant, block, term, weight` instead: the 50 heaviest terms of each search.
+        The last column is always `simulated`.
     """
     if out is not None:
         require_unused(Path(out))
     trained = model if isinstance(model, saved.Model) else load_model(model, trust)
     header = trained.header
-    check_options(header.task, corpus)
+    check_options(header.task, corpus=corpus)
+    opened = opened_for(header.task, data, screen)
     if header.task == "query":
         from gazerig.workflows.queries import inferred_queries
 
-        opened = opened_for(header.task, data, screen)
-        result, is_real = inferred_queries(trained, opened, corpus, progress), not opened.simulated
+        result = inferred_queries(trained, opened, corpus, progress)
     else:
-        examples = Examples.of(header.task, data, screen, progress, **header.features)
-        result, is_real = _classified(trained, examples), examples.kind == "real"
-    if header.trained_on == "simulated" and is_real:
+        result = _classified(trained, Examples.of(header.task, opened, progress, **header.features))
+    if header.trained_on == "simulated" and not result["simulated"].all():
         notes.warning(
             "This model was trained on simulated gaze. Check it against real labels before you rely on it."
         )
@@ -283,6 +184,7 @@ def _classified(trained: saved.Model, examples: Examples) -> pl.DataFrame:
         pl.Series("predicted", classes[shares.argmax(axis=1)]),
         *(pl.Series(f"p_{name}", column) for name, column in zip(classes, shares.T, strict=True)),
         predicted_balanced=classes[(shares / list(header.label_rates.values())).argmax(axis=1)],
+        simulated=table["simulated"],
     )
 
 

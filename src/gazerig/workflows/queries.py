@@ -1,6 +1,6 @@
 """The task `query`: training a query model on recorded searches, and inferring what each was for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,14 @@ from gazerig.proactive.query.evidence import word_evidence
 from gazerig.proactive.query.index import Index
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
 from gazerig.proactive.saved import Header, Model, load_model
+from gazerig.proactive.texts import document_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.workflows.fixations import fixations
 from gazerig.workflows.indexing import index_of, open_index
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.relevance_labels import question_for_labels, relabelled
-from gazerig.workflows.word_features import in_order, trial_texts, with_pupil
+from gazerig.workflows.word_features import in_order, with_pupil
 
 SEARCH_KEY = ["participant", "block"]
 _TERMS_WRITTEN = 50
@@ -43,11 +44,12 @@ def query_model(path: str | Path | None = None) -> Model:
 class RecordedSearches:
     """The trials of text in some data. One participant's trials in one block are one search.
 
-    `evidence` has each word's `block` too.
+    `evidence` has each word's `block` too, and `trials` has each trial's `block`, `simulated` and `text`.
     """
 
     evidence: pl.DataFrame
     index: Index
+    trials: pl.DataFrame
 
     @classmethod
     def of(
@@ -68,15 +70,21 @@ class RecordedSearches:
             raise InputError(
                 "A query needs trials of text, with word boxes. `gazerig import --words` joins them in."
             )
+        texts = words.group_by(TRIAL_KEY, maintain_order=True).agg(text=pl.col("word").str.join(" "))
+        trials = texts.join(
+            trials.select(*TRIAL_KEY, "block", "simulated"),
+            on=TRIAL_KEY,
+            nulls_equal=True,
+            maintain_order="left",
+        )
         if corpus is None:
-            texts = trial_texts(words)
-            corpus = index_of([Document("", text) for text in texts.unique(maintain_order=True)])
+            corpus = index_of([Document("", text) for text in trials["text"].unique(maintain_order=True)])
         index = corpus if isinstance(corpus, Index) else open_index(corpus)
         found = with_pupil(in_order(fixations(data, detector=detector, progress=progress)), data)
         evidence = word_evidence(words, found, index).join(
             trials.select(*TRIAL_KEY, "block"), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"
         )
-        return cls(evidence, index)
+        return cls(evidence, index, trials)
 
     def viewings(self, by: Sequence[str] = SEARCH_KEY) -> dict[tuple, Viewing]:
         parts = self.evidence.partition_by(by, as_dict=True)
@@ -106,16 +114,31 @@ def trial_labels(data: DataSet, question: str | None = None) -> pl.DataFrame:
     )
 
 
-def labelled_searches(
-    recorded: RecordedSearches, labels: pl.DataFrame
-) -> Iterator[tuple[str | None, Search]]:
-    """Each search's labelled trials, with its participant."""
-    for (participant, block), whole in recorded.viewings().items():
-        viewing = whole.of_trials(labels)
-        if not viewing.evidence.is_empty():
-            relevant = relevance_of(viewing, labels)
-            judged = Judged(viewing.vectors(), relevant)
-            yield participant, Search(f"{participant} {block}", viewing, relevant, judged)
+class LabelledSearches:
+    """`trials` has a row for each labelled trial, with `relevant`, and with its search as `page`."""
+
+    def __init__(self, recorded: RecordedSearches, labels: pl.DataFrame) -> None:
+        self._viewings = recorded.viewings()
+        trials = recorded.trials.join(labels, on=TRIAL_KEY, nulls_equal=True, maintain_order="left")
+        trials = trials.with_columns(page=pl.concat_str(pl.col(SEARCH_KEY).fill_null(""), separator=" "))
+        self.trials = trials.with_columns(document=document_groups(trials))
+        self._made: dict[tuple, Search] = {}
+
+    def searches(self, trials: pl.DataFrame) -> dict[tuple, Search]:
+        """What some of the rows of `trials` make of each search. Those of the same texts share a name."""
+        name = "document" if trials["document"].n_unique() > 1 else "page"
+        return {
+            key: self._search(key, str(rows[name][0]), rows)
+            for key, rows in trials.partition_by(SEARCH_KEY, as_dict=True).items()
+        }
+
+    def _search(self, key: tuple, name: str, trials: pl.DataFrame) -> Search:
+        """Each is made once, since a search keeps its vectors and ideal weights."""
+        if (known := (key, name, *trials["trial"])) not in self._made:
+            viewing = self._viewings[key].of_trials(trials)
+            relevant = relevance_of(viewing, trials.select(*TRIAL_KEY, "relevant"))
+            self._made[known] = Search(name, viewing, relevant, Judged(viewing.vectors(), relevant))
+        return self._made[known]
 
 
 def train_query(
@@ -128,16 +151,14 @@ def train_query(
     progress: Progress,
 ) -> Model:
     estimator, labels = make_query_model(model, seed), trial_labels(data, label)
-    searches = [
-        search
-        for _, search in labelled_searches(RecordedSearches.of(data, corpus, detector, progress), labels)
-    ]
+    labelled = LabelledSearches(RecordedSearches.of(data, corpus, detector, progress), labels)
+    searches = list(labelled.searches(labelled.trials).values())
     relevant = learnable(searches)
     header = Header(
         task="query",
         model=model if isinstance(model, str) else type(model).__name__,
         features={"detector": detector},
-        trained_on="simulated" if data.simulated else "real",
+        trained_on="simulated" if labelled.trials["simulated"].any() else "real",
         label_rates={"0": 1 - relevant.mean(), "1": relevant.mean()},
         examples=len(relevant),
     )
@@ -163,7 +184,7 @@ def learnable(searches: Sequence[Search]) -> np.ndarray:
 def inferred_queries(
     model: Model, data: DataSet, corpus: str | Path | None, progress: Progress
 ) -> pl.DataFrame:
-    """`participant, block, term, weight`: the heaviest terms of each search, from gaze alone."""
+    """`participant, block, term, weight, simulated`: the heaviest terms of each search, from gaze alone."""
     recorded = RecordedSearches.of(data, corpus, model.header.features["detector"], progress)
     rows = [
         (*key, *term)
@@ -172,6 +193,8 @@ def inferred_queries(
             recorded.index, _TERMS_WRITTEN
         )
     ]
-    return pl.DataFrame(
+    terms = pl.DataFrame(
         rows, dict.fromkeys([*SEARCH_KEY, "term"], pl.String) | {"weight": pl.Float64}, orient="row"
     )
+    origins = recorded.trials.group_by(SEARCH_KEY).agg(pl.col("simulated").any())
+    return terms.join(origins, on=SEARCH_KEY, nulls_equal=True, maintain_order="left")

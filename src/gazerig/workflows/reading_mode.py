@@ -20,9 +20,11 @@ from gazerig.workflows.detection import nothing_detected
 from gazerig.workflows.fixations import detect_all, fixations
 from gazerig.workflows.progress import Progress, notes, quietly
 
+_ABOUT = ("doc_id", "text", "simulated")
+
 
 def classify_reading_mode(data: Data, *, screen: Geometry | None = None) -> HeldOut:
-    """Tell reading from skimming in each text trial, with models fitted on the other readers.
+    """Tell reading from skimming in each text trial, with models fitted on other readers and other texts.
 
     Practice trials and unfinished ones are left out. `HeldOut.summary()` gives the scores.
     """
@@ -31,10 +33,8 @@ def classify_reading_mode(data: Data, *, screen: Geometry | None = None) -> Held
 
 
 def labelled_features(data: DataSet, found: pl.DataFrame) -> pl.DataFrame:
-    usable = data.table("trials").filter(
-        pl.col("task").is_in(MODES), "complete", ~pl.col("practice"), kind="text"
-    )
-    table = usable.select(*TRIAL_KEY, "task").join(
+    usable = _usable_trials(data).filter(pl.col("task").is_in(MODES))
+    table = usable.select(*TRIAL_KEY, "task", *_ABOUT).join(
         page_features(found), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"
     )
     return table.with_columns(person=pl.col("participant").replace(data.twins()))
@@ -48,9 +48,9 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
     Returns
     -------
     DataFrame
-        `participant, trial, doc_id, label`, then the columns of `trial_table`. `label` is the trial's own, or else
-        its task if that is reading or skimming, or else null. The labels 0 and 1 stand for relevance, and are passed
-        over if the data has both of those tasks.
+        `participant, trial, doc_id, text, simulated, label`, then the columns of `trial_table`. `label` is the trial's
+        own, or else its task if that is reading or skimming, or else null. The labels 0 and 1 stand for relevance,
+        and are passed over if the data has both of those tasks.
     """
     data, averages = open_data(data), _Averages()
     detected = [
@@ -60,16 +60,12 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
     found = pl.concat(
         [part.fixations.select(*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px") for part in detected]
     )
-    usable = data.table("trials").filter(
-        pl.col("kind").fill_null("text") == "text",
-        pl.col("complete").fill_null(True),
-        ~pl.col("practice").fill_null(False),
-    )
+    usable = _usable_trials(data)
     label = pl.col("label")
     if set(MODES) <= set(usable["task"]):
         label = label.replace([RELEVANT, IRRELEVANT], None)
     label = label.fill_null(pl.when(pl.col("task").is_in(MODES)).then("task"))
-    table = usable.select(*TRIAL_KEY, "doc_id", label).join(
+    table = usable.select(*TRIAL_KEY, *_ABOUT, label).join(
         trial_table(found, averages.table(), data.table("words")),
         on=TRIAL_KEY,
         nulls_equal=True,
@@ -80,6 +76,19 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
             f"{too_short:,} of {len(usable):,} trials are left out: no page of theirs has two fixations."
         )
     return table
+
+
+def _usable_trials(data: DataSet) -> pl.DataFrame:
+    """The finished trials of text that are not practice, each with its `text`."""
+    texts = data.table("words").group_by(TRIAL_KEY).agg(text=pl.col("word").str.join(" "))
+    usable = data.table("trials").filter(
+        pl.col("kind").fill_null("text") == "text",
+        pl.col("complete").fill_null(True),
+        ~pl.col("practice").fill_null(False),
+    )
+    return usable.drop("text", strict=False).join(
+        texts, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
+    )
 
 
 class _Averages:

@@ -44,6 +44,7 @@ def _pascal_table(source: str | Path) -> pl.DataFrame:
         .with_columns(
             **dict.fromkeys(("doc_id", "item", "text"), pl.lit(None, pl.String)),
             clicked=pl.lit(None, pl.Boolean),
+            simulated=False,
             position="assgNo",
             rank=pl.col("titleNo") - 1,
             level=pl.lit("area"),
@@ -62,7 +63,7 @@ def relevance_table(
     detector: str = "adaptive",
     progress: Progress = quietly,
 ) -> pl.DataFrame:
-    """The table that relevance models take: identifiers, `label`, and the features as columns of floats.
+    """The table that relevance models take: identifiers, `label`, `simulated`, and the features as columns of floats.
 
     Practice trials and unfinished ones are left out.
 
@@ -141,7 +142,12 @@ def _units(trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, level
     """`item` is the same for everyone who was shown this unit, and `stimulus` for everyone shown its page."""
     texts = area_texts(words).rename({"area_index": "unit"})
     shown = trials.select(
-        *TRIAL_KEY, "label", "kind", of_trial="doc_id", position=pl.int_range(pl.len()).over("participant")
+        *TRIAL_KEY,
+        "label",
+        "kind",
+        "simulated",
+        of_trial="doc_id",
+        position=pl.int_range(pl.len()).over("participant"),
     )
     if level == "trial":
         nothing = pl.lit(None, pl.String)

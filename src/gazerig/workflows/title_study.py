@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from gazerig.proactive.evaluation import fitted_apart, grouped_folds, scores, training_rates
+from gazerig.core.errors import InputError
+from gazerig.proactive.evaluation import fitted_apart, scores, training_rates
+from gazerig.proactive.folds import grouped_folds
 from gazerig.proactive.linear import Floats, both_shares, two_classes
 from gazerig.proactive.relevance.collaborative import UserRatingProfile
 from gazerig.proactive.relevance.mixtures import SOURCES, Combined, Mixture
 from gazerig.storage.ratings import read_ratings
 from gazerig.workflows.data import Data
-from gazerig.workflows.modelling import Examples
+from gazerig.workflows.examples import Examples, kind_of
+from gazerig.workflows.model_options import opened_for
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.simulate import simulate
 
@@ -38,20 +41,30 @@ def title_relevance_study(
     ratings: str | Path | None = None,
     corpus: str | Path | None = None,
     settings: str | Path | None = None,
-    gain: float = 1.0,
+    gain: float | None = None,
     seed: int = 0,
     progress: Progress = quietly,
 ) -> dict[str, Any]:
     """Without `data`, 22 simulated readers each see 20 lists of six titles on a Tobii 1750. Whole pages are held out."""
+    if data is not None and any(option is not None for option in (corpus, settings, gain)):
+        raise InputError(
+            "--corpus, --settings and --gain are for simulated readers. Leave them out when you give data."
+        )
     progress(0, _FOLDS + 1)
     with tempfile.TemporaryDirectory() as scratch:
-        options: dict[str, Any] = {"corpus": corpus, "gain": gain, "seed": seed, "settings": settings}
+        options: dict[str, Any] = {
+            "corpus": corpus,
+            "gain": 1.0 if gain is None else gain,
+            "seed": seed,
+            "settings": settings,
+        }
         data = data or simulate(
             scratch, task="titles", readers=_READERS, pages=_LISTS, device="tobii-1750", **options
         )
-        examples = Examples.of("relevance", data, None, quietly)
+        examples = Examples.of("relevance", opened_for("relevance", data, None), quietly)
     table, labels = examples.labelled()
     two_classes(labels)
+    kind = kind_of(table["simulated"])
     known = None if ratings is None else read_ratings(Path(ratings))
     folds = grouped_folds(labels, table["page"], _FOLDS, seed)
     rates = training_rates(labels, folds)
@@ -73,20 +86,21 @@ def title_relevance_study(
     )
     return {
         "study": "title-relevance",
-        "data": examples.kind,
+        "data": kind,
         "scores": {name: result["accuracy"] for name, result in results.items()},
         "perplexities": {name: result["perplexity"] for name, result in results.items()},
         "tables": [
             {
-                "title": f"Title relevance on held-out pages: {len(labels):,} titles, {examples.kind} data",
+                "title": f"Title relevance on held-out pages: {len(labels):,} titles, {kind} data",
                 "columns": ["model", "accuracy", "published", "perplexity", "published"],
                 "rows": rows,
             }
         ],
         "remarks": [
             "The published figures are from three people's gaze (Puolamäki et al. 2005).",
+            "As in the paper, others have rated the same titles. For new texts, see `gazerig evaluate relevance`.",
             "A source that has nothing to say of a title is scored with the training rate.",
-            *[caution] * (examples.kind == "simulated"),
+            *[caution] * (kind != "real"),
         ],
     }
 

@@ -149,29 +149,32 @@ class _Relevance(_Classifier):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._earlier: list[pl.DataFrame] = []
+        self._earlier: dict[bool, list[pl.DataFrame]] = {False: [], True: []}
         self._by_name: dict[str | None, float] = {}
 
     def _update(self) -> None:
         table = self._table()
         own = [name.removesuffix(READER_SUFFIX) for name in table.columns if name.endswith(READER_SUFFIX)]
-        # Each feature is set against this reader's earlier trials only.
+        # Each feature is set against this reader's earlier trials only, and lists apart from texts.
         value = pl.col(own)
         against_reader = ((value - value.mean()) / value.std()).fill_nan(0).name.suffix(READER_SUFFIX)
-        history = pl.concat([part.select(own) for part in (*self._earlier, table)])
+        history = pl.concat([part.select(own) for part in (*self._earlier[self._is_list()], table)])
         table = table.with_columns(history.select(against_reader).tail(len(table)))
         # Beside titles, any paragraph looks well read. So a model keeps to the kinds that it was trained on.
         if kinds := self._model.header.kinds:
             table = table.filter(pl.col("kind").is_in(kinds))
         self._by_name = dict(zip(table["name"], self._values(table), strict=True)) if len(table) else {}
 
+    def _is_list(self) -> bool:
+        return any(area.kind == "title" for area in self._pages[0].areas)
+
     def _table(self) -> pl.DataFrame:
-        is_list = any(area.kind == "title" for area in self._pages[0].areas)
-        data = self._so_far(self._pages, "titles" if is_list else "text")
+        data = self._so_far(self._pages, "titles" if self._is_list() else "text")
         return relevance_table(data, **self._model.header.features)
 
     def _end_trial(self) -> None:
-        self._earlier = [pl.concat([*self._earlier, self._table().select(pl.col(pl.Float64))], rechunk=True)]
+        earlier = self._earlier[self._is_list()]
+        earlier[:] = [pl.concat([*earlier, self._table().select(pl.col(pl.Float64))], rechunk=True)]
 
     def _value_at(self, fixation: Fixation) -> float | None:
         return self._by_name.get(None, self._by_name.get(fixation.area))

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from gazerig.core.errors import InputError
+from gazerig.proactive.folds import deal
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.learning import fuse_ranks
 from gazerig.proactive.query.papers import LearningToLearn
@@ -21,7 +22,6 @@ from gazerig.proactive.query.scoring import average_precision
 from gazerig.proactive.query.viewing import Judged, Search, unit
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.queries import RecordedSearches
-from gazerig.workflows.query_evaluation import held_out_folds
 from gazerig.workflows.query_studies.ambiguous import RERANKED, SHOWN, Ambiguities, AmbiguousTask
 from gazerig.workflows.query_studies.searchers import CAUTION, Searchers
 from gazerig.workflows.query_studies.tables import mean_of, sign_tests
@@ -127,7 +127,7 @@ def rerank_study(
     if len({task.typed for task in tasks}) < 2:
         raise InputError("This study needs two different queries, to train on one and test on the other.")
     done = outings(searchers, ambiguities, tasks, _READERS, lambda done, _: progress(done, _READERS + _FOLDS))
-    fold_of = held_out_folds([outing.task.typed for outing in done], _FOLDS, seed)
+    fold_of = deal([outing.task.typed for outing in done], _FOLDS, seed)
     feedback = np.array([_pseudo_feedback(outing) for outing in done])
     found = defaultdict(list)
     for fold in range(fold_of.max() + 1):
