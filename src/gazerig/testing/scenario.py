@@ -67,7 +67,8 @@ class Scenario:
             )
         if scenario.task not in READING_MODES:
             raise InputError(f"The task cannot be {scenario.task!r}. Choose from {', '.join(READING_MODES)}.")
-        return scenario
+        # A simulated screen has no real geometry for the defaults to misstate.
+        return replace(scenario, screen=Screen(**vars(scenario.screen)))
 
     @property
     def sensor(self) -> Device:
