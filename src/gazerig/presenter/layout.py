@@ -75,7 +75,7 @@ class Typesetter:
         Raises
         ------
         Unshowable
-            If a glyph is missing, or the text runs from right to left or is too long.
+            If a glyph is missing, or the text needs shaping, runs from right to left or is too long.
         """
         if sum(len(passage.text) for passage in passages) > MAX_TEXT_LETTERS:
             raise Unshowable(f"it is longer than the limit of {MAX_TEXT_LETTERS:,} letters")
@@ -96,6 +96,10 @@ class Typesetter:
                 y += height
             y += round(gap_lines * self.line_px)
         return [self._page(lines) for lines in pages]
+
+    def check(self, text: str) -> None:
+        """Raise `Unshowable` if `text` would be drawn wrongly."""
+        self._words(text)
 
     def _words(self, text: str) -> list[str]:
         text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
@@ -136,7 +140,8 @@ def _pieces(word: str, font: Font, width_px: float) -> Iterator[str]:
     """Cut a word that is wider than the line, such as a web address."""
     start = 0
     for end in range(2, len(word) + 1):
-        if font.width_px(word[start:end]) > width_px and end - 1 > start:
+        is_accent = unicodedata.combining(word[end - 1])
+        if font.width_px(word[start:end]) > width_px and end - 1 > start and not is_accent:
             yield word[start : end - 1]
             start = end - 1
     yield word[start:]
