@@ -1,8 +1,10 @@
 """A fault schedule as the emulator asks it: for every sample, and on the run's clock."""
 
+from gazerig.core.errors import InputError
 from gazerig.simulator.faults import Fault, Faults
 
 _WINDOW_US = 10_000_000
+_TOBII_FAULTS = {"licence", "busy", "hang", "crash"}
 
 
 class Schedule:
@@ -10,6 +12,8 @@ class Schedule:
         self.seed = faults.seed
         self._faults, self._origin_us = faults, origin_us
         self._kinds = {fault.kind for fault in (*faults.episodes, *faults.recurring)}
+        if foreign := self._kinds & _TOBII_FAULTS:
+            raise InputError(f"Only an emulated Tobii has the fault {min(foreign)}. Leave it out for an SMI.")
         self._windows: dict[str, tuple[int, list[Fault]]] = {}
 
     def during(self, kind: str, from_us: int, until_us: int) -> list[Fault]:

@@ -17,15 +17,16 @@ EXPERIMENT = 'calibration.points = 0\n[[steps]]\ntype = "block"\ndocuments = 3\n
 # Prints where the run's clock starts on the system's, so that a test can tell how much was lost.
 PROGRAM = """
 import resource, sys, time
-from gazerig.cli.main import main
+from gazerig.__main__ import run as command
 from gazerig.presenter.session import Session
-run = Session.run
+run, limit = Session.run, int(sys.argv[1])
 def announced(self):
     print(time.perf_counter_ns() // 1000 - self._stage.rig.clock.now_us(), flush=True)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit,) * 2)
     return run(self)
 Session.run = announced
-main(sys.argv[2:])
+sys.argv[1:] = sys.argv[2:]
+command()
 """
 
 
@@ -47,8 +48,54 @@ def start(tmp_path, recording):  # `recording` has compiled the simulator
 
 
 def resumes_to_the_end(folder):
-    data = gazerig.present(tracker="sim?rate=60", participant="p1", out=folder, headless=True, resume=True)
+    data = gazerig.present(tracker="sim?rate=1200", participant="p1", out=folder, headless=True, resume=True)
     return data.complete and data.table("trials")["trial"].to_list() == ["0", "1", "2"]
+
+
+def press_until_it_ends(process):
+    while process.poll() is None:
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.002)
+    return process.returncode, process.communicate()[1]
+
+
+@pytest.mark.slow
+def test_ctrl_c_held_down_saves_the_run_as_one_press_does(start, tmp_path):
+    process, origin_us = start()
+    time.sleep(3.5)
+    pressed_us = time.perf_counter_ns() // 1000 - origin_us
+    code, errors = press_until_it_ends(process)
+    assert (code, "Traceback" in errors, "--resume goes on" in errors) == (130, False, True)
+    assert not (tmp_path / "out" / "journal").exists()
+    assert pressed_us - gazerig.open_data(tmp_path / "out").table("samples")["t_us"].max() < 50_000
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "raise ImportError from press()",
+        "type('Finalised', (), {'__del__': lambda self: signal.raise_signal(2)})(); [time.sleep(0.01) for _ in range(999)]",
+    ],
+    ids=["a library that turns it into another error", "a finaliser that swallows it"],
+)
+def test_ctrl_c_ends_a_command_quietly_wherever_it_lands(where):
+    program = f"""
+import signal, sys, time, types
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def press():
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt as error:
+        signal.raise_signal(signal.SIGINT)
+        return error
+def main():
+    {where}
+sys.modules["gazerig.cli.main"] = types.SimpleNamespace(main=main)
+from gazerig.__main__ import run
+run()
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (130, "")
 
 
 @pytest.mark.parametrize(("ending", "exit_code"), [("SIGKILL", -9), ("SIGINT", 130), ("SIGTERM", 130)])

@@ -3,7 +3,6 @@
 What is drawn depends only on the seed, those choices, and what has been shown. So a run can be resumed.
 """
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -35,6 +34,10 @@ class Drawing:
         For a replay in which nobody answers the menu.
     is_on_topic : list of bool
         For each of the block's drawn trials.
+    order : list of Document
+        The corpus, in the order in which it is drawn from.
+    column : Box
+        Where the documents will be set.
     """
 
     def __init__(
@@ -43,8 +46,9 @@ class Drawing:
         self.block, self.name, self.topic, self.used = block, name, block.topic, used
         self.recorded_topic: str | None = None
         self._stimuli, self._purpose = stimuli, purpose
+        self.column = stimuli.screens.typesetter.column
         random = random_stream(stimuli.experiment.seed, *purpose)
-        self._order = [stimuli.corpus[row] for row in random.permutation(len(stimuli.corpus))]
+        self.order = [stimuli.corpus[row] for row in random.permutation(len(stimuli.corpus))]
         flags = [True] * block.documents + [False] * block.other_documents
         self.is_on_topic: list[bool] = random.permutation(flags).tolist()
         self.topics = self._topics_to_offer() if block.choose_topic else []
@@ -53,16 +57,6 @@ class Drawing:
                 f"A block needs {len(flags)} documents, but the corpus has too few unused ones that can be shown. "
                 "Add documents, or ask for fewer."
             )
-
-    def digest(self) -> str:
-        block, digest = self.block, hashlib.sha256()
-        digest.update(
-            repr((self.topics, self.is_on_topic, block.topic, block.task, block.max_pages)).encode()
-        )
-        digest.update(repr((block.candidates > 0, self._stimuli.screens.typesetter.column)).encode())
-        for document in self._order:
-            digest.update(repr(document).encode())
-        return digest.hexdigest()
 
     def open_topics(self) -> list[str]:
         """Those on the menu of which earlier blocks have left enough."""
@@ -93,7 +87,7 @@ class Drawing:
 
     def _unused(self, topic: str | None, *, is_on_topic: bool) -> Iterator[Document]:
         """A document without a topic cannot be labelled as off it, so it is never one of the others."""
-        for document in self._order:
+        for document in self.order:
             if document.id not in self.used and (
                 topic in (None, document.topic) if is_on_topic else document.topic not in ("", topic)
             ):
@@ -116,7 +110,7 @@ class Drawing:
 
     def _topics_to_offer(self) -> list[str]:
         block = self.block
-        sizes = Counter(document.topic for document in self._order if document.topic)
+        sizes = Counter(document.topic for document in self.order if document.topic)
         needs = f"{block.documents} unused documents that can be shown"
         needs += f", and {block.other_documents} on other topics" * bool(block.other_documents)
         if block.topics:

@@ -8,9 +8,9 @@ from typing import Any
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
-from gazerig.core.scene import Scene
 from gazerig.core.seeds import random_stream
 from gazerig.presenter.counterbalance import balanced_order, one_condition_per_item, order_count
+from gazerig.presenter.digest import columns_text, drawing_digest, scene_text
 from gazerig.presenter.drawing import Drawing
 from gazerig.presenter.experiment import (
     MODEL_QUESTION,
@@ -29,10 +29,6 @@ from gazerig.presenter.service_screens import ServiceScreens
 from gazerig.presenter.stimuli import Material, Stimuli, showing
 
 _DRAWN = Stimulus(blank=True)  # the settings of a drawn document: no label, condition or questions
-_DIGESTED_FIELDS = (
-    *("kind", "page", "task", "page_number", "target_px"),
-    *("choices", "continue_key", "interest", "brightening"),
-)
 
 
 @dataclass(frozen=True)
@@ -131,19 +127,21 @@ class Plan:
         return replace(self, steps=steps)
 
     def digest(self) -> str:
-        """Equal for two plans that show the same things, in the same places and order."""
+        """Equal for two plans that show the same things, in the same places and order. Recordings hold it."""
         digest = hashlib.sha256()
         for step in [self.model_menu, *self.steps] if self.model_menu else self.steps:
             if isinstance(step, Slot):
                 frames, block = [ask.frame for ask in (step.menu, *step.asks) if ask], step.drawing.block
-                drawn = "" if step.place else step.drawing.digest()
-                digest.update(repr((drawn, block.cross_ms, block.duration_ms)).encode())
+                drawn = "" if step.place else drawing_digest(step.drawing)
+                digest.update(f"('{drawn}', {block.cross_ms}, {block.duration_ms})".encode())
+            elif isinstance(step, Trial):
+                frames, block = [*step.frames, *(ask.frame for ask in step.asks)], step.block
+                digest.update(
+                    f"({columns_text(step.columns)}, {block.cross_ms}, {block.duration_ms})".encode()
+                )
             else:
                 frames = [step.frame] if isinstance(step, Ask) else list(step.frames)
-            if isinstance(step, Trial):
-                frames += [ask.frame for ask in step.asks]
-                digest.update(repr((step.columns, step.block.cross_ms, step.block.duration_ms)).encode())
-            digest.update(f"[{', '.join(_described(frame.scene) for frame in frames)}]".encode())
+            digest.update(f"[{', '.join(scene_text(frame.scene) for frame in frames)}]".encode())
         return digest.hexdigest()[:16]
 
     def remaining(self, shown_trials: Collection[str], answered: Collection[str]) -> "Plan":
@@ -189,13 +187,9 @@ def make_plan(stimuli: Stimuli, participant: str, group: int, steps: Sequence[Se
     )
 
 
-def _described(scene: Scene) -> str:
-    """Recordings hold digests of this text, so it stays as it is when `Scene` gains a field."""
-    return f"Scene({', '.join(f'{name}={getattr(scene, name)!r}' for name in _DIGESTED_FIELDS)})"
-
-
 def _menu(screens: Screens, name: str, prompt: str, options: Sequence[str]) -> Ask:
     with showing(f"the menu {prompt!r}"):
+        screens.typesetter.check(" ".join(options))
         return Ask(Question(name=name, prompt=prompt, options=tuple(options)), screens.menu(prompt, options))
 
 

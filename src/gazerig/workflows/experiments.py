@@ -5,13 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from gazerig.core.document import Document
+from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
 from gazerig.fixtures import DEMO_CORPUS, STARTER_EXPERIMENT
 from gazerig.presenter.experiment import Block, Experiment, Stimulus
 from gazerig.presenter.experiment_file import load_experiment
 from gazerig.storage.corpus import corpus_path, read_corpus
 from gazerig.storage.output import write_text
+from gazerig.workflows.idle_settings import refuse_given
 from gazerig.workflows.progress import notes
+
+_GROUP_DIGITS = 9
 
 
 def init(path: str | Path) -> None:
@@ -35,8 +39,16 @@ def blank_experiment(trial_count: int) -> Experiment:
     )
 
 
-def adjusted(experiment: Experiment, corpus: str | Path | None, **display: Any) -> Experiment:
+def adjusted(
+    experiment: Experiment, corpus: str | Path | None, *, headless: bool = False, **display: Any
+) -> Experiment:
     """The experiment with those of the command line's settings that were given."""
+    if headless:
+        refuse_given(
+            "with --headless",
+            overlay=display["gaze_overlay"],
+            **{name: display[name] for name in ("fullscreen", "monitor", "operator_monitor")},
+        )
     given = {name: value for name, value in display.items() if value is not None}
     changes: dict[str, Any] = {
         "display": experiment.display.model_validate(experiment.display.model_dump() | given)
@@ -50,18 +62,39 @@ def corpus_of(experiment: Experiment) -> list[Document]:
     return read_corpus(experiment.corpus or DEMO_CORPUS)
 
 
-def group_of(participant: str, experiment: Experiment) -> int:
-    """The last number in the ID."""
-    if numbers := re.findall(r"[0-9]{1,9}", participant):
-        return int(numbers[-1])
-    if any(
-        block.counterbalance or any(stimulus.item for stimulus in block.stimuli)
+def uses_corpus(experiment: Experiment) -> bool:
+    """A simulated participant who looks for something takes their topics from it too."""
+    return any(
+        block.documents
+        or block.interest
+        or block.task in ("search", "titles")
+        or any(stimulus.document is not None for stimulus in block.stimuli)
         for block in experiment.blocks
-    ):
-        notes.warning(
-            f"The ID {participant!r} has no number, so its order is drawn at random. --group chooses one."
+    )
+
+
+def is_counterbalanced(experiment: Experiment) -> bool:
+    """Whether the group changes what a participant gets."""
+    return sum(block.counterbalance for block in experiment.blocks) > 1 or any(
+        len({stimulus.condition for stimulus in block.stimuli if stimulus.item is not None}) > 1
+        for block in experiment.blocks
+    )
+
+
+def group_of(participant: str, seed: int) -> int:
+    """The number in the ID. Of several, any could be the session or the date, which everyone may share."""
+    numbers = re.findall(r"\d+", participant)
+    if len(numbers) > 1:
+        raise InputError(
+            f"The ID {participant!r} has several numbers, so it does not say which list and order this person gets. "
+            "Add --group with 1 for the first participant, 2 for the second, and so on."
         )
-    return int(random_stream(experiment.seed, participant, "group").integers(1_000_000))
+    if numbers:
+        return int(numbers[0][-_GROUP_DIGITS:])
+    notes.warning(
+        f"The ID {participant!r} has no number, so its list and order are drawn at random. --group chooses them."
+    )
+    return int(random_stream(seed, participant, "group").integers(1_000_000))
 
 
 def note_skipped(skipped: dict[str, str]) -> None:

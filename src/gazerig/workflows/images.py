@@ -10,7 +10,7 @@ from gazerig.core.errors import InputError, StorageError
 from gazerig.core.screen import Geometry
 from gazerig.core.seeds import random_stream
 from gazerig.presenter.experiment import Block, Calibration, Experiment, Stimulus, Style
-from gazerig.presenter.images.desk import MODES
+from gazerig.presenter.images.desk import MODES, Errand, Mode
 from gazerig.presenter.images.pictures import Pictures
 from gazerig.presenter.images.program import ImageProgram
 from gazerig.presenter.images.screens import ImageScreens
@@ -22,10 +22,12 @@ from gazerig.proactive.tags import TagModel
 from gazerig.storage.collection import Collection
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.favourites import save_favourite
-from gazerig.workflows import experiments, image_tasks
+from gazerig.workflows import experiments, idle_settings, image_tasks
 from gazerig.workflows.collections import open_collection
 from gazerig.workflows.progress import Progress, notes, quietly
+from gazerig.workflows.same_run import checksum
 from gazerig.workflows.searching import (
+    check_drawable,
     check_query,
     check_somebody_searches,
     digest_of,
@@ -37,12 +39,14 @@ from gazerig.workflows.sitting import open_sitting
 from gazerig.workflows.trackers import find_hookup
 
 DEFAULT_FOLDER = Path("image-searches")
-# It has no steps of its own. The block says that participants are counterbalanced.
+_USUAL_X0 = 0.1
+_DIGESTED = ("mode", "study", "order", "x0", "glances_to_selected", "stand_in", "wanted")
+# It has no steps of its own, but an experiment needs one.
 EXPERIMENT = Experiment(
     name="gazerig images",
     language="en",
     calibration=Calibration(drift_check_every=1),  # counted in tasks, each of which lasts minutes
-    steps=(Block(stimuli=(Stimulus(blank=True),), counterbalance=True),),
+    steps=(Block(stimuli=(Stimulus(blank=True),)),),
 )
 
 
@@ -60,7 +64,7 @@ def images(
     tasks: str | Path | None = None,
     group: int | None = None,
     seed: int = 0,
-    x0: float = 0.1,
+    x0: float = _USUAL_X0,
     glances_to_selected: bool = False,
     font: str | Path | None = None,
     headless: bool = False,
@@ -91,7 +95,7 @@ def images(
     study, tasks
         Run the study: with tasks drawn from `seed`, or with those of a TOML file.
     group : int, optional
-        Settles a study's order and mode. By default the last number in the participant's ID.
+        Settles a study's order and mode. By default the number in the participant's ID.
     x0, glances_to_selected
         How glances count in "megaze"; see `gazerig.proactive.tags.TagModel`.
 
@@ -105,6 +109,7 @@ def images(
     hookup, study = find_hookup(tracker), study or tasks is not None
     check_somebody_searches(hookup, headless=headless)
     check_query(query)
+    check_drawable(query=query, task=" ".join(wanted))
     if mode not in (None, *MODES):
         raise InputError(f"There is no mode {mode!r}. Choose from {', '.join(MODES)}.")
     if study and (query is not None or wanted):
@@ -118,15 +123,23 @@ def images(
             "Everybody would be p01, and so get the same order and mode. "
             "Name the person with --participant, or leave out --out."
         )
+    if mode not in (None, "megaze") and not resume:
+        idle_settings.refuse_given(
+            f"in the mode {mode}", x0=x0 != _USUAL_X0, glances_to_selected=glances_to_selected
+        )
     if favourites is not None and Path(favourites).is_file():
         raise InputError(f"{favourites} is a file. Name a folder for --favourites.")
     participant, folder = name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume)
-    with open_sitting(hookup, participant, folder, resume=resume) as sitting:
+    with open_sitting(hookup, participant, folder, "images", resume=resume) as sitting:
         pictures = open_collection(collection, seed, progress)
+        if not pictures.has_pictures:
+            idle_settings.refuse_given("with a collection that has only tags", favourites=favourites)
+        begun = sitting.earlier.settings["images"] if sitting.earlier else None
         model = TagModel(pictures.tags, pictures.tag_names, x0, glances_to_selected)
         experiment = experiments.adjusted(
             EXPERIMENT.model_copy(update={"seed": seed, "style": Style(font=Path(font) if font else None)}),
             None,
+            headless=headless,
             fullscreen=fullscreen,
             monitor=monitor,
             gaze_overlay=gaze_overlay,
@@ -140,8 +153,8 @@ def images(
                 if tasks
                 else image_tasks.usual_study(pictures, model, seed)
             )
-            group = experiments.group_of(sitting.participant, experiment) if group is None else group
-            errands, mode = image_tasks.errands_of(design, pictures, group), mode or design.mode_for(group)
+            idle_settings.check_questions(() if begun else design.questions)
+            errands, mode = _assigned(design, pictures, sitting.participant, group, mode, seed, begun)
         else:
             if isinstance(hookup, Simulation) and not wanted:
                 random = random_stream(hookup.options.get("seed", seed), sitting.participant, "wish")
@@ -150,6 +163,7 @@ def images(
 
         room = sitting.open_room(experiment, screen, headless=headless, real_time=real_time)
         screens = ImageScreens(experiment.style, room.size_px, pictures, mode or "megaze")
+        screens.typesetter.body.check_prose(pictures.tag_names, "the tags")
         steps = design and StudyScreens(design, errands, screens)
         notices = Screens(screens.typesetter, experiment.wording)
         settings: dict[str, Any] = {
@@ -161,12 +175,14 @@ def images(
             "stand_in": isinstance(hookup, Simulation),
             "wanted": [] if design else list(errands[0].sought),
         }
-        digest = digest_of(seed, settings, pictures.ids.str.join(" ").item())
+        # The settings are compared one by one, so a resumed search's digest need only tell of the pictures.
+        digested = {name: (begun or settings)[name] for name in _DIGESTED}
+        digest = digest_of(seed, digested, pictures.ids.str.join(" ").item())
         settings |= {
             "collection": collection and str(Path(collection).absolute()),
             **experiment.model_dump(mode="json", include={"display", "style", "calibration"}),
         }
-        sitting.connect(digest, {"images": settings, "tracker_address": tracker})
+        sitting.connect(digest, {"images": settings, "tracker_address": tracker}, _contents(pictures))
         first_trial, done = _progress_in(folder) if sitting.earlier else (0, set())
         loaded = Pictures(pictures, sitting.worker())
         copies = _Copies(pictures, Path(favourites or folder / "favourites"), sitting.worker())
@@ -186,6 +202,45 @@ def images(
             copies.wait()
             for problem in loaded.broken.values():
                 notes.warning(f"{problem} It was skipped.")
+
+
+def _assigned(
+    design: ImageStudy,
+    pictures: Collection,
+    participant: str,
+    group: int | None,
+    mode: Any,
+    seed: int,
+    begun: dict[str, Any] | None,
+) -> tuple[list[Errand], Mode]:
+    """A study's order and mode. One that is resumed keeps those that it had."""
+    if group is None and begun:
+        places = {name: place for place, name in enumerate(begun["order"])}
+        errands = image_tasks.errands_of(design, pictures, 1)
+        return sorted(errands, key=lambda errand: places.get(errand.name, 0)), mode or begun["mode"]
+    if mode and len(design.tasks) == 1:
+        idle_settings.refuse_given("with one task and a --mode", group=group)
+        group = 1
+    group = experiments.group_of(participant, seed) if group is None else group
+    return image_tasks.errands_of(design, pictures, group), mode or design.mode_for(group)
+
+
+def _contents(pictures: Collection) -> dict[str, str]:
+    """A picture is known by its size in bytes, since a large collection would take minutes to read."""
+    sizes = (
+        [path.stat().st_size if path.is_file() else None for path in map(Path, pictures.files)]
+        if pictures.files is not None
+        else []
+    )
+    return {
+        "the collection's tags": checksum(
+            [pictures.tag_names, *(each.tolist() for each in pictures.tags.nonzero())]
+        ),
+        "the collection's labels": checksum(
+            [pictures.content_names, *(each.tolist() for each in pictures.contents.nonzero())]
+        ),
+        "the collection's pictures": checksum([sizes]),
+    }
 
 
 class _Copies:

@@ -14,7 +14,7 @@ from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
 from gazerig.storage.dataset import DataSet, open_folder
-from gazerig.workflows import experiments, resuming, run_settings
+from gazerig.workflows import experiments, idle_settings, resuming, run_settings, same_run
 from gazerig.workflows.hookup import Connection
 from gazerig.workflows.live import presenting
 from gazerig.workflows.live.finding import Models
@@ -68,7 +68,8 @@ def present(
     headless : bool
         No window. A simulation or replay then runs on virtual time, unless `real_time`.
     group : int, optional
-        The row of the Latin squares, from 1. By default, the last number in `participant`.
+        The row of the Latin squares, from 1. By default, the number in `participant`. It is needed
+        if that has several and the experiment is counterbalanced.
     corpus, screen, fullscreen, monitor, gaze_overlay, operator_monitor
         Replace the experiment's own settings.
     trigger_port : str, optional
@@ -99,13 +100,17 @@ def present(
         If the disk fills. What was written opens, and `resume` goes on from there.
     """
     hookup = find_hookup(tracker)
-    with open_sitting(hookup, participant, Path(out), resume=resume) as sitting, ExitStack() as stack:
+    with (
+        open_sitting(hookup, participant, Path(out), "experiment", resume=resume) as sitting,
+        ExitStack() as stack,
+    ):
         original = sitting.original
         chosen = experiments.adjusted(
             run_settings.choose_experiment(
                 experiment, original, hookup, has_corpus=corpus is not None, collect=collect
             ),
             corpus,
+            headless=headless,
             fullscreen=fullscreen,
             monitor=monitor,
             gaze_overlay=gaze_overlay,
@@ -124,7 +129,16 @@ def present(
         )
         if model_chooses and not found:
             raise InputError("--model-chooses needs a model. Name one with --model.")
+        if not found and not original:
+            idle_settings.refuse_given("without a --model", show=show, timeout_ms=timeout_ms)
+            if not experiments.uses_corpus(chosen):
+                idle_settings.refuse_given(
+                    "in an experiment that draws and names no documents", corpus=corpus
+                )
+        order = run_settings.trial_order(sitting.participant, group, chosen, original)
         model_menu = run_settings.model_menu(chosen, [each.name for each in found], original)
+        if not model_menu:
+            idle_settings.refuse_given("with a recording that had no menu", menu=menu)
         hookup.prepare(chosen, documents)
         handlers = on_gaze if isinstance(on_gaze, Sequence) else [on_gaze]
         is_virtual = sitting.runs_on_virtual_time(headless=headless, real_time=real_time)
@@ -135,7 +149,6 @@ def present(
         )
         room = sitting.open_room(chosen, screen, headless=headless, real_time=real_time)
 
-        order = run_settings.trial_order(sitting.participant, group, chosen, original)
         plan = make_plan(Stimuli(chosen, documents, room.size_px), order["seeded_by"], order["group"] - 1)
         plan = plan.with_model_menu(model_menu) if model_menu else plan
         plan = hookup.as_recorded(plan, documents) if isinstance(hookup, Replay) else plan
@@ -147,7 +160,7 @@ def present(
             "skipped_documents": plan.skipped,
             "model_menu": model_menu,
         }
-        connection = sitting.connect(plan.digest(), settings, trigger_port)
+        connection = sitting.connect(plan.digest(), settings, _contents(plan, chosen), trigger_port)
         presenting.note_simulated_training(found, is_simulated=connection.tracker.info.simulated)
         if found and not hookup.has_own_time:
             sitting.screen()  # a replayed file may lack its geometry, which only a real tracker can measure later
@@ -162,6 +175,16 @@ def present(
             _run(plan, stage, live, progress)
 
         return sitting.record(program, plan.paused)
+
+
+def _contents(plan: Plan, experiment: Experiment) -> dict[str, str]:
+    """Checksums of the texts, so that a change to a file or the corpus can be named, and of the models."""
+    contents = {}
+    for trial in plan.trials:
+        if trial.columns["kind"] == "text" and trial.columns["doc_id"] and trial.columns["item"] is None:
+            words = [word.text for frame in trial.frames for word in frame.scene.page.words]
+            contents[f"the text of {trial.columns['doc_id']!r}"] = same_run.checksum([words])
+    return contents | same_run.model_contents(experiment.live)
 
 
 def _model_chosen_earlier(sitting: Sitting) -> str | None:

@@ -1,7 +1,5 @@
 """Going on with a recording that was cut short."""
 
-import math
-from dataclasses import astuple
 from pathlib import Path
 
 from gazerig.core.errors import InputError
@@ -48,23 +46,6 @@ def reopen(recording: Recording, participant: str) -> Manifest:
 def next_start_us(earlier: Manifest) -> int:
     """Later than everything stored, so that `t_us` still sorts the whole recording."""
     return max(segment.end_us or segment.start_us for segment in earlier.segments) + _SEGMENT_GAP_US
-
-
-def check_same_run(earlier: Manifest, now: Manifest, folder: Path) -> None:
-    sizes = zip(astuple(earlier.screen), astuple(now.screen), strict=True)
-    differences = {
-        "the experiment or its stimuli have changed": earlier.settings["plan_digest"]
-        != now.settings["plan_digest"],
-        "simulated and real gaze would be mixed": earlier.simulated != now.simulated,
-        "the screen's geometry has changed": not all(
-            math.isclose(a, b, rel_tol=0.01) for a, b in sizes if a and b
-        ),
-    }
-    for difference, applies in differences.items():
-        if applies:
-            raise InputError(
-                f"Cannot resume {folder}: {difference}. Set it up as before, or record to another --out."
-            )
 
 
 def remaining(plan: Plan, folder: Path) -> Plan:

@@ -8,10 +8,10 @@ from gazerig.core.abilities import Calibrates
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.core.viewport import Viewport
-from gazerig.presenter.experiment import Experiment
+from gazerig.presenter.experiment import Display, Experiment
 from gazerig.presenter.experiment_file import load_experiment
 from gazerig.storage.manifest import Manifest
-from gazerig.workflows import experiments
+from gazerig.workflows import experiments, idle_settings
 from gazerig.workflows.hookup import Connection, Hookup
 from gazerig.workflows.progress import notes
 from gazerig.workflows.replaying import Replay
@@ -37,9 +37,15 @@ def choose_experiment(
             "--collect is an experiment of its own. In a file, give a block choose_topic = true."
         )
     if named is not None:
-        return named if isinstance(named, Experiment) else load_experiment(named)
+        experiment = named if isinstance(named, Experiment) else load_experiment(named)
+        if not (original and "experiment" in original.settings):
+            idle_settings.check_experiment(experiment)
+        return experiment
     if original and "experiment" in original.settings:
-        return Experiment.model_validate(original.settings["experiment"])
+        stored = Experiment.model_validate(original.settings["experiment"])
+        if not any(block.choose_topic for block in stored.blocks):
+            idle_settings.refuse_given("with a recording of another experiment", collect=collect)
+        return stored
     if collect:
         return experiments.collecting_experiment()
     if isinstance(hookup, Replay) and not has_corpus:
@@ -56,29 +62,57 @@ def model_menu(experiment: Experiment, names: list[str], original: Manifest | No
     return names if experiment.live.menu else []
 
 
-def given_geometry(experiment: Experiment, original: Manifest | None, flags: Geometry | None) -> Geometry:
+def given_geometry(
+    experiment: Experiment, resumed: Manifest | None, replayed: Manifest | None, flags: Geometry | None
+) -> Geometry:
     """The stimulus's pixels and the whole monitor's millimetres, as far as anyone has said."""
-    display = experiment.display
-    width_px, height_px = display.size_px or (None, None)
-    width_mm, height_mm = display.size_mm or (None, None)
-    given = Geometry(width_px, height_px, width_mm, height_mm, display.distance_mm)
-    if original:  # the same pixels give the same layout
+    given = written = _geometry_of(experiment.display)
+    if original := resumed or replayed:  # the same pixels give the same layout
         given = given.updated(Geometry(**original.settings.get("given_geometry", {})))
         given = given.updated(replace(original.screen, width_mm=None, height_mm=None))
-    return given.updated(flags)
+    if resumed and "experiment" in resumed.settings:  # an edit must be noticed, and not overruled
+        before = vars(_geometry_of(Display.model_validate(resumed.settings["experiment"]["display"])))
+        given = given.updated(
+            Geometry(**{name: value for name, value in vars(written).items() if value != before[name]})
+        )
+    usual = given.updated(flags)
+    given = replace(
+        given.updated(flags and flags.stated()), width_px=usual.width_px, height_px=usual.height_px
+    )
+    if (given.width_px is None) != (given.height_px is None):
+        raise InputError("Give the screen's width_px and height_px together, or neither.")
+    return given
+
+
+def _geometry_of(display: Display) -> Geometry:
+    width_px, height_px = display.size_px or (None, None)
+    width_mm, height_mm = display.size_mm or (None, None)
+    return Geometry(width_px, height_px, width_mm, height_mm, display.distance_mm)
+
+
+def geometry_at(hookup: Hookup, given: Geometry, flags: Geometry | None, viewport: Viewport) -> Geometry:
+    """The stimulus area's. The defaults of a bare `Screen()` come last of all."""
+    return hookup.geometry(given.updated(flags), viewport).updated(hookup.geometry(given, viewport))
 
 
 def stored_geometry(
-    hookup: Hookup, connection: Connection, given: Geometry, viewport: Viewport, experiment: Experiment
+    hookup: Hookup,
+    connection: Connection,
+    given: Geometry,
+    flags: Geometry | None,
+    viewport: Viewport,
+    experiment: Experiment,
 ) -> Geometry:
-    """What the user said, completed by the device. For a person's gaze, nothing is ever assumed."""
+    """What the user said, completed by the device. For a person's gaze, nothing is assumed unasked."""
     width_mm, height_mm = connection.monitor_mm or (None, None)
-    geometry = hookup.geometry(Geometry(width_mm=width_mm, height_mm=height_mm).updated(given), viewport)
-    tracker = connection.tracker
+    known = Geometry(width_mm=width_mm, height_mm=height_mm).updated(given)
+    geometry, tracker = geometry_at(hookup, known, flags, viewport), connection.tracker
     if not hookup.has_own_time or (tracker.info.simulated and not isinstance(tracker, Calibrates)):
         return geometry
     # A device that knows where its screen is also measures the distance, while the head is positioned.
     will_be_measured = connection.monitor_mm is not None and experiment.calibration.points > 0
+    if will_be_measured:
+        geometry = replace(geometry, distance_mm=given.distance_mm)
     if missing := [
         flag for flag in geometry.missing_flags() if not (will_be_measured and "distance" in flag)
     ]:
@@ -98,6 +132,13 @@ def trial_order(
         notes.warning(
             f"The replay keeps the order and the answers of {order['seeded_by']}, under the ID {participant}."
         )
-    if group is not None:
-        return (order or {"seeded_by": participant}) | {"group": group}
-    return order or {"seeded_by": participant, "group": experiments.group_of(participant, experiment)}
+    if order and group in (None, order["group"]):
+        return order
+    matters = experiments.is_counterbalanced(experiment)
+    if group is None:
+        group = experiments.group_of(participant, experiment.seed) if matters else 1
+    elif not matters:
+        idle_settings.refuse_given(
+            "here: no item has several conditions, and no two blocks have counterbalance = true", group=group
+        )
+    return (order or {"seeded_by": participant}) | {"group": group}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry, Screen
 from gazerig.gaze.events import detect_events
 from gazerig.presenter.experiment import Block, Experiment, Style
+from gazerig.presenter.fonts import SAMPLED_TEXTS
 from gazerig.presenter.screens import Screens
 from gazerig.presenter.search.program import SearchProgram
 from gazerig.presenter.search.screens import SearchScreens
@@ -22,8 +24,10 @@ from gazerig.workflows.designs import IRRELEVANT, RELEVANT
 from gazerig.workflows.indexing import open_index
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.queries import query_model
+from gazerig.workflows.same_run import checksum
 from gazerig.workflows.search_ranker import GazeRanker
 from gazerig.workflows.searching import (
+    check_drawable,
     check_query,
     check_somebody_searches,
     digest_of,
@@ -95,9 +99,10 @@ def search(
     """
     hookup = find_hookup(tracker)
     check_query(query)
+    check_drawable(query=query, interest=interest)
     check_somebody_searches(hookup, headless=headless)
     with open_sitting(
-        hookup, *name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume), resume=resume
+        hookup, *name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume), "search", resume=resume
     ) as sitting:
         trained, index = query_model(model), open_index(corpus, language, progress)
         # It has no steps of its own. The block tells a simulated participant whose words they will meet.
@@ -110,6 +115,7 @@ def search(
                 steps=(Block(documents=1),),
             ),
             None,
+            headless=headless,
             fullscreen=fullscreen,
             monitor=monitor,
             gaze_overlay=gaze_overlay,
@@ -123,6 +129,8 @@ def search(
 
         room = sitting.open_room(experiment, screen, headless=headless, real_time=real_time)
         screens = SearchScreens(experiment.style, room.size_px, interest, ranker.caveat)
+        sample = index.documents[:: 1 + len(index.documents) // SAMPLED_TEXTS]
+        screens.typesetter.body.check_prose([f"{each.title} {each.text}" for each in sample], "the documents")
         notices = Screens(screens.typesetter, experiment.wording)
         paused, farewell = (
             notices.notice(experiment.wording.paused, "pause"),
@@ -136,8 +144,19 @@ def search(
             "model": {"file": model and str(Path(model).absolute())} | header,
             **experiment.model_dump(mode="json", include={"language", "display", "style", "calibration"}),
         }
-        digest = digest_of([document.id for document in index.documents], interest, header)
-        sitting.connect(digest, {"search": settings, "tracker_address": tracker})
+        # The settings are compared one by one, so a resumed search's digest need only tell of the documents.
+        begun: Any = sitting.earlier.settings["search"] if sitting.earlier else settings
+        digest = digest_of(
+            [document.id for document in index.documents],
+            begun["interest"],
+            {name: value for name, value in begun["model"].items() if name != "file"},
+        )
+        contents = {
+            "the corpus": checksum((each.id, each.title, each.text, each.topic) for each in index.documents)
+        }
+        if model:
+            contents["the model"] = checksum([Path(model).read_bytes()])
+        sitting.connect(digest, {"search": settings, "tracker_address": tracker}, contents)
         numbers = _next_numbers(sitting.folder) if sitting.earlier else (1, 0)
         label_of = _labeller(index.documents, interest)
 

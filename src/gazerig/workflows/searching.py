@@ -2,10 +2,12 @@
 
 import hashlib
 import re
+import unicodedata
 from itertools import count
 from pathlib import Path
 
 from gazerig.core.errors import InputError
+from gazerig.presenter.shaping import obstacle
 from gazerig.presenter.widgets import TextBox
 from gazerig.storage.dataset import Source
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
@@ -45,8 +47,16 @@ def check_query(query: str | None) -> None:
 
 
 def digest_of(*settled: object) -> str:
-    """Of all that must stay the same when a recording goes on."""
+    """Of plain lists, dicts, strings and numbers. Recordings hold it, so it must not change."""
     return hashlib.sha256(ascii(settled).encode()).hexdigest()[:16]
+
+
+def check_drawable(**texts: str | None) -> None:
+    """Refuse those of the user's own words that no font would help to show."""
+    for name, text in texts.items():
+        for character in unicodedata.normalize("NFC", text or ""):
+            if reason := obstacle(character):
+                raise InputError(f"Cannot show the {name}: {character!r} {reason}. Use other words.")
 
 
 def next_trial(stored: Source) -> int:

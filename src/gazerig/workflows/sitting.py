@@ -21,9 +21,9 @@ from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
 from gazerig.storage.output import require_unused, write_part
 from gazerig.storage.recording import Recording, segment_name
-from gazerig.workflows import resuming, run_settings
+from gazerig.workflows import resuming, run_settings, same_run
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings
-from gazerig.workflows.interrupts import deferring_interrupts
+from gazerig.workflows.interrupts import Interrupts, handling_interrupts
 from gazerig.workflows.progress import notes
 from gazerig.workflows.rigs import Room, open_room
 
@@ -31,10 +31,18 @@ _NEIGHBOURS_CHECKED = 200
 
 
 @contextmanager
-def open_sitting(hookup: Hookup, participant: str, out: Path, *, resume: bool = False) -> Iterator["Sitting"]:
-    """Check the ID and the folder. All that the sitting opens is closed after the block."""
-    with ExitStack() as stack:
-        yield Sitting(stack, hookup, participant, out, resume=resume)
+def open_sitting(
+    hookup: Hookup, participant: str, out: Path, program: str, *, resume: bool = False
+) -> Iterator["Sitting"]:
+    """Check the ID and the folder. All that the sitting opens is closed after the block.
+
+    `program` is the key under which the program stores its settings.
+    """
+    with handling_interrupts() as interrupts, ExitStack() as stack:
+        sitting = Sitting(stack, interrupts, hookup, participant, out, resume=resume)
+        if sitting.earlier:
+            same_run.check_same_program(sitting.earlier, program, out)
+        yield sitting
 
 
 class Sitting:
@@ -53,11 +61,19 @@ class Sitting:
     """
 
     def __init__(
-        self, stack: ExitStack, hookup: Hookup, participant: str, out: Path, *, resume: bool
+        self,
+        stack: ExitStack,
+        interrupts: Interrupts,
+        hookup: Hookup,
+        participant: str,
+        out: Path,
+        *,
+        resume: bool,
     ) -> None:
         self.participant, self.folder = run_settings.checked_id(participant), out
         resuming.check_folder(out, resume=resume)
         self.hookup, self._stack, self._recording = hookup, stack, Recording(out)
+        self._interrupts = interrupts
         self.earlier = (
             resuming.reopen(stack.enter_context(self._recording), self.participant) if resume else None
         )
@@ -79,22 +95,27 @@ class Sitting:
         if not self._is_virtual:
             self.hookup.warm_up()
         clock = VirtualClock(self._start_us) if self._is_virtual else SystemClock(self._start_us)
-        self._given = run_settings.given_geometry(experiment, self.original, screen)
+        self._flags = screen
+        self._given = run_settings.given_geometry(experiment, self.earlier, self.hookup.recorded, screen)
         self._room = self._stack.enter_context(open_room(experiment, self._given, clock, headless=headless))
         return self._room
 
     def connect(
-        self, digest: str, settings: Mapping[str, Any], trigger_port: str | None = None
+        self,
+        digest: str,
+        settings: Mapping[str, Any],
+        contents: Mapping[str, str],
+        trigger_port: str | None = None,
     ) -> Connection:
         """Open the tracker.
 
-        `digest` identifies what will be shown: a recording is resumed only with the same one.
-        `settings` go into the manifest.
+        `digest` identifies what will be shown, and `contents` has checksums of what the settings only name.
+        They go into the manifest with `settings`, and a recording is resumed only if all three agree with it.
         """
         room, hookup, experiment = self._room, self.hookup, self._experiment
         surroundings = Surroundings(
             room.clock,
-            hookup.geometry(self._given, room.viewport()),
+            run_settings.geometry_at(hookup, self._given, self._flags, room.viewport()),
             room.viewport,
             room.pointer(always_shown=hookup.needs_pointer),
             experiment.seed,
@@ -107,14 +128,22 @@ class Sitting:
         self._rig = self._stack.enter_context(room.rig(connection, experiment, trigger_port))
         self._manifest = Manifest(
             simulated=info.simulated,
-            screen=run_settings.stored_geometry(hookup, connection, self._given, room.viewport(), experiment),
+            screen=run_settings.stored_geometry(
+                hookup, connection, self._given, self._flags, room.viewport(), experiment
+            ),
             tracker=info,
             seed=experiment.seed,
             participant=self.participant,
-            settings={**settings, "given_geometry": vars(self._given), "plan_digest": digest},
+            settings={
+                **settings,
+                "given_geometry": vars(self._given),
+                "trigger_port": trigger_port,
+                "plan_digest": digest,
+                "contents": {**contents, **same_run.file_contents(experiment, settings["tracker_address"])},
+            },
         )
         if self.earlier:
-            resuming.check_same_run(self.earlier, self._manifest, self.folder)
+            same_run.check_same_run(self.earlier, self._manifest, self.folder)
         return connection
 
     def worker(self) -> Worker:
@@ -143,29 +172,38 @@ class Sitting:
         stage = Stage(
             self._rig, Log(journal), pause_frame, care, gaze_overlay=experiment.display.gaze_overlay
         )
-        try:
-            with deferring_interrupts(lambda: setattr(stage, "stop_reason", "interrupt")):
+        with self._interrupts.deferred(lambda: setattr(stage, "stop_reason", "interrupt")):
+            try:
                 try:
                     program(stage)
                 finally:
                     journal.close()
-        except StorageError:
-            raise  # tables would need more room still, and the journal opens as it is
-        except BaseException:
+            except StorageError:
+                raise  # tables would need more room still, and the journal opens as it is
+            except BaseException:
+                self._settle()
+                self._note_saved()
+                raise
             self._settle()
+            if self._interrupts.happened:
+                self._note_saved()
+        return DataSet([open_folder(self.folder)])
+
+    def _note_saved(self) -> None:
+        if (manifest := self._recording.manifest) and manifest.complete:
+            notes.warning(f"The run had finished, and is saved in {self.folder}.")
+        else:
             notes.warning(
                 f"The run was cut short. What was recorded is saved in {self.folder}, and --resume goes on."
             )
-            raise
-        self._settle()
-        return DataSet([open_folder(self.folder)])
 
     def _new_segment(self, start_us: int) -> Segment:
         return Segment(
             start_us=start_us,
             started_at=None if self._is_virtual else datetime.now(timezone.utc).isoformat(timespec="seconds"),
             tracker=self._connection.tracker.info,
-            display=self._room.description(self._rig),
+            display=self._room.description(self._rig)
+            | {"gaze_overlay": self._experiment.display.gaze_overlay},
         )
 
     def _settle(self) -> None:

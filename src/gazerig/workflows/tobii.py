@@ -26,6 +26,10 @@ class Tobii(Hookup):
         self._options = options = address.read_options(
             rate=rate_hz, sdk=sdk_version, python=str, licence=licence_file, traffic=Path
         )
+        if "traffic" in options and (address.target or options.keys() - {"traffic", "licence"}):
+            raise InputError(
+                "Saved traffic has its own tracker and rate, and needs no SDK. Write tobii?traffic=FILE."
+            )
         self._traffic = read_traffic(options["traffic"]) if "traffic" in options else None
         self.has_own_time = self._traffic is None
         self._sdk = find_sdk(options.get("sdk"), options.get("python")) if self.has_own_time else None

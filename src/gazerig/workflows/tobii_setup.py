@@ -61,6 +61,10 @@ def setup_tobii(
     TrackerError
         If the SDK cannot be fetched.
     """
+    if python and emulation_only:
+        raise InputError(
+            "--python is for real trackers, so it does nothing with --emulation-only. Leave one out."
+        )
     version, home = sdk_version(sdk), homes()[0]
     if python and not (python := shutil.which(Path(python).expanduser())):
         raise InputError("There is no such program as --python names. Give the full path of a Python 3.10.")

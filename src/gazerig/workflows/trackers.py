@@ -56,7 +56,12 @@ def open_tracker(
     pointer : callable, optional
         For "mouse": gives the position in your own window, such as `pygame.mouse.get_pos`.
     """
-    return connect_alone(find_hookup(address), clock or SystemClock(), screen, pointer)
+    hookup = find_hookup(address)
+    if pointer and not isinstance(hookup, Mouse | _Plugin):
+        raise InputError(
+            f"The tracker {hookup.address.scheme} does not follow a pointer. Leave it out, or use mouse."
+        )
+    return connect_alone(hookup, clock or SystemClock(), screen, pointer)
 
 
 def connect_alone(
@@ -66,7 +71,7 @@ def connect_alone(
     pointer: Pointer | None = None,
     tap: Tap | None = None,
 ) -> Tracker:
-    given = screen or Geometry()
+    given = Geometry().updated(screen)
     viewport = whole_monitor(given)
     hookup.warm_up()
     return hookup.connect(

@@ -113,7 +113,8 @@ class StudyScreens:
                 if (name := question_name(errand.name, question.name)) not in done:
                     reply = stage.hold(frame)
                     answer = None if reply.kind == "skip" else reply.value
-                    stage.log.response(reply.t_us, name, answer, None, reply.shown_us / 1000)
+                    correct = None if None in (answer, question.correct) else answer == question.correct
+                    stage.log.response(reply.t_us, name, answer, correct, reply.shown_us / 1000)
 
     def _brief(self, errand: Errand, title: str) -> list[Frame]:
         limit = f"You have up to {errand.minutes:g} minute{'s' * (errand.minutes != 1)}, and may end sooner."

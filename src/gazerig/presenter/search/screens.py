@@ -38,7 +38,7 @@ class Link(NamedTuple):
 
 
 class SearchScreens:
-    """No text is ever refused. `interest` is the reader's task, and `caveat` is about the model."""
+    """No document is refused once the run has begun. `interest` is the reader's task, and `caveat` is about the model."""
 
     def __init__(self, style: Style, size_px: tuple[int, int], interest: str, caveat: str) -> None:
         width_px, height_px = size_px

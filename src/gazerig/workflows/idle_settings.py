@@ -1,0 +1,56 @@
+"""Refuses the settings and options of a run that would do nothing, since whoever gave them expects otherwise."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from gazerig.core.errors import InputError
+from gazerig.presenter.experiment import Block, Experiment, Question
+
+
+def check_experiment(experiment: Experiment) -> None:
+    """For a new run only: one that is resumed or replayed must go on as it began."""
+    for number, step in enumerate(experiment.steps, 1):
+        if isinstance(step, Block):
+            problems = _of_block(step, experiment)
+        else:
+            problems = _of_question(step) if isinstance(step, Question) else iter(())
+        if problem := next(problems, None):
+            raise InputError(
+                f"In step {number} of the experiment, {problem}. Change that, or leave the setting out."
+            )
+
+
+def check_questions(questions: Iterable[Question]) -> None:
+    for question in questions:
+        if problem := next(_of_question(question), None):
+            raise InputError(f"In the study, {problem}. Change that, or leave the setting out.")
+
+
+def refuse_given(reason: str, **options: Any) -> None:
+    """Raise an `InputError` for the first of `options` that is neither None nor False."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{name.replace('_', '-')} does nothing {reason}. Leave it out.")
+
+
+def _of_block(block: Block, experiment: Experiment) -> Iterator[str]:
+    for name in ("topic", "same_documents", "repeat_documents"):
+        if getattr(block, name) and not block.documents:
+            yield f"{name} does nothing without a number of documents to draw"
+    if block.repeat_documents and block.draws_during_run:
+        yield "repeat_documents does nothing without a draw that is made before the run"
+    is_alone = sum(each.counterbalance for each in experiment.blocks) == 1
+    if block.counterbalance and is_alone and not any(stimulus.item for stimulus in block.stimuli):
+        yield "counterbalance does nothing without a second such block to change places with"
+    for stimulus in block.stimuli:
+        if stimulus.document is not None and (stimulus.title or stimulus.id not in (None, stimulus.document)):
+            yield f"the document {stimulus.document!r} keeps its own id and title, so yours do nothing"
+        for question in stimulus.questions:
+            yield from _of_question(question)
+    for question in block.questions:
+        yield from _of_question(question)
+
+
+def _of_question(question: Question) -> Iterator[str]:
+    if (question.low or question.high) and not question.scale:
+        yield f"low and high of the question {question.name!r} are not shown without a scale"
