@@ -1,8 +1,11 @@
 """Which rows of a table are of the same text, so that folds can hold it out."""
 
+import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
-from gazerig.proactive.folds import numbered
+from gazerig.proactive.folds import Rows, numbered
 
 _NAMES = ("shown_item", "item", "doc_id", "trial")
 
@@ -12,7 +15,7 @@ def text_groups(table: pl.DataFrame) -> pl.Series:
 
     A text is known by its letters and digits, whatever its ID, or by its ID where the data has no words.
     It belongs with the rest of the fullest `page` that showed it, as a paragraph does with its document.
-    If that makes all one group, each text stands alone.
+    If that makes all one group, each text stands alone. The versions of one `stimulus` belong together too.
     """
     keys = [pl.col(name) for name in _NAMES if name in table.columns]
     if "text" in table.columns:
@@ -22,7 +25,9 @@ def text_groups(table: pl.DataFrame) -> pl.Series:
     rows = pl.DataFrame({"text": numbered(texts), "page": _pages(table)})
     fullest = pl.col("page").sort_by("size", "page", descending=[True, False]).first().over("text")
     groups = rows.with_columns(size=pl.len().over("page")).select(fullest).to_series()
-    return pl.Series("document", numbered(groups if groups.n_unique() > 1 else texts))
+    if groups.n_unique() == 1:
+        return pl.Series("document", numbered(texts))
+    return pl.Series("document", _with_versions(numbered(groups), table))
 
 
 def document_groups(table: pl.DataFrame) -> pl.Series:
@@ -31,6 +36,19 @@ def document_groups(table: pl.DataFrame) -> pl.Series:
     return pl.Series(
         "document", numbered(rows.select(pl.col("document").mode().min().over("page")).to_series())
     )
+
+
+def _with_versions(groups: Rows, table: pl.DataFrame) -> Rows:
+    """Joins the groups that share a `stimulus`. IDs that would join most rows name places, and not texts."""
+    if "stimulus" not in table.columns or table.is_empty():
+        return groups
+    named = table["stimulus"].is_not_null().to_numpy()
+    size = 2 * len(table)
+    links = groups[named], len(table) + numbered(table["stimulus"].drop_nulls())
+    joined = connected_components(csr_array((np.ones(named.sum()), links), (size, size)), directed=False)[1][
+        groups
+    ]
+    return numbered(joined) if np.bincount(joined).max() <= len(table) / 2 else groups
 
 
 def _pages(table: pl.DataFrame) -> pl.Series:

@@ -80,3 +80,12 @@ def test_a_text_is_known_by_its_letters_and_stays_with_its_document():
     )
     assert text_groups(table).to_list() == document_groups(table).to_list() == [0, 0, 0, 1, 1, 1]
     assert text_groups(table.filter(page="a")).n_unique() == 2
+
+
+@pytest.mark.parametrize(
+    "stimuli, groups", [("aabbccdd", [0, 0, 1, 1, 1, 1, 2, 2]), ("aaaaaaaa", [0, 1, 2, 3, 3, 4, 5, 6])]
+)
+def test_versions_of_a_stimulus_stay_together_unless_its_id_says_nothing(stimuli, groups):
+    assert (
+        text_groups(pl.DataFrame({"text": list("pqrsstuv"), "stimulus": list(stimuli)})).to_list() == groups
+    )

@@ -20,7 +20,7 @@ from gazerig.workflows.detection import nothing_detected
 from gazerig.workflows.fixations import detect_all, fixations
 from gazerig.workflows.progress import Progress, notes, quietly
 
-_ABOUT = ("doc_id", "text", "simulated")
+_ABOUT = ("doc_id", "stimulus", "text", "simulated")
 
 
 def classify_reading_mode(data: Data, *, screen: Geometry | None = None) -> HeldOut:
@@ -48,8 +48,9 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
     Returns
     -------
     DataFrame
-        `participant, trial, doc_id, text, simulated, label`, then the columns of `trial_table`. `label` is the trial's
-        own, or else its task if that is reading or skimming, or else null. The labels 0 and 1 stand for relevance,
+        `participant, trial, doc_id, stimulus, text, simulated, label`, then the columns of `trial_table`.
+        `stimulus` is the `item`, or else the `doc_id`. `label` is the trial's own,
+        or else its task if that is reading or skimming, or else null. The labels 0 and 1 stand for relevance,
         and are passed over if the data has both of those tasks.
     """
     data, averages = open_data(data), _Averages()
@@ -86,8 +87,10 @@ def _usable_trials(data: DataSet) -> pl.DataFrame:
         pl.col("complete").fill_null(True),
         ~pl.col("practice").fill_null(False),
     )
-    return usable.drop("text", strict=False).join(
-        texts, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
+    return (
+        usable.drop("text", strict=False)
+        .with_columns(stimulus=pl.coalesce("item", "doc_id"))
+        .join(texts, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
     )
 
 

@@ -139,7 +139,7 @@ def relevance_table(
 
 
 def _units(trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, level: str) -> pl.DataFrame:
-    """`item` is the same for everyone who was shown this unit, and `stimulus` for everyone shown its page."""
+    """`item` is the same for everyone who was shown this unit, and `stimulus` for every version of its page."""
     texts = area_texts(words).rename({"area_index": "unit"})
     shown = trials.select(
         *TRIAL_KEY,
@@ -147,6 +147,7 @@ def _units(trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, level
         "kind",
         "simulated",
         of_trial="doc_id",
+        stimulus=pl.coalesce("item", "doc_id"),
         position=pl.int_range(pl.len()).over("participant"),
     )
     if level == "trial":
@@ -177,7 +178,6 @@ def _units(trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, level
             pl.col("word_count").fill_null(0),
             pl.coalesce("doc_id", "of_trial"),
             item=pl.coalesce("doc_id", part_of("of_trial"), "text", part_of("trial")),
-            stimulus=pl.coalesce("of_trial", pl.col("text").first().over(TRIAL_KEY), "trial"),
             rank=pl.int_range(pl.len()).over(TRIAL_KEY),
         )
         .drop("of_trial")
