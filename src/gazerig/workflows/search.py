@@ -1,5 +1,6 @@
 """Runs the search program and records it."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -146,14 +147,13 @@ def search(
         }
         # The settings are compared one by one, so a resumed search's digest need only tell of the documents.
         begun: Any = sitting.earlier.settings["search"] if sitting.earlier else settings
+        ids, texts_crc = _ids_and_crc(index.documents)
         digest = digest_of(
-            [document.id for document in index.documents],
+            ids,
             begun["interest"],
             {name: value for name, value in begun["model"].items() if name != "file"},
         )
-        contents = {
-            "the corpus": checksum((each.id, each.title, each.text, each.topic) for each in index.documents)
-        }
+        contents = {"the corpus": f"{texts_crc:08x}"}
         if model:
             contents["the model"] = checksum([Path(model).read_bytes()])
         sitting.connect(digest, {"search": settings, "tracker_address": tracker}, contents)
@@ -178,6 +178,15 @@ def _warm_up(ranker: Ranker) -> None:
     samples = Samples.from_gaze(np.arange(len(x_px)) * 4000, x_px, y_px)
     gaze = PageGaze(0, samples, detect_events(samples, screen, ranker.detector_name).fixations)
     ranker.rank("", [Reading("warm-up", row, (page,), (gaze,), is_relevant=True)], 1)
+
+
+def _ids_and_crc(documents: Sequence[Document]) -> tuple[list[str], int]:
+    """In one pass and with the quickest checksum, since every search of a large corpus waits for it."""
+    ids, crc = [], 0
+    for each in documents:
+        ids.append(each.id)
+        crc = zlib.crc32(f"{each.title}\0{each.text}\0{each.topic}\0".encode(errors="surrogatepass"), crc)
+    return ids, crc
 
 
 def _next_numbers(folder: Path) -> tuple[int, int]:
