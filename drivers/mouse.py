@@ -10,12 +10,14 @@ from gazerig.core.samples import Samples
 from gazerig.core.tracker import Tracker, TrackerInfo
 
 Pointer = Callable[[], tuple[float, float] | None]
+_LONGEST_UNSEEN_US = 250_000
 
 
 class MouseTracker(Tracker):
     """Samples `pointer` at a steady rate. Outside the window, where it gives None, gaze is lost.
 
-    The pointer is seen only at each read, so the samples since the last read all get that position.
+    The pointer is seen only at each read, so the samples since the last read all get that position. Those
+    more than 250 ms old are lost, or a freeze would pass for one long fixation.
     """
 
     def __init__(self, pointer: Pointer, clock: Clock, rate_hz: float = 120) -> None:
@@ -34,4 +36,5 @@ class MouseTracker(Tracker):
         t_us = self._origin_us + (np.arange(self._count, due) * self._period_us).astype(np.int64)
         self._count = due
         x_px, y_px = self._pointer() or (np.nan, np.nan)
-        return Samples.from_gaze(t_us, np.full(len(t_us), x_px), np.full(len(t_us), y_px))
+        is_seen = t_us >= t_us[-1] - _LONGEST_UNSEEN_US
+        return Samples.from_gaze(t_us, np.where(is_seen, x_px, np.nan), np.where(is_seen, y_px, np.nan))

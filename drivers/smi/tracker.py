@@ -70,7 +70,7 @@ class SmiTracker(Tracker):
         self._area_px: tuple[float, float] = self._monitor_px
         self._silence_us = max(_SILENCE_US, round(8e6 / agreed.rate_hz))
         self._placed: list[tuple[int, Reading]] = []
-        self._sampled_us = self._reminded_us = self._overflowed = 0
+        self._sampled_us = self._reminded_us = self._watched_us = self._overflowed = 0
         self._has_recorded = False
         self._head = _NO_HEAD
         self._walk: Walk | None = None
@@ -238,7 +238,10 @@ class SmiTracker(Tracker):
     def _keep_watch(self, now_us: int) -> None:
         if self._walk:
             self._walk.keep_time(now_us)
-        link = self._line.link
+        link, watched_us, self._watched_us = self._line.link, self._watched_us, now_us
+        was_sound = not self.trouble and watched_us - self._sampled_us <= self._silence_us
+        if was_sound and not link.trouble and now_us - watched_us > self._silence_us:
+            return  # The whole process may have stood still, with the thread that listens.
         if link.trouble or now_us - self._sampled_us > self._silence_us:
             trouble = link.trouble or f"No samples come from {link.name}. Check the cable and iView X."
             if not self.trouble:

@@ -18,6 +18,8 @@ Task = Generator[dict[str, Any], Any, None]
 
 _PATIENCE_S = {"load": 30, "find": 30, "open": 20, "collect": 10, "compute": 30, "time": 3}
 _USUAL_PATIENCE_S = 10
+ABSENCE_US = 1_000_000
+"""After a longer time without a call, the whole process may have stood still, with its reading threads."""
 _SHORTEST_NAP_US, _LONGEST_NAP_US = 500, 100_000
 
 
@@ -43,7 +45,8 @@ class Conversation:
         self._link, self._clock, self._hear, self._tap = link, clock, hear, tap
         self._tasks: deque[Task] = deque()
         self._asked: str | None = None
-        self._asked_us = self._deadline_us = 0
+        self._asked_us = self._deadline_us = self._pumped_us = 0
+        self._was_excused = False
         self._unfinished_line = b""
 
     @property
@@ -70,7 +73,12 @@ class Conversation:
     def pump(self) -> None:
         """Take in what has come, and ask what is next."""
         self._receive()
-        if self._asked and self._clock.now_us() > self._deadline_us:
+        now_us = self._clock.now_us()
+        if now_us - self._pumped_us > ABSENCE_US and not self._was_excused:
+            # A helper that is replaced takes with it every sample that it has kept for us.
+            self._deadline_us, self._was_excused = max(self._deadline_us, now_us + ABSENCE_US), True
+        self._pumped_us = now_us
+        if self._asked and now_us > self._deadline_us:
             self._lose_helper(f"the Tobii SDK hung in `{self._asked}`")
         if self._tasks and not self._asked:
             self._resume(None)
@@ -149,6 +157,7 @@ class Conversation:
     def _ask(self, request: dict[str, Any]) -> None:
         self._asked, self._asked_us = request["do"], self._clock.now_us()
         self._deadline_us = self._asked_us + _PATIENCE_S.get(request["do"], _USUAL_PATIENCE_S) * 10**6
+        self._was_excused = False
         line = json.dumps(request).encode() + b"\n"
         self._note("sent", line)
         self._link.send(line)

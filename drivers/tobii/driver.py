@@ -21,7 +21,7 @@ from gazerig.core.traffic import Tap
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.tobii import wording
 from gazerig.drivers.tobii.calibration import Calibration
-from gazerig.drivers.tobii.conversation import Conversation, Refusal, Task
+from gazerig.drivers.tobii.conversation import ABSENCE_US, Conversation, Refusal, Task
 from gazerig.drivers.tobii.head import DisplayArea, head_position
 from gazerig.drivers.tobii.link import Link
 from gazerig.drivers.tobii.stream import Stream, decode_rows, to_samples
@@ -91,7 +91,7 @@ class TobiiTracker(Tracker):
         self._newest = Samples.empty()
         self._guide: dict[str, Any] | None = None
         self._is_streaming = self._is_broken = self._lags = False
-        self._heard_us = self._clock_read_us = self._retry_us = clock.now_us()
+        self._heard_us = self._clock_read_us = self._retry_us = self._looked_us = clock.now_us()
         self._arrivals = self._tries = 0
         self._rate_hz, self._why_silent = 0.0, wording.SILENT
         try:
@@ -235,6 +235,10 @@ class TobiiTracker(Tracker):
         now_us = self._clock.now_us()
         if self._calibration.is_working:
             self._heard_us = now_us
+        if now_us - self._looked_us > ABSENCE_US and 0 <= self._looked_us - self._heard_us < ABSENCE_US:
+            # The silence may be our own, so the samples get a moment to come through.
+            self._heard_us = max(self._heard_us, now_us - ABSENCE_US)
+        self._looked_us = now_us
         if not self._is_broken and now_us - self._heard_us > _SILENCE_US and not self.trouble:
             self._break(self._why_silent)
         if not self._conversation.is_idle:

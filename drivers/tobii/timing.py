@@ -3,17 +3,23 @@
 A reading pairs the moment at which we asked for the SDK's time with the answer. The SDK reads its clock
 after we ask, never before, so the true offset lies on or above every reading, and the line that rests on
 top of them is off only by the quickest request. The way back, which a busy presenter delays, plays no part.
+A request that a freeze held up lies far below the line, and must not tilt it.
 """
 
 from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 FIRST_READINGS = 12
-_BUCKET_US, _WINDOW_US = 1_000_000, 20_000_000
-_SHORTEST_SPAN_US = 4_000_000  # a slope from less would be mostly noise
+_BUCKET_US = 1_000_000
+# Counted in readings and not in time, so that what was learnt before a freeze outlasts it.
+_MOST_BUCKETS = 21
+_FEWEST_BUCKETS = 5  # a slope from fewer would be mostly noise
+_LARGEST_DRIFT = 0.01
+_LEAST_STEP_US, _STEP_BUCKETS = 100_000, 3
 
 
 class _Reading(NamedTuple):
@@ -23,7 +29,7 @@ class _Reading(NamedTuple):
 
 class ClockMap:
     def __init__(self) -> None:
-        self._best: deque[_Reading] = deque()
+        self._best: deque[_Reading] = deque(maxlen=_MOST_BUCKETS)
         self._count = 0
 
     @property
@@ -40,25 +46,44 @@ class ClockMap:
         elif reading.offset_us > self._best[-1].offset_us:  # the best so far was read late
             self._best.pop()
             self.add(asked_us, sdk_us)
-        while self._best[0].sdk_us < sdk_us - _WINDOW_US:
-            self._best.popleft()
+        self._forget_before_a_step()
 
     def to_run_us(self, sdk_us: NDArray[np.int64]) -> NDArray[np.int64]:
         anchor, slope = self._line()
         return sdk_us + anchor.offset_us + np.rint((sdk_us - anchor.sdk_us) * slope).astype(np.int64)
 
+    def _forget_before_a_step(self) -> None:
+        """One clock may count a sleep of the computer that the other does not.
+
+        No request is answered early, so one reading shows a step up. A step down takes several.
+        """
+        readings = list(self._best)
+        for count, sign in ((1, 1), (_STEP_BUCKETS, -1)):
+            earlier, latest = readings[:-count], readings[-count:]
+            if earlier:
+                before, after = _highest(earlier[-_STEP_BUCKETS:]), _highest(latest)
+                allowed_us = _LEAST_STEP_US + _LARGEST_DRIFT * abs(after.sdk_us - before.sdk_us)
+                if sign * (after.offset_us - before.offset_us) > allowed_us:
+                    self._best = deque(latest, _MOST_BUCKETS)
+                    return
+
     def _line(self) -> tuple[_Reading, float]:
-        """The edge of the upper hull that spans the middle."""
-        first_us, last_us = self._best[0].sdk_us, self._best[-1].sdk_us
-        if last_us - first_us < _SHORTEST_SPAN_US:
-            return max(self._best, key=lambda reading: reading.offset_us), 0.0
+        """The edge of the upper hull that spans the middle reading."""
+        if len(self._best) < _FEWEST_BUCKETS:
+            return _highest(self._best), 0.0
         hull: list[_Reading] = []
         for reading in self._best:
             while len(hull) > 1 and _slope(hull[-2], hull[-1]) <= _slope(hull[-1], reading):
                 hull.pop()
             hull.append(reading)
-        after = next(index for index, corner in enumerate(hull) if 2 * corner.sdk_us > first_us + last_us)
-        return hull[after], _slope(hull[after - 1], hull[after])
+        middle_us = self._best[(len(self._best) - 1) // 2].sdk_us
+        after = next(index for index, corner in enumerate(hull) if corner.sdk_us > middle_us)
+        slope = _slope(hull[after - 1], hull[after])
+        return (hull[after], slope) if abs(slope) <= _LARGEST_DRIFT else (_highest(self._best), 0.0)
+
+
+def _highest(readings: Iterable[_Reading]) -> _Reading:
+    return max(readings, key=lambda reading: reading.offset_us)
 
 
 def _slope(earlier: _Reading, later: _Reading) -> float:
