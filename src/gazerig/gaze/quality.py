@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gazerig.core.cadence import cadence_of
 from gazerig.core.samples import Samples
-from gazerig.gaze.cadence import cadence_of
 
 Span = tuple[int, int]
 

@@ -13,6 +13,9 @@ MAX_BLINK_US = 700_000
 # Trackers catch stray samples through a half-closed lid. Losses this close together are one blink.
 BLINK_FLICKER_US = 29_000
 LONGEST_PERIOD_US = 100_000
+# Rows that are missing make a blink only beyond the usual step and this many of its mean deviations.
+STEP_DEVIATIONS = 4
+ROWS_TO_TELL_THE_STEP = 4
 DISPARITY_MEMORY_US = 300_000
 LEAN_MEMORY_US = 1_000_000
 # A spike lies this many times further from each neighbour than they lie from each other,
@@ -26,7 +29,8 @@ _TINY = 1e-30
 GATHERING = record_type(
     ints="max_gap_us rows row_us tracked_us run run_first written group_size group_us group_pupils "
     "binocular_rows loss_start_us loss_end_us blinks",
-    floats="period_us group_x group_y group_pupil x_total y_total half_x half_y half_pupil lean jitter",
+    floats="period_us usual_step_us step_deviation_us "
+    "group_x group_y group_pupil x_total y_total half_x half_y half_pupil lean jitter",
     flags="despike in_run loss_pending",
 )
 
@@ -56,6 +60,8 @@ def gather_points(
         left = not at_end and _is_tracked(view, left_x[row], left_y[row])
         right = not at_end and _is_tracked(view, right_x[row], right_y[row])
         tracked = left or right
+        if state.rows == 1:  # the first step is all that is known of the period
+            state.period_us = min(now_us - state.row_us, LONGEST_PERIOD_US)
         lost_us = now_us - state.tracked_us - state.period_us
         run_ends = state.in_run and (at_end or lost_us > state.max_gap_us)
 
@@ -78,10 +84,11 @@ def gather_points(
             _report_loss(state, blinks[state.blinks])
         if at_end:
             break
+        may_be_blink = lost_us > MIN_BLINK_US and state.written > 0 and _lacks_gaze(state, now_us)
         step_us = _count_row(state, now_us)
         if not tracked:
             continue
-        if lost_us > MIN_BLINK_US and state.written:
+        if may_be_blink:
             if not state.loss_pending:
                 state.loss_start_us = state.tracked_us
             state.loss_end_us, state.loss_pending = now_us, True
@@ -109,11 +116,27 @@ def _is_tracked(view: Record, x_px: float, y_px: float) -> bool:
 
 
 @inlined
+def _lacks_gaze(state: Record, now_us: int) -> bool:
+    """Whether a long time without a tracked sample was loss, and not a slow or uneven tracker's own pace."""
+    if state.row_us > state.tracked_us:
+        return True
+    longest_usual_us = state.usual_step_us + STEP_DEVIATIONS * state.step_deviation_us
+    return state.rows >= ROWS_TO_TELL_THE_STEP and now_us - state.row_us > longest_usual_us + MIN_BLINK_US
+
+
+@inlined
 def _count_row(state: Record, now_us: int) -> int:
     """Follow the sampling period, and return the time since the previous row."""
     step_us = min(now_us - state.row_us, LONGEST_PERIOD_US) if state.rows else 0
     weight = 1 / 16 if state.rows >= 16 else 1 / max(state.rows, 1)
     state.period_us += weight * (step_us - state.period_us)
+    if state.rows:
+        # One long hole must not pass for the pace.
+        most_us = 2 * state.usual_step_us + MIN_BLINK_US if state.rows > 1 else MAX_BLINK_US
+        excess_us = min(now_us - state.row_us, most_us) - state.usual_step_us
+        state.usual_step_us += weight * excess_us
+        if state.rows > 1:
+            state.step_deviation_us += weight * (abs(excess_us) + _TINY - state.step_deviation_us)
     state.rows += 1
     state.row_us = now_us
     return step_us
