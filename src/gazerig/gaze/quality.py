@@ -14,7 +14,7 @@ from gazerig.core.samples import Samples
 Span = tuple[int, int]
 
 # A shorter hole cannot hide another screen, so its place is not kept.
-_LONG_HOLE_US = 50_000
+LONG_HOLE_US = 50_000
 # Clocks and stated rates are off by less than this share.
 _RATE_TOLERANCE = 0.01
 
@@ -85,7 +85,7 @@ class Run(NamedTuple):
         longest_us = int(steps_us.max(initial=0))
         periods = len(steps_us) + missed if duration_us else 0
         tally = Tally(len(t_us), lost, missed, duration_us, longest_us, periods, duration_us)
-        is_long = steps_us[holes] >= _LONG_HOLE_US
+        is_long = steps_us[holes] >= LONG_HOLE_US
         holes = holes[is_long]
         long_holes = zip(
             t_us[holes].tolist(), t_us[holes + 1].tolist(), missing[is_long].tolist(), strict=True
@@ -130,12 +130,15 @@ def tally_within(
     longest_usual_us = max(longest_usual_us, 1.5e6 / rate_hz if rate_hz else math.inf)
     missing, longest_us = total.missing, max((run.longest_other_us for run in runs), default=0)
 
-    for start_us, end_us, lacking in (hole for run in runs for hole in run.long_holes):
-        parts_us = _overlaps_us(spans, start_us, end_us)
-        missing -= round(lacking * (1 - sum(parts_us) / (end_us - start_us)))
-        longest_us = max([longest_us, *parts_us])
     ends_us = [-math.inf, *(run.last_us for run in runs)]
-    for after_us, before_us in zip(ends_us, [*(run.first_us for run in runs), math.inf], strict=True):
+    gaps = list(zip(ends_us, [*(run.first_us for run in runs), math.inf], strict=True))
+    for start_us, end_us, lacking in (hole for run in runs for hole in run.long_holes):
+        if _overlaps_us(spans, start_us, end_us) == [end_us - start_us]:
+            longest_us = max(longest_us, end_us - start_us)
+        else:  # only a part of it counts
+            missing -= lacking
+            gaps.append((start_us, end_us))
+    for after_us, before_us in gaps:
         for gap_us in _overlaps_us(spans, after_us, before_us):
             longest_us = max(longest_us, gap_us)
             if gap_us > longest_usual_us:

@@ -19,7 +19,7 @@ _PARTICIPANT_KINDS = ("key", "text", "click", "move", "release")
 _INTERRUPTIONS = ("pause", "calibrate", "silence")
 _FAREWELL_US = 1_500_000
 # After a freeze, a driver's threads need a moment to hand over what has piled up.
-_THAW_US = 500_000
+_THAW_US, _CATCH_UP_STEP_US = 500_000, 10_000
 
 
 class Stopped(Exception):
@@ -168,6 +168,7 @@ class Stage:
 
     def show(self, frame: Frame, trigger: int = 0) -> int:
         """Flip to `frame`, and return its onset."""
+        self._catch_up()
         self._prepare(frame)
         onset_us, self.frame = self.rig.display.show(frame), frame
         self.send_trigger(trigger)
@@ -300,6 +301,15 @@ class Stage:
         events = self.rig.input.wait(until_us)
         self._note_freeze(excused_until_us=until_us)
         return events
+
+    def _catch_up(self) -> None:
+        """Take in what piled up during a freeze now, or it would hold up the next screen too."""
+        clock, end_us = self.rig.clock, self._thawed_us
+        while clock.now_us() < end_us:
+            self.pump()
+            if (self.recent.last.t_us > end_us - _THAW_US - SHORTEST_FREEZE_US).any():
+                return
+            clock.sleep_until(clock.now_us() + _CATCH_UP_STEP_US)
 
     def _note_freeze(self, excused_until_us: int = 0) -> None:
         """Log it if the loop has stood still since the last call, and was not meant to wait."""

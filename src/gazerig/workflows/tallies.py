@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gazerig.core.samples import Samples
 from gazerig.core.scene import STIMULUS_KINDS
-from gazerig.gaze.quality import Run, Span, Tally, tally_within
+from gazerig.gaze.quality import LONG_HOLE_US, Run, Span, Tally, tally_within
 from gazerig.storage.dataset import Place, Source
 from gazerig.storage.schema import TRIAL_KEY
 
@@ -35,8 +35,9 @@ class Tallies:
     def add(self, place: Place, samples: Samples) -> None:
         if not len(samples):
             return
-        goes_back = bool(self._held_us) and samples.t_us[0] < self._held_us[-1][-1]
-        if place != self._place or goes_back or self._held > _MOST_HELD_STAMPS:
+        # After a long step another screen may have come between, whose samples we were not given.
+        follows = self._held_us and 0 <= samples.t_us[0] - self._held_us[-1][-1] < LONG_HOLE_US
+        if place != self._place or not follows or self._held > _MOST_HELD_STAMPS:
             self._end_run()
         self._place = place
         self._held_us.append(samples.t_us)
