@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from gazerig.core.cadence import cadence_of
 from gazerig.core.samples import Samples
 from gazerig.gaze.quality import Tally
 from gazerig.storage.dataset import DataSet
@@ -14,6 +15,7 @@ from gazerig.workflows.tallies import Tallies
 FINEST_STEP_MS = 20
 MAX_TRACE_POINTS = 1_000_000
 MAX_TRACE_POINTS_PER_PAGE = 30_000
+_LONGEST_JOINED_US = 100_000
 TRACE = np.dtype([("t_ms", np.float64), ("x_px", np.float32), ("y_px", np.float32)])
 
 
@@ -40,14 +42,19 @@ class RawGaze:
 
 
 def _trace(samples: Samples) -> NDArray[np.void]:
-    """The first sample in each step of time; then a lost one, so that no line joins two showings of a page."""
+    """The first sample in each step of time; a lost one keeps the line off a hole, and off the next showing."""
     steps = samples.t_us // (1000 * FINEST_STEP_MS)
     kept = samples[np.flatnonzero(np.diff(steps, prepend=steps[0] - 1))]
     trace = np.empty(len(kept) + 1, TRACE)
     trace["t_ms"][:-1] = kept.t_us / 1000
     trace["x_px"][:-1], trace["y_px"][:-1] = kept.gaze_px()
     trace[-1] = samples.t_us[-1] / 1000, np.nan, np.nan
-    return trace
+    steps_us = np.diff(kept.t_us).clip(0)
+    holes = cadence_of(steps_us).holes
+    holes = holes[steps_us[holes] > _LONGEST_JOINED_US]
+    breaks = trace[holes]
+    breaks["x_px"] = breaks["y_px"] = np.nan
+    return np.insert(trace, holes + 1, breaks)
 
 
 def _thinned(trace: NDArray[np.void], stride: int) -> NDArray[np.void]:
