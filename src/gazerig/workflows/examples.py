@@ -112,20 +112,18 @@ class Split:
 
     def remarks(self) -> list[str]:
         """What the folds keep apart, and so what a score is evidence for."""
-        is_shared = self.shared_texts.is_not_null().any()
         if self.texts.n_unique() == 1:
-            return ["There is only one text, so the scores say nothing of other texts."]
-        if is_shared and not self.holds_out_texts:
-            return [
+            said = "There is only one text, so the scores say nothing of other texts."
+        elif self.shared_texts.is_not_null().any() and not self.holds_out_texts:
+            said = (
                 "The models were tested on texts that they were trained on, and may have learnt those by heart. "
                 "For new texts, leave out --by."
-            ]
-        unseen = "reader and text" if self.by.startswith("participant") else "text"
-        return [
-            f"Each example was judged by a model that had not met its {unseen}."
-            + " Without word boxes, texts were told apart by their doc_id or the trial's name."
-            * (not self.has_words)
-        ]
+            )
+        else:
+            unseen = "reader or text" if self.by.startswith("participant") else "text"
+            said = f"No example was judged by a model that had met its {unseen}."
+        by_name = " But without word boxes a text is known only by its doc_id or its trial's name."
+        return [said if self.has_words else said + by_name]
 
 
 def kind_of(simulated: pl.Series) -> str:
