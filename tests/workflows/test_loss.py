@@ -100,9 +100,10 @@ def check_loss(tracker, folders, faults, freezes, device):
         assert lost_fraction == pytest.approx(1 - len(valid.filter(trial=trial)) / due, abs=0.02)
 
 
-@settings(max_examples=5)
+@settings(max_examples=4)
 @given(FAULTS, FREEZES, DEVICES)
 @example(FIVE_STALLS, [], "tobii-tx300&rate=120")
+@example(["unplug@3.36+1.78", "jitter:216@4.67+1.18", "stall@7.16+3.25"], [], "tobii-tx300")
 @example(["garbage:0.8@3+20"], [], "tobii-x2-60")
 def test_loss_is_true_under_any_faults(tmp_path_factory, faults, freezes, device):
     check_loss("emulated:smi", tmp_path_factory, faults, freezes, device)

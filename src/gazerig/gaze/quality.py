@@ -146,8 +146,8 @@ def tally_within(
 
     if known_rate_hz or not has_own_rate:
         due = round(duration_us * (known_rate_hz or rate_hz) / 1e6)
-        if due - total.samples - missing > max(len(spans), _RATE_TOLERANCE * due):
-            missing = due - total.samples
+        if abs(due - total.samples - missing) > max(len(spans), _RATE_TOLERANCE * due):
+            missing = max(due - total.samples, 0)
     if not total.samples and duration_us:
         missing = max(missing, 1)
     return replace(total, missing=missing, duration_us=duration_us, longest_gap_us=longest_us)
