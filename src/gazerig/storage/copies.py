@@ -1,8 +1,9 @@
-"""Leaves out gaze that would count twice, since an export or import lies beside what it was made from.
+"""Leaves out gaze that would count twice, since an export, import or copy lies beside what it was made from.
 
 A copy is known by its gaze, and not by a mark, so it is found whenever it was made and wherever it was moved.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from gazerig.core.errors import InputError
 from gazerig.storage.dataset import Source
 from gazerig.storage.importers.exported import is_csv_export
 from gazerig.storage.schema import TRIAL_KEY
@@ -35,6 +37,7 @@ class _Share(NamedTuple):
 
 def without_copies(sources: Sequence[Source]) -> list[Source]:
     """Each participant's recording once: the one with the most trials."""
+    sources = _without_duplicates(sources)
     kinds = list(map(_kind, sources))
     if len(sources) < 2 or set(kinds) == {_ORIGINAL}:
         return list(sources)
@@ -63,6 +66,64 @@ def without_copies(sources: Sequence[Source]) -> list[Source]:
             f"An export or import lies beside its source. Gaze that is in both counts once, and was not read from {paths}."
         )
     return kept
+
+
+def _without_duplicates(sources: Sequence[Source]) -> list[Source]:
+    """Of a folder and its copies, as a sync tool or a backup makes them, the one that got furthest."""
+    runs: dict[str, list[Source]] = defaultdict(list)
+    for source in sources:
+        manifest = source.manifest
+        if (manifest.segments or "inputs_digest" in manifest.settings) and _kind(source) == _ORIGINAL:
+            began = [segment.started_at for segment in manifest.segments[:1]]
+            runs[repr((manifest.participant, manifest.seed, manifest.settings, began))].append(source)
+    left_out: set[int] = set()
+    for alike in (alike for alike in runs.values() if len(alike) > 1):
+        kept: list[Source] = []
+        for source in sorted(alike, key=_rank):
+            if (original := next((other for other in kept if _is_duplicate(source, other)), None)) is None:
+                kept.append(source)
+                continue
+            sittings = zip(source.manifest.segments, original.manifest.segments, strict=False)
+            if any(own.started_at != other.started_at for own, other in sittings):
+                raise InputError(
+                    f"{original.path} and {source.path} are copies of one recording that were resumed apart. "
+                    "Move one of them out of the study's folder."
+                )
+            left_out.add(id(source))
+            original.notes.append(f"{source.path} is a copy of {original.path}, and was not read.")
+    return [source for source in sources if id(source) not in left_out]
+
+
+def _rank(source: Source) -> tuple[Any, ...]:
+    trials = source.table("trials")
+    progress = (
+        len(source.manifest.segments),
+        len(trials),
+        trials["complete"].sum(),
+        source.manifest.complete,
+    )
+    return (*(-count for count in progress), -(trials["end_us"].sum()), len(str(source.path)))
+
+
+def _is_duplicate(source: Source, other: Source) -> bool:
+    """Given the same settings and start.
+
+    A run on virtual time has no date, and may be made twice on purpose. So its copy must also be named as one.
+    """
+    if any(segment.started_at for segment in source.manifest.segments):
+        return True
+    paths = source.path.resolve(), other.path.resolve()
+    short, long = sorted((path.name for path in paths), key=len)
+    is_named_so = paths[0].is_relative_to(paths[1]) or re.search(
+        rf"(?<![^\W_]){re.escape(short)}(?![^\W_])", long
+    )
+    return bool(is_named_so or not source.manifest.simulated) and _have_same_gaze(source, other)
+
+
+def _have_same_gaze(source: Source, other: Source) -> bool:
+    """As far as they go. The settings do not hold all that moves a simulated eye."""
+    first, second = (next(iter(_marks(each).values()), [])[:-1] for each in (source, other))
+    return all(own == theirs for own, theirs in zip(first, second, strict=False))
 
 
 def _kind(source: Source) -> int:

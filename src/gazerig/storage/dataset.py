@@ -1,8 +1,10 @@
 """Reading stored gaze, whether it was recorded, simulated or brought as a file."""
 
+import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +14,14 @@ import polars as pl
 from gazerig.core.errors import InputError
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
+from gazerig.storage.checks import checking_reader, read_part
+from gazerig.storage.damage import DamagedData, manifest_notes, some_of, with_damage
+from gazerig.storage.journal import JournalReader
+from gazerig.storage.log import Timeline
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
-from gazerig.storage.recording import open_journals, segment_name
+from gazerig.storage.origin import with_origin
+from gazerig.storage.parts import Inventory, group_of, part_names
+from gazerig.storage.recording import open_journals, take_inventory
 from gazerig.storage.schema import PAGE_KEY, SCHEMAS, table_from_rows
 
 _PLACE_COLUMNS = [*PAGE_KEY, "segment"]
@@ -37,11 +45,12 @@ class Source:
     read_parts: Callable[[str], Iterator[pl.DataFrame]]
     notes: list[str] = field(default_factory=list)
     renamed: dict[str | None, str] = field(default_factory=dict)
+    truth_names: Sequence[str] = ()
 
     def parts(self, table: str) -> Iterator[pl.DataFrame]:
         for part in self.read_parts(table):
             if table == "trials":
-                part = _with_origin(part, self.manifest)
+                part = with_origin(part, self.manifest)
             yield part.with_columns(pl.col("participant").replace(self.renamed)) if self.renamed else part
 
     def table(self, name: str) -> pl.DataFrame:
@@ -50,7 +59,7 @@ class Source:
     @property
     def table_names(self) -> list[str]:
         """The standard ones, then those of any ground truth."""
-        return [*SCHEMAS, *sorted(f"truth/{path.stem}" for path in (self.path / "truth").glob("[!.]*"))]
+        return [*SCHEMAS, *self.truth_names]
 
     @property
     def has_words(self) -> bool:
@@ -152,58 +161,88 @@ def _joined(name: str, parts: list[pl.DataFrame]) -> pl.DataFrame:
     return empty.with_columns(simulated=False) if name == "trials" else empty
 
 
-def _with_origin(trials: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
-    """With `simulated`, which the rows hold only where the manifest cannot speak for them all."""
-    if trials.schema.get("simulated", pl.Boolean) != pl.Boolean:  # an experiment's own variable
-        trials = trials.rename({"simulated": "var_simulated"})
-    stored = pl.col("simulated") if "simulated" in trials.columns else pl.lit(None, pl.Boolean)
-    return trials.with_columns(simulated=stored.fill_null(manifest.simulated))
-
-
 def open_folder(folder: Path) -> Source:
-    """A segment that never became tables is read from its journal, which is left as it is."""
+    """A segment that never became tables is read from its journal, which is left as it is.
+
+    Raises
+    ------
+    DamagedData
+        If the tables are not as they were written.
+    """
+    if not (folder / MANIFEST_NAME).exists():
+        copies = sorted(path.name for path in folder.glob("*manifest*.json"))
+        hint = f", though {copies[0]} may be it under another name" if copies else ""
+        raise DamagedData({folder: [f"{MANIFEST_NAME} is missing{hint}"]})
     manifest = Manifest.read(folder)
     journals = open_journals(folder, manifest)
-    unsettled = tuple(segment_name(index) for index in journals)
+    found = take_inventory(folder, manifest, journals)
+    if found.faults:
+        raise DamagedData({folder: found.faults})
+    read = (
+        partial(read_part, folder) if manifest.parts is not None else checking_reader(folder, manifest, found)
+    )
+    return stored_source(folder, manifest, journals, found, read)
 
-    def read_parts(table: str) -> Iterator[pl.DataFrame]:
-        for path in sorted((folder / table).glob("[!.]*.parquet")):
-            if not path.name.startswith(unsettled):
-                yield _read_part(path)
+
+def stored_source(
+    folder: Path,
+    manifest: Manifest,
+    journals: Mapping[int, tuple[JournalReader, Timeline]],
+    found: Inventory,
+    read: Callable[[Path], pl.DataFrame],
+) -> Source:
+    def as_stored(table: str) -> Iterator[pl.DataFrame]:
+        yield from map(read, found.parts.get(table, ()))
         for journal, timeline in journals.values():
             if table == "samples":
                 yield from map(timeline.sample_table, journal.sample_blocks())
             elif table in timeline.tables:
                 yield timeline.tables[table]
 
-    notes = [] if manifest.complete else [f"{folder} is incomplete: it was cut short."]
+    def read_parts(table: str) -> Iterator[pl.DataFrame]:
+        return (
+            with_damage(part, manifest.damage) if table == "trials" else part for part in as_stored(table)
+        )
+
+    notes = [] if manifest.complete or manifest.damage else [f"{folder} is incomplete: it was cut short."]
     if journals:
         notes.append(
             "Part of it is still a journal, which only gazerig reads. --resume or `gazerig import` makes tables."
         )
-    if any(journal.damaged for journal, _ in journals.values()):
-        notes.append(f"The journal of {folder} is damaged in places. Every whole record was read.")
-    return Source(folder, manifest, read_parts, notes)
-
-
-def _read_part(path: Path) -> pl.DataFrame:
-    try:
-        return pl.read_parquet(path, glob=False)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise InputError(f"{path} is damaged ({error}). Restore it from a copy.") from error
+    if found.left_out:
+        notes.append(
+            f"{folder} holds files that are no part of its tables, and were not read: {some_of(found.left_out)}. "
+            "Move them out before another program reads the tables."
+        )
+    manifest.complete &= not manifest.damage
+    truth = sorted(table for table, paths in found.parts.items() if paths and table not in SCHEMAS)
+    notes += found.notes + manifest_notes(folder, manifest)
+    return Source(folder, manifest, read_parts, notes, truth_names=truth)
 
 
 def find_folders(root: Path) -> list[Path]:
-    """`root` if it is a stored folder, else those below it."""
-    if (root / MANIFEST_NAME).exists():
-        return [root]
-    children = (path for path in sorted(root.iterdir()) if path.is_dir() and not path.name.startswith("."))
-    return [
-        folder
-        for child in children
-        if not child.is_symlink() or (child / MANIFEST_NAME).exists()
-        for folder in find_folders(child)
-    ]
+    """The stored folders at and below `root`, even one that lies in another or has lost its manifest."""
+    return list(_folders_below(root, is_inside=False))
+
+
+def _folders_below(folder: Path, *, is_inside: bool) -> Iterator[Path]:
+    with os.scandir(folder) as entries:
+        children = sorted(Path(entry) for entry in entries if entry.is_dir() and entry.name[0] != ".")
+    if is_stored := _is_stored(folder, is_inside=is_inside):
+        yield folder
+    for child in children:
+        if not child.is_symlink():
+            yield from _folders_below(child, is_inside=is_inside or is_stored)
+        elif _is_stored(child, is_inside=is_inside or is_stored):
+            yield child
+
+
+def _is_stored(folder: Path, *, is_inside: bool) -> bool:
+    """Inside a stored folder, a manifest alone may be any program's."""
+    if (folder / MANIFEST_NAME).exists() and (not is_inside or (folder / "trials.csv").exists()):
+        return True
+    parts = [] if folder.name.startswith("truth") else part_names(folder)  # truth/ has a table of fixations
+    return any(folder.glob("journal/segment-*.journal")) or any(map(group_of, parts))
 
 
 def keep_participants_apart(sources: Sequence[Source], root: Path | None = None) -> None:
@@ -222,7 +261,7 @@ def keep_participants_apart(sources: Sequence[Source], root: Path | None = None)
     depth = len(root.absolute().parts if root else list(shared))
     counts = Counter(participant for participants in used for participant in participants)
     for source, participants in zip(sources, used, strict=True):
-        prefix = "/".join(source.path.absolute().parts[depth:])
+        prefix = "/".join(source.path.absolute().parts[depth:]) or source.path.absolute().name
         source.renamed = {
             name: prefix if name is None else f"{prefix}/{name}" for name in participants if counts[name] > 1
         }

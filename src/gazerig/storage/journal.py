@@ -16,6 +16,7 @@ import threading
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -129,6 +130,15 @@ def _decode_samples(extra_names: bytes, payloads: list[bytes]) -> Samples:
     return Samples.from_columns({name: rows[name] for name in rows.dtype.names or ()})
 
 
+@dataclass
+class Gap:
+    """Unreadable bytes between whole records: after how many entries, and between which samples."""
+
+    entries_before: int
+    last_sample_us: int | None
+    next_sample_us: int | None = None
+
+
 class JournalReader:
     """The whole records of a journal, as far as it had been written when it was opened.
 
@@ -136,25 +146,30 @@ class JournalReader:
     ----------
     entries : list of dict
         Everything but the samples, in the order written.
-    damaged : bool
-        Whether unreadable bytes lie between whole records. A torn end, as a crash leaves, does not count.
+    gaps : list of Gap
+        A torn end, as a crash leaves, is none.
     """
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._size = path.stat().st_size
-        self.damaged = False
         self.entries: list[Entry] = []
-        self.last_sample_us: int | None = None
-        last_samples = None
+        self.gaps: list[Gap] = []
+        last_samples, closed_gaps = None, 0
         for body in self._bodies():
-            if body.startswith(_ENTRY):
+            if not body:
+                self.gaps.append(Gap(len(self.entries), _time_us(last_samples, -1)))
+            elif body.startswith(_ENTRY):
                 self.entries.append(json.loads(body[1:]))
             else:
-                last_samples = body
-        if last_samples is not None:
-            names, _, payload = last_samples[1:].partition(b"\n")
-            self.last_sample_us = int(_decode_samples(names, [payload]).t_us[-1])
+                for gap in self.gaps[closed_gaps:]:
+                    gap.next_sample_us = _time_us(body, 0)
+                last_samples, closed_gaps = body, len(self.gaps)
+        self.last_sample_us = _time_us(last_samples, -1)
+
+    @property
+    def damaged(self) -> bool:
+        return bool(self.gaps)
 
     def sample_blocks(self, block_bytes: int = 40_000_000) -> Iterator[Samples]:
         """The samples in order, about `block_bytes` at a time."""
@@ -174,6 +189,7 @@ class JournalReader:
             yield Samples.concatenate(blocks)
 
     def _bodies(self) -> Iterator[bytes]:
+        """An empty one stands for a gap."""
         if not self._size:
             return
         with (
@@ -185,8 +201,16 @@ class JournalReader:
                 _, length, checksum = _HEADER.unpack_from(data, start)
                 end = start + _HEADER.size + length
                 if length and end <= self._size and zlib.crc32(body := data[end - length : end]) == checksum:
-                    self.damaged |= start != expected_start
+                    if start != expected_start:
+                        yield b""
                     start = expected_start = end
                     yield body
                 else:
                     start += 1
+
+
+def _time_us(body: bytes | None, index: int) -> int | None:
+    if body is None:
+        return None
+    names, _, payload = body[1:].partition(b"\n")
+    return int(_decode_samples(names, [payload]).t_us[index])

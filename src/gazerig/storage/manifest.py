@@ -2,6 +2,7 @@
 
 import json
 import platform
+import zlib
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -37,6 +38,21 @@ class Segment(BaseModel):
     """Why it ended, such as "finished" or "escape"; None until its journal has become tables."""
 
 
+class Checksum(BaseModel):
+    """Of one file. `size` is in bytes."""
+
+    size: int
+    crc32: str
+
+
+class Damage(BaseModel):
+    """A loss that the data lives with. None for `trials` means all of them."""
+
+    what: str
+    segment: int | None = None
+    trials: list[str] | None = []
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     simulated: bool
@@ -49,24 +65,65 @@ class Manifest(BaseModel):
     settings: dict[str, Any] = {}
     segments: list[Segment] = []
     versions: dict[str, str] = Field(default_factory=_package_versions)
+    damage: list[Damage] = []
+    parts: dict[str, Checksum] | None = None
+    """By their paths within the folder. None in data of 0.2.0 and before, and in an unfinished simulation."""
+    edited: bool = Field(default=False, exclude=True)
+    """Whether somebody changed the file that this was read from."""
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
-        path = folder / MANIFEST_NAME
+    def read(cls, folder: Path, name: str = MANIFEST_NAME) -> "Manifest":
+        path = folder / name
         try:
-            values = json.loads(path.read_bytes())
+            values = json.loads(content := path.read_bytes())
             if (stored_version := values["format_version"]) <= FORMAT_VERSION:
-                return cls.model_validate(values)
+                written = str(values.pop("checksum", ""))
+                manifest = cls.model_validate(values)
+                manifest.edited = bool(written) and not written.startswith(_crc32(values))
+                if _has_garbled_key(values, manifest.model_dump(mode="json", exclude={"parts", "damage"})):
+                    raise ValueError("a key is garbled")
         except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise InputError(
                 f"{path} is damaged or is not a gazerig manifest ({str(error).splitlines()[0]}). "
-                "Restore it from a copy."
+                "Restore it from a copy; without one, `gazerig import --salvage` reads the tables beside it."
             ) from error
-        raise InputError(
-            f"{folder} is in format version {stored_version}, and this gazerig reads up to "
-            f"{FORMAT_VERSION}. Upgrade gazerig."
-        )
+        if stored_version > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} is in format version {stored_version}, and this gazerig reads up to "
+                f"{FORMAT_VERSION}. Upgrade gazerig."
+            )
+        # A disk changes bytes in place. Only a person or a program leaves valid JSON of another length.
+        if manifest.edited and written.endswith(f"{len(content):010d}"):
+            raise InputError(
+                f"{path} is damaged: it has changed since it was written. Restore it from a copy. If you changed it "
+                'yourself, or have checked its "screen", delete its line "checksum".'
+            )
+        return manifest
 
-    def write(self, folder: Path) -> None:
-        with replacing(folder / MANIFEST_NAME) as file:
-            file.write(self.model_dump_json(indent=2).encode())
+    def write(self, folder: Path, name: str = MANIFEST_NAME) -> None:
+        values = json.loads(self.model_dump_json())
+        crc = _crc32(values)
+
+        def content(size: int) -> bytes:
+            return json.dumps(
+                {"checksum": f"{crc}-{size:010d}"} | values, indent=2, ensure_ascii=False
+            ).encode()
+
+        with replacing(folder / name) as file:
+            file.write(content(len(content(0))))
+
+
+def _crc32(values: dict[str, Any]) -> str:
+    """Of the values, so that other line ends or indentation change nothing."""
+    return f"{zlib.crc32(json.dumps(values, sort_keys=True).encode()):08x}"
+
+
+def _has_garbled_key(stored: Any, understood: Any) -> bool:
+    """An unknown key in place of a known one, whose default would otherwise apply unnoticed."""
+    if isinstance(stored, list) and isinstance(understood, list):
+        return any(map(_has_garbled_key, stored, understood))
+    if not (isinstance(stored, dict) and isinstance(understood, dict)):
+        return False
+    return bool(
+        stored.keys() - understood.keys() - {"parts", "damage"} and understood.keys() - stored.keys()
+    ) or any(_has_garbled_key(stored[key], understood[key]) for key in stored.keys() & understood.keys())

@@ -4,16 +4,21 @@ A journal is removed only after its tables and the manifest are on disk. While i
 authority for its segment, so a crash at any step leaves a folder that opens.
 """
 
+from collections.abc import Collection
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
+from gazerig.storage.checks import check_unlisted
+from gazerig.storage.damage import DamagedData, with_damage
 from gazerig.storage.journal import JournalReader, JournalWriter
+from gazerig.storage.journal_damage import damage_of, with_lost_trials
 from gazerig.storage.log import FINISHED, Timeline
-from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
+from gazerig.storage.manifest import MANIFEST_NAME, Damage, Manifest, Segment
 from gazerig.storage.output import storage_errors, write_part
+from gazerig.storage.parts import Inventory, check_listed, checksums, group_of, part_names
 from gazerig.storage.schema import table_from_rows
 
 _LOCK_NAME = ".lock"
@@ -28,16 +33,43 @@ def journal_path(folder: Path, index: int) -> Path:
 
 
 def open_journals(folder: Path, manifest: Manifest) -> dict[int, tuple[JournalReader, Timeline]]:
-    """The segments that have not become tables, by index."""
-    journals = {}
+    """The segments that have not become tables, by index. Their damage is added to `manifest`."""
+    journals, known = {}, {damage.segment for damage in manifest.damage}
     for index, segment in enumerate(manifest.segments):
-        if segment.ended is None and (path := journal_path(folder, index)).exists():
+        path, damage = journal_path(folder, index), None
+        # 0.2.0 kept a damaged journal, and no other sign of the damage.
+        if path.exists() and (segment.ended is None or manifest.parts is None):
             journal = JournalReader(path)
-            journals[index] = (
-                journal,
-                Timeline(journal.entries, manifest.participant, index, journal.last_sample_us),
-            )
+            entries = with_lost_trials(journal.entries) if journal.damaged else journal.entries
+            timeline = Timeline(entries, manifest.participant, index, journal.last_sample_us)
+            damage = damage_of(journal, timeline, index) if journal.damaged else None
+            if segment.ended is None:
+                journals[index] = journal, timeline
+        elif segment.ended is None:
+            what = f"the journal of segment {index} is missing. It was deleted, or the run died as it began."
+            damage = Damage(what=what, segment=index)
+        if damage and index not in known:
+            manifest.damage.append(damage)
     return journals
+
+
+def take_inventory(folder: Path, manifest: Manifest, unsettled: Collection[int]) -> Inventory:
+    """The parts to read beside the journals of the `unsettled` segments, and what is wrong with the folder."""
+    superseded = set(map(segment_name, unsettled))
+    names = [name for name in part_names(folder) if group_of(name) not in superseded]
+    found = (check_unlisted if manifest.parts is None else check_listed)(folder, manifest, names)
+    own = {journal_path(folder, index): segment for index, segment in enumerate(manifest.segments)}
+    for path in sorted(set(folder.glob("journal/[!.]*.journal")) - own.keys()):
+        original = next((other for other in own if other.stem in path.name), None)
+        if original is None:
+            found.faults.append(f"its manifest is older than journal/{path.name}")
+        elif own[original].ended is None and path.stat().st_size > (
+            original.exists() and original.stat().st_size
+        ):
+            found.faults.append(
+                f"journal/{path.name} holds more than {original.name}, whose name it should have"
+            )
+    return found
 
 
 class Recording:
@@ -46,7 +78,8 @@ class Recording:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._lock = FileLock(folder / _LOCK_NAME)
-        self._journal: JournalWriter | None = None
+        self._settled: list[int] = []
+        self._is_reopened = False
         self.manifest: Manifest | None = None
 
     def __enter__(self) -> "Recording":
@@ -57,15 +90,23 @@ class Recording:
             except Timeout:
                 raise InputError(f"Another run is recording to {self.folder}. Stop it first.") from None
         if (self.folder / MANIFEST_NAME).exists():
-            self.manifest = Manifest.read(self.folder)
+            self.manifest, self._is_reopened = Manifest.read(self.folder), True
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._lock.release()
+        try:
+            if self.manifest and self._list_parts(
+                self._settled
+            ):  # the ground truth, which follows the tables
+                self.manifest.write(self.folder)
+        finally:
+            self._lock.release()
 
     def begin_segment(self, manifest: Manifest, segment: Segment) -> JournalWriter:
         """Start the next journal. `manifest` describes a new recording, and is ignored on resuming."""
-        self.manifest = self.manifest or manifest
+        self.manifest = self.manifest or manifest.model_copy(
+            update={"parts": {}, "segments": [], "damage": []}
+        )
         self.manifest.segments.append(segment)
         self.manifest.write(self.folder)
         return JournalWriter(journal_path(self.folder, len(self.manifest.segments) - 1))
@@ -80,21 +121,52 @@ class Recording:
         if self.manifest is None:
             return {}
         journals = open_journals(self.folder, self.manifest)
+        if self._is_reopened:
+            self._check(journals)
         for index, (journal, timeline) in journals.items():
             self._write_tables(index, journal, timeline)
+            self._list_parts([index])
             self.manifest.segments[index].ended = timeline.ended
             self.manifest.segments[index].end_us = timeline.end_us
             self.manifest.complete = timeline.ended == FINISHED and not journal.damaged
             self.manifest.write(self.folder)
+            self._settled.append(index)
             if not journal.damaged:  # otherwise its unreadable bytes are kept for whoever can use them
                 journal_path(self.folder, index).unlink()
         if journals and not any((journal_folder := journal_path(self.folder, 0).parent).iterdir()):
             journal_folder.rmdir()
         return {index: timeline for index, (_, timeline) in journals.items()}
 
+    def _check(self, unsettled: Collection[int]) -> None:
+        """What earlier runs left, so that no damage is built on, or gets a checksum as if it were whole."""
+        assert self.manifest
+        found = take_inventory(self.folder, self.manifest, unsettled)
+        if found.faults:
+            raise DamagedData({self.folder: found.faults})
+        if self.manifest.parts is None:
+            paths = (path for paths in found.parts.values() for path in paths)
+            self.manifest.parts = checksums(
+                self.folder, (path.relative_to(self.folder).as_posix() for path in paths)
+            )
+        self._is_reopened = False
+
+    def _list_parts(self, segments: Collection[int]) -> bool:
+        """Add these segments' new parts to the manifest, and say whether there were any."""
+        if not segments:
+            return False
+        assert self.manifest
+        assert self.manifest.parts is not None
+        groups = set(map(segment_name, segments))
+        names = {
+            name for name in part_names(self.folder) if group_of(name) in groups
+        } - self.manifest.parts.keys()
+        self.manifest.parts |= checksums(self.folder, names)
+        return bool(names)
+
     def _write_tables(self, index: int, journal: JournalReader, timeline: Timeline) -> None:
-        name = segment_name(index)
-        for table_name, table in timeline.tables.items():
+        assert self.manifest
+        name, trials = segment_name(index), with_damage(timeline.tables["trials"], self.manifest.damage)
+        for table_name, table in (timeline.tables | {"trials": trials}).items():
             write_part(self.folder, table_name, name, table)
         for number, block in enumerate(journal.sample_blocks()):
             write_part(self.folder, "samples", f"{name}-{number:04d}", timeline.sample_table(block))

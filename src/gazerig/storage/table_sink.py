@@ -1,16 +1,22 @@
 """Logs that go straight to tables, for simulations, which can always be run again."""
 
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
 import polars as pl
+from pydantic import TypeAdapter
 
 from gazerig.core.samples import Samples
 from gazerig.storage.journal import Entry
 from gazerig.storage.log import Timeline
-from gazerig.storage.output import write_part
+from gazerig.storage.manifest import Checksum
+from gazerig.storage.output import replacing, write_part
+from gazerig.storage.parts import checksums, fault_of
 
 _SAMPLES_PER_PART = 1_000_000
+_LISTS = ".shards"
+_PARTS = TypeAdapter(dict[str, Checksum])
 
 
 class Shard:
@@ -20,6 +26,7 @@ class Shard:
         self._folder, self._name = folder, name
         self._tables: dict[str, list[pl.DataFrame]] = defaultdict(list)
         self._sample_parts = 0
+        self._written: list[str] = []
 
     def add(self, table_name: str, rows: pl.DataFrame) -> None:
         self._tables[table_name].append(rows)
@@ -27,19 +34,38 @@ class Shard:
             self._write_samples()
 
     def close(self) -> None:
-        """`trials` comes last, so that a shard which has it is whole."""
+        """The list of its parts comes last, so that a shard which has one is whole."""
         if "samples" in self._tables:
             self._write_samples()
         for name in sorted(self._tables, key=lambda name: name == "trials"):
-            write_part(self._folder, name, self._name, pl.concat(self._tables[name], rechunk=True))
+            self._write(name, self._name, pl.concat(self._tables[name], rechunk=True))
+        with replacing(self._folder / _LISTS / f"{self._name}.json") as file:
+            file.write(_PARTS.dump_json(checksums(self._folder, self._written)))
+
+    @staticmethod
+    def parts(folder: Path, name: str) -> dict[str, Checksum]:
+        """Those of a closed shard, as they were written; of any other, none."""
+        try:
+            return _PARTS.validate_json((folder / _LISTS / f"{name}.json").read_bytes())
+        except (OSError, ValueError):
+            return {}
 
     @staticmethod
     def is_whole(folder: Path, name: str) -> bool:
-        return (folder / "trials" / f"{name}.parquet").exists()
+        parts = Shard.parts(folder, name)
+        return bool(parts) and not any(fault_of(folder / part, written) for part, written in parts.items())
+
+    @staticmethod
+    def remove_lists(folder: Path) -> None:
+        """Once the manifest has them."""
+        shutil.rmtree(folder / _LISTS, ignore_errors=True)
+
+    def _write(self, table_name: str, part_name: str, table: pl.DataFrame) -> None:
+        write_part(self._folder, table_name, part_name, table)
+        self._written.append(f"{table_name}/{part_name}.parquet")
 
     def _write_samples(self) -> None:
-        write_part(
-            self._folder,
+        self._write(
             "samples",
             f"{self._name}-{self._sample_parts:04d}",
             pl.concat(self._tables.pop("samples")),

@@ -3,24 +3,35 @@
 from pathlib import Path
 from typing import Any
 
-from gazerig.storage.dataset import DataSet, Source, open_folder
+from gazerig.core.errors import InputError
+from gazerig.storage.copies import without_copies
+from gazerig.storage.dataset import DataSet, Source, find_folders, keep_participants_apart, open_folder
+from gazerig.storage.importers.exported import is_csv_export
 from gazerig.storage.output import new_folder, require_unused, write_part
+from gazerig.storage.parts import checksums, part_names
+from gazerig.storage.salvage import salvage_folder
 from gazerig.storage.schema import table_from_rows
 from gazerig.workflows.data import Data
 from gazerig.workflows.joining import join
-from gazerig.workflows.progress import Progress, quietly
+from gazerig.workflows.progress import Progress, notes, quietly
 
 
 def import_data(
-    gaze: Data | None = None, *, out: str | Path, progress: Progress = quietly, **joined: Any
+    gaze: Data | None = None,
+    *,
+    out: str | Path,
+    salvage: bool = False,
+    progress: Progress = quietly,
+    **joined: Any,
 ) -> DataSet:
     """Write what `gazerig.join(gaze, **joined)` gives to the new folder `out`; several files get a folder each.
 
-    It also turns the journal of a crashed run into tables that other programs can read.
+    It also turns the journal of a crashed run into tables that other programs can read. With `salvage`, `gaze` is
+    a damaged recording or data set: what can be read of it is stored, and the trials in doubt are not `complete`.
     """
     folder = Path(out)
     require_unused(folder, folder=True)
-    sources = join(gaze, **joined).sources
+    sources = join(_salvaged(gaze) if salvage else gaze, **joined).sources
     names = [source.path.name for source in sources]
     # Numbered only if need be: files from different subfolders can share a name.
     names = (
@@ -36,6 +47,20 @@ def import_data(
     return DataSet([open_folder(folder / name) for name in names])
 
 
+def _salvaged(gaze: Data | None) -> DataSet:
+    root = Path(gaze) if isinstance(gaze, str | Path) else None
+    folders = find_folders(root) if root and root.is_dir() else []
+    if not folders or any(map(is_csv_export, folders)):
+        raise InputError(
+            "--salvage reads the folder of a recording or data set, with no CSV export in it. Name one."
+        )
+    sources = without_copies(list(map(salvage_folder, folders)))
+    keep_participants_apart(sources, root)
+    for note in (data := DataSet(sources)).notes:
+        notes.warning(note)
+    return data
+
+
 def _store(source: Source, folder: Path) -> None:
     for name in source.table_names:
         count = 0
@@ -47,4 +72,7 @@ def _store(source: Source, folder: Path) -> None:
         segment.model_copy(update={"ended": segment.ended or "crash"}) for segment in source.manifest.segments
     ]
     settings = source.manifest.settings | {"imported_from": source.path.name, "import_notes": source.notes}
-    source.manifest.model_copy(update={"segments": segments, "settings": settings}).write(folder)
+    parts = checksums(folder, part_names(folder))
+    source.manifest.model_copy(update={"segments": segments, "settings": settings, "parts": parts}).write(
+        folder
+    )

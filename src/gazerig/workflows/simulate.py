@@ -1,5 +1,6 @@
 """Synthetic data sets."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,6 +18,7 @@ from gazerig.storage.table_sink import Shard
 from gazerig.workflows import experiments
 from gazerig.workflows.cohort import Cohort, Recipe, shard_name, simulation_options, write_shard
 from gazerig.workflows.hookup import imagined_screen, whole_monitor
+from gazerig.workflows.orphans import end_with_parent
 from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.simulation import DEFAULT_DEVICE
 
@@ -123,7 +125,10 @@ def simulate(
         experiments.note_skipped(skipped)
         with replacing(folder / "README.md") as file:
             file.write(_card(manifest).encode())
-        manifest.model_copy(update={"complete": True}).write(folder)
+        lists = (Shard.parts(folder, shard_name(part)) for part in cohort.recipe.shards)
+        parts = {name: checksum for listed in lists for name, checksum in listed.items()}
+        manifest.model_copy(update={"complete": True, "parts": parts}).write(folder)
+        Shard.remove_lists(folder)
     return DataSet([open_folder(Path(out))])
 
 
@@ -155,7 +160,9 @@ def _write_all(
     from joblib import Parallel, delayed, parallel_config
 
     with ExitStack() as stack:
-        if scheduler is not None:
+        if scheduler is None:
+            stack.enter_context(parallel_config("loky", initializer=end_with_parent, initargs=(os.getpid(),)))
+        else:
             stack.enter_context(_dask_client(scheduler))
             stack.enter_context(parallel_config(backend="dask"))
         run = Parallel(jobs if scheduler is None else -1, return_as="generator", batch_size=1)

@@ -20,9 +20,11 @@ from numpy.typing import NDArray
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.storage.dataset import DataSet, Place, Source
-from gazerig.storage.exporters.csv_tables import Advance, table_names, write_tables
+from gazerig.storage.exporters.csv_tables import Advance, joint_manifest, table_names, write_tables
 from gazerig.storage.importers.bids import DESCRIPTION_NAME, TABLES_FOLDER
+from gazerig.storage.importers.exported import SOURCES_NAME
 from gazerig.storage.manifest import Manifest
+from gazerig.storage.origin import real_participants
 
 _TASK = "gaze"
 _TRIAL_COLUMNS = {
@@ -33,6 +35,10 @@ _TRIAL_COLUMNS = {
     "item": "The item",
     "condition": "The condition",
     "label": "The stimulus's label, such as its relevance",
+}
+_PARTICIPANT_COLUMNS = {
+    "gazerig_id": {"Description": "The ID before export"},
+    "simulated": {"Description": "Whether the gaze came from anything but a person's eyes"},
 }
 _README = """Eye tracking, exported by gazerig. {origin}
 
@@ -52,7 +58,7 @@ def write_bids(
     data: DataSet, folder: Path, advance: Advance, *, name: str, rates_hz: Sequence[float]
 ) -> None:
     """`rates_hz` has one for each source, and each source must have a whole geometry."""
-    labels, runs = _Labels(), Counter[str]()
+    labels, runs, simulated = _Labels(), Counter[str](), dict[str, str]()
     for source, rate_hz in zip(data.sources, rates_hz, strict=True):
         writer = _RunWriter(source, rate_hz, advance)
         for (_, participant), pieces in groupby(
@@ -60,6 +66,7 @@ def write_bids(
         ):
             subject = labels.of(participant)
             runs[subject] += 1
+            simulated[subject] = str(writer.is_simulated(participant)).lower()
             stem = folder / subject / "beh" / f"{subject}_task-{_TASK}_run-{runs[subject]}"
             stem.parent.mkdir(parents=True, exist_ok=True)
             writer.write(stem, pieces)
@@ -69,14 +76,18 @@ def write_bids(
     _write_json(folder / DESCRIPTION_NAME, description)
     origin = "The gaze is simulated, wholly or in part." if data.simulated else "The gaze is real."
     (folder / "README").write_text(_README.format(origin=origin, tables=TABLES_FOLDER), encoding="utf-8")
-    participants = {"participant_id": list(labels.given.values()), "gazerig_id": list(labels.given)}
+    participants = {
+        "participant_id": list(labels.given.values()),
+        "gazerig_id": list(labels.given),
+        "simulated": list(simulated.values()),
+    }
     (folder / "participants.tsv").write_bytes(
         _tsv(pl.DataFrame(participants, dict.fromkeys(participants, pl.String)), header=True)
     )
-    _write_json(folder / "participants.json", {"gazerig_id": {"Description": "The ID before export"}})
-    write_tables(
-        data, folder / TABLES_FOLDER, [name for name in table_names(data) if name != "samples"], advance
-    )
+    _write_json(folder / "participants.json", _PARTICIPANT_COLUMNS)
+    names = [name for name in table_names(data) if name != "samples"]
+    parts = write_tables(data, folder / TABLES_FOLDER, names, advance)
+    joint_manifest(data).model_copy(update={"parts": parts}).write(folder / TABLES_FOLDER, SOURCES_NAME)
 
 
 class _Labels:
@@ -121,7 +132,11 @@ class _RunWriter:
         self._screen = source.manifest.screen.complete(f"BIDS for {source.path}")
         self._eyes = _recorded_eyes(source.manifest)
         self._trials = {(row["participant"], row["trial"]): row for row in source.table("trials").to_dicts()}
+        self._real = set(real_participants(source.table("trials")))
         self._events = source.table("events").partition_by("participant", "segment", as_dict=True)
+
+    def is_simulated(self, participant: str | None) -> bool:
+        return self._manifest.simulated and participant not in self._real
 
     def write(self, stem: Path, pieces: Iterable[_Piece]) -> None:
         eye_stems = {eye: f"{stem}_recording-eye{number}_physio" for number, eye in enumerate(self._eyes, 1)}
@@ -135,11 +150,11 @@ class _RunWriter:
                 spans.append((place, first_us, int(samples.t_us[-1]) + 1))
                 self._advance(len(samples))
         for eye, name in eye_stems.items():
-            _write_json(Path(f"{name}.json"), self._sidecar(eye, spans[0][0].segment))
+            _write_json(Path(f"{name}.json"), self._sidecar(eye, spans[0][0]))
         self._write_trials(stem, spans)
         self._write_events(eye_stems[self._eyes[0]], spans)
 
-    def _sidecar(self, eye: str, segment: int) -> dict[str, Any]:
+    def _sidecar(self, eye: str, place: Place) -> dict[str, Any]:
         tracker = self._manifest.tracker
         unit = (tracker and tracker.pupil_unit) or "arbitrary"
         measure = "area" if "area" in unit else "diameter or area" if unit == "arbitrary" else "diameter"
@@ -152,9 +167,9 @@ class _RunWriter:
             "SamplingFrequency": self._rate_hz,
             "StartTime": 0,
             **({"ManufacturersModelName": tracker.name} if tracker else {}),
-            "Simulated": self._manifest.simulated,
+            "Simulated": self.is_simulated(place.participant),
             "Complete": self._manifest.complete,
-            "ClockSegment": segment,
+            "ClockSegment": place.segment,
             "Columns": columns,
             "timestamp": {"Description": "Time on the clock of the run", "Units": "us"},
             "device_timestamp": {"Description": "Time on the tracker's own clock", "Units": "us"},
