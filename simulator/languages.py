@@ -15,6 +15,7 @@ _WORDFREQ_NAMES = {"no": "nb", "bs": "sh", "hr": "sh", "sr": "sh", "tl": "fil"}
 _SAMPLE_LETTERS, _FEWEST_WORDS = 20_000, 5
 _COMMON_CENTIBELS, _COMMONEST_CENTIBELS = 500, 300  # 10 and 1,000 per million, in wordfreq's unit
 _PLAINLY_ENGLISH_SHARE, _LEAST_COVERAGE = 0.33, 0.3
+_CLOSE_LIKELIHOOD = 0.6
 
 
 def language_of(code: str) -> str:
@@ -67,14 +68,17 @@ def _obstacle(letter: str) -> str:
     return "has no spaces between words" if is_unspaced else ""
 
 
-def guess_language(text: str) -> str:
-    """The known language whose common words best cover the start of `text`; "en" if it is too little to tell."""
+def guess_language(text: str, expected: str | None = None) -> str:
+    """The known language whose common words best cover the start of `text`; "en" if it is too little to tell.
+
+    The `expected` language holds unless the text is plainly in another.
+    """
     from wordfreq.tokens import simple_tokenize
 
     tokens = simple_tokenize(text[:_SAMPLE_LETTERS])
     words = Counter(token for token in tokens if not re.search(r"\d", token))
     if words.total() < _FEWEST_WORDS:
-        return "en"
+        return expected or "en"
     # Few of these belong to other languages too, so English need not wait for their lists.
     english = _common_words("en")
     commonest = sum(
@@ -83,7 +87,7 @@ def guess_language(text: str) -> str:
         if english.get(word, 0) >= _COMMON_CENTIBELS - _COMMONEST_CENTIBELS and len(word) > 1
     )
     if commonest >= _PLAINLY_ENGLISH_SHARE * words.total() and words["the"]:
-        return "en"
+        return expected if expected and language_of(expected) == "en" else "en"
 
     def likelihood(language: str) -> int:
         common = _common_words(language)
@@ -91,7 +95,10 @@ def guess_language(text: str) -> str:
 
     best = max(known_languages(), key=likelihood)
     covered = sum(count for word, count in words.items() if word in _common_words(best))
-    return best if covered >= _LEAST_COVERAGE * words.total() else "en"
+    if covered < _LEAST_COVERAGE * words.total():
+        return expected or "en"
+    is_close = expected and likelihood(language_of(expected)) >= _CLOSE_LIKELIHOOD * likelihood(best)
+    return expected if expected and is_close else best
 
 
 @cache

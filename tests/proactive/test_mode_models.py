@@ -18,6 +18,7 @@ from gazerig.proactive.mode.scale import TextScale
 from gazerig.proactive.mode.stage import POINT
 from gazerig.proactive.mode.table import TEXT_FEATURES
 from gazerig.proactive.reading_mode import ESTIMATORS
+from gazerig.storage.manifest import Manifest
 from gazerig.workflows import mode_study
 from gazerig.workflows.mode_study import balanced_lengths, held_out_error, reading_mode_study
 from gazerig.workflows.reading_mode import mode_table
@@ -210,6 +211,7 @@ def test_practice_unfinished_and_other_kinds_of_trial_are_left_out(recording, tm
 
     def rows(**changes):
         stored.with_columns(pl.Series(*change) for change in changes.items()).write_parquet(part)
+        Manifest.read(folder).model_copy(update={"parts": None}).write(folder)
         return mode_table(gazerig.open_data(folder))["label"].to_list()
 
     assert rows(task=["skimming", "search", "reading"], label=[None, None, "own"]) == [

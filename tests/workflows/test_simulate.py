@@ -1,6 +1,9 @@
 import json
+import sys
+import time
 
 import polars as pl
+import psutil
 import pytest
 
 import gazerig
@@ -165,3 +168,34 @@ def test_truth_names_the_words_under_it_on_every_page_of_a_long_document(tmp_pat
         pairs.select(pl.col("x_px").is_between(pl.col("left_px") - 15, pl.col("right_px") + 15).mean()).item()
         > 0.95
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["kill", "terminate"])
+def test_workers_end_with_a_killed_command(tmp_path, ending):
+    arguments = [
+        "simulate",
+        "--readers",
+        "5000",
+        "--pages",
+        "2",
+        "--jobs",
+        "2",
+        "--fixations-only",
+        "--out",
+        tmp_path,
+    ]
+    command = psutil.Popen([sys.executable, "-m", "gazerig", *arguments])
+    try:
+        while command.poll() is None and not (tmp_path / "trials").exists():
+            time.sleep(0.1)
+        workers = command.children(recursive=True)
+    finally:
+        getattr(command, ending)()
+        command.wait(30)
+    psutil.wait_procs(workers, timeout=10)
+    alive = [worker for worker in workers if worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE]
+    for worker in alive:
+        worker.kill()
+    assert len(workers) >= 2
+    assert not alive

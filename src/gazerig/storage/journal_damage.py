@@ -40,7 +40,10 @@ def damage_of(journal: JournalReader, timeline: Timeline, segment: int) -> Damag
     touched = set()
     for gap in journal.gaps:
         before, after = journal.entries[: gap.entries_before], journal.entries[gap.entries_before :]
-        touched |= {_running_trial(before[::-1]), _running_trial(after[:1], may_begin=False)}
+        on_display = [entry for entry in before if entry["entry"] == "screen"][-1:]
+        running = [entry for entry in before if entry.get("trial") is not None][-1:]
+        going_on = [entry for entry in after[:1] if entry["entry"] != "trial"]
+        touched |= {entry.get("trial") for entry in (*on_display, *running, *going_on)}
         first_us = -NEVER_US if gap.last_sample_us is None else gap.last_sample_us
         last_us = NEVER_US if gap.next_sample_us is None else gap.next_sample_us
         touched |= {trial for trial, start_us, end_us in spans if start_us < last_us and end_us > first_us}
@@ -53,15 +56,4 @@ def damage_of(journal: JournalReader, timeline: Timeline, segment: int) -> Damag
         what=f"the journal of segment {segment} is unreadable in places, and only its whole records were read.{marked}",
         segment=segment,
         trials=trials,
-    )
-
-
-def _running_trial(entries: list[Entry], *, may_begin: bool = True) -> str | None:
-    return next(
-        (
-            entry["trial"]
-            for entry in entries
-            if entry.get("trial") and (may_begin or entry["entry"] != "trial")
-        ),
-        None,
     )
