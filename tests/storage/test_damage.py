@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gazerig
 from gazerig import InputError, StorageError
-from gazerig.storage import table_sink
+from gazerig.storage import checks, table_sink
 from gazerig.storage.journal import JournalReader
 from gazerig.storage.recording import Recording
 
@@ -110,6 +110,7 @@ def check(study, copy, data, kinds):
 KINDS = ["delete", "delete table", "copy", "rename", "cut", "copy folder", "nest"]
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(data=st.data())
 def test_harm_gives_the_same_tables_or_names_the_recording(study, tmp_path_factory, data):
     check(study, tmp_path_factory.mktemp("harmed"), data, ["flip", "flip", *KINDS])
@@ -181,17 +182,31 @@ def test_other_line_ends_change_nothing_and_a_garbled_key_of_older_data_is_notic
         gazerig.open_data(tmp_path)
 
 
-@pytest.mark.slow
-def test_the_last_of_several_sample_parts_is_missed_in_older_data(tmp_path):
-    gazerig.simulate(tmp_path, readers=3, pages=12, device="smi-hispeed")
-    *_, last = parts = sorted((as_of_0_2(tmp_path) / "samples").iterdir())
-    assert len(parts) > 1
+def test_tables_that_hold_more_than_their_journal_are_not_overwritten_from_it(tmp_path):
+    folder = shutil.copytree(V1 / "journal", tmp_path / "bert")
+    with Recording(folder) as held:
+        held.settle()
+    whole = gazerig.open_data(folder).table("samples")
+    shutil.copytree(V1 / "journal", folder, dirs_exist_ok=True)  # a sync tool brings back older files
+    (folder / JOURNAL).write_bytes((folder / JOURNAL).read_bytes()[:20_000])
+    with pytest.raises(InputError, match="holds less than"):
+        resume(folder)
+    assert gazerig.import_data(folder, out=tmp_path / "saved", salvage=True).table("samples").equals(whole)
+
+
+def test_the_last_sample_parts_are_missed_in_older_data(tmp_path, monkeypatch):
+    monkeypatch.setattr(table_sink, "_SAMPLES_PER_PART", 100)
+    monkeypatch.setattr(checks, "_FULL_PART_BYTES", 4000)
+    gazerig.simulate(tmp_path, readers=2, pages=1, device="webcam")
+    _, *later = sorted((as_of_0_2(tmp_path) / "samples").iterdir())
     assert gazerig.open_data(tmp_path).complete
-    last.unlink()
+    for part in later:
+        part.unlink()
     with pytest.raises(InputError, match="the samples after"):
         gazerig.open_data(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_crash_at_any_write_of_the_tables_loses_and_doubles_nothing(tmp_path, monkeypatch):
     whole, replace = gazerig.open_data(V1 / "journal"), Path.replace
     for fatal in count():

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
@@ -16,12 +16,10 @@ from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.storage.checks import checking_reader, read_part
 from gazerig.storage.damage import DamagedData, manifest_notes, some_of, with_damage
-from gazerig.storage.journal import JournalReader
-from gazerig.storage.log import Timeline
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.origin import with_origin
 from gazerig.storage.parts import Inventory, group_of, part_names
-from gazerig.storage.recording import open_journals, take_inventory
+from gazerig.storage.recording import Journals, open_journals, take_inventory
 from gazerig.storage.schema import PAGE_KEY, SCHEMAS, table_from_rows
 
 _PLACE_COLUMNS = [*PAGE_KEY, "segment"]
@@ -187,7 +185,7 @@ def open_folder(folder: Path) -> Source:
 def stored_source(
     folder: Path,
     manifest: Manifest,
-    journals: Mapping[int, tuple[JournalReader, Timeline]],
+    journals: Journals,
     found: Inventory,
     read: Callable[[Path], pl.DataFrame],
 ) -> Source:

@@ -4,14 +4,15 @@ A journal is removed only after its tables and the manifest are on disk. While i
 authority for its segment, so a crash at any step leaves a folder that opens.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
-from gazerig.storage.checks import check_unlisted
+from gazerig.storage.checks import check_unlisted, read_part
 from gazerig.storage.damage import DamagedData, with_damage
 from gazerig.storage.journal import JournalReader, JournalWriter
 from gazerig.storage.journal_damage import damage_of, with_lost_trials
@@ -22,6 +23,7 @@ from gazerig.storage.parts import Inventory, check_listed, checksums, group_of, 
 from gazerig.storage.schema import table_from_rows
 
 _LOCK_NAME = ".lock"
+Journals = Mapping[int, tuple[JournalReader, Timeline]]
 
 
 def segment_name(index: int) -> str:
@@ -53,11 +55,15 @@ def open_journals(folder: Path, manifest: Manifest) -> dict[int, tuple[JournalRe
     return journals
 
 
-def take_inventory(folder: Path, manifest: Manifest, unsettled: Collection[int]) -> Inventory:
+def take_inventory(folder: Path, manifest: Manifest, unsettled: Journals) -> Inventory:
     """The parts to read beside the journals of the `unsettled` segments, and what is wrong with the folder."""
     superseded = set(map(segment_name, unsettled))
     names = [name for name in part_names(folder) if group_of(name) not in superseded]
     found = (check_unlisted if manifest.parts is None else check_listed)(folder, manifest, names)
+    found.faults += (
+        f"its manifest is older than its tables, and journal/{segment_name(index)}.journal holds less than they do"
+        for index in outgrown(folder, unsettled)
+    )
     own = {journal_path(folder, index): segment for index, segment in enumerate(manifest.segments)}
     for path in sorted(set(folder.glob("journal/[!.]*.journal")) - own.keys()):
         original = next((other for other in own if other.stem in path.name), None)
@@ -69,6 +75,16 @@ def take_inventory(folder: Path, manifest: Manifest, unsettled: Collection[int])
             found.faults.append(
                 f"journal/{path.name} holds more than {original.name}, whose name it should have"
             )
+    return found
+
+
+def outgrown(folder: Path, journals: Journals) -> list[int]:
+    """The segments whose tables were made from more of the journal than is there now."""
+    found = []
+    for index, (_, timeline) in journals.items():
+        with suppress(DamagedData):  # there is no such part, as a rule
+            screens = read_part(folder, folder / "screens" / f"{segment_name(index)}.parquet")
+            found += [index] * bool((screens["end_us"] > timeline.end_us).any())
     return found
 
 
@@ -137,7 +153,7 @@ class Recording:
             journal_folder.rmdir()
         return {index: timeline for index, (_, timeline) in journals.items()}
 
-    def _check(self, unsettled: Collection[int]) -> None:
+    def _check(self, unsettled: Journals) -> None:
         """What earlier runs left, so that no damage is built on, or gets a checksum as if it were whole."""
         assert self.manifest
         found = take_inventory(self.folder, self.manifest, unsettled)

@@ -14,7 +14,7 @@ from gazerig.storage.damage import DamagedData, some_of
 from gazerig.storage.dataset import Source, open_folder, stored_source
 from gazerig.storage.manifest import Damage, Manifest, Segment
 from gazerig.storage.parts import Inventory, group_of, part_names, table_of
-from gazerig.storage.recording import journal_path, open_journals, segment_name, take_inventory
+from gazerig.storage.recording import journal_path, open_journals, outgrown, segment_name, take_inventory
 from gazerig.storage.schema import TRIAL_KEY, conform
 
 _UNKNOWN = "unknown"
@@ -34,6 +34,9 @@ def salvage_folder(folder: Path) -> Source:
     names = list(filter(group_of, part_names(folder)))
     manifest = _manifest(folder, names, faults)
     journals = open_journals(folder, manifest)
+    for index in outgrown(folder, journals):
+        del journals[index]
+        manifest.segments[index].ended = _UNKNOWN
     found, superseded = Inventory(), set(map(segment_name, journals))
     faults += take_inventory(folder, manifest, journals).faults if manifest.parts else []
     for name in names:
@@ -47,9 +50,7 @@ def salvage_folder(folder: Path) -> Source:
             else:
                 found.parts[table_of(name)].append(folder / name)
     faults = list(dict.fromkeys(faults))
-    scalings = rescaled.FAULT in faults and rescaled.scalings_of(
-        (read_part(folder, path) for path in found.parts["samples"]), manifest.screen
-    )
+    scalings = _scalings(folder, manifest, found) if rescaled.FAULT in faults else 0
     doubted = _doubted_groups(faults)
 
     def read(path: Path) -> pl.DataFrame:
@@ -62,6 +63,16 @@ def salvage_folder(folder: Path) -> Source:
     what = f"it was salvaged from {folder.absolute().name} ({some_of(faults, '; ')})."
     manifest.damage.append(Damage(what=f"{what} Trials in doubt are marked as incomplete."))
     return _with_every_trial(stored_source(folder, manifest, journals, found, read))
+
+
+def _scalings(folder: Path, manifest: Manifest, found: Inventory) -> int:
+    parts = (read_part(folder, path) for path in found.parts["samples"])
+    scalings = {times for part in parts for times in rescaled.extra_scalings(part, manifest.screen)}
+    if len(scalings) != 1 or None in (manifest.screen.width_px, manifest.screen.height_px):
+        raise InputError(
+            f"{folder} cannot be salvaged, since it is unknown how each part was scaled: {rescaled.FAULT}."
+        )
+    return scalings.pop()
 
 
 def _doubted_groups(faults: list[str]) -> set[str] | None:
