@@ -117,12 +117,6 @@ def test_a_corpus_that_cannot_be_used_says_why(tmp_path, name, content, message)
         read_corpus(tmp_path / name)
 
 
-@pytest.mark.parametrize("rows", ["id,text\n1,Wax melts.", "text\nWax melts."])
-def test_a_markdown_fence_round_a_corpus_is_no_document(tmp_path, rows):
-    (tmp_path / "c.csv").write_text(f"Here it is:\n```csv\n{rows}\n```\nThat is all.\n")
-    assert [document.text for document in read_corpus(tmp_path / "c.csv")] == ["Wax melts."]
-
-
 def test_the_demo_corpus_has_two_senses_of_thirteen_words():
     corpus = pl.DataFrame(map(vars, read_corpus(DEMO_CORPUS)))
     assert corpus.group_by("query").agg(pl.col("topic").n_unique())["topic"].to_list() == [2] * 13

@@ -83,12 +83,7 @@ def _folder_rows(folder: Path) -> Iterator[dict[str, str]]:
 def _table_rows(path: Path) -> Iterator[dict[str, Any]]:
     from gazerig.storage.delimited import read_table
 
-    try:
-        return read_table(path, ["text"], _OPTIONAL_FIELDS).cells.iter_rows(named=True)
-    except InputError as error:
-        if plain_suffix(path) not in _TEXT_SUFFIXES or not path.is_file():
-            raise
-        raise InputError(f"{error} If it is a single text, give the folder that holds your texts.") from error
+    return read_table(path, ["text"], _OPTIONAL_FIELDS).cells.iter_rows(named=True)
 
 
 def _json_rows(path: Path) -> Iterator[dict[str, Any]]:

@@ -6,23 +6,26 @@ read as text, and a number is never guessed: the file must show which mark is it
 
 import csv
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.storage.cells import ROW, SPARE, CellReader
 from gazerig.storage.text_files import read_text
 
 MAX_PREAMBLE_LINES = 200
 PREAMBLE_RULE = f"A header can have at most {MAX_PREAMBLE_LINES} lines above it"
-SEPARATORS = ",\t;| "
+SEPARATORS = "\t,;| "
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "-nan(ind)", "-1.#ind"]
 _ROWS_FOR_PROOF = 1000
-_FENCE = re.compile(r"(?m)^(```|~~~)")
-ROW = "__row"
+_MEANINGS = dict.fromkeys(("1", "yes", "y", "true", "relevant"), True) | dict.fromkeys(
+    ("0", "no", "n", "false", "irrelevant"), False
+)
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,25 @@ class Table:
     cells: pl.DataFrame
     header_line: int
     headings: Mapping[str, str] = field(default_factory=dict)
-    """What the file calls a column, where that is not our name."""
+    """What the file calls each of our columns."""
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells.columns
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self.cells.columns if name != ROW]
+        return [name for name in self.cells.columns if name not in (ROW, SPARE)]
 
     def where(self, row: int) -> str:
         """The file and line of a row, for a message."""
         return f"{self.path}, line {self.header_line + 1 + self.cells[ROW][row]}"
+
+    def refuse_overlong_rows(self) -> None:
+        if self.cells[SPARE].count():
+            raise InputError(
+                f"{self.where(self.cells[SPARE].is_not_null().arg_true()[0])} has more cells than the header. "
+                "Put quotation marks round cells that hold the separator, or save with another one."
+            )
 
     def _quoted(self, column: pl.Series, row: int) -> str:
         return f"{self.where(row)}: {self.headings.get(column.name, column.name)} is {column[row][:40]!r}"
@@ -117,6 +127,11 @@ def plain_labels(labels: pl.Series) -> pl.Series:
     return labels.str.head(-2) if labels.str.contains(r"^\d+[.,]0$").all() else labels
 
 
+def yes_or_no(labels: pl.Series) -> pl.Series:
+    """True for 1, yes, relevant and the like, False for their opposites, and null for anything else."""
+    return labels.str.to_lowercase().replace_strict(_MEANINGS, default=None, return_dtype=pl.Boolean)
+
+
 def _as_number(text: pl.Expr, decimal_mark: str) -> pl.Expr:
     group_marks = "[.'’ \u00a0\u202f]" if decimal_mark == "," else "[,'’ \u00a0\u202f]"
     is_grouped = text.str.contains(
@@ -128,7 +143,7 @@ def _as_number(text: pl.Expr, decimal_mark: str) -> pl.Expr:
 
 class _Header(NamedTuple):
     line_number: int
-    body_start: int
+    line: re.Match[str]
     separator: str
     cells: list[str]
     wanted: dict[str, int]
@@ -150,47 +165,26 @@ def read_table(
     text = read_text(path)
     candidates = {name: (spellings or {}).get(name, (name,)) for name in (*required, *optional)}
     header = _find_header(path, text, required, candidates)
-    separator, wanted, width = header.separator, header.wanted, len(header.cells)
+    wanted = header.wanted
+    others = {cell: index for index, cell in enumerate(header.cells) if cell and index not in wanted.values()}
     if keep_others:
-        others = {
-            cell: index for index, cell in enumerate(header.cells) if cell and index not in wanted.values()
-        }
         wanted = wanted | {cell: index for cell, index in others.items() if cell not in candidates}
-    body = text[header.body_start :]
-    if len(_FENCE.findall(text, 0, header.body_start)) % 2 and (fences := list(_FENCE.finditer(body))):
-        body = body[: fences[-1].start()]  # pasted as Markdown, so what follows the fence is no row
-    if separator == " ":
-        body = re.sub(r"(?m)^ +| +(?= )", "", body)
-    # One spare column catches rows with too many cells, whose values would lie under the wrong names.
-    columns = [str(index) for index in range(width + 1)]
-    try:
-        cells = pl.read_csv(
-            f"{separator.join(columns)}\n{body}".encode(),
-            separator=separator,
-            columns=[*sorted(set(wanted.values())), width],
-            infer_schema=False,
-            truncate_ragged_lines=True,
-        )
-    except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"Cannot read {path} as a table ({str(error).splitlines()[0][:120]}). Check its quotation marks."
-        ) from error
-    cells = cells.select(pl.all().str.strip_chars().replace("", None)).with_row_index(ROW)
-    is_blank = pl.all_horizontal(pl.col(str(index)).is_null() for index in header.wanted.values())
+    reader = CellReader(
+        path,
+        header.separator,
+        len(header.cells),
+        wanted,
+        may_quote_speech=header.separator == "\t" and '"' not in header.line[0] and len(header.cells) > 1,
+    )
+    cells = reader.read(f"{text[header.line.end() :]}\n".encode(), header.line_number)
+    is_blank = pl.all_horizontal(pl.col(*header.wanted).is_null())
     is_header = pl.all_horizontal(
-        pl.col(str(index)).eq_missing(header.cells[index]) for index in wanted.values()
+        pl.col(name).eq_missing(header.cells[at]) for name, at in header.wanted.items()
     )
-    cells = cells.filter(~is_blank & ~is_header)
-    named = cells.select(
-        ROW, *(pl.nth(cells.columns.index(str(index))).alias(name) for name, index in wanted.items())
-    )
-    table = Table(path, named, header.line_number)
-    if len(overlong := cells[columns[-1]].is_not_null().arg_true()):
-        raise InputError(
-            f"{table.where(overlong[0])} has more cells than the header. "
-            f"Put quotation marks round cells that hold {separator!r}, or save with another separator."
-        )
-    return table
+    headings = {name: header.cells[index] for name, index in header.wanted.items()}
+    table = Table(path, cells.filter(~is_blank & ~is_header), header.line_number, headings)
+    table.refuse_overlong_rows()
+    return replace(table, cells=table.cells.drop(SPARE))
 
 
 def plain_heading(heading: str) -> str:
@@ -208,17 +202,12 @@ def split_line(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _first_lines(text: str) -> Iterator[re.Match[str]]:
-    for _, line in zip(range(MAX_PREAMBLE_LINES + 1), re.finditer(r".*\n|.+", text), strict=False):
-        yield line
-
-
 def _find_header(
     path: Path, text: str, required: Sequence[str], candidates: Mapping[str, Sequence[str]]
 ) -> _Header:
     closest: list[str] = []
     closest_score = (0, 0)
-    lines = list(_first_lines(text))
+    lines = list(islice(re.finditer(r".*\n|.+", text), MAX_PREAMBLE_LINES + 1))
     for line_number, line in enumerate(lines, 1):
         # A title such as "Full text of the articles" must not pass for the header of a one-column table.
         for separator in SEPARATORS if len(required) > 1 else SEPARATORS.rstrip():
@@ -233,7 +222,7 @@ def _find_header(
             if found == len(required):
                 if repeated := [names[index] for index in wanted.values() if names.count(names[index]) > 1]:
                     raise InputError(f"{path} has two columns named {repeated[0]}. Rename or remove one.")
-                return _Header(line_number, line.end(), separator, cells, wanted)
+                return _Header(line_number, line, separator, cells, wanted)
             if separator != " " and (score := (found, len(cells))) > closest_score:
                 closest, closest_score = cells, score
     found_text = f"Its columns seem to be {', '.join(closest)[:200]}" if closest else "It is empty"

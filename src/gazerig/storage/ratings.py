@@ -5,11 +5,8 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
-from gazerig.storage.delimited import read_table
+from gazerig.storage.delimited import read_table, yes_or_no
 
-_MEANINGS = dict.fromkeys(("1", "yes", "y", "true", "relevant"), True) | dict.fromkeys(
-    ("0", "no", "n", "false", "irrelevant"), False
-)
 _SPELLINGS = {
     "participant": ("participant", "user"),
     "doc_id": ("doc_id", "item", "document"),
@@ -20,11 +17,7 @@ _SPELLINGS = {
 def read_ratings(path: Path) -> pl.DataFrame:
     """From `participant, doc_id, rating` (1 or 0, yes or no) to `participant, item, liked`."""
     table = read_table(path, list(_SPELLINGS), spellings=_SPELLINGS)
-    liked = (
-        table.labels("rating")
-        .str.to_lowercase()
-        .replace_strict(_MEANINGS, default=None, return_dtype=pl.Boolean)
-    )
+    liked = yes_or_no(table.labels("rating"))
     if len(bad := (liked.is_null() & table.cells["rating"].is_not_null()).arg_true()):
         raise InputError(
             f"{table.where(bad[0])}: the rating {table.cells['rating'][bad[0]]!r} must be 1 or 0, or yes or no."

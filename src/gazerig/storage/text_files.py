@@ -1,10 +1,11 @@
-"""Turning a user's file into text."""
+"""Turning a user's file into text. What is not Unicode is in the encoding that the user gives, or that chardet finds."""
 
 import codecs
-import math
+import logging
 import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,22 +16,50 @@ from gazerig.core.errors import InputError
 MAX_FILE_BYTES = 4_000_000_000
 BLOCK_BYTES = 8_000_000
 MAX_LINE_BYTES = 8_000_000
-# Guessing among all code pages misreads short Western texts, which are most of those not in Unicode.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
-_WIDE_ENCODINGS = {
+# What spreadsheets and editors save in. With rarer ones among them, short texts are misread twice as often.
+_CODE_PAGES = (
+    *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1258))),
+    *("mac-roman", "iso8859-2", "koi8-r", "gb18030", "big5hkscs", "euc_jis_2004"),
+)
+_TEXT_CELL = re.compile(rb"[A-Za-z\x80-\xff][^\t\n\r,;]*")
+_BYTE_ORDER_MARKS = {
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf_32",
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf_16",
 }
 _LINE_END = re.compile(rb"[\n\r]")
 _GZIP_MAGIC = b"\x1f\x8b"
+_given: ContextVar[str | None] = ContextVar("encoding", default=None)
 
 
-class NotText(InputError):
-    """The file is binary, or in an encoding that gazerig does not read."""
-
-
-class LongLine(NotText):
+class LongLine(InputError):
     """The file has a line that is longer than any table's."""
+
+
+@contextmanager
+def text_encoding(encoding: str | None) -> Iterator[None]:
+    """Within this block, read text files that are not Unicode in `encoding`, such as "cp1250".
+
+    Files in UTF-8, or with a byte order mark, are read as they are. None changes nothing.
+    """
+    token = _given.set(_given.get() if encoding is None else checked_encoding(encoding))
+    try:
+        yield
+    finally:
+        _given.reset(token)
+
+
+def given_encoding() -> str | None:
+    return _given.get()
+
+
+def checked_encoding(encoding: str) -> str:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError, TypeError):
+        raise InputError(
+            f"There is no encoding {encoding!r}. Give one such as cp1250, cp1251, cp1252 or mac-roman."
+        ) from None
+    return codecs.lookup(encoding).name
 
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
@@ -42,63 +71,90 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
                 f"{path} holds more than {max_bytes / 1e6:,.0f} MB, which is the limit. "
                 "Check that it is the right file, or make it smaller."
             )
-        file.seek(0)
-        return _decoded(path, file.read()).replace("\r\n", "\n").replace("\r", "\n")
+        data = _with_line_feeds(_narrowed(file).read().removeprefix(codecs.BOM_UTF8))
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        encoding = _encoding_of(data, error.start)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line} is not text in {encoding}. Save the file as UTF-8, or name its encoding, "
+            "as in --encoding cp1250."
+        ) from None
+    if not _given.get() and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text[:1_000_000])):
+        logging.getLogger("gazerig").warning(
+            f"{path} was read as {encoding}, which gives {word[0]!r}. If that is wrong, give --encoding."
+        )
+    return text
 
 
 def text_blocks(path: Path, size: int | None = None) -> Generator[bytes, None, None]:
     """A file of any length as blocks of lines in UTF-8, ending in line feeds.
 
-    A last line that has no ending comes at the end of the last block.
+    A last line that has no ending comes at the end of the last block. A damaged character costs no gaze: it
+    becomes U+FFFD.
     """
-    size = size or BLOCK_BYTES
+    size, encoding = size or BLOCK_BYTES, None
+
+    def in_utf8(data: bytes) -> bytes:
+        nonlocal encoding
+        try:
+            data.isascii() or data.decode()
+        except UnicodeDecodeError as error:
+            encoding = encoding or _encoding_of(data, error.start)  # once, so that a name keeps its spelling
+            data = data.decode(encoding, "replace").encode()
+        return _with_line_feeds(data.replace(b"\0", b""))  # the padding of fixed-width fields
+
     with _unpacked(path) as file:
-        start = file.read(4)
-        file.seek(0)
-        wide = next((name for marks, name in _WIDE_ENCODINGS.items() if start.startswith(marks)), None)
-        stream: Any = codecs.EncodedFile(file, "utf_8", wide) if wide else file
+        stream = _narrowed(file)
         held = stream.read(size).removeprefix(codecs.BOM_UTF8)
         while more := stream.read(size):
             # A carriage return at the very end may be half of a line ending.
             end = held.rfind(b"\n") + 1 or held.rfind(b"\r", 0, -1) + 1
             ending = _LINE_END.search(more)
-            if (
-                len(held) - _last_line_start(held) + (ending.start() if ending else len(more))
-                > MAX_LINE_BYTES
-            ):
+            last_line_start = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
+            if len(held) - last_line_start + (ending.start() if ending else len(more)) > MAX_LINE_BYTES:
                 raise LongLine(
                     f"{path} has a line of over {MAX_LINE_BYTES / 1e6:.0f} MB, which is the limit. "
                     "Export it as text, with one row on each line."
                 )
             if end and ending:
-                yield _utf8_lines(path, held[:end])
+                yield in_utf8(held[:end])
                 held = held[end:]
             held += more
-        # A file cut within a character must not change how the lines before it are read.
-        end = _last_line_start(held)
-        yield _utf8_lines(path, held[:end]) + _utf8_lines(path, held[end:].rstrip(b"\0\x1a"))
+        yield in_utf8(held.rstrip(b"\0\x1a"))
 
 
-def _last_line_start(data: bytes) -> int:
-    return max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+def _encoding_of(data: bytes, first_not_utf8: int) -> str:
+    if encoding := _given.get():
+        return encoding
+    # Numbers and repeats would drown the few words that a table has.
+    start = max(first_not_utf8 - 50_000, 0)
+    cells = b" ".join(dict.fromkeys(_TEXT_CELL.findall(data, start, first_not_utf8 + 1_000_000)))
+    # EyeLink cuts long messages, even within a character. The rest of such a file is still UTF-8.
+    as_utf8 = cells.decode(errors="replace")
+    if 2 * as_utf8.count("\ufffd") <= len(as_utf8) - len(as_utf8.encode("ascii", "ignore")):
+        return "utf-8"
+    from chardet import detect
+
+    return detect(cells, prefer_superset=True, include_encodings=_CODE_PAGES)["encoding"] or "utf-8"
 
 
-def _utf8_lines(path: Path, data: bytes) -> bytes:
-    if not data.isascii():
-        data = _decoded(path, data).encode()
-    data = data.replace(b"\0", b"")  # the padding of fixed-width fields
+def _with_line_feeds(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def _decoded(path: Path, data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # A table of numbers looks like garbled prose, so the order of the list decides, and not the looks.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None:
-        raise NotText(f"{path} is not text that gazerig can read. Save it as UTF-8.")
-    return str(match)
+def _narrowed(file: Any) -> Any:
+    """The file from its start, with UTF-16 and UTF-32 turned into UTF-8."""
+    file.seek(0)
+    start, given = file.read(100), _given.get() or ""
+    file.seek(0)
+    unmarked = given if given.startswith(("utf-16", "utf-32")) and b"\0" in start else None
+    wide = next((name for marks, name in _BYTE_ORDER_MARKS.items() if start.startswith(marks)), unmarked)
+    return codecs.EncodedFile(file, "utf_8", wide) if wide else file
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from gazerig.storage.importers.layout import find_header
 from gazerig.storage.importers.options import GAZE_NAMES, NotGaze, Options, agreed_unit
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.tables import read_gaze_table
-from gazerig.storage.text_files import LongLine, NotText, text_blocks
+from gazerig.storage.text_files import LongLine, text_blocks
 
 _LAYOUTS = (
     plain.EXPORTED,
@@ -66,8 +66,6 @@ def _first_lines(path: Path) -> list[str]:
                 head += block
     except LongLine as error:
         head, refusal = b"\1", str(error)
-    except NotText:
-        head = b"\1"
     if len(_CONTROL_CODE.findall(head[:4096])) <= len(head[:4096]) // 100 and not head.startswith(
         tuple(_BINARY_KINDS)
     ):

@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 
-from gazerig.core.errors import InputError
-from gazerig.storage.delimited import ROW, Table, split_line
+from gazerig.storage.cells import CellReader
+from gazerig.storage.delimited import Table, split_line
 from gazerig.storage.importers.last_line import Verdict, judge, split_last_line
 from gazerig.storage.importers.layout import Header
 from gazerig.storage.text_files import text_blocks
 
-SPARE = "__spare"
-"""The cell after the header's last. A row that fills it has its values under the wrong names."""
 _ROW_OF_UNITS = re.compile(rb"\A[^\d\n]*\n")
 _ROW_OF_TOTALS = re.compile(rb'(?i)"?(grand )?(totals?|sum)"?[,;|\t]')
 
@@ -28,9 +25,9 @@ class Rows:
 
     def __init__(self, path: Path, header: Header, numeric: Collection[str]) -> None:
         self._path, self._header = path, header
-        self._columns = {**header.columns, SPARE: len(header.cells)}
-        texts = {index for name, index in self._columns.items() if name not in numeric}
-        self._numeric = set(self._columns.values()) - texts
+        # Someone's initials may be NA.
+        missing = {name: header.layout.missing for name in header.columns if name != "participant"}
+        self._reader = CellReader(path, header.separator, len(header.cells), header.columns, numeric, missing)
         self.last_line: Verdict = "whole"
         self.lines = 0
 
@@ -47,9 +44,9 @@ class Rows:
             if not block.endswith(b"\n"):
                 block = self._without_cut_line(block)
             if block:
-                cells = self._cells(block)
+                cells = self._reader.read(block, self.lines)
                 table = Table(self._path, self._filled(cells), self.lines, headings)
-                self.lines += block.count(b"\n") if b'"' in block else len(cells)
+                self.lines += len(cells)
                 if len(table.cells):
                     yield table
 
@@ -68,55 +65,7 @@ class Rows:
             self.last_line = "whole"
         return ended if self.last_line == "cut" else block + b"\n"
 
-    def _cells(self, block: bytes) -> pl.DataFrame:
-        if self._header.separator == " ":
-            block = re.sub(rb"(?m)^ +| +(?= )", b"", block)
-        has_quotes = b'"' in block
-        # Trackers put no quotation marks round cells, so one that a participant typed must not open a cell.
-        quote = '"' if has_quotes and not self._has_stray_quote(block) else None
-        cells = None
-        if self._numeric:
-            with suppress(pl.exceptions.PolarsError):
-                cells = self._parse(block, quote, self._numeric)
-        if cells is None:
-            try:
-                cells = self._parse(block, quote, ())
-            except pl.exceptions.PolarsError as error:
-                raise InputError(
-                    f"Cannot read {self._path} as a table ({str(error).splitlines()[0][:120]}). "
-                    "Check its quotation marks."
-                ) from error
-        if has_quotes or b" " in block:
-            text = pl.col(pl.String).str.strip_chars()
-            cells = cells.with_columns(pl.when(text != "").then(text).name.keep())
-        return cells.select(pl.col(f"c{index}").alias(name) for name, index in self._columns.items())
-
-    def _has_stray_quote(self, block: bytes) -> bool:
-        if self._header.separator != "\t":
-            return False
-        cell = r'("([^"]|"")*"|[^"\t]*)'
-        return not pl.read_lines(block).to_series().str.contains(rf"^{cell}(\t{cell})*$").all()
-
-    def _parse(self, block: bytes, quote: str | None, numeric: Collection[int]) -> pl.DataFrame:
-        names = [f"c{index}" for index in range(self._columns[SPARE] + 1)]
-        used = sorted(set(self._columns.values()))
-        return pl.read_csv(
-            self._header.separator.join(names).encode() + b"\n" + block,
-            separator=self._header.separator,
-            quote_char=quote,
-            columns=used,
-            schema={name: pl.Float64 if index in numeric else pl.String for index, name in enumerate(names)},
-            # Someone's initials may be NA.
-            null_values={
-                names[index]: self._header.layout.missing
-                for index in used
-                if index != self._columns.get("participant")
-            },
-            truncate_ragged_lines=True,
-        )
-
     def _filled(self, cells: pl.DataFrame) -> pl.DataFrame:
-        cells = cells.with_row_index(ROW)
         if cells["t"].has_nulls():
             cells = cells.filter(pl.any_horizontal(pl.col(*self._header.columns).is_not_null()))
         if cells["t"].dtype == pl.String:

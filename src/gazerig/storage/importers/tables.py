@@ -13,7 +13,8 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
-from gazerig.storage.delimited import ROW, Table, plain_labels
+from gazerig.storage.cells import ROW
+from gazerig.storage.delimited import Table, plain_labels
 from gazerig.storage.importers.collector import MAX_TIME_US, Arrays, Collector, Run, label_changes
 from gazerig.storage.importers.contents import Contents, Row, TrialNames, stated_geometry
 from gazerig.storage.importers.layout import Header, squashed
@@ -26,7 +27,7 @@ from gazerig.storage.importers.options import (
     Options,
     agreed_unit,
 )
-from gazerig.storage.importers.rows import SPARE, Rows
+from gazerig.storage.importers.rows import Rows
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.schema import TRIAL_KEY
 
@@ -106,12 +107,7 @@ class _Reader:
 
     def _add_samples(self, table: Table) -> None:
         cells = table.cells
-        if cells[SPARE].null_count() < len(cells):
-            raise InputError(
-                f"{table.where(cells[SPARE].is_not_null().arg_true()[0])} has more cells than the header. "
-                f"Put quotation marks round cells that hold {self._header.separator!r}, "
-                "or save with another separator."
-            )
+        table.refuse_overlong_rows()
         small = (PUPIL_NAMES if self._pupil_unit == "mm" else ()) + (
             GAZE_NAMES if self._gaze_unit == "fraction" else ()
         )
