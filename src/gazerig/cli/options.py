@@ -75,6 +75,13 @@ def geometry(screen_px: str | None, screen_mm: str | None, distance_mm: float | 
     return Geometry(width_px, height_px, width_mm, height_mm, distance_mm)
 
 
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="Of files that are not Unicode, such as cp1250. By default it is recognised."
+    ),
+]
+Command = Callable[..., None]
 Reading = dict[str, Any]
 """The keyword arguments of `gazerig.open_data`."""
 
@@ -92,6 +99,9 @@ def _reading(
     gaze_unit: Annotated[
         str | None, typer.Option(metavar="UNIT", help="px or fraction.", rich_help_panel=_FILES)
     ] = None,
+    y_up: Annotated[
+        bool, typer.Option("--y-up", help="In your own tables, y points up.", rich_help_panel=_FILES)
+    ] = False,
     screen: ScreenPx = None,
     screen_mm: ScreenMm = None,
     distance_mm: DistanceMm = None,
@@ -99,28 +109,50 @@ def _reading(
     pairs = [[side.strip() for side in pair.split("=", 1)] for pair in columns.split(",")] if columns else []
     if not all(len(pair) == 2 and all(pair) for pair in pairs):
         raise InputError(f"Cannot read --columns {columns}. Write it like t=Time,x=GazeX,y=GazeY.")
+    if len({pair[0] for pair in pairs}) < len(pairs):
+        raise InputError(f"--columns {columns} gives one name twice. Give each once.")
     return {
         "columns": {pair[0]: pair[1] for pair in pairs} or None,
         "time_unit": time_unit,
         "gaze_unit": gaze_unit,
+        "y_up": y_up,
         "screen": geometry(screen, screen_mm, distance_mm),
     }
 
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+def reads_files(command: Command) -> Command:
     """Gives a command the options that say how to read a file, gathered in its argument `reading`."""
-    shared = inspect.signature(_reading).parameters
-    own = [
-        parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"
-    ]
+    own = dict(inspect.signature(command).parameters)
+    shared = {
+        name: option for name, option in inspect.signature(_reading).parameters.items() if name not in own
+    }
+    del own["reading"]
 
-    @functools.wraps(command)
     def run(**values: Any) -> None:
         reading = _reading(**{name: values.pop(name) for name in shared})
-        command(**values, reading=reading)
+        command(**values, reading={name: value for name, value in reading.items() if name not in own})
 
-    run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared.values())}
+    return reads_text(_as_command(run, command, [*own.values(), *shared.values()]))
+
+
+def reads_text(command: Command) -> Command:
+    """Gives a command `--encoding`, which holds for every text file that it reads."""
+
+    def run(encoding: Encoding = None, **values: Any) -> None:
+        from gazerig.storage.text_files import text_encoding
+
+        with text_encoding(encoding):
+            command(**values)
+
+    added = inspect.signature(run).parameters["encoding"]
+    return _as_command(run, command, [*inspect.signature(command).parameters.values(), added])
+
+
+def _as_command(run: Command, command: Command, parameters: list[inspect.Parameter]) -> Command:
+    functools.update_wrapper(run, command)
+    by_name = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    run.__signature__ = inspect.Signature(by_name)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
 
 

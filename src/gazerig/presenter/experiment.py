@@ -1,6 +1,6 @@
 """An experiment, as a TOML file or Python describes it. docs/experiment-files.md lists every key."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from gazerig.core.screen import MAX_SIDE_PX
-from gazerig.storage.text_files import read_text
+from gazerig.storage.text_files import checked_encoding, given_encoding, read_text, text_encoding
 
 MAX_TRIALS = 100_000
 MAX_MODELS = 8
@@ -213,7 +213,7 @@ class Stimulus(_Settings):
 class Block(_Settings):
     """Trials with one task: the listed `stimuli`, and a number of `documents` drawn from the corpus.
 
-    `stimuli` may also be the path of a table of them.
+    `stimuli` may also be the path of a table of them, and `encoding` is then that table's.
     """
 
     type: Literal["block"] = "block"
@@ -224,6 +224,7 @@ class Block(_Settings):
     practice: bool = False
     counterbalance: bool = False
 
+    encoding: Annotated[str, AfterValidator(checked_encoding)] | None = None
     stimuli: tuple[Stimulus, ...] = Field(default=(), max_length=MAX_TRIALS)
     documents: int = Field(default=0, ge=0, le=MAX_TRIALS)
     topic: str | None = None
@@ -249,7 +250,8 @@ class Block(_Settings):
             return stimuli
         from gazerig.presenter.stimulus_table import read_stimuli
 
-        return read_stimuli(_beside_the_file(Path(stimuli), info))
+        with text_encoding(info.data.get("encoding")):
+            return read_stimuli(_beside_the_file(Path(stimuli), info))
 
     @property
     def draws_during_run(self) -> bool:
@@ -285,6 +287,7 @@ class Experiment(_Settings):
     seed: int = 0
     language: str | None = None
     corpus: FilePath | None = None
+    encoding: Annotated[str, AfterValidator(checked_encoding)] | None = Field(default_factory=given_encoding)
     display: Display = Display()
     style: Style = Style()
     wording: Wording = Wording()
@@ -292,6 +295,14 @@ class Experiment(_Settings):
     triggers: Triggers = Triggers()
     live: Live = Live()
     steps: tuple[Step, ...] = Field(min_length=1)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_tables_in_its_encoding(
+        cls, values: Any, validate: Callable[[Any], "Experiment"]
+    ) -> "Experiment":
+        with text_encoding(values.get("encoding") if isinstance(values, dict) else None):
+            return validate(values)
 
     @property
     def blocks(self) -> list[Block]:
@@ -302,7 +313,11 @@ class Experiment(_Settings):
         for stimulus in (stimulus for block in self.blocks for stimulus in block.stimuli):
             yield from stimulus.titles or ()
             if stimulus.text or stimulus.file:
-                yield read_text(stimulus.file) if stimulus.file else stimulus.text or ""
+                yield self.text_of(stimulus)
+
+    def text_of(self, stimulus: Stimulus) -> str:
+        with text_encoding(self.encoding):
+            return read_text(stimulus.file) if stimulus.file else stimulus.text or ""
 
     def with_blocks_changed(self, **changes: Any) -> "Experiment":
         steps = [step.model_copy(update=changes) if isinstance(step, Block) else step for step in self.steps]

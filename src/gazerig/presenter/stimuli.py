@@ -13,7 +13,6 @@ from gazerig.presenter.frame import Frame
 from gazerig.presenter.layout import Typesetter, Unshowable
 from gazerig.presenter.regions import Region, find_region
 from gazerig.presenter.screens import Screens
-from gazerig.storage.text_files import read_text
 
 _NAMED_KEYS = {"space", "return", "tab", "backspace", "left", "right", "up", "down", "home", "end"}
 
@@ -92,7 +91,7 @@ class Stimuli:
                 if stimulus.document not in self._by_id:
                     raise InputError(f"The corpus has no document with the id {stimulus.document!r}.")
                 return self.of_document(self._by_id[stimulus.document])
-            text = read_text(stimulus.file) if stimulus.file else stimulus.text or ""
+            text = self.experiment.text_of(stimulus)
             return Material(self.screens.text(text, stimulus.title), doc_id, stimulus.title)
 
     def _of_question(self, question: Question) -> Frame:

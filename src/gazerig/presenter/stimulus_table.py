@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from gazerig.core.errors import InputError
-from gazerig.storage.delimited import Table, plain_heading, read_table
+from gazerig.storage.delimited import Table, read_table
+from gazerig.storage.headings import is_near_miss, plain_heading
 
 QUESTION_NAME = "comprehension"
 _OWN_KEYS = ("text", "id", "item", "condition", "title", "label")
@@ -33,6 +34,7 @@ def read_stimuli(path: Path) -> list[Row]:
         if column == "target" or plain_heading(column).startswith(_REGION_PREFIX)
     }
     others = [column for column in table.columns if column not in (*known, *regions.values())]
+    _check_own_columns(table, others)
     cells = table.cells.with_columns(table.labels(name) for name in (*_OWN_KEYS, "correct") if name in table)
     rows = cells.rows(named=True)
     _check_design(table, rows, list(regions.values()))
@@ -46,6 +48,22 @@ def read_stimuli(path: Path) -> list[Row]:
         stimulus["questions"] = [_question(row, table.where(number))] if row.get("question") else []
         stimuli.append(stimulus)
     return stimuli
+
+
+def _check_own_columns(table: Table, headings: list[str]) -> None:
+    """Refuse those that were meant to be a region or a question, and would silently be a detail."""
+    has_answers_alone = "question" not in table and ("options" in table or "correct" in table)
+    for heading in headings:
+        first, _, rest = plain_heading(heading).partition("_")
+        if rest and is_near_miss(first, "region") and first != "region1":
+            meant = _REGION_PREFIX + rest
+        elif has_answers_alone and "question" in heading.lower():
+            meant = "question"
+        else:
+            continue
+        raise InputError(
+            f"{table.path} has a column {heading!r}. Rename it to {meant}, or to something unlike that."
+        )
 
 
 def _is_filler(row: Row) -> bool:

@@ -90,7 +90,8 @@ class CellReader:
             # Excel quotes only what holds punctuation, and other programs all text or none.
             and (len(texts) < len(found) or not all(re.search(rb"[,;]|^[\d\W]*$", text) for text in texts))
         )
-        pieces, done, owed = [], 0, 0
+        pieces: list[bytes] = []
+        done = owed = 0
         for start, end, text in found:
             between = block[done:start]
             if owed and b"\n" in between:

@@ -9,7 +9,8 @@ from typing import Any
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
-from gazerig.storage.text_files import plain_suffix, read_text
+from gazerig.storage.headings import refuse_near_misses
+from gazerig.storage.text_files import plain_suffix, read_text, text_encoding
 
 _OPTIONAL_FIELDS = ("id", "title", "topic", "query")
 _TEXT_SUFFIXES = (".txt", ".text", ".md")
@@ -25,7 +26,7 @@ def corpus_path(corpus: object) -> Path:
     return Path(corpus)
 
 
-def read_corpus(path: Path) -> list[Document]:
+def read_corpus(path: Path, encoding: str | None = None) -> list[Document]:
     """The documents in the order of the file, or of their paths.
 
     In a folder, the path without its ending is the ID and the subfolder is the topic. In a file, an
@@ -37,13 +38,14 @@ def read_corpus(path: Path) -> list[Document]:
         If there is no text, or two documents share an ID.
     """
     rows: Iterable[Mapping[str, Any]]
-    if path.is_dir():
-        rows = _folder_rows(path)
-    elif plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
-        rows = _json_rows(path)
-    else:
-        rows = _table_rows(path)
-    documents = [_document(row, number) for number, row in enumerate(rows, 1)]
+    with text_encoding(encoding):
+        if path.is_dir():
+            rows = _folder_rows(path)
+        elif plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
+            rows = _json_rows(path)
+        else:
+            rows = _table_rows(path)
+        documents = [_document(row, number) for number, row in enumerate(rows, 1)]
     if not any(document.text for document in documents):
         raise InputError(
             f"{path} holds no text. A corpus is a folder of .txt files, or a CSV or JSON Lines file."
@@ -87,6 +89,7 @@ def _table_rows(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def _json_rows(path: Path) -> Iterator[dict[str, Any]]:
+    keys: set[str] = set()
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if not line.strip():
             continue
@@ -98,4 +101,6 @@ def _json_rows(path: Path) -> Iterator[dict[str, Any]]:
             raise InputError(
                 f'{path}, line {number}: expected one JSON object on the line, such as {{"text": "..."}}.'
             ) from error
+        keys.update(row)
         yield row
+    refuse_near_misses(path, sorted(keys), {name: [name] for name in _OPTIONAL_FIELDS if name not in keys})

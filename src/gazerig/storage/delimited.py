@@ -16,6 +16,7 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.storage.cells import ROW, SPARE, CellReader
+from gazerig.storage.headings import plain_heading, refuse_near_misses
 from gazerig.storage.text_files import read_text
 
 MAX_PREAMBLE_LINES = 200
@@ -160,13 +161,14 @@ def read_table(
     """Read the named columns, whatever their letter case. Empty rows and repeated headers are left out.
 
     `spellings` lists, for a name, the headings that it may have, best first. With `keep_others`, the
-    remaining columns follow under their own headings.
+    remaining columns follow under their own headings. One that is nearly an absent optional one is refused.
     """
     text = read_text(path)
     candidates = {name: (spellings or {}).get(name, (name,)) for name in (*required, *optional)}
     header = _find_header(path, text, required, candidates)
     wanted = header.wanted
     others = {cell: index for index, cell in enumerate(header.cells) if cell and index not in wanted.values()}
+    refuse_near_misses(path, others, {name: candidates[name] for name in optional if name not in wanted})
     if keep_others:
         wanted = wanted | {cell: index for cell, index in others.items() if cell not in candidates}
     reader = CellReader(
@@ -185,11 +187,6 @@ def read_table(
     table = Table(path, cells.filter(~is_blank & ~is_header), header.line_number, headings)
     table.refuse_overlong_rows()
     return replace(table, cells=table.cells.drop(SPARE))
-
-
-def plain_heading(heading: str) -> str:
-    """The form in which headings are compared."""
-    return re.sub(r"[\s-]+", "_", heading.strip().lower().lstrip("# "))
 
 
 def split_line(line: str, separator: str) -> list[str]:

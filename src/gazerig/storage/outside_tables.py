@@ -1,13 +1,16 @@
 """Tables of fixations, word boxes, areas and labels that were made elsewhere."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.screen import Geometry
 from gazerig.storage.delimited import Table, plain_labels, read_table
+from gazerig.storage.headings import plain_heading
+from gazerig.storage.importers.options import US_PER_UNIT, time_unit_in
 from gazerig.storage.schema import BOX_COLUMNS, SCHEMAS
 
 KEYS = ("participant", "trial", "doc_id")
@@ -39,16 +42,28 @@ class OutsideTables:
     ----------
     columns : mapping
         Our names to the files' headings. Each applies to the files that have that heading.
-    flip_about_px : float or None
-        The screen's height, if y points up in the files.
+    time_unit, gaze_unit : str or None
+        Of the columns whose headings state none.
+    y_up : bool
+        In the files, y points up from the bottom of the `screen`.
+    samples_point_up : bool
+        So it does in the samples. Boxes may then come from elsewhere, and show by their edges which way it does.
+    used : set of str
+        Our column names, and the flags, that have acted on a file so far.
     """
 
     columns: Mapping[str, str]
-    flip_about_px: float | None = None
+    screen: Geometry
+    time_unit: str | None = None
+    gaze_unit: str | None = None
+    y_up: bool = False
+    samples_point_up: bool = False
+    used: set[str] = field(default_factory=set)
 
     def fixations(self, path: Path) -> pl.DataFrame:
         table = self._read(path, ["x_px", "y_px"], ["page", *_TIMES, "pupil"])
-        numbers = _numbers(table, ["x_px", "y_px", "page", *_TIMES, "pupil"])
+        numbers = self._in_px(table, _numbers(table, ["x_px", "y_px", "page", *_TIMES, "pupil"]))
+        numbers = numbers.with_columns(self._in_ms(table, name) for name in _TIMES if name in table)
         start, end, duration = map(pl.col, _TIMES)
         if "start_ms" in table and ("end_ms" in table or "duration_ms" in table):
             end = end if "end_ms" in table else start + duration
@@ -61,6 +76,12 @@ class OutsideTables:
             )
         is_sound = (start <= end) & (start.abs() < _MAX_TIME_MS) & (end.abs() < _MAX_TIME_MS)
         _require(table, numbers, is_sound, "a fixation needs a start, and an end that is not before it")
+        usual_ms = numbers.select((end - start).median()).item()
+        if not self.time_unit and usual_ms > 0 and not 5 <= usual_ms <= 20_000 and self.used & set(_TIMES):
+            raise InputError(
+                f"The usual fixation in {path} lasts {usual_ms:g}, which is hardly milliseconds. "
+                "Give --time-unit s, ms, us or ns."
+            )
         values = {
             "start_us": (start * 1000).round(),
             "end_us": (end * 1000).round(),
@@ -70,6 +91,12 @@ class OutsideTables:
 
     def words(self, path: Path) -> pl.DataFrame:
         table = self._read(path, ["word"], ["page", *_PLACES])
+        repeats = table.cells["word"].rle().struct.unnest().filter(pl.col("value").str.len_chars() > 1)
+        if 2 * (repeats["len"] == repeats["value"].str.len_chars()).sum() > max(len(repeats), 2):
+            raise InputError(
+                f"{path} has a row for each letter of its words. Give one row for each word, with the box round "
+                "its letters, or give the file as --areas."
+            )
         return _assembled(table, self._boxes(table).with_columns(table.cells["word"].fill_null("")), "words")
 
     def areas(self, path: Path) -> pl.DataFrame:
@@ -90,22 +117,55 @@ class OutsideTables:
         table = read_table(path, required, others, spellings=spellings, keep_others=True)
         if table.cells.is_empty():
             raise InputError(f"{path} has a header but no rows.")
+        self.used.update(
+            name
+            for name, heading in table.headings.items()
+            if plain_heading(heading) == plain_heading(self.columns.get(name, ""))
+        )
         for name in ("participant", "trial"):
             if name in table and not table.cells[name].is_null().all():
                 rule = f"it has no {name}, as the other rows do. Fill it in, or delete the row if it holds totals"
                 _require(table, table.cells, pl.col(name).is_not_null(), rule)
         return table
 
+    def _in_ms(self, table: Table, name: str) -> pl.Expr:
+        stated = time_unit_in(table.headings[name])
+        if stated in (None, self.time_unit):
+            self.used.add("--time-unit")
+        return pl.col(name) * (US_PER_UNIT[stated or self.time_unit or "ms"] / 1000)
+
+    def _in_px(self, table: Table, numbers: pl.DataFrame) -> pl.DataFrame:
+        """One unit is given for all files, so a table that is plainly in pixels stays as it is."""
+        across, down = ([name for name in names if name in table] for names in (_PLACES[::2], _PLACES[1::2]))
+        if self.gaze_unit == "px":
+            self.used.add("--gaze-unit")
+        if self.gaze_unit != "fraction" or not is_in_fractions(numbers, across + down):
+            return numbers
+        if self.screen.width_px is None or self.screen.height_px is None:
+            raise InputError(f"{table.path} is in fractions of the screen. Give --screen, such as 1920x1080.")
+        self.used.add("--gaze-unit")
+        return numbers.with_columns(
+            pl.col(across) * self.screen.width_px, pl.col(down) * self.screen.height_px
+        )
+
     def _down(self, name: str) -> pl.Expr:
-        return pl.col(name) if self.flip_about_px is None else self.flip_about_px - pl.col(name)
+        if not self.y_up:
+            return pl.col(name)
+        if self.screen.height_px is None:
+            raise InputError("--y-up needs the screen's height. Give --screen, such as 1920x1080.")
+        self.used.add("--y-up")
+        return self.screen.height_px - pl.col(name)
 
     def _boxes(self, table: Table) -> pl.DataFrame:
-        numbers = _numbers(table, ["page", *_PLACES])
+        numbers = self._in_px(table, _numbers(table, ["page", *_PLACES]))
+        has_edges = "top_px" in table and "bottom_px" in table
+        points_down = self.samples_point_up and has_edges and (numbers["top_px"] < numbers["bottom_px"]).all()
+        down = pl.col if points_down else self._down
         left = pl.col("left_px" if "left_px" in table else "x_px")
         right = pl.col("right_px") if "right_px" in table else left + pl.col("width_px")
-        top = self._down("top_px" if "top_px" in table else "y_px")
+        top = down("top_px" if "top_px" in table else "y_px")
         if "bottom_px" in table or "height_px" in table:
-            bottom = self._down("bottom_px") if "bottom_px" in table else top + pl.col("height_px")
+            bottom = down("bottom_px") if "bottom_px" in table else top + pl.col("height_px")
         else:  # only each line's middle is given, so a box is as high as the lines are apart
             drops = top.diff().filter(top.diff() > 0)
             top, bottom = top - drops.median() / 2, top + drops.median() / 2
@@ -124,6 +184,11 @@ class OutsideTables:
             "a box needs four numbers, its left before its right and its top above its bottom (--y-up if y points up)",
         )
         return boxes.drop(_PLACES[4:], strict=False)
+
+
+def is_in_fractions(rows: pl.DataFrame, places: Sequence[str]) -> bool:
+    """Whether the places are too small to be pixels."""
+    return all(2 * (rows[name].abs() <= 1.5).sum() > len(rows) for name in places)
 
 
 def _numbers(table: Table, names: Sequence[str]) -> pl.DataFrame:

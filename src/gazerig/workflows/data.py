@@ -20,6 +20,8 @@ from gazerig.storage.importers.exported import SAMPLES_NAME, is_csv_export, open
 from gazerig.storage.importers.files import is_gaze_file, open_file, open_files, visible_files
 from gazerig.storage.importers.options import Options
 from gazerig.storage.importers.spool import Spool
+from gazerig.storage.importers.unscaled import is_plain_table, with_y_up
+from gazerig.storage.text_files import text_encoding
 from gazerig.workflows.progress import notes
 
 Data = str | Path | DataSet | Sequence[str | Path | DataSet]
@@ -32,6 +34,8 @@ def open_data(
     columns: Mapping[str, str] | None = None,
     time_unit: str | None = None,
     gaze_unit: str | None = None,
+    y_up: bool = False,
+    encoding: str | None = None,
 ) -> DataSet:
     """Open a recording or data set, a tracker's export, a table of gaze, BIDS, or a folder of any one kind.
 
@@ -48,26 +52,41 @@ def open_data(
     time_unit : {"s", "ms", "us", "ns"}, optional
     gaze_unit : {"px", "fraction"}, optional
         Needed where the file does not say.
+    y_up : bool
+        In a plain table, y points up from the bottom of the screen.
+    encoding : str, optional
+        Of files that are not Unicode, such as "cp1250". By default it is recognised.
 
     Raises
     ------
     InputError
         If there is nothing there that gazerig can read, or a unit is needed and unknown.
     """
-    if isinstance(data, DataSet):
-        return data.with_geometry(screen)
     options, spool = Options.parse(columns, time_unit, gaze_unit), Spool()
-    if isinstance(data, list | tuple):
-        sources = _open_several(data, options, spool)
-    elif (path := _path_of(data)).is_dir():
-        sources = without_copies(_open_folder(path, options, spool))
-        keep_participants_apart(sources, path)
-    else:
-        sources = _open_file(path, options, spool)
+    with text_encoding(encoding):
+        if isinstance(data, DataSet):
+            _refuse_options(options, "The DataSet is open already")
+            sources = data.sources
+        elif isinstance(data, list | tuple):
+            sources = _open_several(data, options, spool)
+        elif (path := _path_of(data)).is_dir():
+            sources = without_copies(_open_folder(path, options, spool))
+            keep_participants_apart(sources, path)
+        else:
+            sources = _open_file(path, options, spool)
     opened = DataSet(sources).with_geometry(screen)
-    for note in opened.notes:
+    if y_up:
+        if not any(map(is_plain_table, opened.sources)):
+            raise InputError(f"The form of {sources[0].path} settles which way y points. Leave --y-up out.")
+        opened = DataSet([with_y_up(source) for source in opened.sources])
+    for note in () if isinstance(data, DataSet) else opened.notes:
         notes.warning(note)
     return opened
+
+
+def _refuse_options(options: Options, reason: str) -> None:
+    if options != Options():
+        raise InputError(f"{reason}. Leave out --columns, --time-unit and --gaze-unit.")
 
 
 def _path_of(data: object) -> Path:
@@ -84,6 +103,8 @@ def _path_of(data: object) -> Path:
 
 
 def _open_several(listed: Sequence[str | Path | DataSet], options: Options, spool: Spool) -> list[Source]:
+    if listed and all(isinstance(data, DataSet) for data in listed):
+        _refuse_options(options, "The DataSets are open already")
     sources: list[Source] = []
     for data in listed:
         if isinstance(data, DataSet):
@@ -106,16 +127,14 @@ def _open_file(path: Path, options: Options, spool: Spool) -> list[Source]:
     if is_physio_file(path) and path.exists() and not options.columns:
         return open_bids(path, options, spool)
     if path.name == SAMPLES_NAME and path.exists() and is_csv_export(path.parent) and not options.columns:
+        _refuse_options(options, f"{path} is gazerig's own data")
         return [open_csv_export(path.parent, spool)]
     return [open_file(path, options, spool)]
 
 
 def _open_folder(path: Path, options: Options, spool: Spool) -> list[Source]:
     if folders := find_folders(path):
-        if options != Options():
-            raise InputError(
-                f"{path} is gazerig's own data. Leave out --columns, --time-unit and --gaze-unit."
-            )
+        _refuse_options(options, f"{path} is gazerig's own data")
         sources = [
             open_csv_export(folder, spool) if is_csv_export(folder) else open_folder(folder)
             for folder in folders

@@ -23,7 +23,7 @@ from gazerig.proactive.query.index import Index
 from gazerig.simulator.languages import guess_language, language_of
 from gazerig.storage.corpus import corpus_files, corpus_path, read_corpus
 from gazerig.storage.output import replacing
-from gazerig.storage.text_files import MAX_FILE_BYTES
+from gazerig.storage.text_files import MAX_FILE_BYTES, given_encoding
 from gazerig.workflows.progress import Progress, notes, quietly
 
 MOST_SAVED, MOST_SAVED_BYTES = 20, 2_000_000_000
@@ -32,7 +32,11 @@ _BLOCK_BYTES = 1 << 18
 
 
 def open_index(
-    corpus: str | Path | None = None, language: str | None = None, progress: Progress = quietly
+    corpus: str | Path | None = None,
+    language: str | None = None,
+    progress: Progress = quietly,
+    *,
+    encoding: str | None = None,
 ) -> Index:
     """The index of a corpus, by default the demo's. Its language is recognised unless given.
 
@@ -41,11 +45,12 @@ def open_index(
     """
     path = corpus_path(DEMO_CORPUS if corpus is None else corpus)
     language = language_of(language) if language else None
-    saved = index_folder() / f"{_digest((os.path.realpath(path), language))}.index"
+    encoding = encoding or given_encoding()
+    saved = index_folder() / f"{_digest((os.path.realpath(path), language, encoding))}.index"
     stamp = _stamp(path)
     index = _load(saved, stamp) if stamp else None
     if index is None:
-        index = index_of(read_corpus(path), language, progress)
+        index = index_of(read_corpus(path, encoding), language, progress)
         if stamp and stamp == _stamp(path):  # or else it changed while it was read
             _save(index, saved, stamp)
     index.search("")  # compiles now, and not while someone waits for results
@@ -85,7 +90,7 @@ def _stamp(corpus: Path) -> str | None:
 def _code_stamp() -> list[object]:
     """The sources count as well as the versions, for those who work in a checkout."""
     sources = sorted(Path(index_file.__file__).parent.glob("*.py"))
-    return [*map(version, ("gazerig", "bm25s", "pystemmer")), *map(_checksum, sources)]
+    return [*map(version, ("gazerig", "bm25s", "pystemmer", "chardet")), *map(_checksum, sources)]
 
 
 def _checksum(path: Path) -> tuple[int, int]:

@@ -12,14 +12,18 @@ from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import boxes_of, runs
 from gazerig.gaze.words import NONE, number_lines, place_in_boxes
 from gazerig.storage.dataset import DataSet, Source
+from gazerig.storage.importers.options import Options
+from gazerig.storage.importers.unscaled import is_plain_table, with_y_up
 from gazerig.storage.manifest import Manifest
-from gazerig.storage.outside_tables import COLUMN_NAMES, KEYS, OutsideTables
-from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, conform
+from gazerig.storage.outside_tables import COLUMN_NAMES, KEYS, OutsideTables, is_in_fractions
+from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, conform
+from gazerig.storage.text_files import text_encoding
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.progress import notes
 
 _DESIGN = ("item", "condition")
 File = str | Path | None
+_UNITLESS = {"x": "x_px", "y": "y_px", "start": "start_ms", "end": "end_ms", "duration": "duration_ms"}
 _ONLY_IN_TABLES = set(COLUMN_NAMES) - {*TRIAL_KEY, "x_px", "y_px", "pupil"}
 
 
@@ -36,6 +40,7 @@ def join(
     participant: str | None = None,
     y_up: bool = False,
     screen: Geometry | None = None,
+    encoding: str | None = None,
 ) -> DataSet:
     """Samples or fixations, with word boxes, areas and labels, as one data set in memory.
 
@@ -48,17 +53,25 @@ def join(
         Anything that `open_data` opens. If `fixations` is given too, it replaces detection.
     columns : mapping, optional
         Our column names to the files' headings, such as `{"doc_id": "passage"}`.
+    time_unit, gaze_unit, encoding : str, optional
+        As for `open_data`. They hold for the tables too, where a heading states no unit.
     participant : str, optional
         The ID of gaze that has none, or in place of its one ID.
     y_up : bool
-        In the four tables y points up from the bottom of the screen, whose height must be known.
+        In the four tables, and in a plain table of samples, y points up from the bottom of the screen.
 
     Raises
     ------
     InputError
-        If a table cannot be read, or joins no trial.
+        If a table cannot be read, or joins no trial, or an option fits none of the files.
     """
-    columns = dict(columns or {})
+    columns = {ours.strip().lower(): theirs for ours, theirs in (columns or {}).items()}
+    columns = {
+        _UNITLESS.get(ours, ours) if gaze is None or ours not in "xy" else ours: theirs
+        for ours, theirs in columns.items()
+    }
+    units = Options.parse(None, time_unit, gaze_unit)
+    given = {"--time-unit": time_unit, "--gaze-unit": gaze_unit, "--y-up": y_up} | columns
     if gaze is None:
         if fixations is None:
             raise InputError("There is no gaze. Give a file of samples, or --fixations.")
@@ -66,26 +79,33 @@ def join(
             raise InputError(f"--columns names {min(unknown)!r}. Choose from {', '.join(COLUMN_NAMES)}.")
         manifest = Manifest(simulated=False, complete=True, screen=Geometry().updated(screen))
         sources = [Source(Path(fixations), manifest, lambda name: iter(()))]
+        used: set[str] = set()
+    elif isinstance(gaze, DataSet):  # it has its columns and units already
+        sources, used = open_data(gaze, screen).sources, set()
     else:
         of_gaze = {ours: theirs for ours, theirs in columns.items() if ours not in _ONLY_IN_TABLES}
         sources = open_data(
-            gaze, screen, columns=of_gaze or None, time_unit=time_unit, gaze_unit=gaze_unit
+            gaze, screen, columns=of_gaze, time_unit=time_unit, gaze_unit=gaze_unit, encoding=encoding
         ).sources
+        used = {"--time-unit", "--gaze-unit", *of_gaze}
+        if y_up and any(map(is_plain_table, sources)):
+            sources, used = [with_y_up(source) for source in sources], used | {"--y-up"}
     if participant is not None:
         sources = [_named(sources, participant)]
-    height_px = sources[0].manifest.screen.height_px
-    if y_up and height_px is None:
-        raise InputError("--y-up needs the screen's height. Give --screen, such as 1920x1080.")
-    reader = OutsideTables(columns, height_px if y_up else None)
+    reader = OutsideTables(
+        columns, sources[0].manifest.screen, units.time_unit, units.gaze_unit, y_up, "--y-up" in used, used
+    )
+    files = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
+    with text_encoding(encoding):
+        read = {name: getattr(reader, name)(Path(path)) for name, path in files.items() if path is not None}
+    _refuse_idle({name: value for name, value in given.items() if value and name not in reader.used})
 
     tables = {"trials": DataSet(sources).table("trials")} if gaze is not None else {}
     if fixations is not None:
-        tables |= _with_fixations(
-            reader.fixations(Path(fixations)), Path(fixations), tables.get("trials"), participant
-        )
+        tables |= _with_fixations(read["fixations"], Path(fixations), tables.get("trials"), participant)
     for name, path in (("words", words), ("areas", areas)):
         if path is not None:
-            rows = getattr(reader, name)(Path(path))
+            rows = read[name]
             tables["trials"] = (
                 _with_unseen_trials(tables["trials"], rows) if gaze is None else tables["trials"]
             )
@@ -97,11 +117,33 @@ def join(
     if tables.keys() & {"words", "areas"} and len(current("words")) and len(current("areas")):
         tables["words"] = _in_areas(current("words"), current("areas"))
     if labels is not None:
-        rows = reader.labels(Path(labels))
+        rows = read["labels"]
         name = "areas" if "name" in rows.columns else "trials"
         rows = _for_each_trial(rows, tables["trials"], Path(labels))
         tables[name] = _labelled(current(name), rows, Path(labels))
+    _refuse_mixed_units(read)
     return DataSet([_overlaid(source, tables, alone=len(sources) == 1) for source in sources])
+
+
+def _refuse_idle(options: Mapping[str, object]) -> None:
+    for name, value in options.items():
+        if not name.startswith("--"):
+            raise InputError(
+                f"--columns has {name}={value}, but no table that can use {name} has such a column."
+            )
+        raise InputError(
+            f"{name} fits none of the files: their headings, numbers or form say otherwise. Leave it out."
+        )
+
+
+def _refuse_mixed_units(tables: Mapping[str, pl.DataFrame]) -> None:
+    places = {"fixations": ("x_px", "y_px"), "words": BOX_COLUMNS, "areas": BOX_COLUMNS}
+    small = {name: is_in_fractions(rows, places[name]) for name, rows in tables.items() if name in places}
+    if len(set(small.values())) > 1:
+        raise InputError(
+            f"The {max(small, key=small.__getitem__)} seem to be in fractions of the screen, and the "
+            f"{min(small, key=small.__getitem__)} in pixels. Give --gaze-unit fraction and --screen."
+        )
 
 
 def _named(sources: list[Source], participant: str) -> Source:

@@ -12,8 +12,10 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
+from gazerig.storage.cells import ROW, SPARE, CellReader
 from gazerig.storage.dataset import Source
-from gazerig.storage.importers.collector import Collector
+from gazerig.storage.delimited import split_line
+from gazerig.storage.importers.collector import Collector, is_place
 from gazerig.storage.importers.contents import Contents, Row, stated_geometry, variable_column
 from gazerig.storage.importers.exported import with_csv_tables
 from gazerig.storage.importers.files import visible_files
@@ -105,8 +107,13 @@ class _Eye:
         )
         self.us_per_unit = US_PER_UNIT[time_unit] if time_unit else None
         stated = self.unit("x_coordinate")
-        self.gaze_unit = "px" if stated in ("px", "pixel", "pixels") else options.gaze_unit
-        if self.gaze_unit is None and stated in ("m", "cm", "mm", "deg", "degrees", "rad"):
+        self.gaze_unit = agreed_unit(
+            "px" if stated in ("px", "pixel", "pixels") else None,
+            options.gaze_unit,
+            f"The sidecar of {path}",
+            "--gaze-unit",
+        )
+        if stated in ("m", "cm", "mm", "deg", "degrees", "rad"):
             raise InputError(
                 f"{path} has gaze in {stated}, and gazerig needs pixels or fractions of the screen."
             )
@@ -194,9 +201,9 @@ def _read_recording(
                 if name in block.columns
             }
             if is_upside_down:
-                values[f"{eye.prefix}y"] = (screen.height_px if eye.gaze_unit == "px" else 1) - values[
-                    f"{eye.prefix}y"
-                ]
+                x, y = values[f"{eye.prefix}x"], values[f"{eye.prefix}y"]
+                height = screen.height_px if eye.gaze_unit == "px" else 1
+                values[f"{eye.prefix}y"] = np.where(is_place(x, y), height - y, np.nan)
         if zero_us is None:
             zero_us = np.rint(values["t_us"][0] - 1e6 * eyes[0].sidecar.get("StartTime", 0))
         lines = np.arange(line, line := line + len(blocks[0]))
@@ -205,7 +212,15 @@ def _read_recording(
         raise InputError(f"{eyes[0].path} has no samples. Remove it from the data set.")
     note_last_line(contents, eyes[0].rows)
 
-    outside = None if shown or "ClockSegment" in eyes[0].sidecar else f"{prefix}0"
+    met = {run.recording for run in collector.runs[first_run:]} - {-1}
+    is_ours = "ClockSegment" in eyes[0].sidecar
+    outside = None if met or is_ours else f"{prefix}0"
+    if len(met) < len(shown) and not is_ours:
+        contents.notes.append(
+            f"{len(shown) - len(met)} of the {len(shown)} events in {events_path} lie outside the samples, and are "
+            "no trials. Onsets count in seconds from the recording's start."
+            + (" The whole recording is one trial." if outside else "")
+        )
     for run in collector.runs[first_run:]:
         run.participant, run.segment, run.trial = place["participant"], place["segment"], outside
         if run.recording >= 0:
@@ -331,10 +346,13 @@ def _sidecar(path: Path) -> Row:
 def _tsv(path: Path, headings: Sequence[str] | None = None) -> list[Row]:
     if not path.exists():
         return []
-    lines = [line.split("\t") for line in read_text(path).split("\n") if line.strip()]
+    text, is_headed = read_text(path).strip("\n"), headings is None
     if headings is None:
-        headings, lines = (lines[0], lines[1:]) if lines else ([], [])
-    return [
-        {name: None if cell in ("n/a", "") else cell for name, cell in zip(headings, cells, strict=False)}
-        for cells in lines
-    ]
+        header, _, text = text.partition("\n")
+        headings = split_line(header, "\t")
+    if not headings:
+        return []
+    columns = {name: index for index, name in enumerate(headings)}
+    reader = CellReader(path, "\t", len(headings), columns, missing=dict.fromkeys(columns, "n/a"))
+    cells = reader.read(f"{text}\n".encode(), is_headed).drop(ROW, SPARE)
+    return cells.filter(pl.any_horizontal(pl.all().is_not_null())).to_dicts()

@@ -21,7 +21,8 @@ from gazerig.storage.schema import SCHEMAS
 
 Arrays = dict[str, NDArray[Any]]
 
-_LOST_CODES = (0, -1, -9999, -32768)  # as both x and y
+_LOST_CODES = (0, -1, -999, 9999, 32767, 65535)  # as both x and y
+_LOWEST_GAZE = -9998  # below it lie the codes -9999 and -32768
 _MAX_GAZE = 1e7  # EyeLink's own code for lost is 1e8
 MAX_TIME_US = 4e18  # what fits in 64 bits, with room for differences
 _MAX_STEPS_BACK = 1000
@@ -141,11 +142,20 @@ def _gaze_with_lost_as_nan(values: Mapping[str, NDArray[Any]]) -> Arrays:
             columns[f"{eye}pupil"] = _kept(pupil, is_valid & (pupil > 0) & (pupil < _MAX_GAZE))
         if f"{eye}x" in values:
             x, y = values[f"{eye}x"], values[f"{eye}y"]
-            is_tracked = is_valid & (np.abs(x) < _MAX_GAZE) & (np.abs(y) < _MAX_GAZE)
-            alike = np.flatnonzero(x == y)
-            is_tracked[alike[np.isin(x[alike], _LOST_CODES)]] = False
+            is_tracked = is_valid & is_place(x, y)
             columns[f"{eye}x"], columns[f"{eye}y"] = _kept(x, is_tracked), _kept(y, is_tracked)
     return columns
+
+
+def is_place(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
+    """False where the numbers, as the file has them, are a code for lost gaze."""
+    lowest, highest = np.minimum(x, y), np.maximum(x, y)
+    is_tracked = (lowest > _LOWEST_GAZE) & (highest < _MAX_GAZE)
+    # Tobii's -1 is often multiplied by the screen's size.
+    odd = np.flatnonzero((lowest == highest) | (highest <= -480))
+    x, y = x[odd], y[odd]
+    is_tracked[odd[((x == y) & np.isin(x, _LOST_CODES)) | ((x <= -640) & (y <= -480))]] = False
+    return is_tracked
 
 
 def _kept(values: NDArray[Any], keep: NDArray[np.bool_]) -> NDArray[np.float32]:

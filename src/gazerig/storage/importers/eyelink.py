@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
-from gazerig.storage.importers.collector import Arrays, Collector
+from gazerig.storage.importers.collector import Arrays, Collector, is_place
 from gazerig.storage.importers.contents import Contents
 from gazerig.storage.importers.eyelink_log import Log, State
 from gazerig.storage.importers.last_line import judge, split_last_line
@@ -135,6 +135,8 @@ class _Reader:
             eyes = {"both": ("left_", "right_"), "cyclopean": ("",)}.get(state.eyes, (f"{state.eyes}_",))
             for eye, at in zip(eyes, (0, 3), strict=False):
                 x, y, pupil = (column[start:stop] for column in values[at : at + 3])
+                if state.bounds and state.bounds[:2] != (0, 0):  # moved, a code would be a place
+                    x = np.where(is_place(x, y), x, np.nan)
                 for name, column in zip(_EYE_VALUES, (*state.from_top_left(x, y), pupil), strict=True):
                     if eye + name not in columns:
                         columns[eye + name] = np.full(len(rows), np.nan)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
 from gazerig.core.tracker import Eyes
-from gazerig.storage.importers.collector import Collector
+from gazerig.storage.importers.collector import Collector, is_place
 from gazerig.storage.importers.contents import Contents, Row, TrialNames, stated_geometry, variable_column
 from gazerig.storage.importers.options import NotGaze
 
@@ -123,7 +123,7 @@ class Log:
 
     def _fixation(self, *words: str) -> None:
         eye, start, end, _, x, y, pupil = words[:7]
-        if x != ".":
+        if x != "." and is_place(np.array([_float(x)]), np.array([_float(y)]))[0]:
             x_px, y_px = self._state.from_top_left(_float(x), _float(y))
             row = {"start_us": _us(start), "end_us": _us(end), "x_px": x_px, "y_px": y_px, "page": 0}
             self._fixations.append((self._state, eye, row | {"pupil": _float(pupil) or None}))

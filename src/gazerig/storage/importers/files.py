@@ -10,7 +10,7 @@ import polars as pl
 from gazerig.core.errors import InputError
 from gazerig.storage.dataset import Source
 from gazerig.storage.delimited import MAX_PREAMBLE_LINES
-from gazerig.storage.importers import gazepoint, plain, smi, tobii
+from gazerig.storage.importers import gazepoint, plain, pygaze, smi, tobii
 from gazerig.storage.importers.eyelink import is_asc, read_asc
 from gazerig.storage.importers.layout import find_header
 from gazerig.storage.importers.options import GAZE_NAMES, NotGaze, Options, agreed_unit
@@ -23,6 +23,7 @@ _LAYOUTS = (
     plain.PLAIN,
     tobii.STUDIO,
     tobii.PRO_LAB,
+    pygaze.PYGAZE,
     tobii.OLD_STUDIO,
     smi.SAMPLES,
     smi.RAW_DATA,

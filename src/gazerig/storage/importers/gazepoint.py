@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
-from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns, squashed
+from gazerig.storage.headings import squashed
+from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns
 
 
 class _Gazepoint(Layout):

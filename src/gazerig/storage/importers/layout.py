@@ -8,8 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
-from gazerig.storage.delimited import MAX_PREAMBLE_LINES, PREAMBLE_RULE, SEPARATORS, plain_heading, split_line
-from gazerig.storage.importers.options import EYE_PREFIXES, GAZE_NAMES, NotGaze, Options
+from gazerig.storage.delimited import MAX_PREAMBLE_LINES, PREAMBLE_RULE, SEPARATORS, split_line
+from gazerig.storage.headings import plain_heading, squashed
+from gazerig.storage.importers.options import EYE_PREFIXES, GAZE_NAMES, PUPIL_NAMES, NotGaze, Options
 
 Patterns = Mapping[str, str]
 """For each of our names, an expression that matches squashed headings. " or " parts choices, best first."""
@@ -102,11 +103,6 @@ class Layout:
         return {}
 
 
-def squashed(heading: str) -> str:
-    """Letters and digits only, as tools rewrite "Gaze X [µm]" in many ways."""
-    return re.sub("[^a-z0-9]", "", re.sub("[µμ]", "u", heading.lower()))
-
-
 def eye_patterns(template: str, left: str, right: str) -> dict[str, str]:
     """Gaze columns for two eyes, from a template with {eye} and {axis}."""
     return {
@@ -171,12 +167,10 @@ def _match(layout: Layout, names: Sequence[str], given: Mapping[str, int]) -> di
     for gaze in [given] if given.keys() & GAZE_NAMES else map(find, layout.gaze):
         if eyes := [eye for eye in EYE_PREFIXES if {f"{eye}x", f"{eye}y"} <= gaze.keys()]:
             pairs = {eye + axis: gaze[eye + axis] for eye in eyes for axis in "xy"}
-            return (
-                find(layout.columns)
-                | {name: gaze[name] for name in gaze.keys() - GAZE_NAMES}
-                | pairs
-                | dict(given)
-            )
+            found = find(layout.columns)
+            if "pupil" in given:  # or else each eye's own would be taken before it
+                found = {name: index for name, index in found.items() if name not in PUPIL_NAMES}
+            return found | {name: gaze[name] for name in gaze.keys() - GAZE_NAMES} | pairs | dict(given)
     return None
 
 

@@ -53,6 +53,13 @@ class Options:
         for eye in EYE_PREFIXES:
             if (f"{eye}x" in headings) != (f"{eye}y" in headings):
                 raise InputError(f"--columns must name both {eye}x and {eye}y, or neither.")
+            if (
+                eye
+                and f"{eye}validity" in headings
+                and headings.keys() & GAZE_NAMES
+                and not headings.keys() & {"x", f"{eye}x"}
+            ):
+                raise InputError(f"--columns names {eye}validity, but not {eye}x and {eye}y. Name them too.")
         return cls(headings, time_unit, gaze_unit, valid_codes)
 
 
@@ -60,6 +67,12 @@ def agreed_unit(stated: str | None, given: str | None, where: str, flag: str) ->
     if stated and given and stated != given:
         raise InputError(f"{where} means the unit {stated}, but {flag} is {given}. Leave {flag} out.")
     return stated or given
+
+
+def time_unit_in(heading: str) -> str | None:
+    """The unit that a heading ends in, as "Time [ms]" does."""
+    match = re.search(r"[\s_(\[.-](ms|us|ns|s)(ec(ond)?s?)?\W*$", re.sub("[µμ]", "u", heading.lower()))
+    return match[1] if match else None
 
 
 def _heading_and_codes(name: str, value: str) -> tuple[str, list[str]]:

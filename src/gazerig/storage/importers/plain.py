@@ -2,7 +2,8 @@
 
 import re
 
-from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns, squashed
+from gazerig.storage.headings import squashed
+from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns
 
 
 class _Plain(Layout):

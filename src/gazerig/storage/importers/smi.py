@@ -4,10 +4,12 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns, squashed
+from gazerig.storage.headings import squashed
+from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns
 from gazerig.storage.importers.options import GAZE_NAMES
 
 _IS_MESSAGE = pl.col("type").is_in(["MSG", "msg", "Msg"]).fill_null(False)
+_NEAR_ZERO_PX = 100
 _STATED = {
     "subject": ("participant",),
     "samplerate": ("rate_hz",),
@@ -18,6 +20,13 @@ _STATED = {
 
 
 class _Smi(Layout):
+    def is_valid(self, eye: str, names: Collection[str]) -> pl.Expr | None:
+        """While the eye is lost, y is exactly 0 and x wanders near 0."""
+        if f"{eye}x" not in names:
+            return None
+        x, y = pl.col(f"{eye}x"), pl.col(f"{eye}y")
+        return ~(((x == 0) | (y == 0)) & (x.abs() + y.abs() < _NEAR_ZERO_PX))
+
     def pupil_unit(self, heading: str) -> str:
         return "mm" if squashed(heading).endswith("mm") else "camera px"
 

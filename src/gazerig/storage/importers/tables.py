@@ -15,9 +15,10 @@ from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.storage.cells import ROW
 from gazerig.storage.delimited import Table, plain_labels
+from gazerig.storage.headings import squashed
 from gazerig.storage.importers.collector import MAX_TIME_US, Arrays, Collector, Run, label_changes
 from gazerig.storage.importers.contents import Contents, Row, TrialNames, stated_geometry
-from gazerig.storage.importers.layout import Header, squashed
+from gazerig.storage.importers.layout import Header
 from gazerig.storage.importers.options import (
     EYE_PREFIXES,
     GAZE_NAMES,
@@ -26,6 +27,7 @@ from gazerig.storage.importers.options import (
     NotGaze,
     Options,
     agreed_unit,
+    time_unit_in,
 )
 from gazerig.storage.importers.rows import Rows
 from gazerig.storage.importers.spool import Spool
@@ -139,8 +141,7 @@ class _Reader:
     def _stated_time_unit(self) -> str | None:
         heading = self._header.heading("t")
         possible = () if "t" in self._options.columns else self._layout.time_units
-        match = re.search(r"[\s_(\[.-](ms|us|ns|s)(ec(ond)?s?)?\W*$", re.sub("[µμ]", "u", heading.lower()))
-        stated = match[1] if match else "us" if squashed(heading) == "eyetrackertimestamp" else None
+        stated = time_unit_in(heading) or ("us" if squashed(heading) == "eyetrackertimestamp" else None)
         if possible and stated not in possible:
             stated = possible[0] if len(possible) == 1 else None
         unit = agreed_unit(stated, self._options.time_unit, f"{heading} in {self._path}", "--time-unit")

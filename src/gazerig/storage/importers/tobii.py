@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
-from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns, squashed
+from gazerig.storage.headings import squashed
+from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns
 from gazerig.storage.importers.options import GAZE_NAMES
 
 _NO_STIMULUS = ["No media", "No Media", "Eyetracker Calibration"]
@@ -61,9 +62,6 @@ class _Tobii(Layout):
         if codes:
             # Studio's 0 and 1 are an eye that was found. From 2 up, it is unsure which eye it saw, or saw none.
             return pl.any_horizontal(pl.col(codes).str.contains(r"(?i)^(valid|[01]([.,]0+)?)$"))
-        if f"{eye}x" in names:
-            # Old versions write minus the screen's size.
-            return (pl.col(f"{eye}x") > -640) | (pl.col(f"{eye}y") > -480)
         return None
 
     def gaze_unit(self, header: Header) -> str:

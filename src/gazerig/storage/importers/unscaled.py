@@ -1,7 +1,7 @@
 """Gaze that is not yet in pixels. What it takes to get there is asked for only once pixels are needed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn, cast
 
 import polars as pl
@@ -46,6 +46,27 @@ class UnscaledSource(Source):
                 "Give your own values for --screen 1920x1080 (in Python, screen=gazerig.Screen(...))."
             )
         return None
+
+
+def is_plain_table(source: Source) -> bool:
+    """Whether these are samples whose file does not say which way y points."""
+    tracker = source.manifest.tracker
+    return tracker is not None and tracker.name == "table" and source.path.is_file()
+
+
+def with_y_up(source: Source) -> Source:
+    """A plain table's gaze counted from the top, where its file counts from the bottom. Others as they are."""
+    if not is_plain_table(source):
+        return source
+    height = 1 if isinstance(source, UnscaledSource) else source.manifest.screen.height_px
+    if height is None:
+        raise InputError("--y-up needs the screen's height. Give --screen, such as 1920x1080.")
+
+    def read_parts(table: str) -> Iterator[pl.DataFrame]:
+        y_px = (height - pl.col("left_y_px", "right_y_px")).name.keep()
+        return (part.with_columns(y_px) if table == "samples" else part for part in source.read_parts(table))
+
+    return replace(source, read_parts=read_parts)
 
 
 class _Unplaced:

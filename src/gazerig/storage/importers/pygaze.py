@@ -1,0 +1,68 @@
+"""PyGaze's log of a Tobii tracker. Its headings are much like Tobii Studio's, but here 1 is valid and 0 is not."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+
+import polars as pl
+
+from gazerig.storage.importers.layout import Header, Layout, eye_patterns
+
+
+class _PyGaze(Layout):
+    def is_sample(self, names: Collection[str]) -> pl.Expr:
+        return pl.col("left_x").is_not_null()
+
+    def messages(self, names: Collection[str]) -> Sequence[pl.Expr]:
+        return [pl.col("event")] if "event" in names else []
+
+    def prepare(self) -> Callable[[pl.DataFrame], pl.DataFrame]:
+        begun, is_open = 0, False
+
+        def with_trials(rows: pl.DataFrame) -> pl.DataFrame:
+            nonlocal begun, is_open
+            if "event" not in rows.columns:
+                return rows
+            edges = rows["event"].str.extract(r"(?i)^(start|stop)_trial\b").str.to_lowercase()
+            counts = begun + edges.eq_missing("start").cum_sum()
+            are_open = (edges == "start").forward_fill().fill_null(is_open)
+            begun, is_open = counts[-1], are_open[-1]
+            return rows.with_columns(
+                trial=pl.when(are_open).then((counts.cast(pl.Int64) - 1).cast(pl.String))
+            )
+
+        return lambda rows: rows if "trial" in rows.columns or rows.is_empty() else with_trials(rows)
+
+    def is_valid(self, eye: str, names: Collection[str]) -> pl.Expr | None:
+        return pl.col(f"{eye}code").str.contains(r"(?i)^(1|true)") if f"{eye}code" in names else None
+
+    def pupil_unit(self, heading: str) -> str:
+        return "mm"
+
+    def facts(self, header: Header, first_rows: pl.DataFrame) -> dict[str, str | None]:
+        def numbers(key: str, factor: int) -> list[str]:
+            return [
+                str(round(factor * float(n), 3))
+                for n in re.findall(r"\d+\.?\d*", " ".join(header.stated(key)))
+            ]
+
+        return {
+            **dict(zip(("width_px", "height_px"), numbers("displayresolution", 1), strict=False)),
+            **dict(zip(("width_mm", "height_mm"), numbers("displaysizeincm", 10), strict=False)),
+            **dict(zip(("distance_mm",), numbers("distancebetweenparticipantanddisplay", 10), strict=False)),
+        }
+
+
+PYGAZE = _PyGaze(
+    name="PyGaze",
+    columns={
+        "t": "timestamp",
+        "event": "event",
+        "left_code": "validityleft",
+        "right_code": "validityright",
+        "left_pupil": "pupilsizeleft",
+        "right_pupil": "pupilsizeright",
+    },
+    gaze=[eye_patterns("gazepoint{axis}{eye}", "left", "right")],
+    time_units=("ms",),
+    marks="pupilvalidity(left|right)",
+)
