@@ -65,3 +65,9 @@ def test_bids_from_the_bottom_left_with_an_event_outside_its_samples(tmp_path, r
     (tmp_path / "sub-1_events.tsv").write_text("onset\tduration\n1785.3\t32\n")
     assert rows(gazerig.open_data(tmp_path), "samples", "trial", "left_y_px") == [("0", None), ("0", 500)]
     assert "outside the samples" in caplog.text
+
+
+def test_the_pauses_between_bursts_of_samples_count_in_the_rate(open_text):
+    stamps = [100 * cycle + at for cycle in range(30) for at in (0, 0.1, 16, 16.1, 32, 32.1, 66, 66.1)]
+    data = open_text("t_ms,x_px,y_px\n" + "".join(f"{stamp},5,6\n" for stamp in stamps))
+    assert data.sources[0].manifest.tracker.rate_hz == pytest.approx(80, abs=1)

@@ -24,8 +24,8 @@ def texts_in(folder, content):
 
 def test_quoted_speech_in_a_table_of_words_keeps_its_rows(tmp_path):
     words = ['"Go', "away", 'now"']
-    rows = "".join(f"{word}\t{100 * at}\t0\t{100 * at + 90}\t40\n" for at, word in enumerate(words))
-    (tmp_path / "w.tsv").write_text("word\tleft\ttop\tright\tbottom\n" + rows)
+    rows = "".join(f"7\t{word}\t{100 * at}\t0\t{100 * at + 90}\t40\n" for at, word in enumerate(words))
+    (tmp_path / "w.tsv").write_text("trial\tword\tleft\ttop\tright\tbottom\n" + rows)
     (tmp_path / "f.csv").write_text("start_ms,end_ms,x_px,y_px\n0,200,150,20\n")
     measured = gazerig.measures(gazerig.join(fixations=tmp_path / "f.csv", words=tmp_path / "w.tsv")).words
     assert measured.select("word", "total_ms").rows() == list(zip(words, [0, 200, 0], strict=True))

@@ -102,7 +102,9 @@ def join(
 
     tables = {"trials": DataSet(sources).table("trials")} if gaze is not None else {}
     if fixations is not None:
-        tables |= _with_fixations(read["fixations"], Path(fixations), tables.get("trials"), participant)
+        tables |= _with_fixations(
+            read["fixations"], Path(fixations), tables.get("trials"), participant, _sole_trial(read)
+        )
     for name, path in (("words", words), ("areas", areas)):
         if path is not None:
             rows = read[name]
@@ -162,14 +164,20 @@ def _named(sources: list[Source], participant: str) -> Source:
     )
 
 
+def _sole_trial(tables: Mapping[str, pl.DataFrame]) -> str:
+    """The ID for fixations that name no trial: the other tables', if they know only one."""
+    named = {trial for rows in tables.values() if "trial" in rows.columns for trial in rows["trial"].unique()}
+    return (named.pop() or "0") if len(named) == 1 else "0"
+
+
 def _with_fixations(
-    rows: pl.DataFrame, path: Path, trials: pl.DataFrame | None, participant: str | None
+    rows: pl.DataFrame, path: Path, trials: pl.DataFrame | None, participant: str | None, trial: str
 ) -> dict[str, pl.DataFrame]:
     rows = rows.with_columns(page=pl.col("page").fill_null(0) if "page" in rows.columns else 0)
     if trials is not None:
         return {"fixations": conform("fixations", _for_each_trial(rows, trials, path))}
     if "trial" not in rows.columns:
-        rows = rows.with_columns(trial=pl.col("doc_id") if "doc_id" in rows.columns else pl.lit("0"))
+        rows = rows.with_columns(trial=pl.col("doc_id") if "doc_id" in rows.columns else pl.lit(trial))
     if participant is not None:
         if "participant" in rows.columns and rows["participant"].n_unique() > 1:
             raise InputError(f"--participant names one person, but {path} has several.")

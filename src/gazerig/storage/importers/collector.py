@@ -169,4 +169,8 @@ def _rate_hz(steps_us: NDArray[np.int64]) -> float:
     if not len(forward_us := np.sort(steps_us[steps_us > 0])):
         return 0.0
     usual_us = forward_us[(len(forward_us) - 1) * 3 // 4]
+    if forward_us[len(forward_us) // 4] < usual_us / 4:
+        usual_us = forward_us[
+            (len(forward_us) - 1) * 99 // 100
+        ]  # stamped in bursts, so long steps are no gaps
     return round(1e6 / float(steps_us[(steps_us >= 0) & (steps_us <= 1.75 * usual_us)].mean()), 2)
