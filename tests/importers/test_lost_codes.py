@@ -67,7 +67,8 @@ def test_bids_from_the_bottom_left_with_an_event_outside_its_samples(tmp_path, r
     assert "outside the samples" in caplog.text
 
 
-def test_the_pauses_between_bursts_of_samples_count_in_the_rate(open_text):
+def test_the_pauses_between_bursts_of_samples_count_in_the_rate(tmp_path):
     stamps = [100 * cycle + at for cycle in range(30) for at in (0, 0.1, 16, 16.1, 32, 32.1, 66, 66.1)]
-    data = open_text("t_ms,x_px,y_px\n" + "".join(f"{stamp},5,6\n" for stamp in stamps))
+    (tmp_path / "g.csv").write_text("t_ms,x_px,y_px\n" + "".join(f"{stamp},5,6\n" for stamp in stamps))
+    data = gazerig.open_data(tmp_path / "g.csv")
     assert data.sources[0].manifest.tracker.rate_hz == pytest.approx(80, abs=1)

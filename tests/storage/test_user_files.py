@@ -131,3 +131,12 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     )
     with (tmp_path / "out.csv").open(newline="") as file:
         assert [row["word"] for row in csv.DictReader(file)] == ["'=SUM(A1)", "'@x", "-5", "-", "a=b", ""]
+
+
+def test_a_row_of_totals_is_no_fixation(tmp_path):
+    (tmp_path / "f.csv").write_text("trial,duration_ms,x,y\n1,200,5,6\n1,300,7,8\nTotal,500,12,14\n")
+    assert gazerig.join(fixations=tmp_path / "f.csv").table("fixations")["x_px"].to_list() == [5, 7]
+
+
+def test_a_first_row_of_two_lines_is_no_row_of_units(tmp_path):
+    assert samples_in(tmp_path, 'trial,t_ms,x_px,y_px\n"a\nb",0,1,2\n')["trial"].to_list() == ["a\nb"]

@@ -85,7 +85,8 @@ def _folder_rows(folder: Path) -> Iterator[dict[str, str]]:
 def _table_rows(path: Path) -> Iterator[dict[str, Any]]:
     from gazerig.storage.delimited import read_table
 
-    return read_table(path, ["text"], _OPTIONAL_FIELDS).cells.iter_rows(named=True)
+    table = read_table(path, ["text"], _OPTIONAL_FIELDS)
+    return table.cells.with_columns([table.labels("id")] if "id" in table else []).iter_rows(named=True)
 
 
 def _json_rows(path: Path) -> Iterator[dict[str, Any]]:

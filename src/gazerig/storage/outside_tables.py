@@ -1,7 +1,7 @@
 """Tables of fixations, word boxes, areas and labels that were made elsewhere."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -30,6 +30,7 @@ _PLACES = (*BOX_COLUMNS, "x_px", "y_px", "width_px", "height_px")
 _TIMES = ("start_ms", "end_ms", "duration_ms")
 COLUMN_NAMES = (*KEYS, "page", *_PLACES, *_TIMES, "pupil", "word", "area", "kind", "label")
 _MAX_TIME_MS = 4e15
+_TOTAL = r"(?i)^(grand )?(totals?|sum)$"
 _MAX_PAGE = 1_000_000
 _NO_LABEL = ["NA", "N/A", "#N/A", "NaN", "nan"]
 
@@ -123,6 +124,9 @@ class OutsideTables:
             if plain_heading(heading) == plain_heading(self.columns.get(name, ""))
         )
         for name in ("participant", "trial"):
+            totals = table.cells[name].str.contains(_TOTAL).arg_true().to_list() if name in table else []
+            if len(table.cells) > 1 and totals == [len(table.cells) - 1]:
+                table = replace(table, cells=table.cells.head(-1))  # a spreadsheet's row of sums
             if name in table and not table.cells[name].is_null().all():
                 rule = f"it has no {name}, as the other rows do. Fill it in, or delete the row if it holds totals"
                 _require(table, table.cells, pl.col(name).is_not_null(), rule)

@@ -12,7 +12,7 @@ from gazerig.storage.importers.last_line import Verdict, judge, split_last_line
 from gazerig.storage.importers.layout import Header
 from gazerig.storage.text_files import text_blocks
 
-_ROW_OF_UNITS = re.compile(rb"\A[^\d\n]*\n")
+_ROW_OF_UNITS = re.compile(rb'\A(?:[^\d\n"]|"[^\d\n"]*")*\n')
 _ROW_OF_TOTALS = re.compile(rb'(?i)"?(grand )?(totals?|sum)"?[,;|\t]')
 
 
