@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import gazerig
 from gazerig.storage.corpus import read_corpus
 
-WORDS = st.sampled_from(['"Go', 'now"', "away", '"Stop,"', '"no"', '5"', "a,b", '"', "é"])
+WORDS = st.sampled_from(['"Go', 'now"', "away", '"Stop,"', '"no"', '5"', "a,b", '\\",', '"', "é"])
 SENTENCES = st.lists(WORDS, min_size=1, max_size=3).map(" ".join)
 PROSE = st.lists(
     st.tuples(WORDS, st.sampled_from([" ", "\n", "\n\n", "\n\t", "; "])), min_size=1, max_size=4
@@ -61,9 +61,23 @@ def test_what_a_csv_library_wrote_is_read_back(tmp_path_factory, texts, separato
         ('id\ttext\ttopic\n1\t"Go\n2\taway\n3\tnow"\n', ['"Go', "away", 'now"']),
         ('id\ttext\n1\t"One.\n\tTwo."\n2\tThree.\n', ["One.\n\tTwo.", "Three."]),
         ('id,text\n1,A 5" nail\n2,"A 6"" nail, bent"\n', ['A 5" nail', 'A 6" nail, bent']),
+        (
+            'id,topic,text\n1,war,"It ended in\n1945, at last, in May."\n',
+            ["It ended in\n1945, at last, in May."],
+        ),
         ("text\nWell, no.\n", ["Well, no."]),
     ],
-    ids=["speech", "a whole cell of speech", "Excel", "R", "short rows", "indented", "inches", "one column"],
+    ids=[
+        "speech",
+        "a whole cell of speech",
+        "Excel",
+        "R",
+        "short rows",
+        "indented",
+        "inches",
+        "prose",
+        "one column",
+    ],
 )
 def test_marks_are_kept_where_they_belong_to_the_text(tmp_path, content, texts):
     assert texts_in(tmp_path, content) == texts

@@ -107,7 +107,7 @@ class CellReader:
         separator, padding = self.separator.encode(), b"" if self.separator == " " else b" *"
         # R's write.table escapes a mark with a backslash, and other programs double it.
         quoted = re.compile(
-            rb'%b"(?:(?P<r>[^"]*(?:(?<=\\)"[^"]*)+)|(?P<text>[^"]*(?:""[^"]*)*))"%b(?![^%b\n])'
+            rb'%b"(?:(?P<text>[^"]*(?:""[^"]*)*)|(?P<r>[^"]*(?:(?<=\\)"[^"]*)+))"%b(?![^%b\n])'
             % (padding, padding, separator)
         )
         cell_end = re.compile(rb"[%b\n]" % separator)
@@ -137,7 +137,8 @@ class CellReader:
     def _spans_cells(self, block: bytes, start: int, end: int) -> bool | None:
         """Whether what looks like one quoted cell is several, with a mark in the first and the last. None: unsure."""
         separator, inside = self.separator.encode(), block[start + 1 : end - 1]
-        if separator not in inside or self.width == 1 or (separator != b"\t" and b"\n" not in inside):
+        is_prose = separator != b"\t" and (b"\n" not in inside or separator + b" " in inside)
+        if is_prose or separator not in inside or self.width == 1:
             return False
         lines = block[block.rfind(b"\n", 0, start) + 1 : block.find(b"\n", end)]
         rows = [line.split(separator) for line in lines.split(b"\n") if line.strip()]
@@ -145,9 +146,13 @@ class CellReader:
             return False
         if len(rows) == 1:
             return len(rows[0]) == self.width
-        if separator != b"\t":  # prose has commas too
-            are_rows = self.width > 2 and all(len(row) == self.width for row in rows)
-            return None if are_rows and len({_kind(row[0]) for row in rows}) == 1 else False
+        if (
+            separator != b"\t"
+        ):  # here quoting is the rule, so only whole rows with a column of numbers raise doubt
+            has_numbers = any(
+                all(cell[:1].isdigit() for cell in column) for column in zip(*rows, strict=False)
+            )
+            return None if has_numbers and self.width > 2 and {*map(len, rows)} == {self.width} else False
         alike = sum(2 * len(row) > self.width and _kind(row[0]) == _kind(rows[0][0]) for row in rows[1:])
         if 2 * alike >= len(rows):
             return True
