@@ -9,6 +9,8 @@ from typing import Any
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.presenter.experiment import MAX_TRIALS
+from gazerig.simulator.languages import language_of
+from gazerig.simulator.settings import SimulatorSettings
 from gazerig.storage.corpus import corpus_path
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
@@ -64,7 +66,7 @@ def simulate(
     settings : path, optional
         A file that `fit` wrote.
     language, norms
-        The corpus's language, by default recognised; and a table of your own frequencies and predictabilities.
+        The corpus's language, by default that of `settings` or else recognised; and a table of your own frequencies and predictabilities.
     fixations_only : bool
         No samples: `fixations/` holds what a perfect tracker and detector would give.
     jobs, scheduler
@@ -78,6 +80,8 @@ def simulate(
     ):
         if not 1 <= value <= most:
             raise InputError(f"--{name} must be from 1 to {most:,}, not {value}.")
+    if scheduler is not None and jobs != 1:
+        raise InputError("With --scheduler, the cluster's workers do the work. Leave out --jobs.")
     options = simulation_options(device or (None if settings else DEFAULT_DEVICE), gain, settings, norms)
     folder, given = Path(out).absolute(), screen or Geometry()
     if not (folder / MANIFEST_NAME).exists():
@@ -103,6 +107,12 @@ def simulate(
 
     with Recording(folder) as held:
         manifest = _begun(cohort.manifest(), held.manifest, Path(out))
+        used, fitted = manifest.settings["language"], settings and SimulatorSettings.read(settings).language
+        if fitted and not language and language_of(fitted) != language_of(used):
+            notes.warning(
+                f"{settings} has the language {fitted!r}, but the corpus is plainly in {used!r}, which was used. "
+                f"Give --corpus in that language, or --language {fitted}."
+            )
         if clusters := manifest.settings.get("clusters"):
             notes.warning(
                 f"The corpus lacks topics, so its texts were sorted into {clusters} clusters by their words, and the "
