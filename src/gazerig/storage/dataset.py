@@ -239,8 +239,9 @@ def _is_stored(folder: Path, *, is_inside: bool) -> bool:
     """Inside a stored folder, a manifest alone may be any program's."""
     if (folder / MANIFEST_NAME).exists() and (not is_inside or (folder / "trials.csv").exists()):
         return True
-    parts = [] if folder.name.startswith("truth") else part_names(folder)  # truth/ has a table of fixations
-    return any(folder.glob("journal/segment-*.journal")) or any(map(group_of, parts))
+    if is_inside and (folder.name in SCHEMAS or "truth" in folder.name):  # truth/ has a table of fixations
+        return (folder / MANIFEST_NAME).exists()
+    return any(folder.glob("journal/segment-*.journal")) or any(map(group_of, part_names(folder)))
 
 
 def keep_participants_apart(sources: Sequence[Source], root: Path | None = None) -> None:

@@ -57,7 +57,8 @@ def fault_of(path: Path, written: Checksum) -> str | None:
 
 def part_names(folder: Path) -> list[str]:
     """Every Parquet file in a table's folder, as in "truth/blinks/segment-000.parquet"."""
-    tables = [*SCHEMAS, *(f"truth/{name}" for name in _names_in(folder / "truth"))]
+    tables = [name for name in _names_in(folder) if name in SCHEMAS]
+    tables += (f"truth/{name}" for name in _names_in(folder / "truth"))
     return [
         f"{table}/{name}"
         for table in tables

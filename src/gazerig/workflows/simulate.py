@@ -66,7 +66,8 @@ def simulate(
     settings : path, optional
         A file that `fit` wrote.
     language, norms
-        The corpus's language, by default that of `settings` or else recognised; and a table of your own frequencies and predictabilities.
+        The corpus's language, by default that of `settings` or else recognised;
+        and a table of your own frequencies and predictabilities.
     fixations_only : bool
         No samples: `fixations/` holds what a perfect tracker and detector would give.
     jobs, scheduler
