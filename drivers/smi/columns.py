@@ -14,7 +14,7 @@ from gazerig.drivers.smi.codec import Format
 from gazerig.drivers.smi.sequence import Reading
 
 _SIDES = ("left", "right")
-_LOST_MARKS = (0, -1)
+_NEAR_ZERO_PX = 100
 # The protocol does not tell the space in which a head is tracked, so this one is our choice.
 _HEAD_BOX_MM, _IDEAL_DISTANCE_MM = (400.0, 200.0, 300.0), 650.0
 
@@ -37,7 +37,8 @@ def to_samples(
             continue
         field = dict(zip(format.tokens, values[:, index].T, strict=True))
         x, y = field["%SX"], field["%SY"]
-        is_lost = (x == y) & ((x == _LOST_MARKS[0]) | (x == _LOST_MARKS[1]))
+        # While the eye is lost, y is 0 and x may wander near 0.
+        is_lost = ((y == 0) & (np.abs(x) < _NEAR_ZERO_PX)) | ((x == -1) & (y == -1))
         x_px, y_px = viewport.to_pixels(x / area_px[0], y / area_px[1])
         columns[f"{side}_x_px"], columns[f"{side}_y_px"] = _unless(is_lost, x_px), _unless(is_lost, y_px)
         if format.pupil:

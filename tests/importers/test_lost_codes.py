@@ -1,10 +1,15 @@
 """A tracker's code for lost gaze is never a place."""
 
 import json
+import math
+from types import SimpleNamespace
 
 import pytest
 
 import gazerig
+from gazerig.core.viewport import Viewport
+from gazerig.drivers.smi.codec import Format
+from gazerig.drivers.smi.columns import to_samples
 
 PYGAZE = """display resolution: 1920x1080
 display size in cm: 50.9x28.6
@@ -72,3 +77,10 @@ def test_the_pauses_between_bursts_of_samples_count_in_the_rate(tmp_path):
     (tmp_path / "g.csv").write_text("t_ms,x_px,y_px\n" + "".join(f"{stamp},5,6\n" for stamp in stamps))
     data = gazerig.open_data(tmp_path / "g.csv")
     assert data.sources[0].manifest.tracker.rate_hz == pytest.approx(80, abs=1)
+
+
+def test_smis_live_stream_loses_an_eye_near_the_corner_too():
+    reading = SimpleNamespace(device_t_us=0, values=[[-2, 0], [800, 500]])
+    samples = to_samples([(0, reading)], Format(), "both", (1920, 1080), Viewport(1920, 1080))
+    assert math.isnan(samples.left_x_px[0])
+    assert samples.right_x_px[0] == pytest.approx(800)

@@ -29,6 +29,7 @@ _BYTE_ORDER_MARKS = {
 _LINE_END = re.compile(rb"[\n\r]")
 _GZIP_MAGIC = b"\x1f\x8b"
 _given: ContextVar[str | None] = ContextVar("encoding", default=None)
+_noted: set[tuple[Path, str]] = set()  # a folder of texts needs one note for each encoding, not for each file
 
 
 class LongLine(InputError):
@@ -84,7 +85,9 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
             f"{path}, line {line} is not text in {encoding}. Save the file as UTF-8, or name its encoding, "
             "as in --encoding cp1250."
         ) from None
-    if not _given.get() and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text[:1_000_000])):
+    is_news = not _given.get() and (path.absolute().parent, encoding) not in _noted
+    if is_news and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text[:1_000_000])):
+        _noted.add((path.absolute().parent, encoding))
         logging.getLogger("gazerig").warning(
             f"{path} was read as {encoding}, which gives {word[0]!r}. If that is wrong, give --encoding."
         )
