@@ -195,7 +195,7 @@ def test_a_folder_is_followed_as_texts_come_move_and_go(tmp_path):
 def test_a_corpus_that_changes_while_it_is_read_is_not_saved_as_the_old_one(corpus, monkeypatch):
     original, read = corpus.read_bytes(), indexing.read_corpus
     with monkeypatch.context() as patch:
-        patch.setattr(indexing, "read_corpus", lambda path: read(write(path, "tar")))
+        patch.setattr(indexing, "read_corpus", lambda path, encoding: read(write(path, "tar")))
         open_index(corpus)
     corpus.write_bytes(original)
     assert found(open_index(corpus), "wax") == ["2"]
@@ -292,7 +292,7 @@ def test_a_corpus_that_is_gone_is_not_served_from_the_cache(corpus):
 def test_a_single_text_is_told_from_a_table(tmp_path, name):
     path, pack = tmp_path / name, gzip.compress if name.endswith(".gz") else bytes
     path.write_bytes(pack(b"This text is about seals.\nThey rest, and swim."))
-    with pytest.raises(InputError, match=r"needs the columns text.*give the folder"):
+    with pytest.raises(InputError, match="needs the columns text. Its columns seem to be They rest"):
         open_index(path)
     path.write_bytes(pack(b"id\ttext\nx\tseals\n"))
     assert found(open_index(path), "seal") == ["x"]
