@@ -292,7 +292,7 @@ def test_a_corpus_that_is_gone_is_not_served_from_the_cache(corpus):
 def test_a_single_text_is_told_from_a_table(tmp_path, name):
     path, pack = tmp_path / name, gzip.compress if name.endswith(".gz") else bytes
     path.write_bytes(pack(b"This text is about seals.\nThey rest, and swim."))
-    with pytest.raises(InputError, match="needs the columns text. Its columns seem to be They rest"):
+    with pytest.raises(InputError, match=r"needs the columns text\. Its columns seem to be They rest"):
         open_index(path)
     path.write_bytes(pack(b"id\ttext\nx\tseals\n"))
     assert found(open_index(path), "seal") == ["x"]
