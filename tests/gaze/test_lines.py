@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gazerig
-from gazerig.gaze.lines import LineModel, Lines, assign_lines
+from gazerig.gaze.line_moves import Lines
+from gazerig.gaze.lines import LineModel, assign_lines
 
 LINES = Lines(4.0 * np.arange(12), np.zeros(12), np.full(12, 70.0))  # in letters
 
@@ -36,6 +37,19 @@ def test_planted_lines_come_back_where_the_nearest_line_is_wrong(lines_read, ste
         nearest.append((np.abs(y[:, None] - LINES.y).argmin(axis=1) == true).mean())
     assert np.mean(nearest) < 0.9
     assert np.mean(ours) > 0.98
+
+
+@given(
+    st.integers(0, 10**6), st.lists(st.tuples(st.integers(1, 95), st.floats(-12, 12)), min_size=1, max_size=3)
+)
+def test_stray_glances_leave_a_well_calibrated_page_on_its_lines(seed, glances):
+    random, true = np.random.default_rng(seed), np.repeat(np.arange(12), 8)
+    x = np.tile(np.arange(4, 68, 8), 12) + random.normal(0, 1.5, 96)
+    y = LINES.y[true] + random.normal(0, 0.35, 96)
+    for at, down in sorted(glances, reverse=True):  # each is a look away, and one on the way back
+        x, y = np.insert(x, at, [x[at - 1], x[at]]), np.insert(y, at, y[at - 1] + np.array([down, down / 3]))
+        true = np.insert(true, at, [-1, -1])
+    assert (assign_lines(x, y, LINES, LineModel()).line == true)[true >= 0].mean() >= 0.97
 
 
 def test_confidence_is_lower_for_gaze_that_is_not_reading():
@@ -75,5 +89,26 @@ def test_real_readers_lines_agree_with_the_authors(real_data):
         "right"
     ]
     assert len(shares) == 24
-    assert shares.mean() >= 0.98
-    assert shares.min() >= 0.85
+    assert shares.mean() >= 0.99
+    assert shares.min() >= 0.95
+
+
+@pytest.mark.slow
+def test_rereaders_get_their_lines_and_the_confidence_finds_the_failures(real_data, tmp_path):
+    folder = real_data / "potec"
+    pl.read_csv(folder / "fixations.csv.gz").with_columns(trial="text").write_csv(tmp_path / "f.csv")
+    data = gazerig.join(
+        fixations=tmp_path / "f.csv", words=folder / "words.csv.gz", columns={"doc_id": "text"}
+    )
+    result = gazerig.measures(data)
+    trials = (
+        result.fixations.filter(pl.col("line_recovered") > 0)
+        .group_by("participant", "trial")
+        .agg(right=(pl.col("line") + 1).eq_missing(pl.col("line_recovered")).mean())
+        .join(result.trials, on=["participant", "trial"])
+        .with_columns(doubted=pl.col("line_confidence") < 0.9)
+    )
+    assert len(trials) == 450
+    assert trials["right"].mean() >= 0.993
+    assert trials["doubted"].mean() <= 0.05
+    assert trials.filter(pl.col("right") < 0.9)["doubted"].mean() >= 0.8
