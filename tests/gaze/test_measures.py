@@ -80,6 +80,7 @@ def brute_force(looks, word):
 
     returns = sum(index > 0 and looks[index - 1][0] > word for index in on)
     passed_over = any(word < place and place // 4 == word // 4 for place, _ in looks[: on[0]])
+    passed_over |= on[0] > 0 and looks[on[0] - 1][0] > word
     return time(on), time(range(on[0], left)), time(range(on[0], past)), returns, passed_over
 
 
@@ -97,8 +98,8 @@ def test_exact_fixations_in_any_order_keep_their_words_and_equal_brute_force(tmp
 @pytest.mark.parametrize(
     ("point", "gap_px", "word"),
     [
-        pytest.param((192, 125), 14, 0, id="first half of a space"),
-        pytest.param((194, 125), 14, 1, id="second half of a space"),
+        pytest.param((185, 125), 14, 0, id="the last letter"),
+        pytest.param((187, 125), 14, 1, id="the space before a word"),
         pytest.param((200, 125), 0, 1, id="a shared edge goes to the later word"),
         pytest.param((80, 125), 14, 0, id="just before a tight box"),
         pytest.param((99, 125), 0, None, id="outside boxes that already hold their spaces"),
@@ -110,6 +111,23 @@ def test_exact_fixations_in_any_order_keep_their_words_and_equal_brute_force(tmp
 def test_the_edges_of_the_text(tmp_path, point, gap_px, word):
     result = measured(tmp_path, [(0, 100), (1, 100), (point, 100), (2, 100), (3, 100)], gap_px)
     assert result.fixations["word_index"].to_list() == [0, 1, word, 2, 3]
+
+
+def test_the_space_before_a_word_is_its_own_without_correction_too(tmp_path):
+    words = measured(tmp_path, [(0, 100), ((187, 125), 200)], gap_px=14, correct_drift=False).words
+    assert words.select("total_ms", "landing_px").rows()[:2] == [(100, 50), (200, -13)]
+
+
+@pytest.mark.parametrize(
+    ("order", "skipped"),
+    [
+        pytest.param([0, 1, 2, 4, 5, 6, 3, 7], [3], id="a line's last word, reached from the next line"),
+        pytest.param([0, 1, 10, 1, 2, 3, 4, 5, 6, 7], [], id="a glance further down"),
+    ],
+)
+def test_which_words_of_two_lines_are_skipped(tmp_path, order, skipped):
+    words = measured(tmp_path, [(word, 200) for word in order]).words.head(8)
+    assert words.filter("skipped")["word_index"].to_list() == skipped
 
 
 def test_drift_is_corrected_unless_that_is_turned_off(tmp_path):

@@ -131,11 +131,11 @@ def test_a_trial_that_the_tracker_interrupted_says_so(tmp_path):
     assert gazerig.measures(data).trials["interruptions"].to_list() == [1, 0]
 
 
-def test_blinks_that_were_never_looked_for_are_not_zero_and_headings_stay_text(gaze_csv, tmp_path):
+def test_blinks_that_could_not_be_looked_for_are_not_zero_and_headings_stay_text(tmp_path):
     (tmp_path / "f.csv").write_text("start_ms,end_ms,x_px,y_px\n1000,1200,200,400\n")
     (tmp_path / "w.csv").write_text("word,left,top,right,bottom,=cmd\nSeal,100,380,300,420,1\n")
     result = gazerig.measures(
-        gazerig.join(gaze_csv, fixations=tmp_path / "f.csv", words=tmp_path / "w.csv"), tmp_path / "o"
+        gazerig.join(fixations=tmp_path / "f.csv", words=tmp_path / "w.csv"), tmp_path / "o"
     )
     assert result.trials["blinks"].to_list() == result.participants["blinks"].to_list() == [None]
     assert "'=cmd" in pl.read_csv(tmp_path / "o" / "words.csv").columns

@@ -82,12 +82,15 @@ def measures(
     labels: Labels = None,
     participant: Participant = None,
     y_up: YUp = False,
+    format: Annotated[
+        str, typer.Option(metavar="csv|parquet", help="Parquet keeps types and text exactly.")
+    ] = "csv",
     detector: options.Detector = "adaptive",
     correct_drift: CorrectDrift = True,
     *,
     reading: options.Reading,
 ) -> None:
-    """Assign lines and words, and write reading measures and data quality as CSV."""
+    """Assign lines and words, and write reading measures and data quality as tables."""
     if data is None and not (words or areas):
         raise InputError("Give DATA, or --fixations with --words or --areas.")
     with progress_bar("Trials") as progress:
@@ -102,13 +105,16 @@ def measures(
             **reading,
         )
         result = gazerig.measures(
-            joined, out, detector=detector, correct_drift=correct_drift, progress=progress
+            joined, out, format=format, detector=detector, correct_drift=correct_drift, progress=progress
         )
     regions = f", {counted(len(result.regions), 'region')}" if len(result.regions) else ""
     words_and_areas = (
         f"{counted(len(result.words), 'word')}{regions} and {counted(len(result.areas), 'area')}"
     )
     print(f"Wrote the measures of {words_and_areas} to {out}.")
+    flagged = result.trials["flags"].count()
+    advice = f" The column `flags` of trials.{format.lower()} says why." * bool(flagged)
+    print(f"{flagged:,} of {counted(len(result.trials), 'trial')} flagged.{advice}")
 
 
 @app.command("import")

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import kernel
-from gazerig.gaze.words import NONE, Floats, Ints
+from gazerig.gaze.line_moves import Floats, Ints
+from gazerig.gaze.words import NONE
 
 _TIMES = ("first_fixation_ms", "gaze_ms", "go_past_ms", "second_pass_ms", "total_ms", "pupil_ms")
 _COUNTS = ("fixation_count", "first_pass_fixations", "visits", "regressions_in", "regressions_out")
@@ -31,7 +32,7 @@ def add_up(
         The first and end fixation of each trial, which are in order of time.
     lines : (units,)
         A number for each unit's line, rising through all trials. A unit is passed over when a later one
-        on its line is fixated first.
+        on its line is fixated first, or when it is first reached from any later one.
     """
     totals = np.zeros(len(lines), TOTALS)
     _add_up(totals, units, duration_ms, x_px, pupil, spans, lines)
@@ -63,7 +64,7 @@ def _add_up(
                 totals[last].first_pass_regression |= totals[last].visits == 1
             if row.fixation_count == 0:
                 row.first_fixation_ms, row.first_x_px = duration, x_px[index]
-                row.passed_over = furthest_on_line[lines[unit]] > unit
+                row.passed_over = max(last, furthest_on_line[lines[unit]]) > unit
                 waiting[depth], began_ms[depth] = unit, elapsed_ms
                 depth += 1
             row.visits += starts_visit

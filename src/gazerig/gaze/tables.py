@@ -1,6 +1,7 @@
 """Lines, words, areas and their measures, for tables in the stored format."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.core.page import Box
+from gazerig.gaze.line_moves import Floats, Ints
 from gazerig.gaze.lines import LineModel
 from gazerig.gaze.measures import add_up
-from gazerig.gaze.words import NONE, Floats, Ints, Words, layers_of, place_in_boxes, place_on_words
+from gazerig.gaze.word_confidence import Landings, TextLines, word_confidence
+from gazerig.gaze.words import NONE, Words, boxes_with_spaces, layers_of, place_in_boxes, place_on_words
 
+OFFSET_COLUMNS = ("offset_x_px", "offset_y_px", "offset_error_px")
+"""The tracker's offset at each fixation, and the standard error of its horizontal part."""
 _TRIAL = ["participant", "trial"]
 _PAGE = [*_TRIAL, "page"]
 
@@ -35,65 +40,106 @@ class Scanpaths:
     Parameters
     ----------
     fixations : DataFrame
-        `participant, trial, page, start_ms, end_ms, x_px, y_px, pupil`, in any order.
+        `participant, trial, page, start_ms, end_ms, x_px, y_px, pupil`, in any order; and `OFFSET_COLUMNS`,
+        where they are known.
     words, areas : DataFrame
         As stored: each page's rows together, in reading order.
     correct_drift : bool
-        Without it, a fixation is on the word whose box holds it.
+        Without it, a fixation stays where it was measured, and is on the word whose box or space holds it.
     """
 
     def __init__(
         self, fixations: pl.DataFrame, words: pl.DataFrame, areas: pl.DataFrame, *, correct_drift: bool = True
     ) -> None:
-        self._given, self._words, self._areas = fixations, words, areas
+        self._given, self._words, self._areas = fixations.drop(OFFSET_COLUMNS, strict=False), words, areas
+        offset_x_px, offset_y_px, error_px = (
+            pl.col(name) if correct_drift and name in fixations.columns else pl.lit(None, pl.Float64)
+            for name in OFFSET_COLUMNS
+        )
         self._order = (
             fixations.select(pl.arg_sort_by(*_TRIAL, "start_ms", maintain_order=True)).to_series().to_numpy()
         )
         ordered = fixations.select(
-            *_PAGE, "x_px", "y_px", "pupil", duration_ms=pl.col("end_ms") - pl.col("start_ms")
+            *_PAGE,
+            pl.col("x_px") - offset_x_px.fill_null(0),
+            pl.col("y_px") - offset_y_px.fill_null(0),
+            "pupil",
+            duration_ms=pl.col("end_ms") - pl.col("start_ms"),
+            error_px=error_px,
         )[self._order]
-        self._x_px, self._y_px, self._pupil, self._duration_ms = (
-            ordered[name].to_numpy(writable=True) for name in ("x_px", "y_px", "pupil", "duration_ms")
+        self._x_px, self._y_px, self._pupil, self._duration_ms, self._error_px = (
+            ordered[name].to_numpy(writable=True)
+            for name in ("x_px", "y_px", "pupil", "duration_ms", "error_px")
         )
         self._pages, self._page_spans = runs(ordered, _PAGE)
         self._trial_spans = runs(ordered, _TRIAL)[1]
         self._boxes_px, word_spans = boxes_of(words), self._spans_in(words)
         self._line_of_word = words["line"].cast(pl.Int64).to_numpy(writable=True)
+        self._letters = words["word"].str.len_chars().fill_null(1).cast(pl.Int64).to_numpy(writable=True)
         self._probability = self._drift_px = np.full(len(fixations), np.nan)
         if words.is_empty():
             self._word = self._line = np.full(len(fixations), NONE)
         elif correct_drift:
-            letters = words["word"].str.len_chars().fill_null(1).cast(pl.Int64).to_numpy(writable=True)
-            text = Words(self._boxes_px, letters, self._line_of_word, word_spans)
+            text = Words(self._boxes_px, self._letters, self._line_of_word, word_spans)
             placing = place_on_words(self._x_px, self._y_px, self._page_spans, text, LineModel())
             self._line, self._word, self._probability, self._drift_px = placing
-            self._leave_out_the_cross(letters)
+            self._leave_out_the_cross()
         else:
             every = np.ones(len(words), bool)
             self._word = place_in_boxes(
-                self._x_px, self._y_px, self._page_spans, self._boxes_px, word_spans, every
+                self._x_px, self._y_px, self._page_spans, self._spaced[0], word_spans, every
             )
             self._line = np.where(self._word == NONE, NONE, self._line_of_word[self._word])
 
-    def _leave_out_the_cross(self, letters: Ints) -> None:
+    @cached_property
+    def _spaced(self) -> tuple[Floats, Floats]:
+        pages = runs(self._words, _PAGE)[1]
+        return boxes_with_spaces(Words(self._boxes_px, self._letters, self._line_of_word, pages))
+
+    def _leave_out_the_cross(self) -> None:
         """A trial's first fixation, if it lies a letter or more before the first word, is still on the cross."""
         first = self._trial_spans[:, 0]
         word = self._word[first]
         left_px, _, right_px, _ = self._boxes_px[word].T
-        is_before = self._x_px[first] < left_px - (right_px - left_px) / letters[word].clip(1)
+        is_before = self._x_px[first] < left_px - (right_px - left_px) / self._letters[word].clip(1)
         self._word[first[is_before & (word != NONE) & (self._words["word_index"].to_numpy()[word] == 0)]] = (
             NONE
         )
 
     def fixations(self) -> pl.DataFrame:
-        """The rows as they were given, plus `line, word_index, word, line_probability, drift_px`."""
+        """The rows as they were given, plus `line, word_index, word` and the columns below."""
+        y_px = self._y_px - np.nan_to_num(self._drift_px)
+        drift_px = np.where(
+            np.isnan(self._drift_px), np.nan, self._given["y_px"].to_numpy()[self._order] - y_px
+        )
+        values = {
+            "line_probability": self._probability,
+            "drift_px": drift_px,
+            "corrected_x_px": self._x_px,
+            "corrected_y_px": y_px,
+        }
         word_rows = pl.Series(self._as_given(self._word)).replace(NONE, None)
         return self._given.with_columns(
             pl.Series("line", self._as_given(self._line)).replace(NONE, None).cast(pl.Int32),
             *(self._words[name].gather(word_rows) for name in ("word_index", "word")),
-            pl.Series("line_probability", self._as_given(self._probability), nan_to_null=True),
-            pl.Series("drift_px", self._as_given(self._drift_px), nan_to_null=True),
+            *(pl.Series(name, self._as_given(column), nan_to_null=True) for name, column in values.items()),
         )
+
+    def word_confidence(self) -> pl.DataFrame:
+        """`participant, trial, word_confidence`, for the trials with a fixation on a word."""
+        rows = np.flatnonzero(self._word != NONE)
+        word, keys = self._word[rows], self._given.select(_TRIAL)[self._order[rows]]
+        (trials, trial_spans), reader_spans = runs(keys, _TRIAL), runs(keys, ["participant"])[1]
+        spaced_px, letter_px = self._spaced
+        lines = runs(self._words, [*_PAGE, "line"])[1]
+        text = TextLines(
+            spaced_px[:, 0] / letter_px,
+            spaced_px[:, 2] / letter_px,
+            np.repeat(lines, np.diff(lines)[:, 0], axis=0),
+        )
+        landings = Landings(self._x_px[rows] / letter_px[word], self._error_px[rows] / letter_px[word], word)
+        confidence = word_confidence(landings, text, reader_spans, trial_spans)
+        return trials.with_columns(pl.Series("word_confidence", confidence, nan_to_null=True))
 
     def word_measures(self) -> pl.DataFrame:
         spans = runs(self._words, [*_PAGE, "line"])[1]

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import inlined, kernel
-from gazerig.gaze.lines import Floats, LineModel, Lines, assign_lines
+from gazerig.gaze.line_moves import Floats, Ints, Lines
+from gazerig.gaze.lines import LineModel, assign_lines
 
-Ints = NDArray[np.int64]
 NONE = -1
 _LEFT, _TOP, _RIGHT, _BOTTOM = range(4)
 _MARGIN_LETTERS = 3
@@ -58,7 +58,7 @@ def number_lines(boxes_px: Floats, spans: Ints) -> Ints:
 
 @kernel
 def place_on_words(x_px: Floats, y_px: Floats, spans: Ints, words: Words, model: LineModel) -> Placing:
-    """Correct vertical drift, assign lines, and take the nearest word along each line.
+    """Correct vertical drift, assign lines, and take the word along each line, with the space before it.
 
     A fixation is off the text if, after correction, it is over a line's pitch from its line. It is on no
     word if it is beyond the line's end: by three letters where boxes are tight, and at all where they touch.
@@ -77,6 +77,7 @@ def place_on_words(x_px: Floats, y_px: Floats, spans: Ints, words: Words, model:
         rows = _near_text(x_px, y_px, spans[page], lines, _MOST_DRIFT_LINES * pitch_px, 15 * letter_px)
         if not len(rows):
             continue
+        spaced = _with_spaces(boxes, words.line[first:end], letter_px)
         in_letters = Lines(lines.y / letter_px, lines.left / letter_px, lines.right / letter_px)
         found = assign_lines(x_px[rows] / letter_px, y_px[rows] / letter_px, in_letters, model)
         for index, row in enumerate(rows):
@@ -87,9 +88,20 @@ def place_on_words(x_px: Floats, y_px: Floats, spans: Ints, words: Words, model:
             placing.drift_px[row] = drift_px
             if lines.left[line] - margin_px <= x_px[row] < lines.right[line] + margin_px:
                 placing.word[row] = first + _nearest(
-                    x_px[row], boxes, line_starts[line], line_starts[line + 1]
+                    x_px[row], spaced, line_starts[line], line_starts[line + 1]
                 )
     return placing
+
+
+@kernel
+def boxes_with_spaces(words: Words) -> tuple[Floats, Floats]:
+    """Each word's box, widened by the space before it, and the width of a letter on its page."""
+    spaced, letter_px = words.boxes_px.copy(), np.ones(len(words.boxes_px))
+    for first, end in words.spans:
+        boxes, line = words.boxes_px[first:end], words.line[first:end]
+        letter_px[first:end] = _scales(boxes, words.letters[first:end], _lines_of(boxes, line)[0])[1]
+        spaced[first:end] = _with_spaces(boxes, line, letter_px[first])
+    return spaced, letter_px
 
 
 @kernel
@@ -122,7 +134,18 @@ def layers_of(boxes_px: Floats, spans: Ints) -> Ints:
     return layers
 
 
-@inlined
+@kernel
+def _with_spaces(boxes: Floats, line_of_word: Ints, letter_px: float) -> Floats:
+    spaced = boxes.copy()
+    for word in range(1, len(boxes)):
+        if line_of_word[word] == line_of_word[word - 1] and boxes[word - 1, _RIGHT] < boxes[word, _RIGHT]:
+            spaced[word, _LEFT] = max(
+                boxes[word - 1, _RIGHT], boxes[word, _LEFT] - _MARGIN_LETTERS * letter_px
+            )
+    return spaced
+
+
+@kernel
 def _lines_of(boxes: Floats, line_of_word: Ints) -> tuple[Lines, Ints]:
     count = line_of_word[-1] + 1
     lines = Lines(np.zeros(count), np.full(count, np.inf), np.full(count, -np.inf))
@@ -137,7 +160,7 @@ def _lines_of(boxes: Floats, line_of_word: Ints) -> tuple[Lines, Ints]:
     return lines, starts
 
 
-@inlined
+@kernel
 def _scales(boxes: Floats, letters: Ints, lines: Lines) -> tuple[float, float, float]:
     """The pitch of the lines, the width of a letter, and how far a line reaches beyond its ends."""
     width_px = height_px = 0.0
@@ -177,7 +200,7 @@ def _near_text(
 
 @inlined
 def _nearest(x_px: float, boxes: Floats, first: int, end: int) -> int:
-    """The space between two words is split in the middle."""
+    """A gap between two boxes is split in the middle."""
     word = first
     while word + 1 < end and 2 * x_px >= boxes[word, _RIGHT] + boxes[word + 1, _LEFT]:
         word += 1

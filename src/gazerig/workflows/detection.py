@@ -1,5 +1,6 @@
 """Runs a detector over stored samples."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,12 +11,16 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.core.samples import Samples
+from gazerig.core.screen import Geometry
 from gazerig.gaze.events import Events, make_detector
 from gazerig.storage.dataset import Place, Source
 from gazerig.storage.schema import PAGE_KEY, table_from_rows
+from gazerig.workflows.known_points import TrackerOffsets
+from gazerig.workflows.progress import notes
 
 Listener = Callable[[Place, Samples], None]
 _TOO_FAST_HZ = 12_000
+_WIDE_SCREEN = Geometry(2560, 1440, 597, 336, 650)
 
 
 @dataclass(frozen=True)
@@ -27,16 +32,40 @@ class Detected:
     blinks: pl.DataFrame
 
 
-def detect(source: Source, detector_name: str, listen: Listener) -> Detected:
-    """Fixations that came with the data are taken as they are. `listen` gets every stretch of a trial's samples."""
-    given = source.table("fixations")
-    if len(given):
+def detect(source: Source, detector_name: str, listen: Listener, *, all_events: bool = False) -> Detected:
+    """`listen` gets every stretch of a trial's samples.
+
+    Fixations that came with the data are taken as they are. Saccades and blinks are then looked for only
+    with `all_events`.
+    """
+    given, offsets = source.table("fixations"), TrackerOffsets(source)
+
+    def stretches() -> Iterator[tuple[Place, Samples]]:
         for place, samples in source.stretches():
+            offsets.add(place, samples)
             if place.trial is not None:
                 listen(place, samples)
-        return replace(nothing_detected(), fixations=_in_milliseconds(given))
-    found = list(_events_by_place(source, detector_name, listen))
-    return Detected(*(_table(found, kind) for kind in ("fixations", "saccades", "blinks")))
+            yield place, samples
+
+    missing = source.manifest.screen.missing_flags()
+    if given.is_empty() or (all_events and not missing):
+        events = list(_events_by_place(source, source.manifest.screen, stretches(), detector_name))
+        found = Detected(*(_table(events, kind) for kind in ("fixations", "saccades", "blinks")))
+    elif all_events:
+        # A blink is told by its length, so any screen that holds the gaze will do.
+        events = list(
+            _events_by_place(source, _WIDE_SCREEN.updated(source.manifest.screen), stretches(), detector_name)
+        )
+        found = replace(nothing_detected(), blinks=_table(events, "blinks"))
+        if events:
+            notes.warning(
+                f"Saccades need the screen's geometry. Give your own values for {' '.join(missing)}."
+            )
+    else:
+        deque(stretches(), maxlen=0)
+        found = nothing_detected()
+    fixations = _in_milliseconds(given) if len(given) else found.fixations
+    return replace(found, fixations=offsets.with_offsets(fixations))
 
 
 @cache
@@ -44,19 +73,20 @@ def nothing_detected() -> Detected:
     return Detected(*(_table([], kind) for kind in ("fixations", "saccades", "blinks")))
 
 
-def _events_by_place(source: Source, detector_name: str, listen: Listener) -> Iterator[tuple[Place, Events]]:
+def _events_by_place(
+    source: Source, screen: Geometry, stretches: Iterator[tuple[Place, Samples]], detector_name: str
+) -> Iterator[tuple[Place, Events]]:
     """Each showing of a page is detected by itself, so that no fixation spans two screens."""
     detector = None
-    for place, pieces in groupby(source.stretches(), key=lambda stretch: stretch[0]):
+    for place, pieces in groupby(stretches, key=lambda stretch: stretch[0]):
         if place.trial is None:
             continue
         detector = detector or make_detector(
-            source.manifest.screen.complete(f"Finding fixations in {source.path}"), detector_name
+            screen.complete(f"Finding fixations in {source.path}"), detector_name
         )
         events = []
         for _, samples in pieces:
             _check_units(source, samples)
-            listen(place, samples)
             events.append(detector.feed(samples))
         yield place, Events.concatenate([*events, detector.flush()])
 

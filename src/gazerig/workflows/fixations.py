@@ -18,6 +18,7 @@ from gazerig.workflows.progress import Progress, quietly
 _FIRST_COLUMNS = [*TRIAL_KEY, "start_ms", "end_ms", "x_px", "y_px"]
 _ABOUT_TRIALS = ("doc_id", "task", "item", "condition", "label", "practice")
 _ABOUT_WORDS = ("page", "line", "word_index", "word", "line_probability", "drift_px")
+_CORRECTED = ("corrected_x_px", "corrected_y_px")
 
 
 def fixations(
@@ -42,8 +43,9 @@ def fixations(
     -------
     DataFrame
         `participant, trial, start_ms, end_ms, x_px, y_px`, then `page, pupil, line, word_index, word,
-        line_probability, drift_px` and what is known of the trial. Times are on the data's own time base,
-        and the end is the last sample's time. Off the text, the word is null.
+        line_probability, drift_px, corrected_x_px, corrected_y_px` and what is known of the trial. `x_px` and
+        `y_px` are as measured. Times are on the data's own time base, and the end is the last sample's time.
+        Off the text, the word is null.
     """
     if out is not None:
         require_unused(Path(out))
@@ -54,6 +56,8 @@ def fixations(
     table = fixation_table(scanpaths, opened)
     if out is not None:
         unused = [] if any(source.has_words for source in opened.sources) else [*_ABOUT_WORDS]
+        if unused and table["corrected_x_px"].eq_missing(table["x_px"]).all():
+            unused += _CORRECTED
         unused += ["pupil"] * table["pupil"].is_null().all()
         unused += ["participant"] * opened.table("trials")["participant"].is_null().all()
         write_csv(Path(out), for_reading(table.drop(unused)))
@@ -61,7 +65,12 @@ def fixations(
 
 
 def detect_all(
-    data: DataSet, detector: str, progress: Progress, listen: Listener = lambda place, samples: None
+    data: DataSet,
+    detector: str,
+    progress: Progress,
+    listen: Listener = lambda place, samples: None,
+    *,
+    all_events: bool = False,
 ) -> Iterator[tuple[Source, Detected]]:
     # Counting a large file's trials would take a pass of its own, so only stored folders show a total.
     total = sum(len(source.table("trials")) for source in data.sources if source.path.is_dir())
@@ -72,7 +81,7 @@ def detect_all(
         done.add(place[:2])
         progress(len(done), max(total, len(done)))
 
-    return ((source, detect(source, detector, count)) for source in data.sources)
+    return ((source, detect(source, detector, count, all_events=all_events)) for source in data.sources)
 
 
 def scanpaths_of(data: DataSet, detected: list[Detected], correct_drift: bool) -> Scanpaths:
@@ -92,8 +101,19 @@ def with_trial_columns(table: pl.DataFrame, data: DataSet) -> pl.DataFrame:
     ]
     if not trials["practice"].any() and "practice" in useful:
         useful.remove("practice")
-    return table.join(
+    joined = table.join(
         trials.select(*TRIAL_KEY, *useful), on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
+    )
+    return with_origin(joined, data)
+
+
+def with_origin(table: pl.DataFrame, data: DataSet) -> pl.DataFrame:
+    """Add `simulated`, unless all the people are real."""
+    if not data.simulated:
+        return table
+    people = data.table("trials").group_by("participant").agg(pl.col("simulated").any())
+    return table.drop("simulated", strict=False).join(
+        people, on="participant", how="left", nulls_equal=True, maintain_order="left"
     )
 
 

@@ -5,28 +5,32 @@ from pathlib import Path
 
 import polars as pl
 
-from gazerig.core.scene import STIMULUS_KINDS
+from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.storage.dataset import DataSet
-from gazerig.storage.output import create_folder, require_unused, write_csv
+from gazerig.storage.output import new_folder, require_unused, spreadsheet_safe, write_csv
 from gazerig.storage.schema import TRIAL_KEY
+from gazerig.workflows.balance import note_unbalanced_lists
 from gazerig.workflows.data import Data, open_data
+from gazerig.workflows.detection import nothing_detected
 from gazerig.workflows.fixations import (
     detect_all,
     fixation_table,
     for_reading,
     scanpaths_of,
+    with_origin,
     with_trial_columns,
 )
 from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.sample_quality import SampleQuality
-from gazerig.workflows.validations import checks_of, with_checks
+from gazerig.workflows.trial_quality import event_quality, participant_quality, trial_quality
 
 _FOR_REGIONS = (
     *("doc_id", "block", "item", "condition", "^item_.*$", "practice", "correct"),
     *("complete", "interruptions", "lost_fraction", "blinks", "on_words_fraction", "line_confidence"),
-    *("accuracy_deg", "drift_deg"),
+    *("word_confidence", "accuracy_deg", "drift_deg", "simulated", "flags"),
 )
+_WRITERS = {"csv": write_csv, "parquet": lambda path, table: table.write_parquet(path)}
 
 
 @dataclass(frozen=True)
@@ -44,13 +48,15 @@ class Measures:
     responses: pl.DataFrame
 
     def __repr__(self) -> str:
-        return f"Measures({', '.join(f'{name}: {len(table):,} rows' for name, table in vars(self).items())})"
+        sizes = ", ".join(f"{name}: {len(table):,} rows" for name, table in vars(self).items())
+        return f"Measures({sizes}; flagged trials: {self.trials['flags'].count():,})"
 
 
 def measures(
     data: Data,
     out: str | Path | None = None,
     *,
+    format: str = "csv",
     screen: Geometry | None = None,
     detector: str = "adaptive",
     correct_drift: bool = True,
@@ -63,41 +69,72 @@ def measures(
     data : path or DataSet
         For tables of fixations and word boxes from elsewhere, pass `gazerig.join(fixations=..., words=...)`.
     out : path, optional
-        A new folder, which gets one CSV file for each table.
+        A new folder, which gets one file for each table.
+    format : {"csv", "parquet"}
+        Of those files. Parquet keeps types and text exactly; CSV guards text that a spreadsheet would run.
     correct_drift : bool
-        Without it, a fixation is on the word whose box holds it.
+        Without it, a fixation stays where it was measured, and is on the word whose box or space holds it.
     """
+    if (format := format.lower()) not in _WRITERS:
+        raise InputError(f"There is no format {format!r} for measures. Choose {' or '.join(_WRITERS)}.")
+    if out is None and format != "csv":
+        raise InputError("The format is that of the files in `out`. Give `out`, or leave out `format`.")
     if out is not None:
         require_unused(Path(out), folder=True)
-    opened, quality = open_data(data, screen), SampleQuality()
-    detected = []
-    for source, found in detect_all(opened, detector, progress, quality.add):
+    opened = open_data(data, screen)
+    result = measure(opened, detector, correct_drift, progress)
+    if result.words.is_empty() and result.areas.is_empty():
+        notes.warning("The data has no words or areas to measure. `gazerig import --words` joins them in.")
+    note_unbalanced_lists(opened)
+    _note_changed_texts(result.words)
+    if out is not None:
+        with new_folder(Path(out)) as folder:
+            for name, table in vars(result).items():
+                _WRITERS[format](folder / f"{name}.{format}", for_reading(table))
+        if format == "csv":
+            _note_guarded_design(result.trials)
+    return result
+
+
+def measure(data: DataSet, detector: str, correct_drift: bool, progress: Progress) -> Measures:
+    """The tables of `measures`, without its notes."""
+    quality, detected = SampleQuality(), [nothing_detected()]
+    for source, found in detect_all(data, detector, progress, quality.add, all_events=True):
         detected.append(found)
         quality.end_source(source)
-    scanpaths = scanpaths_of(opened, detected, correct_drift)
-    fixations = fixation_table(scanpaths, opened)
+    scanpaths = scanpaths_of(data, detected, correct_drift)
+    fixations, samples = fixation_table(scanpaths, data), quality.table()
     saccades, blinks = (
-        pl.concat([getattr(found, kind) for found in detected]) for kind in ("saccades", "blinks")
+        with_origin(pl.concat([getattr(found, kind) for found in detected]), data)
+        for kind in ("saccades", "blinks")
     )
     words, areas = (
-        _led_by_key(with_trial_columns(table, opened))
-        for table in (scanpaths.word_measures(), _with_documents(scanpaths.area_measures(), opened))
+        _led_by_key(with_trial_columns(table, data))
+        for table in (scanpaths.word_measures(), _with_documents(scanpaths.area_measures(), data))
     )
-    if words.is_empty() and areas.is_empty() and out is not None:
-        notes.warning("The data has no words or areas to measure. `gazerig import --words` joins them in.")
-    trials = _trial_quality(opened, fixations, blinks, quality.table())
-    regions = scanpaths.region_measures(opened.table("regions")).join(
+    trials = trial_quality(
+        data, samples, event_quality(data, samples, fixations, blinks, scanpaths.word_confidence())
+    )
+    regions = scanpaths.region_measures(data.table("regions")).join(
         trials.select(*TRIAL_KEY, *_FOR_REGIONS), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"
     )
-    responses = with_trial_columns(opened.table("responses").drop("segment", "t_us"), opened)
-    participants = _with_details(_participant_quality(opened, trials), responses)
-    result = Measures(fixations, saccades, blinks, words, areas, trials, participants, regions, responses)
-    _note_changed_texts(words)
-    if out is not None:
-        create_folder(Path(out))
-        for name, table in vars(result).items():
-            write_csv(Path(out) / f"{name}.csv", for_reading(table))
-    return result
+    responses = with_trial_columns(data.table("responses").drop("segment", "t_us"), data)
+    participants = _with_details(participant_quality(data, trials), responses)
+    return Measures(fixations, saccades, blinks, words, areas, trials, participants, regions, responses)
+
+
+def _note_guarded_design(trials: pl.DataFrame) -> None:
+    """These are the columns that people join on."""
+    design = trials.select(
+        pl.col(*TRIAL_KEY, "doc_id", "block", "item", "condition", "label", "^item_.*$").cast(pl.String)
+    )
+    for given, written in zip(design, spreadsheet_safe(design), strict=True):
+        if len(changed := given.filter(given != written)):
+            notes.warning(
+                f"In CSV, the {given.name} {changed[0]} is written as '{changed[0]}, or a spreadsheet would run it. "
+                "--format parquet keeps it as it is, for R or Python."
+            )
+            return
 
 
 def _note_changed_texts(words: pl.DataFrame) -> None:
@@ -119,15 +156,6 @@ def _with_details(participants: pl.DataFrame, responses: pl.DataFrame) -> pl.Dat
     return participants.join(wide, on="participant", how="left", nulls_equal=True, maintain_order="left")
 
 
-def _outcomes(data: DataSet) -> pl.DataFrame:
-    """Whether each trial's answers were all right, and how often its stimulus was taken away and brought back."""
-    is_stimulus = pl.col("kind").is_in(STIMULUS_KINDS)
-    showings = (is_stimulus & ~is_stimulus.shift(fill_value=False)).sum().cast(pl.Int64)
-    hidden = data.table("screens").group_by(TRIAL_KEY).agg(interruptions=(showings - 1).clip(0))
-    scored = data.table("responses").drop_nulls("correct").group_by(TRIAL_KEY).agg(pl.col("correct").all())
-    return hidden.join(scored, on=TRIAL_KEY, how="full", coalesce=True, nulls_equal=True)
-
-
 def _with_documents(areas: pl.DataFrame, data: DataSet) -> pl.DataFrame:
     """A title in a list stands for a document of its own. Any other area belongs to its trial's."""
     of_trials = data.table("trials").select(*TRIAL_KEY, of_trial="doc_id")
@@ -141,61 +169,3 @@ def _led_by_key(table: pl.DataFrame) -> pl.DataFrame:
     if "doc_id" not in table.columns:
         table = table.with_columns(doc_id=pl.lit(None, pl.String))
     return table.select(*first, pl.exclude(first))
-
-
-def _trial_quality(
-    data: DataSet, fixations: pl.DataFrame, blinks: pl.DataFrame, samples: pl.DataFrame
-) -> pl.DataFrame:
-    by_fixations = fixations.group_by(TRIAL_KEY).agg(
-        fixations=pl.len(),
-        mean_fixation_ms=(pl.col("end_ms") - pl.col("start_ms")).mean(),
-        on_words_fraction=pl.col("word_index").is_not_null().mean(),
-        line_confidence=pl.col("line_probability").mean(),
-        drift_px=pl.col("drift_px").abs().mean(),
-    )
-    with_words = data.table("words").select(*TRIAL_KEY, has_words=True).unique()
-    # Where fixations are given, no blinks are looked for.
-    with_given = data.table("fixations").select(*TRIAL_KEY, has_given=True).unique()
-    table = data.table("trials").select(pl.exclude("start_us", "end_us", "segment"))
-    for part in (
-        samples,
-        by_fixations,
-        blinks.group_by(TRIAL_KEY).agg(blinks=pl.len()),
-        with_words,
-        with_given,
-        _outcomes(data),
-    ):
-        table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
-    checked = with_checks(data.table("trials").select(*TRIAL_KEY, "start_us"), checks_of(data))
-    return table.with_columns(
-        *checked.select("accuracy_deg", "drift_deg"),
-        pl.col("fixations").fill_null(0),
-        pl.when(pl.col("samples").is_not_null(), pl.col("has_given").is_null())
-        .then(pl.col("blinks").fill_null(0))
-        .alias("blinks"),
-        pl.when("has_words").then("on_words_fraction"),
-    ).drop("has_words", "has_given")
-
-
-def _participant_quality(data: DataSet, trials: pl.DataFrame) -> pl.DataFrame:
-    def weighted(name: str, by: str) -> pl.Expr:
-        weight = pl.when(pl.col(name).is_not_null()).then(pl.col(by))
-        return ((pl.col(name) * weight).sum() / weight.sum()).fill_nan(None).alias(name)
-
-    table = trials.group_by("participant", maintain_order=True).agg(
-        pl.len().alias("trials"),
-        pl.col("samples", "duration_s", "fixations").sum(),
-        pl.when(pl.col("blinks").count() > 0).then(pl.col("blinks").sum()).alias("blinks"),
-        *(weighted(name, "samples") for name in ("rate_hz", "lost_fraction", "precision_rms_deg")),
-        *(
-            weighted(name, "fixations")
-            for name in ("mean_fixation_ms", "on_words_fraction", "line_confidence", "drift_px")
-        ),
-    )
-    accuracy = (
-        data.table("validations")
-        .filter("accepted")
-        .group_by("participant")
-        .agg(pl.col("accuracy_deg").mean())
-    )
-    return table.join(accuracy, on="participant", how="left", nulls_equal=True, maintain_order="left")

@@ -10,7 +10,7 @@ import polars as pl
 from gazerig.core.errors import InputError
 from gazerig.core.page import Box, Page, Word
 from gazerig.core.screen import MAX_SIDE_PX, Geometry, Screen
-from gazerig.gaze.tables import runs
+from gazerig.gaze.tables import OFFSET_COLUMNS, runs
 from gazerig.simulator.languages import guess_language
 from gazerig.simulator.tasks import READING_MODES, TASKS
 from gazerig.storage.dataset import DataSet
@@ -25,7 +25,7 @@ LETTER_DEG = 0.33
 
 _MOST_READERS, _PAGES_IN_ALL, _LONGEST_PAGE_WORDS = 100, 400, 400
 _WORD_COLUMNS = ["word_index", "word", "line", "area_index", *Box._fields]
-_FIXATION_COLUMNS = [*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px", "pupil"]
+_FIXATION_COLUMNS = [*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px", "pupil", *OFFSET_COLUMNS]
 _NAMED = pl.col("participant").fill_null("")
 
 

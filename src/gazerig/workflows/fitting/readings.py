@@ -33,7 +33,10 @@ class Readings:
     def of(cls, fixations: pl.DataFrame, words: pl.DataFrame) -> "Readings":
         """From the tables that `Scanpaths` takes. Each page's fixations are together and in order of time."""
         scanpaths = Scanpaths(fixations, words, table_from_rows("areas", []))
-        return cls(_moves(scanpaths.fixations(), _lines(words)), _inner_words(scanpaths.word_measures()))
+        return cls(
+            _moves(scanpaths.fixations().with_columns(x_px="corrected_x_px"), _lines(words)),
+            _inner_words(scanpaths.word_measures()),
+        )
 
     @property
     def readers(self) -> list[str]:

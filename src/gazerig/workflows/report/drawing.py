@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from gazerig.core.page import Box
 from gazerig.core.viewport import fitted
 from gazerig.gaze.tables import boxes_of
+from gazerig.workflows import flags
 from gazerig.workflows.report import quality, style
 from gazerig.workflows.report.interest import Interest
 from gazerig.workflows.report.layouts import Heat, Layout
@@ -105,7 +106,7 @@ def dots(ax: Axes, dots: list[dict[str, Any]]) -> None:
         target_px, error_deg = (dot["target_x_px"], dot["target_y_px"]), dot["accuracy_deg"]
         ax.plot(*target_px, "o", color=style.QUIET, fillstyle="none")
         if error_deg is not None:
-            colour = style.ORANGE if error_deg > quality.MAX_ERROR_DEG else style.BLUE
+            colour = style.ORANGE if error_deg > flags.MAX_ERROR_DEG else style.BLUE
             ax.plot(
                 [target_px[0], dot["gaze_x_px"]],
                 [target_px[1], dot["gaze_y_px"]],

@@ -72,7 +72,7 @@ class Figures:
             trace = view.trace[view.trace["t_ms"] <= until_ms]
             ax.plot(trace["x_px"], trace["y_px"], color=style.QUIET, alpha=0.45, linewidth=0.6)
         drawing.scanpath(ax, view.layout, view.fixations.filter(pl.col("start_ms") <= until_ms))
-        return self._finished(ax)
+        return self._finished(ax, view.trial_key[:1])
 
     def heat_map(
         self,
@@ -89,7 +89,8 @@ class Figures:
         drawing.heat(ax, layout, layout.heat(layout.fixations if pooled else view.fixations))
         if pooled:
             _title(ax, f"{view.subject or 'The same page'} · pooled over {view.viewers:,} who saw it")
-        return self._finished(ax)
+        shown = [each for each in self._findings.pages if each.layout is layout] if pooled else [view]
+        return self._finished(ax, {each.trial["participant"] for each in shown})
 
     def reading_mode(
         self,
@@ -119,7 +120,7 @@ class Figures:
             drawing.values_over_time(ax, view, values)
             ax.set_yticks([0, 1], [curve.labels[0], curve.labels[-1]], parse_math=False)
             _title(ax, f"{_whose(view)}\n{curve.credit}")
-        return self._finished(ax)
+        return self._finished(ax, view.trial_key[:1])
 
     def relevance(
         self,
@@ -139,7 +140,7 @@ class Figures:
         if query := interest.query:
             lines += [f"Query: {', '.join(query.terms) or 'no term'}.", query.credit]
         _caption(ax, lines)
-        return self._finished(ax)
+        return self._finished(ax, view.trial_key[:1])
 
     def calibration(
         self, participant: str | None = None, *, number: int | None = None, ax: Axes | None = None
@@ -155,7 +156,7 @@ class Figures:
         check, ax = checks.row(-1, named=True), _new(ax, 4.8)
         drawing.dots(ax, check["dots"])
         _title(ax, f"{check['participant']} · check {check['number']}")
-        return self._finished(ax)
+        return self._finished(ax, [check["participant"]])
 
     def quality(self, *, ax: Axes | None = None) -> Figure:
         """A row for each participant and a mark for each trial, with the flagged ones in orange."""
@@ -169,15 +170,26 @@ class Figures:
             places[~is_flagged], rows[~is_flagged], marker="s", color=style.BLUE, alpha=0.35, linewidth=0
         )
         ax.scatter(places[is_flagged], rows[is_flagged], color=style.ORANGE)
-        ax.set_yticks(range(len(names)), [name or "All trials" for name in names], parse_math=False)
+        marked = self.participants["simulated"] & (self.participants["simulated"].n_unique() > 1)
+        labels = [
+            (name or "All trials") + " (simulated)" * bool(own)
+            for name, own in zip(names, marked, strict=True)
+        ]
+        ax.set_yticks(range(len(names)), labels, parse_math=False)
         ax.set(ylim=(len(names) - 0.5, -0.5), xlabel="Trials in order")
         ax.locator_params("x", integer=True)
         _title(ax, f"{is_flagged.sum():,} of {len(is_flagged):,} trials are flagged")
         return self._finished(ax)
 
-    def _finished(self, ax: Axes) -> Figure:
-        if self._findings.data.simulated:
-            _title(ax, f"Simulated · {ax.get_title()}")
+    def _finished(self, ax: Axes, people: Collection[str | None] | None = None) -> Figure:
+        """The title says if any of the `people` who are shown, by default all, is simulated."""
+        simulated = [
+            own
+            for name, own in self.participants["participant", "simulated"].rows()
+            if people is None or name in people
+        ]
+        if any(simulated):
+            _title(ax, f"{'Simulated' if all(simulated) else 'Partly simulated'} · {ax.get_title()}")
         return _figure_of(ax)
 
     def _view(self, participant: str | None, trial: str | int | None, page: int | None) -> PageView:

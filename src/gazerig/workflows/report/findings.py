@@ -10,9 +10,8 @@ import polars as pl
 from gazerig.proactive.reading_mode import HeldOut, can_hold_out, classify_held_out
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
-from gazerig.workflows.fixations import fixations
 from gazerig.workflows.info import summarise
-from gazerig.workflows.measures import measures
+from gazerig.workflows.measures import measure
 from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.reading_mode import labelled_features
 from gazerig.workflows.report import quality
@@ -44,8 +43,9 @@ class Findings:
         cls, data: DataSet, progress: Progress = quietly, models: Models = (), trust: Collection[str] = ()
     ) -> "Findings":
         named, remarks = by_task(models, trust), data.notes
-        usable = _with_fixations(data, remarks)
-        found, measured = _measured(usable, progress)
+        usable, lacking = _by_geometry(data, remarks)
+        measured = measure(usable, "adaptive", True, progress)
+        found = measured.fixations
         placed = found.filter(pl.col("trial").is_not_null(), (pl.col("x_px") + pl.col("y_px")).is_finite())
         drawn, curves = with_curves(
             placed.select(*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px", "word").sort(
@@ -56,7 +56,7 @@ class Findings:
         )
         gaze, checks = RawGaze.of(data), checks_of(data)
         reading = drawn.group_by(TRIAL_KEY).agg(reading_fraction=pl.col("is_reading").mean())
-        trials = quality.trial_quality(data, gaze, measured, checks).join(
+        trials = quality.trial_table(data, measured.trials, lacking).join(
             reading, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
         )
         return cls(
@@ -81,8 +81,8 @@ class Findings:
         return [curve for curve in self.curves if view.fixations[curve.credit].count()]
 
 
-def _with_fixations(data: DataSet, remarks: list[str]) -> DataSet:
-    """The sources that have fixations, or the geometry to find them."""
+def _by_geometry(data: DataSet, remarks: list[str]) -> tuple[DataSet, DataSet]:
+    """The sources that have fixations, or the geometry to find them; and the others."""
     lacking = [
         source
         for source in data.sources
@@ -91,15 +91,7 @@ def _with_fixations(data: DataSet, remarks: list[str]) -> DataSet:
     if flags := dict.fromkeys(flag for source in lacking for flag in source.manifest.screen.missing_flags()):
         remarks.append(f"Fixations need the screen's geometry. Give your own values for {' '.join(flags)}.")
         notes.warning(remarks[-1])
-    return DataSet([source for source in data.sources if source not in lacking])
-
-
-def _measured(data: DataSet, progress: Progress) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The fixations, and each trial's quality."""
-    if not data.sources:
-        return fixations(data), pl.DataFrame(schema=dict.fromkeys(TRIAL_KEY, pl.String) | quality.MEASURED)
-    measured = measures(data, progress=progress)
-    return measured.fixations, measured.trials
+    return DataSet([source for source in data.sources if source not in lacking]), DataSet(lacking)
 
 
 def _without_folders(remark: str, data: DataSet) -> str:

@@ -21,10 +21,9 @@ TRACE = np.dtype([("t_ms", np.float64), ("x_px", np.float32), ("y_px", np.float3
 
 @dataclass(frozen=True)
 class RawGaze:
-    """Tallies by participant and by trial, and each page's `TRACE`, in which lost gaze is NaN."""
+    """Tallies by participant, and each page's `TRACE`, in which lost gaze is NaN."""
 
     of_participants: dict[str | None, Tally]
-    of_trials: dict[tuple, Tally]
     traces: dict[tuple, NDArray[np.void]]
 
     @classmethod
@@ -38,7 +37,7 @@ class RawGaze:
             tallies.end_source(source)
         stride = 1 + sum(len(piece) for page in pieces.values() for piece in page) // MAX_TRACE_POINTS
         traces = {key: _thinned(np.concatenate(page), stride) for key, page in pieces.items()}
-        return cls(tallies.of_participants(), tallies.of_trials(), traces)
+        return cls(tallies.of_participants(), traces)
 
 
 def _trace(samples: Samples) -> NDArray[np.void]:

@@ -11,6 +11,7 @@ import polars as pl
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gazerig.storage.output import write_text
+from gazerig.workflows import flags
 from gazerig.workflows.report import quality, style
 from gazerig.workflows.report.findings import Findings
 from gazerig.workflows.report.packing import MAX_PICTURE_BYTES, Parcels
@@ -24,7 +25,7 @@ _FOLDER = Path(__file__).parent
 def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str, Any] | None = None) -> None:
     """`studies` are further sections, by heading, each with `tables` and `remarks`."""
     views = _chosen(findings.pages)
-    parcels = Parcels(findings, views)
+    parcels, is_mixed = Parcels(findings, views), findings.trials["simulated"].n_unique() > 1
     environment = Environment(
         loader=FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -39,13 +40,14 @@ def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str
         findings=findings,
         remarks=[*findings.remarks, *_left_out(findings, views, parcels)],
         people=_people(findings, views),
-        index=_index(views),
+        index=_index(views, is_mixed),
         stills=[
             (view, view.fixations.head(_FIXATIONS_WITHOUT_SCRIPT)) for view in views[:_PAGES_WITHOUT_SCRIPT]
         ],
         parcels=parcels.texts,
         studies=studies or {},
-        quality=quality,
+        flags=flags,
+        is_mixed=is_mixed,
         style=style,
         css=css,
         script=script,
@@ -110,11 +112,12 @@ def _people(findings: Findings, views: list[PageView]) -> list[dict[str, Any]]:
     ]
 
 
-def _index(views: list[PageView]) -> list[dict[str, Any]]:
+def _index(views: list[PageView], is_mixed: bool) -> list[dict[str, Any]]:
     """What the pickers need of each page."""
     return [
         {
-            "participant": view.trial["participant"] or "All trials",
+            "participant": (view.trial["participant"] or "All trials")
+            + " (simulated)" * (is_mixed and view.trial["simulated"]),
             "name": view.name,
             "flags": view.trial["flags"],
         }

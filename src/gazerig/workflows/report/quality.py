@@ -1,4 +1,4 @@
-"""Data quality by check, trial and participant, and the rules that flag a trial."""
+"""The report's tables of quality, by trial and by participant."""
 
 from typing import Any
 
@@ -7,28 +7,12 @@ import polars as pl
 from gazerig.core.page import Box
 from gazerig.gaze.quality import Tally
 from gazerig.storage.dataset import DataSet
-from gazerig.storage.schema import SCHEMAS, TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY
+from gazerig.workflows import flags
 from gazerig.workflows.report.gaze import RawGaze
-from gazerig.workflows.validations import with_checks
+from gazerig.workflows.sample_quality import SampleQuality
+from gazerig.workflows.trial_quality import trial_quality
 
-MAX_LOST_FRACTION = 0.2
-MAX_NOISE_DEG = 1.0
-MAX_ERROR_DEG = 1.0
-MAX_DRIFT_DEG = 2.0
-MIN_ON_WORDS_FRACTION = 0.5
-RULES = (
-    f"over {MAX_LOST_FRACTION:.0%} of its samples are lost",
-    f"its noise is over {MAX_NOISE_DEG:g}°",
-    f"the validation in force was off by over {MAX_ERROR_DEG:g}°",
-    f"the last drift check since then was off by over {MAX_DRIFT_DEG:g}°",
-    f"under {MIN_ON_WORDS_FRACTION:.0%} of its fixations are on its words",
-    "it has no fixations",
-    "the tracker fell silent during it",
-    "it is unfinished",
-)
-MEASURED = {"fixations": pl.Int64} | dict.fromkeys(
-    ("mean_fixation_ms", "precision_rms_deg", "on_words_fraction"), pl.Float64
-)
 _TALLIED = {"samples": pl.Int64} | dict.fromkeys(("duration_s", "rate_hz", "lost_fraction"), pl.Float64)
 
 
@@ -39,43 +23,21 @@ def dots_view(dots: list[dict[str, Any]]) -> Box:
     return Box(min(x_px) - margin_px, min(y_px) - margin_px, max(x_px) + margin_px, max(y_px) + margin_px)
 
 
-def trial_quality(data: DataSet, gaze: RawGaze, measured: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
-    """The stored trials with their quality and `flags`. `measured` lacks those whose fixations cannot be found."""
-    gaps = data.table("events").filter(kind="gap").drop_nulls("trial").group_by(TRIAL_KEY).agg(gaps=pl.len())
-    table = data.table("trials").select(list(SCHEMAS["trials"])).drop("segment", "end_us")
-    for part in (_tally_table(gaze.of_trials, TRIAL_KEY), measured.select(*TRIAL_KEY, *MEASURED), gaps):
-        table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
-    return with_checks(table, checks).with_columns(flags=_flags()).drop("start_us", "is_validated")
-
-
-def _tally_table(tallies: dict[tuple, Tally], key: list[str]) -> pl.DataFrame:
-    rows = [
-        (*names, tally.samples, tally.duration_us / 1e6, tally.rate_hz, tally.lost_fraction)
-        for names, tally in tallies.items()
-    ]
-    return pl.DataFrame(rows, dict.fromkeys(key, pl.String) | _TALLIED, orient="row")
-
-
-def _flags() -> pl.Expr:
-    """The reasons, in the order of `RULES`."""
-    lost, on_words = pl.col("lost_fraction"), pl.col("on_words_fraction")
-    noise, error, drift = pl.col("precision_rms_deg"), pl.col("accuracy_deg"), pl.col("drift_deg")
-
-    def percent(share: pl.Expr) -> pl.Expr:
-        return (100 * share).round(1)
-
-    reasons = [
-        (lost > MAX_LOST_FRACTION, pl.format("{}% lost", percent(lost))),
-        (noise > MAX_NOISE_DEG, pl.format("noise of {}°", noise.round(2))),
-        (error > MAX_ERROR_DEG, pl.format("validation off by {}°", error.round(2))),
-        (pl.col("is_validated") & error.is_null(), pl.lit("no gaze in the validation")),
-        (drift > MAX_DRIFT_DEG, pl.format("drift of {}°", drift.round(2))),
-        (on_words < MIN_ON_WORDS_FRACTION, pl.format("{}% on words", percent(on_words))),
-        (pl.col("fixations") == 0, pl.lit("no fixations")),
-        (pl.col("gaps") > 0, pl.lit("the tracker fell silent")),
-        (~pl.col("complete"), pl.lit("unfinished")),
-    ]
-    return pl.concat_list(pl.when(holds).then(reason) for holds, reason in reasons).list.drop_nulls()
+def trial_table(data: DataSet, measured: pl.DataFrame, unmeasured: DataSet) -> pl.DataFrame:
+    """The trials of `measures`, and those whose fixations cannot be found, in order. `flags` becomes a list."""
+    samples = SampleQuality()
+    for source in unmeasured.sources:
+        for place, block in source.stretches():
+            if place.trial is not None:
+                samples.add(place, block)
+        samples.end_source(source)
+    known = pl.concat([measured, trial_quality(unmeasured, samples.table())], how="diagonal_relaxed")
+    return (
+        data.table("trials")
+        .select(TRIAL_KEY)
+        .join(known, on=TRIAL_KEY, nulls_equal=True, maintain_order="left")
+        .with_columns(pl.col("flags").str.split(flags.SEPARATOR).fill_null([]))
+    )
 
 
 def participant_quality(
@@ -84,6 +46,7 @@ def participant_quality(
     """Time, rate and loss are of all samples, as in `info`; `accuracy_deg` is of the accepted validations."""
     fixations, noise = pl.col("fixations"), pl.col("precision_rms_deg")
     of_trials = trials.group_by("participant").agg(
+        simulated=pl.col("simulated").any(),
         trials=pl.len(),
         flagged=(pl.col("flags").list.len() > 0).sum(),
         fixations=pl.when(fixations.count() > 0).then(fixations.sum()),
@@ -98,9 +61,11 @@ def participant_quality(
         .agg(gaps=(pl.col("kind") == "gap").sum(), late_frames=(pl.col("kind") == "late_frame").sum())
     )
     names = dict.fromkeys([*gaze.of_participants, *trials["participant"]])
-    table = _tally_table(
-        {(name,): gaze.of_participants.get(name, Tally()) for name in names}, ["participant"]
-    )
+    tallies = ((name, gaze.of_participants.get(name, Tally())) for name in names)
+    rows = [
+        (name, own.samples, own.duration_us / 1e6, own.rate_hz, own.lost_fraction) for name, own in tallies
+    ]
+    table = pl.DataFrame(rows, {"participant": pl.String} | _TALLIED, orient="row")
     for part in (of_trials, of_checks, of_events):
         table = table.join(part, on="participant", how="left", nulls_equal=True, maintain_order="left")
     return table.fill_nan(None).with_columns(

@@ -1,0 +1,119 @@
+"""How many of a trial's fixations are surely on the right word, given the horizontal error that may be left.
+
+A reader's fixations favour the middles of words and end where the lines do, so many of them together tell of
+a shift. That is used here to doubt, and never to correct. Lengths are in letters.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gazerig.core.kernels import inlined, kernel
+from gazerig.gaze.line_moves import Floats, Ints
+
+_SHIFTS = np.arange(-5, 5.01, 0.25)
+_HABIT_SD = 0.5  # how far a reader's own landing sites may lie from other people's
+_HABIT = np.exp(-0.5 * ((_SHIFTS[:, None] - _SHIFTS) / _HABIT_SD) ** 2)
+_UNKNOWN_ERROR, _LEAST_WITHOUT_POINTS = 0.3, 50
+_MOST_WITNESSES = 500
+_NOISE_SD = 0.27
+_RISK = 0.05
+
+
+class Landings(NamedTuple):
+    """Fixations on words, in order. `error` is the standard error of `x`, or NaN; `word` is a row of `TextLines`."""
+
+    x: Floats
+    error: Floats
+    word: Ints
+
+
+class TextLines(NamedTuple):
+    """For each word: its edges, with the space before it; and the first and end row of its line."""
+
+    left: Floats
+    right: Floats
+    line_span: Ints
+
+
+def word_confidence(landings: Landings, text: TextLines, readers: Ints, trials: Ints) -> Floats:
+    """For each trial, the share of fixations that is on the right word at the least, 19 times in 20.
+
+    `readers` and `trials` are spans of `landings`. It is NaN for a reader with no known points and few fixations.
+    """
+    confidence = np.full(len(trials), np.nan)
+    for first, end in readers:
+        error = landings.error[first:end]
+        if np.isnan(error).all() and end - first < _LEAST_WITHOUT_POINTS:
+            continue
+        error = np.nan_to_num(error, nan=_UNKNOWN_ERROR).clip(0.05)
+        typical = math.sqrt(np.mean(error**2))
+        # The error that is left is taken to have one sign, and to be largest where least is known.
+        own = Landings(landings.x[first:end], error / typical, landings.word[first:end])
+        fit = _log_likelihoods(own, text, 1 + (end - first) // _MOST_WITNESSES)
+        chances = _HABIT @ np.exp(fit - fit.max()) * (1 + (_SHIFTS / typical) ** 2 / 4) ** -2.5
+        rows = slice(*trials[:, 0].searchsorted((first, end)))
+        confidence[rows] = _lower_bounds(own, text, trials[rows] - first, chances / chances.sum())
+    return confidence
+
+
+@kernel
+def _log_likelihoods(landings: Landings, text: TextLines, stride: int) -> Floats:
+    """Of each of `_SHIFTS`. Fixations scatter about the middle of a word, and are as many as it is long."""
+    totals = np.zeros(len(_SHIFTS))
+    densities = np.empty(len(_SHIFTS))
+    for row in range(0, len(landings.x), stride):
+        word = landings.word[row]
+        densities[:] = 0.05
+        for near in range(max(text.line_span[word, 0], word - 3), min(text.line_span[word, 1], word + 4)):
+            length = max(1.0, text.right[near] - text.left[near] - 1)
+            middle, deviation = text.right[near] - length / 2 - 0.25, 0.8 + 0.2 * length
+            for index, shift in enumerate(_SHIFTS):
+                miss = (landings.x[row] - shift * landings.error[row] - middle) / deviation
+                if abs(miss) < 4:
+                    densities[index] += 0.4 * length / deviation * math.exp(-0.5 * miss**2)
+        for index in range(len(_SHIFTS)):
+            totals[index] += math.log(densities[index])
+    return totals
+
+
+@kernel
+def _lower_bounds(landings: Landings, text: TextLines, trials: Ints, chances: Floats) -> Floats:
+    bounds = np.empty(len(trials))
+    means, deviations = np.zeros(len(_SHIFTS)), np.ones(len(_SHIFTS))
+    likely = np.flatnonzero(chances > 1e-3)
+    for trial in range(len(trials)):
+        first, end = trials[trial]
+        for index in likely:
+            total = variance = 0.0
+            for row in range(first, end):
+                stays = _stays(
+                    landings.x[row] - _SHIFTS[index] * landings.error[row], landings.word[row], text
+                )
+                total, variance = total + stays, variance + stays * (1 - stays)
+            means[index], deviations[index] = (
+                total / (end - first),
+                math.sqrt(variance) / (end - first) + 1e-3,
+            )
+        low, high = 0.0, 1.0
+        for _ in range(10):
+            middle, risk = (low + high) / 2, 0.0
+            for index in likely:
+                risk += chances[index] * _below((middle - means[index]) / deviations[index])
+            low, high = (low, middle) if risk > _RISK else (middle, high)
+        bounds[trial] = low
+    return bounds
+
+
+@inlined
+def _stays(x: float, word: int, text: TextLines) -> float:
+    """The chance that a fixation about `x` is on `word`, which at a line's ends reaches outwards."""
+    before = _below((text.left[word] - x) / _NOISE_SD) if word > text.line_span[word, 0] else 0.0
+    after = _below((x - text.left[word + 1]) / _NOISE_SD) if word + 1 < text.line_span[word, 1] else 0.0
+    return max(0.0, 1 - before - after)
+
+
+@kernel
+def _below(z: float) -> float:
+    return 0.0 if z < -4 else 1.0 if z > 4 else 0.5 * math.erfc(-z / math.sqrt(2))

@@ -1,0 +1,112 @@
+"""The tables of trials and participants: the design, and the quality of the data that the measures stand on."""
+
+import polars as pl
+
+from gazerig.core.scene import STIMULUS_KINDS
+from gazerig.storage.dataset import DataSet
+from gazerig.storage.schema import TRIAL_KEY
+from gazerig.workflows.flags import flags
+from gazerig.workflows.validations import checks_of, with_checks
+
+_OF_EVENTS = {
+    "fixations": pl.UInt32,
+    **dict.fromkeys(
+        ("mean_fixation_ms", "on_words_fraction", "line_confidence", "word_confidence"), pl.Float64
+    ),
+    "drift_px": pl.Float64,
+    "blinks": pl.UInt32,
+}
+
+
+def event_quality(
+    data: DataSet,
+    samples: pl.DataFrame,
+    fixations: pl.DataFrame,
+    blinks: pl.DataFrame,
+    word_confidence: pl.DataFrame,
+) -> pl.DataFrame:
+    """What each trial's fixations and blinks tell. Without samples, its blinks are unknown."""
+    by_fixations = fixations.group_by(TRIAL_KEY).agg(
+        fixations=pl.len(),
+        mean_fixation_ms=(pl.col("end_ms") - pl.col("start_ms")).mean(),
+        on_words_fraction=pl.col("word_index").is_not_null().mean(),
+        line_confidence=pl.col("line_probability").mean(),
+        drift_px=pl.col("drift_px").abs().mean(),
+    )
+    return (
+        _joined(
+            data.table("trials").select(TRIAL_KEY),
+            samples.select(*TRIAL_KEY, "samples"),
+            by_fixations,
+            word_confidence,
+            blinks.group_by(TRIAL_KEY).agg(blinks=pl.len()),
+            data.table("words").select(*TRIAL_KEY, has_words=True).unique(),
+        )
+        .with_columns(
+            pl.col("fixations").fill_null(0),
+            pl.when(pl.col("samples") > 0).then(pl.col("blinks").fill_null(0)),
+            pl.when("has_words").then("on_words_fraction"),
+        )
+        .select(*TRIAL_KEY, *_OF_EVENTS)
+    )
+
+
+def trial_quality(data: DataSet, samples: pl.DataFrame, events: pl.DataFrame | None = None) -> pl.DataFrame:
+    """From `SampleQuality.table` and `event_quality`. Without the second, nothing is known of the fixations."""
+    trials = data.table("trials")
+    if events is None:
+        events = trials.select(
+            *TRIAL_KEY, *(pl.lit(None, kind).alias(name) for name, kind in _OF_EVENTS.items())
+        )
+    gaps = data.table("events").filter(kind="gap").drop_nulls("trial").group_by(TRIAL_KEY).agg(gaps=pl.len())
+    table = with_checks(_joined(trials, samples, events, _outcomes(data), gaps), checks_of(data))
+    return table.with_columns(flags=flags()).drop("start_us", "end_us", "segment", "gaps", "is_validated")
+
+
+def participant_quality(data: DataSet, trials: pl.DataFrame) -> pl.DataFrame:
+    def weighted(name: str, by: str) -> pl.Expr:
+        weight = pl.when(pl.col(name).is_not_null()).then(pl.col(by))
+        return ((pl.col(name) * weight).sum() / weight.sum()).fill_nan(None).alias(name)
+
+    table = trials.group_by("participant", maintain_order=True).agg(
+        pl.col("simulated").any(),
+        pl.len().alias("trials"),
+        pl.col("flags").count().alias("flagged"),
+        pl.col("samples", "duration_s", "fixations").sum(),
+        pl.when(pl.col("blinks").count() > 0).then(pl.col("blinks").sum()).alias("blinks"),
+        weighted("rate_hz", "samples"),
+        weighted("lost_fraction", "duration_s"),
+        weighted("precision_rms_deg", "samples"),
+        *(
+            weighted(name, "fixations")
+            for name in (
+                "mean_fixation_ms",
+                "on_words_fraction",
+                "line_confidence",
+                "word_confidence",
+                "drift_px",
+            )
+        ),
+    )
+    accuracy = (
+        data.table("validations")
+        .filter("accepted")
+        .group_by("participant")
+        .agg(pl.col("accuracy_deg").mean())
+    )
+    return table.join(accuracy, on="participant", how="left", nulls_equal=True, maintain_order="left")
+
+
+def _outcomes(data: DataSet) -> pl.DataFrame:
+    """Whether each trial's answers were all right, and how often its stimulus was taken away and brought back."""
+    is_stimulus = pl.col("kind").is_in(STIMULUS_KINDS)
+    showings = (is_stimulus & ~is_stimulus.shift(fill_value=False)).sum().cast(pl.Int64)
+    hidden = data.table("screens").group_by(TRIAL_KEY).agg(interruptions=(showings - 1).clip(0))
+    scored = data.table("responses").drop_nulls("correct").group_by(TRIAL_KEY).agg(pl.col("correct").all())
+    return hidden.join(scored, on=TRIAL_KEY, how="full", coalesce=True, nulls_equal=True)
+
+
+def _joined(table: pl.DataFrame, *parts: pl.DataFrame) -> pl.DataFrame:
+    for part in parts:
+        table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    return table
