@@ -351,3 +351,12 @@ def test_an_export_that_is_cut_at_a_line_end_is_refused(recording, tmp_path, for
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-5]))
     with pytest.raises(InputError, match=f"is damaged: {path.name} is cut short"):
         gazerig.open_data(tmp_path / "out")
+
+
+def test_the_command_that_the_message_names_salvages(recording, tmp_path, cli):
+    (shutil.copytree(recording, tmp_path / "anna") / "responses/segment-000.parquet").unlink()
+    code, _, errors = cli("info", tmp_path / "anna")
+    assert code
+    assert "--salvage" in errors
+    assert not cli("import", tmp_path / "anna", "--salvage", "--out", tmp_path / "new")[0]
+    assert gazerig.info(tmp_path / "new")["samples"] == gazerig.info(recording)["samples"]

@@ -128,6 +128,9 @@ def import_(
     labels: Labels = None,
     participant: Participant = None,
     y_up: YUp = False,
+    salvage: Annotated[
+        bool, typer.Option("--salvage", help="Keep what can be read of a damaged recording.")
+    ] = False,
     *,
     reading: options.Reading,
 ) -> None:
@@ -135,7 +138,14 @@ def import_(
     tables = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
     with progress_bar("Files") as progress:
         stored = gazerig.import_data(
-            data, out=out, participant=participant, y_up=y_up, progress=progress, **tables, **reading
+            data,
+            out=out,
+            salvage=salvage,
+            participant=participant,
+            y_up=y_up,
+            progress=progress,
+            **tables,
+            **reading,
         )
     print(f"Stored {counted(len(stored.table('trials')), 'trial')} in {out}.")
 

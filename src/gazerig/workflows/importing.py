@@ -20,7 +20,7 @@ def import_data(
     gaze: Data | None = None,
     *,
     out: str | Path,
-    salvage: Any = False,
+    salvage: bool = False,
     progress: Progress = quietly,
     **joined: Any,
 ) -> DataSet:
