@@ -12,6 +12,7 @@ import gazerig
 from gazerig import InputError
 from gazerig.fixtures import DEMO_CORPUS, QUERY_MODEL
 from gazerig.storage.corpus import read_corpus
+from gazerig.storage.manifest import Manifest
 from gazerig.workflows.indexing import index_of
 from gazerig.workflows.query_studies.ambiguous import Ambiguities
 from gazerig.workflows.query_studies.searchers import Searchers
@@ -36,6 +37,7 @@ def relabelled(searches, folder, label):
     shutil.copytree(searches, folder)
     for part in (folder / "trials").glob("*.parquet"):
         pl.read_parquet(part).with_columns(label=label).write_parquet(part)
+    Manifest.read(folder).model_copy(update={"parts": None}).write(folder)
     return folder
 
 
