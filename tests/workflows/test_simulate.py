@@ -199,3 +199,25 @@ def test_workers_end_with_a_killed_command(tmp_path, ending):
         worker.kill()
     assert len(workers) >= 2
     assert not alive
+
+
+@pytest.mark.parametrize(
+    "text, used",
+    [
+        pytest.param(
+            "Han har en stor hund og en lille kat i huset.", "nb", id="a close language is overruled"
+        ),
+        pytest.param(
+            "The king pressed his ring into the warm wax of the letter.", "en", id="plain English is not"
+        ),
+    ],
+)
+def test_the_language_of_the_settings_holds_where_the_corpus_allows(tmp_path, caplog, text, used):
+    (tmp_path / "corpus").mkdir()
+    (tmp_path / "corpus" / "a.txt").write_text(text)
+    (tmp_path / "fit.json").write_text('{"format_version": 1, "language": "nb"}')
+    data = gazerig.simulate(
+        tmp_path / "out", corpus=tmp_path / "corpus", settings=tmp_path / "fit.json", readers=1, pages=1
+    )
+    assert data.sources[0].manifest.settings["language"] == used
+    assert ("--language nb" in caplog.text) == (used != "nb")

@@ -93,7 +93,7 @@ class Simulation(Hookup):
         )
         sample = text_sample([*own_texts, *(corpus if uses_corpus else ())])
         check_script(sample)
-        language = experiment.language or guess_language(sample)
+        language = experiment.language or guess_language(sample, self._settings.language)
         self._lexicon = Lexicon(language, self.options.get("norms"))
         self.topics = Topics([*corpus, *own_texts], language)
         for block in experiment.blocks:
