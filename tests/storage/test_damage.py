@@ -360,3 +360,10 @@ def test_the_command_that_the_message_names_salvages(recording, tmp_path, cli):
     assert "--salvage" in errors
     assert not cli("import", tmp_path / "anna", "--salvage", "--out", tmp_path / "new")[0]
     assert gazerig.info(tmp_path / "new")["samples"] == gazerig.info(recording)["samples"]
+
+
+def test_one_message_names_every_damaged_recording(study, tmp_path):
+    for name in ("anna", "dora"):
+        shutil.rmtree(shutil.copytree(study[0] / name, tmp_path / name) / "samples")
+    with pytest.raises(InputError, match=r"anna is damaged.*\n.*dora is damaged"):
+        gazerig.open_data(tmp_path)

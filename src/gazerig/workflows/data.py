@@ -8,6 +8,7 @@ from pathlib import Path
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.storage.copies import without_copies
+from gazerig.storage.damage import DamagedData
 from gazerig.storage.dataset import (
     DataSet,
     Source,
@@ -135,10 +136,16 @@ def _open_file(path: Path, options: Options, spool: Spool) -> list[Source]:
 def _open_folder(path: Path, options: Options, spool: Spool) -> list[Source]:
     if folders := find_folders(path):
         _refuse_options(options, f"{path} is gazerig's own data")
-        sources = [
-            open_csv_export(folder, spool) if is_csv_export(folder) else open_folder(folder)
-            for folder in folders
-        ]
+        sources, faults = [], dict[Path, Sequence[str]]()
+        for folder in folders:
+            try:
+                sources.append(
+                    open_csv_export(folder, spool) if is_csv_export(folder) else open_folder(folder)
+                )
+            except DamagedData as error:  # one message names them all
+                faults |= error.faults
+        if faults:
+            raise DamagedData(faults)
         sources[0].notes += _loose_gaze_notes(path, folders)
     elif physio_files(path) and not options.columns:
         sources = open_bids(path, options, spool)
