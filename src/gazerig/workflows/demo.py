@@ -14,7 +14,7 @@ from gazerig.presenter.experiment import Block, Calibration, Display, Experiment
 from gazerig.proactive.evaluation import METRICS
 from gazerig.proactive.reading_mode import MODES
 from gazerig.storage.dataset import DataSet, Source
-from gazerig.storage.output import require_unused, write_text
+from gazerig.storage.output import new_folder, write_text
 from gazerig.workflows import experiments
 from gazerig.workflows.data import open_data
 from gazerig.workflows.evaluating import evaluate
@@ -48,8 +48,13 @@ def demo(
     results. They depend only on `seed` and `corpus`. With `watch`, a window first shows one reader
     reading and skimming in real time; Escape closes it, and the demo goes on.
     """
-    folder = Path(out)
-    require_unused(folder, folder=True)
+    with new_folder(Path(out)) as folder:
+        return _fill(folder, seed, corpus, progress, watch=watch)
+
+
+def _fill(
+    folder: Path, seed: int, corpus: str | Path | None, progress: Progress, *, watch: bool
+) -> dict[str, Any]:
     experiment = experiments.adjusted(_experiment(seed), corpus)
     if watch:
         _watch(experiment)
