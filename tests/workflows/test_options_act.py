@@ -38,6 +38,8 @@ def test_defaults_stand_in_for_a_bare_screen_and_never_for_part_of_one(gaze_csv)
     assert len(gazerig.fixations(gaze_csv, screen=Screen())) == 10
     with pytest.raises(InputError, match=r"values for --screen-mm 509x286 --distance-mm 650"):
         gazerig.fixations(gaze_csv, screen=Screen(1280, 720))
+    with pytest.raises(InputError, match="--distance-mm"):
+        gazerig.make_detector(Screen(1280, 720, 400, 225))
 
 
 def test_a_copy_of_a_screen_knows_what_was_given():

@@ -44,7 +44,7 @@ class Detector:
 
     def __init__(self, screen: Screen, name: str, settings: Mapping[str, float]) -> None:
         self._name, self._settings = name, dict(settings)
-        self._view = _view_of(screen)
+        self._view = _view_of(screen.complete("Finding fixations"))
         # Samples are copied in, so that kernels meet one kind of array and compile once.
         self._t_us = np.empty(BATCH, np.int64)
         self._eyes = np.empty((len(EYE_COLUMNS), BATCH + 80), np.float32)  # padded against cache conflicts
