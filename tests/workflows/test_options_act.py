@@ -86,7 +86,15 @@ def test_a_setting_that_would_do_nothing_is_refused(step, named, tmp_path):
         run(Experiment(steps=[step]), tmp_path / "out")
 
 
-def test_other_commands_refuse_what_they_would_ignore(tmp_path):
+def test_other_commands_refuse_what_they_would_ignore(recording, tmp_path):
+    with pytest.raises(InputError, match="--save-traffic"):
+        gazerig.check("sim", save_traffic=tmp_path / "traffic.jsonl")
+    with pytest.raises(InputError, match="--reply-port"):
+        gazerig.emulate_smi(reply_port=6000, seconds=0.1)
+    with pytest.raises(InputError, match="--corpus"):
+        gazerig.score(recording, ["buscher"], corpus=DEMO_CORPUS)
+    with pytest.raises(InputError, match="absent"):
+        gazerig.open_tracker(f"sim?norms={tmp_path / 'absent.csv'}")
     with pytest.raises(InputError, match="--x0"):
         gazerig.images(tracker="sim", headless=True, out=tmp_path / "out", mode="baseline", x0=0.5)
     with pytest.raises(InputError, match="pointer"):

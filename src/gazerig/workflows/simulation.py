@@ -77,7 +77,7 @@ class Simulation(Hookup):
         usual = replace(find_device(DEFAULT_DEVICE), rate_hz=_DEFAULT_RATE_HZ)
         device = self.options.get("device") or self._settings.device or usual
         self.device: Device = replace(device, rate_hz=self.options.get("rate", device.rate_hz))
-        self._lexicon = Lexicon()
+        self._lexicon = Lexicon(norms=self.options.get("norms"))
         self.topics = Topics((), "en")
         self._has_tastes = self._is_seeking = False
         self._has_interests = True

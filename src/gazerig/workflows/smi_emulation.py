@@ -133,8 +133,10 @@ def emulate_smi(
     """
     if not (0 <= port <= 65_535 and 0 <= reply_port <= 65_535):
         raise InputError("A UDP port is from 0 to 65535.")
-    if (udp and baud) or (port and not udp):
-        raise InputError("--baud is for a pseudo-terminal and --port is for --udp. Leave one out.")
+    if (udp and baud) or (not udp and (port or reply_port not in (0, USUAL_LISTEN_PORT))):
+        raise InputError(
+            "--baud is for a pseudo-terminal and --port and --reply-port are for --udp. Leave one out."
+        )
     given = {"baud": baud, "device": device, "rate": rate_hz, "eyes": eyes}
     options = {name: str(value) for name, value in given.items() if value is not None}
     emulation, schedule = EmulatedSmi(Address("emulated:smi", "", options)), Faults.parse(faults, seed)

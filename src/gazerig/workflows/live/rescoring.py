@@ -27,6 +27,7 @@ from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, table_from_
 from gazerig.workflows import experiments
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.detection import detect
+from gazerig.workflows.idle_settings import refuse_given
 from gazerig.workflows.live.finding import Finder, Found, Models, detector_for, started
 from gazerig.workflows.live.presenting import note_simulated_training
 from gazerig.workflows.progress import Progress, notes, quietly
@@ -78,6 +79,8 @@ def score(
     found = Finder(Path.cwd(), cache(lambda: _corpus_of(opened, corpus)), trust).find_all(models)
     if not found:
         raise InputError("Name at least one model, as in --model buscher.")
+    if not any(each.trained and each.trained.header.task == "query" for each in found):
+        refuse_given("without a query model", corpus=corpus)
     note_simulated_training(found, is_simulated=opened.simulated)
     total, done, tables = len(opened.table("trials")), set(), [table_from_rows("scores", [])]
     for source in opened.sources:
