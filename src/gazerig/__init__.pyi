@@ -33,6 +33,7 @@ from .presenter.live.gaze_events import GazeEvents as GazeEvents
 from .presenter.live.gaze_events import Look as Look
 from .proactive.tags import TagModel as TagModel
 from .storage.dataset import DataSet as DataSet
+from .storage.text_files import text_encoding as text_encoding
 from .workflows.check import check as check
 from .workflows.collections import open_collection as open_collection
 from .workflows.data import open_data as open_data

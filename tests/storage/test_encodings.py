@@ -67,3 +67,17 @@ def test_the_command_line_overrules_the_guess(cli, tmp_path, monkeypatch):
     assert "w.csv, line 2 is not text in utf-8" in cli(*command, "utf8")[2]
     assert cli(*command, "cp852")[0] == 0
     assert gazerig.open_data("d").table("words").select("participant", "word").rows() == [("Żuk", "żółw")]
+
+
+def test_a_corpus_reaches_the_participant_in_the_given_encoding(cli, tmp_path):
+    (tmp_path / "c.csv").write_text(f"text\n{POLISH}\n", encoding="cp852")
+    (tmp_path / "e.toml").write_text(
+        'encoding = "cp852"\ncorpus = "c.csv"\n[[steps]]\ntype = "block"\ndocuments = 1'
+    )
+    gazerig.present(
+        tmp_path / "e.toml", tracker="sim", participant="p1", out=tmp_path / "shown", headless=True
+    )
+    few = ("--readers", 1, "--pages", 1, "--fixations-only", "--out", tmp_path / "made")
+    assert cli("simulate", "--corpus", tmp_path / "c.csv", "--encoding", "cp852", *few)[0] == 0
+    for name in ("shown", "made"):
+        assert " ".join(gazerig.open_data(tmp_path / name).table("words")["word"]) == POLISH

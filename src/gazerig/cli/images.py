@@ -13,6 +13,7 @@ app = typer.Typer()
 
 
 @app.command()
+@options.reads_text
 def images(
     tracker: options.Tracker,
     collection: Annotated[

@@ -31,6 +31,7 @@ _Trust = Annotated[
 
 
 @app.command()
+@options.reads_text
 def demo(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder.", show_default="gazerig-demo")
@@ -73,6 +74,7 @@ def init(file: Annotated[Path, typer.Argument(metavar="FILE.toml")]) -> None:
 
 
 @app.command()
+@options.reads_text
 def present(
     tracker: options.Tracker,
     participant: Annotated[str, typer.Option(metavar="ID", help="Its number chooses the counterbalancing.")],
@@ -205,6 +207,7 @@ def _print_scores(scores: "pl.DataFrame", *, is_simulated: bool) -> None:
 
 
 @app.command()
+@options.reads_text
 def simulate(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="A new folder, or an interrupted run's, to finish it.")

@@ -13,6 +13,7 @@ app = typer.Typer()
 
 
 @app.command()
+@options.reads_text
 def search(
     tracker: options.Tracker,
     corpus: options.Corpus = None,

@@ -162,6 +162,7 @@ def evaluate(
 
 
 @app.command()
+@options.reads_text
 def reproduce(
     study: Annotated[
         str,

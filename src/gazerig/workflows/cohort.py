@@ -29,6 +29,7 @@ from gazerig.presenter.stimuli import Stimuli
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.table_sink import Shard, TableSink
+from gazerig.storage.text_files import text_encoding
 from gazerig.workflows import experiments
 from gazerig.workflows.designs import Designs
 from gazerig.workflows.hookup import Connection, Surroundings, whole_monitor
@@ -54,6 +55,7 @@ class Recipe(BaseModel):
     options: tuple[tuple[str, str], ...]
     screen: Screen
     fixations_only: bool
+    encoding: str | None = None
 
     @property
     def tasks(self) -> list[str]:
@@ -112,12 +114,14 @@ class Cohort:
             seed=recipe.seed,
             language=recipe.language,
             corpus=recipe.corpus,
+            encoding=recipe.encoding,
             calibration=Calibration(points=0),
             steps=tuple(Block(task=task, documents=recipe.pages) for task in recipe.tasks),
         )
         documents = experiments.corpus_of(self._experiment)
         self._simulation = Simulation(Address("sim", "", dict(recipe.options)))
-        self._simulation.prepare(self._experiment, documents)
+        with text_encoding(recipe.encoding):  # of the norms
+            self._simulation.prepare(self._experiment, documents)
         self._size_px = (recipe.screen.width_px, recipe.screen.height_px)
         self._stimuli = Stimuli(self._experiment, documents, self._size_px)
         self.documents, self.topics = documents, self._simulation.topics
@@ -129,7 +133,7 @@ class Cohort:
     def manifest(self) -> Manifest:
         recipe = self.recipe
         settings = (
-            recipe.model_dump(mode="json", exclude={"options", "screen", "seed"})
+            recipe.model_dump(mode="json", exclude={"options", "screen", "seed", "encoding"})
             | self._simulation.description()
         )
         tracker = None if recipe.fixations_only else self._connect(0, VirtualClock()).tracker.info

@@ -12,6 +12,7 @@ from gazerig.presenter.experiment import Block, Experiment, Stimulus
 from gazerig.presenter.experiment_file import load_experiment
 from gazerig.storage.corpus import corpus_path, read_corpus
 from gazerig.storage.output import write_text
+from gazerig.storage.text_files import given_encoding
 from gazerig.workflows.idle_settings import refuse_given
 from gazerig.workflows.progress import notes
 
@@ -53,13 +54,15 @@ def adjusted(
     changes: dict[str, Any] = {
         "display": experiment.display.model_validate(experiment.display.model_dump() | given)
     }
+    if encoding := given_encoding():
+        changes["encoding"] = encoding
     if corpus is not None:
         changes["corpus"] = corpus_path(corpus).absolute()
     return experiment.model_copy(update=changes)
 
 
 def corpus_of(experiment: Experiment) -> list[Document]:
-    return read_corpus(experiment.corpus or DEMO_CORPUS)
+    return read_corpus(experiment.corpus or DEMO_CORPUS, experiment.encoding)
 
 
 def uses_corpus(experiment: Experiment) -> bool:

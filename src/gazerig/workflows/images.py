@@ -22,6 +22,7 @@ from gazerig.proactive.tags import TagModel
 from gazerig.storage.collection import Collection
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.favourites import save_favourite
+from gazerig.storage.text_files import text_encoding
 from gazerig.workflows import experiments, idle_settings, image_tasks
 from gazerig.workflows.collections import open_collection
 from gazerig.workflows.progress import Progress, notes, quietly
@@ -75,6 +76,7 @@ def images(
     monitor: int | None = None,
     gaze_overlay: bool | None = None,
     operator_monitor: int | None = None,
+    encoding: str | None = None,
     progress: Progress = quietly,
 ) -> DataSet:
     """Let one participant search tagged pictures, re-rank them by what is looked at, and return the recording.
@@ -130,7 +132,10 @@ def images(
     if favourites is not None and Path(favourites).is_file():
         raise InputError(f"{favourites} is a file. Name a folder for --favourites.")
     participant, folder = name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume)
-    with open_sitting(hookup, participant, folder, "images", resume=resume) as sitting:
+    with (
+        text_encoding(encoding),
+        open_sitting(hookup, participant, folder, "images", resume=resume) as sitting,
+    ):
         pictures = open_collection(collection, seed, progress)
         if not pictures.has_pictures:
             idle_settings.refuse_given("with a collection that has only tags", favourites=favourites)

@@ -14,6 +14,7 @@ from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
 from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.text_files import text_encoding
 from gazerig.workflows import experiments, idle_settings, resuming, run_settings, same_run
 from gazerig.workflows.hookup import Connection
 from gazerig.workflows.live import presenting
@@ -50,6 +51,7 @@ def present(
     allow_programs: bool = False,
     trust: Collection[str] = (),
     on_gaze: GazeEvents | Sequence[GazeEvents] = (),
+    encoding: str | None = None,
     progress: Progress = quietly,
 ) -> DataSet:
     """Take one participant through an experiment, and return the recording.
@@ -101,6 +103,7 @@ def present(
     """
     hookup = find_hookup(tracker)
     with (
+        text_encoding(encoding),
         open_sitting(hookup, participant, Path(out), "experiment", resume=resume) as sitting,
         ExitStack() as stack,
     ):

@@ -62,6 +62,7 @@ def search(
     monitor: int | None = None,
     gaze_overlay: bool | None = None,
     operator_monitor: int | None = None,
+    encoding: str | None = None,
     progress: Progress = quietly,
 ) -> DataSet:
     """Let one participant search a corpus, re-rank it by their gaze, and return the recording.
@@ -105,7 +106,7 @@ def search(
     with open_sitting(
         hookup, *name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume), "search", resume=resume
     ) as sitting:
-        trained, index = query_model(model), open_index(corpus, language, progress)
+        trained, index = query_model(model), open_index(corpus, language, progress, encoding=encoding)
         # It has no steps of its own. The block tells a simulated participant whose words they will meet.
         experiment = experiments.adjusted(
             Experiment(

@@ -17,6 +17,7 @@ from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.output import replacing, require_unused
 from gazerig.storage.recording import Recording
 from gazerig.storage.table_sink import Shard
+from gazerig.storage.text_files import checked_encoding, given_encoding
 from gazerig.workflows import experiments
 from gazerig.workflows.cohort import Cohort, Recipe, shard_name, simulation_options, write_shard
 from gazerig.workflows.hookup import imagined_screen, whole_monitor
@@ -45,6 +46,7 @@ def simulate(
     screen: Geometry | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
+    encoding: str | None = None,
     progress: Progress = quietly,
 ) -> DataSet:
     """Write a data set of simulated readers, with its ground truth in `truth/` and a card in `README.md`.
@@ -98,6 +100,7 @@ def simulate(
             options=options,
             screen=imagined_screen(given, whole_monitor(given)),
             fixations_only=fixations_only,
+            encoding=checked_encoding(encoding) if encoding else given_encoding(),
         )
     )
     shown = {(trial.block.name, trial.columns["doc_id"]) for trial in cohort.plan(0).trials}
