@@ -18,6 +18,7 @@ from gazerig.proactive.query.viewing import Judged, Search, Viewing
 from gazerig.proactive.saved import Header, Model, load_model
 from gazerig.proactive.texts import document_groups
 from gazerig.storage.dataset import DataSet
+from gazerig.storage.delimited import yes_or_no
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.workflows.fixations import fixations
 from gazerig.workflows.indexing import index_of, open_index
@@ -27,9 +28,6 @@ from gazerig.workflows.word_features import in_order, with_pupil
 
 SEARCH_KEY = ["participant", "block"]
 _TERMS_WRITTEN = 50
-_MEANINGS = dict.fromkeys(("1", "yes", "true", "relevant"), True) | dict.fromkeys(
-    ("0", "no", "false", "irrelevant"), False
-)
 
 
 def query_model(path: str | Path | None = None) -> Model:
@@ -103,15 +101,13 @@ def trial_labels(data: DataSet, question: str | None = None) -> pl.DataFrame:
     if question := question or question_for_labels(trials, areas, responses):
         trials = relabelled(trials, areas, data.table("words"), responses, question)[0]
     trials = trials.filter(pl.col("label").is_not_null(), pl.col("complete").fill_null(True))
-    names = trials["label"].str.strip_chars().str.to_lowercase()
-    if unknown := sorted(set(names) - _MEANINGS.keys()):
+    relevant = yes_or_no(trials["label"].str.strip_chars())
+    if unknown := sorted(trials["label"].filter(relevant.is_null())):
         raise InputError(
             f"Cannot tell whether the label {unknown[0]!r} means relevant. Use 1 and 0, or yes and no; "
             'or cut a rating, as in --label "QUESTION>=4".'
         )
-    return trials.select(
-        *TRIAL_KEY, relevant=pl.lit(names).replace_strict(_MEANINGS, return_dtype=pl.Boolean)
-    )
+    return trials.select(*TRIAL_KEY, relevant=relevant)
 
 
 class LabelledSearches:
