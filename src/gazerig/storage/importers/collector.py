@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.core.cadence import cadence_of
 from gazerig.core.errors import InputError
 from gazerig.core.tracker import Eyes
 from gazerig.storage.importers.options import EYE_PREFIXES
@@ -165,12 +166,8 @@ def _kept(values: NDArray[Any], keep: NDArray[np.bool_]) -> NDArray[np.float32]:
 
 
 def _rate_hz(steps_us: NDArray[np.int64]) -> float:
-    """From the mean step, gaps aside. Zero if there is no step."""
-    if not len(forward_us := np.sort(steps_us[steps_us > 0])):
-        return 0.0
-    usual_us = forward_us[(len(forward_us) - 1) * 3 // 4]
-    if forward_us[len(forward_us) // 4] < usual_us / 4:
-        usual_us = forward_us[
-            (len(forward_us) - 1) * 99 // 100
-        ]  # stamped in bursts, so long steps are no gaps
-    return round(1e6 / float(steps_us[(steps_us >= 0) & (steps_us <= 1.75 * usual_us)].mean()), 2)
+    """At which samples came while they came. Zero if there is no step."""
+    steps_us = steps_us[steps_us >= 0]
+    cadence = cadence_of(steps_us)
+    usual_us = np.delete(steps_us, cadence.holes)
+    return round(1e6 / float(usual_us.mean()), 2) if usual_us.any() else 0.0
