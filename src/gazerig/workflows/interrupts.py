@@ -51,6 +51,22 @@ class Interrupts:
 
 
 @contextmanager
+def starting_workers() -> Iterator[None]:
+    """Processes that start in this short block never hear Ctrl-C, which a terminal sends to them all.
+
+    Each would print a traceback, and their parent ends them anyway.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+@contextmanager
 def handling_interrupts() -> Iterator[Interrupts]:
     """Handle Ctrl-C and a polite kill during the block, with the command's own handler if there is one."""
     installed = signal.getsignal(signal.SIGINT)

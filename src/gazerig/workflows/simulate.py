@@ -21,6 +21,7 @@ from gazerig.storage.text_files import checked_encoding, given_encoding
 from gazerig.workflows import experiments
 from gazerig.workflows.cohort import Cohort, Recipe, shard_name, simulation_options, write_shard
 from gazerig.workflows.hookup import imagined_screen, whole_monitor
+from gazerig.workflows.interrupts import starting_workers
 from gazerig.workflows.orphans import end_with_parent
 from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.simulation import DEFAULT_DEVICE
@@ -180,9 +181,12 @@ def _write_all(
             stack.enter_context(_dask_client(scheduler))
             stack.enter_context(parallel_config(backend="dask"))
         run = Parallel(jobs if scheduler is None else -1, return_as="generator", batch_size=1)
-        yield from run(
-            delayed(write_shard)(cohort.recipe, cohort.inputs_digest, folder, readers) for readers in shards
-        )
+        with starting_workers():
+            written = run(
+                delayed(write_shard)(cohort.recipe, cohort.inputs_digest, folder, readers)
+                for readers in shards
+            )
+        yield from written
 
 
 def _dask_client(address: str) -> Any:
