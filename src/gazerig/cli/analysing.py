@@ -36,7 +36,6 @@ Labels = Annotated[
 Participant = Annotated[
     str | None, typer.Option(metavar="ID", help="Whose gaze it is.", rich_help_panel=_TABLES)
 ]
-YUp = Annotated[bool, typer.Option("--y-up", help="In these tables, y points up.", rich_help_panel=_TABLES)]
 CorrectDrift = Annotated[
     bool,
     typer.Option(
@@ -81,7 +80,6 @@ def measures(
     areas: Areas = None,
     labels: Labels = None,
     participant: Participant = None,
-    y_up: YUp = False,
     format: Annotated[
         str, typer.Option(metavar="csv|parquet", help="Parquet keeps types and text exactly.")
     ] = "csv",
@@ -101,7 +99,6 @@ def measures(
             areas=areas,
             labels=labels,
             participant=participant,
-            y_up=y_up,
             **reading,
         )
         result = gazerig.measures(
@@ -127,7 +124,6 @@ def import_(
     areas: Areas = None,
     labels: Labels = None,
     participant: Participant = None,
-    y_up: YUp = False,
     salvage: Annotated[
         bool, typer.Option("--salvage", help="Keep what can be read of a damaged recording.")
     ] = False,
@@ -142,7 +138,6 @@ def import_(
             out=out,
             salvage=salvage,
             participant=participant,
-            y_up=y_up,
             progress=progress,
             **tables,
             **reading,

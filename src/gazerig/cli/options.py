@@ -123,14 +123,12 @@ def _reading(
 def reads_files(command: Command) -> Command:
     """Gives a command the options that say how to read a file, gathered in its argument `reading`."""
     own = dict(inspect.signature(command).parameters)
-    shared = {
-        name: option for name, option in inspect.signature(_reading).parameters.items() if name not in own
-    }
+    shared = inspect.signature(_reading).parameters
     del own["reading"]
 
     def run(**values: Any) -> None:
         reading = _reading(**{name: values.pop(name) for name in shared})
-        command(**values, reading={name: value for name, value in reading.items() if name not in own})
+        command(**values, reading=reading)
 
     return reads_text(_as_command(run, command, [*own.values(), *shared.values()]))
 
