@@ -177,7 +177,7 @@ class Stage:
         overstayed, self._trial_on_display, self._onset_us = self._trial_on_display, self.log.trial, onset_us
         kind = frame.scene.kind
         page = frame.scene.page_number if kind in STIMULUS_KINDS else None
-        self.log.screen(onset_us, kind, page)
+        self.log.screen(onset_us, kind, page, frame.scene.target_px)
         for watcher in self.watchers:
             watcher.see(onset_us, self.log.trial, page)
         if self._markers and self.log.trial is not None:

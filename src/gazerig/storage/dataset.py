@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -15,14 +15,17 @@ from gazerig.core.errors import InputError
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.storage.checks import checking_reader, read_part
+from gazerig.storage.crosses import with_cross_places
 from gazerig.storage.damage import DamagedData, manifest_notes, some_of, with_damage
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.origin import with_origin
 from gazerig.storage.parts import Inventory, group_of, part_names
 from gazerig.storage.recording import Journals, open_journals, take_inventory
 from gazerig.storage.schema import PAGE_KEY, SCHEMAS, table_from_rows
+from gazerig.storage.skips import with_skipped_incomplete
 
 _PLACE_COLUMNS = [*PAGE_KEY, "segment"]
+_SMALL_TABLES = ("trials", "screens", "events", "validations", "responses")
 
 
 class Place(NamedTuple):
@@ -46,9 +49,19 @@ class Source:
     truth_names: Sequence[str] = ()
 
     def parts(self, table: str) -> Iterator[pl.DataFrame]:
+        """With what older versions did not store filled in."""
+
+        @cache
+        def stored(name: str) -> pl.DataFrame:
+            return _joined(name, list(self.read_parts(name)))
+
         for part in self.read_parts(table):
             if table == "trials":
                 part = with_origin(part, self.manifest)
+                if self.manifest.segments:
+                    part = with_skipped_incomplete(part, stored("screens"), stored("events"))
+            elif table == "screens":
+                part = with_cross_places(part, partial(stored, "words"), self.manifest)
             yield part.with_columns(pl.col("participant").replace(self.renamed)) if self.renamed else part
 
     def table(self, name: str) -> pl.DataFrame:
@@ -189,8 +202,10 @@ def stored_source(
     found: Inventory,
     read: Callable[[Path], pl.DataFrame],
 ) -> Source:
+    read_once = cache(read)
+
     def as_stored(table: str) -> Iterator[pl.DataFrame]:
-        yield from map(read, found.parts.get(table, ()))
+        yield from map(read_once if table in _SMALL_TABLES else read, found.parts.get(table, ()))
         for journal, timeline in journals.values():
             if table == "samples":
                 yield from map(timeline.sample_table, journal.sample_blocks())

@@ -58,8 +58,13 @@ class Log:
     def end_trial(self) -> None:
         self.trial = None
 
-    def screen(self, onset_us: int, kind: str, page: int | None) -> None:
-        self._add({"entry": "screen", "trial": self.trial, "t_us": onset_us, "kind": kind, "page": page})
+    def screen(
+        self, onset_us: int, kind: str, page: int | None, target_px: tuple[float, float] | None = None
+    ) -> None:
+        target = {"target_x_px": float(target_px[0]), "target_y_px": float(target_px[1])} if target_px else {}
+        self._add(
+            {"entry": "screen", "trial": self.trial, "t_us": onset_us, "kind": kind, "page": page} | target
+        )
 
     def response(
         self, t_us: int, question: str, answer: str | None, correct: bool | None, response_ms: float

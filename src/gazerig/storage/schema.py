@@ -40,7 +40,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         **_SPAN,
         "complete": pl.Boolean,
     },
-    "screens": {**_PAGE, "kind": pl.String, **_SPAN},
+    "screens": {**_PAGE, "kind": pl.String, **_SPAN, "target_x_px": pl.Float64, "target_y_px": pl.Float64},
     "words": {
         **_PAGE,
         "word_index": pl.Int32,

@@ -10,7 +10,6 @@ from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.offsets import KnownPoints, estimate_offsets
 from gazerig.gaze.tables import OFFSET_COLUMNS
-from gazerig.storage.crosses import with_cross_places
 from gazerig.storage.dataset import Place, Source
 
 _SHORTEST_CROSS_US = 450_000
@@ -112,8 +111,6 @@ class TrackerOffsets:
 def _crosses(source: Source) -> pl.DataFrame:
     """The end and place of those that left the eye time to arrive. A mouse has no offset, and need not go there."""
     screens, tracker = source.table("screens"), source.manifest.tracker
-    if "target_x_px" not in screens.columns:
-        screens = with_cross_places(screens, source.table("words"), source.manifest)
     is_mouse = tracker is not None and tracker.name.endswith("mouse")
     is_long = pl.col("end_us") - pl.col("start_us") >= _SHORTEST_CROSS_US
     return (
