@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 import gazerig
 from gazerig import InputError
 from gazerig.proactive.estimator import Storable
+from gazerig.proactive.folds import deal, folds_of
 from gazerig.proactive.linear import StandardLinear
 from gazerig.proactive.mode.comparison import held_out_beliefs
 from gazerig.proactive.mode.scale import TextScale
@@ -130,13 +131,13 @@ def test_a_readers_own_labels_do_not_reach_their_predictions(trials):
     folds = (trials["participant"] == "p0").to_numpy()
     own = np.repeat(folds, trials["fixations"].list.len())
     swapped = trials.with_columns(label=trials["label"][::-1].zip_with(pl.Series(folds), trials["label"]))
-    before, after = held_out_beliefs(trials, folds), held_out_beliefs(swapped, folds)
+    before, after = (held_out_beliefs(table, folds_of(folds)) for table in (trials, swapped))
     assert np.array_equal(before[own], after[own])
     assert not np.allclose(before[~own], after[~own])
 
 
 def test_permuted_labels_give_chance(trials):
-    random, folds = np.random.default_rng(0), trials["participant"].rank("dense") % 2
+    random, folds = np.random.default_rng(0), folds_of(deal(trials["participant"], 2))
     errors = [
         held_out_error(ESTIMATORS["default"](), trials, trials["label"][random.permutation(24)], folds)
         for _ in range(12)
@@ -154,7 +155,9 @@ def test_leave_one_out_equals_explicit_refits(kind):
         for row in range(16)
     ]
     assert (
-        0 < held_out_error(StandardLinear(kind), values, pl.Series(labels), np.arange(16)) == np.mean(wrong)
+        0
+        < held_out_error(StandardLinear(kind), values, pl.Series(labels), folds_of(np.arange(16)))
+        == np.mean(wrong)
     )
 
 
