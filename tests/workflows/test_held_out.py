@@ -149,6 +149,17 @@ def test_mixed_data_is_scored_apart_and_each_prediction_says_which_it_is(task, s
     assert predicted["simulated"].equals(predicted["participant"].str.contains("sim"))
 
 
+def test_live_scores_of_mixed_data_are_summed_up_apart(cli, tmp_path):
+    real = gazerig.import_data(study(tmp_path, texts=2), out=tmp_path / "study" / "real")
+    gazerig.simulate(tmp_path / "study" / "sim", readers=1, pages=1, fixations_only=True)
+    scores = gazerig.score(tmp_path / "study", ["buscher"])
+    alone = gazerig.score_summary(gazerig.score(real, ["buscher"]))
+    assert gazerig.score_summary(scores).filter(simulated=False).drop("simulated").equals(alone)
+    printed = cli("score", tmp_path / "study", "--model", "buscher")[1]
+    assert "(real data)" in printed and "(simulated data)" in printed
+    assert "query model" in cli("score", tmp_path / "study", "--model", "buscher", "--corpus", tmp_path)[2]
+
+
 @pytest.mark.slow
 def test_live_titles_are_not_scaled_against_the_texts_read_before(tmp_path):
     titles = Stimulus(

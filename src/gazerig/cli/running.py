@@ -190,7 +190,7 @@ def score(
             progress=progress,
         )
     if json:
-        kind = "simulated" if opened.simulated else "real"
+        kind = "mixed" if "simulated" in scores.columns else "simulated" if opened.simulated else "real"
         print_values({"data": kind, "models": gazerig.score_summary(scores).to_dicts()}, as_json=True)
         return
     print(f"Wrote {counted(len(scores), 'score')} to {out}." if out else f"{counted(len(scores), 'score')}.")
@@ -198,12 +198,15 @@ def score(
 
 
 def _print_scores(scores: "pl.DataFrame", *, is_simulated: bool) -> None:
-    for name, fixations, mean, labelled, accuracy in gazerig.score_summary(scores).iter_rows():
-        average = f", mean {mean:.2f}" if fixations else ""
-        judged = f", {accuracy:.1%} right on the {labelled:,} with a label" if labelled else ""
-        print(
-            f"{name}: {counted(fixations, 'fixation')}{average}{judged} ({'simulated' if is_simulated else 'real'} data)."
+    for row in gazerig.score_summary(scores).iter_rows(named=True):
+        average = f", mean {row['mean']:.2f}" if row["fixations"] else ""
+        judged = (
+            f", {row['accuracy']:.1%} right on the {row['labelled']:,} with a label"
+            if row["labelled"]
+            else ""
         )
+        kind = "simulated" if row.get("simulated", is_simulated) else "real"
+        print(f"{row['model']}: {counted(row['fixations'], 'fixation')}{average}{judged} ({kind} data).")
 
 
 @app.command()

@@ -69,7 +69,8 @@ def score(
     Returns
     -------
     DataFrame
-        The columns of the table `scores`, with `latency_ms` null.
+        The columns of the table `scores`, with `latency_ms` null. Where real and simulated people are mixed,
+        `simulated` follows.
     """
     if out is not None:
         require_unused(Path(out))
@@ -81,8 +82,9 @@ def score(
         raise InputError("Name at least one model, as in --model buscher.")
     if not any(each.trained and each.trained.header.task == "query" for each in found):
         refuse_given("without a query model", corpus=corpus)
-    note_simulated_training(found, is_simulated=opened.simulated)
-    total, done, tables = len(opened.table("trials")), set(), [table_from_rows("scores", [])]
+    origins = opened.table("trials").select(*TRIAL_KEY, "simulated")
+    note_simulated_training(found, is_simulated=origins["simulated"].all())
+    total, done, tables = len(origins), set(), [table_from_rows("scores", [])]
     for source in opened.sources:
         stimuli = StoredTrials(source)
         stretches = stretches_of(source, detector_for(found))
@@ -97,6 +99,8 @@ def score(
                     progress(len(done), max(total, len(done)))
             tables.append(score_table(rows, ()))
     table = pl.concat(tables)
+    if origins["simulated"].n_unique() > 1:
+        table = table.join(origins, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
     if out is not None:
         write_csv(Path(out), table.drop("latency_ms"))
     return table
@@ -105,9 +109,11 @@ def score(
 def score_summary(scores: pl.DataFrame) -> pl.DataFrame:
     """For each model in a table of scores: `fixations` with a value, their `mean`, how many are `labelled`, and
     the `accuracy` on those. A value is right on its target's side of 0.5, and exactly 0.5 is half right.
+
+    If the table has the column `simulated`, each model gets a row for real people and one for simulated ones.
     """
     right = 1 - (((pl.col("value") - 0.5).sign() + 1) / 2 - pl.col("target")).abs()
-    return scores.group_by("model", maintain_order=True).agg(
+    return scores.group_by("model", pl.col("^simulated$"), maintain_order=True).agg(
         fixations=pl.col("value").count(),
         mean=pl.col("value").mean(),
         labelled=right.count(),
