@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -46,14 +47,21 @@ def test_a_recording_is_replayed_into_its_own_experiment(tmp_path):
     assert again.table("responses").equals(gazerig.open_data(STORED / "recording").table("responses"))
 
 
-@pytest.mark.parametrize(
-    "model, data, column",
-    [("relevance.model", "data-set", "p_1"), ("reading-mode.model", "recording", "p_reading")],
-)
-def test_a_model_predicts_what_it_did(model, data, column):
-    assert gazerig.predict(STORED / model, STORED / data)[column].to_list() == pytest.approx(
-        CONTENTS[model], abs=0.01
+def test_a_reading_mode_model_predicts_what_it_did():
+    predicted = gazerig.predict(STORED / "reading-mode.model", STORED / "recording")["p_reading"]
+    assert predicted.to_list() == pytest.approx(CONTENTS["reading-mode.model"], abs=0.01)
+
+
+def test_a_relevance_model_predicts_what_it_did_from_the_features_that_it_had():
+    """The features are stored too, since they change whenever fixations are placed better."""
+    model, features = (
+        gazerig.load_model(STORED / "relevance.model"),
+        pl.read_parquet(STORED / "relevance-features.parquet"),
     )
+    then = model.estimator.predict_proba(features.drop("label"))[:, 1]
+    assert then.tolist() == pytest.approx(CONTENTS["relevance.model"], abs=0.01)
+    now = gazerig.predict(model, STORED / "data-set")["p_1"].to_numpy()
+    assert np.corrcoef(then, now)[0, 1] > 0.9
 
 
 def test_a_query_model_finds_words_that_were_read():

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import gazerig
-from gazerig.gaze.offsets import KnownPoints, estimate_offsets
+from gazerig.gaze.offsets import KnownPoints, OffsetField
 
 SENTENCES = [
     "The keeper climbed the tower at dusk to light the old lamp.",
@@ -51,7 +51,7 @@ def test_a_planted_offset_comes_back(error, away, most_deg):
     minutes = np.full(9, 9.0)
     true = error(minutes, LINE)
     misses = [
-        estimate_offsets(session(error, seed, away), minutes, LINE + true).offset - true for seed in range(12)
+        OffsetField(session(error, seed, away)).at(minutes, LINE + true).offset - true for seed in range(12)
     ]
     assert np.abs(misses)[..., 0].mean() < most_deg
 

@@ -97,7 +97,5 @@ def test_other_commands_refuse_what_they_would_ignore(recording, tmp_path):
         gazerig.open_tracker(f"sim?norms={tmp_path / 'absent.csv'}")
     with pytest.raises(InputError, match="--x0"):
         gazerig.images(tracker="sim", headless=True, out=tmp_path / "out", mode="baseline", x0=0.5)
-    with pytest.raises(InputError, match="pointer"):
-        gazerig.open_tracker("sim", pointer=lambda: (0, 0))
     with pytest.raises(InputError, match="--emulation-only"):
         gazerig.setup_tobii(python="python", emulation_only=True)

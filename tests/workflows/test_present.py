@@ -93,9 +93,7 @@ def test_a_seed_repeats_and_a_replay_equals_the_live_run(tmp_path_factory, exper
     live = run(experiment, folder / "live", tracker)
     assert same_tables(live, run(experiment, folder / "again", tracker))
     replayed = run(None, folder / "replayed", f"replay:{folder / 'live'}")
-    assert same_tables(
-        live, replayed, SCHEMAS.keys() - {"validations", "events"}
-    )  # a replay is not calibrated
+    assert same_tables(live, replayed, SCHEMAS.keys() - {"events"})  # a replay has no head to position
     assert gazerig.fixations(live).equals(gazerig.fixations(replayed))
     assert replayed.simulated
 

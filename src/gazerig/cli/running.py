@@ -53,7 +53,7 @@ def demo(
     )
     if scores := results["reading_mode"]:
         accuracies = ", ".join(f"{name} {model['accuracy']:.1%}" for name, model in scores["models"].items())
-        print(f"Reading or skimming, on held-out readers (simulated data): {accuracies}.")
+        print(f"Reading or skimming, on held-out readers and texts (simulated data): {accuracies}.")
     if titles := results["title_relevance"]:
         accuracies = ", ".join(f"{name} {scores['accuracy']:.1%}" for name, scores in titles.items())
         print(f"Relevant titles, on held-out readers (simulated data): {accuracies}.")

@@ -7,9 +7,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gazerig.core.checks import Checks
 from gazerig.core.document import Document
 from gazerig.core.page import Page
 from gazerig.core.samples import Samples
+from gazerig.core.screen import Screen
 
 
 class PageGaze(NamedTuple):
@@ -34,6 +36,8 @@ class Reading:
         The reader's own mark.
     is_open : bool
         Whether it is still being read.
+    checks, screen
+        For correcting the tracker's offset.
     """
 
     trial: str
@@ -42,6 +46,8 @@ class Reading:
     gaze: tuple[PageGaze, ...] = ()
     is_relevant: bool | None = None
     is_open: bool = False
+    checks: Checks | None = None
+    screen: Screen | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,31 +52,39 @@ class Offsets(NamedTuple):
     standard_error: Floats
 
 
-def estimate_offsets(points: KnownPoints, minutes: Floats, gaze: Floats) -> Offsets:
-    """The offset of `gaze`, of shape (fixations, 2), at `minutes`. There is at least one point."""
-    points = _thinned(points)
-    errors = points.gaze - points.target
-    covariances = _covariance(points, points.minutes, points.target, np.arange(len(_BUMPS)))
-    covariances += _WAITING[:, None, None] * np.outer(points.is_cross, points.is_cross)
-    # A point that someone did not look at must count for nothing.
-    residuals = errors - np.median(errors, axis=0)
-    weights = _trust(residuals, max(0.4, float(np.median(np.hypot(*residuals.T)))))
-    for _ in range(2):
-        fit = _Fit(covariances, errors, weights)
-        weights = _trust(errors - covariances[fit.shape] @ fit.coefficients, fit.scatter)
-    fit = _Fit(covariances, errors, weights)
+class OffsetField:
+    """Fitted to at least one point."""
 
-    found = Offsets(np.empty_like(gaze), np.empty(len(gaze)))
-    for start in range(0, len(gaze), _BATCH):
-        rows = slice(start, start + _BATCH)
-        shared = _covariance(points, minutes[rows], gaze[rows], np.array([fit.shape]))[0]
-        own = 1 + ((gaze[rows] / _SLOPE_REACH_DEG) ** 2).sum(axis=1) + _BUMPS[fit.shape] + _WANDER[fit.shape]
-        found.offset[rows] = shared @ fit.coefficients
-        unexplained = (fit.size**2 * own - (shared @ fit.basis) ** 2 @ fit.explained).clip(0)
-        found.standard_error[rows] = np.sqrt(
-            unexplained + (_NOISE_LEFT * np.median(points.precision_sd)) ** 2
-        )
-    return found
+    def __init__(self, points: KnownPoints) -> None:
+        self._points = points = _thinned(points)
+        errors = points.gaze - points.target
+        covariances = _covariance(points, points.minutes, points.target, np.arange(len(_BUMPS)))
+        covariances += _WAITING[:, None, None] * np.outer(points.is_cross, points.is_cross)
+        # A point that someone did not look at must count for nothing.
+        residuals = errors - np.median(errors, axis=0)
+        weights = _trust(residuals, max(0.4, float(np.median(np.hypot(*residuals.T)))))
+        for _ in range(2):
+            fit = _Fit(covariances, errors, weights)
+            weights = _trust(errors - covariances[fit.shape] @ fit.coefficients, fit.scatter)
+        self._fit = _Fit(covariances, errors, weights)
+        self._noise = _NOISE_LEFT * np.median(points.precision_sd)
+
+    def at(self, minutes: Floats, gaze: Floats) -> Offsets:
+        """`gaze` has shape (fixations, 2)."""
+        fit, found = self._fit, Offsets(np.empty_like(gaze), np.empty(len(gaze)))
+        for start in range(0, len(gaze), _BATCH):
+            rows = slice(start, start + _BATCH)
+            shared = _covariance(self._points, minutes[rows], gaze[rows], np.array([fit.shape]))[0]
+            own = (
+                1
+                + ((gaze[rows] / _SLOPE_REACH_DEG) ** 2).sum(axis=1)
+                + _BUMPS[fit.shape]
+                + _WANDER[fit.shape]
+            )
+            found.offset[rows] = shared @ fit.coefficients
+            unexplained = (fit.size**2 * own - (shared @ fit.basis) ** 2 @ fit.explained).clip(0)
+            found.standard_error[rows] = np.sqrt(unexplained + self._noise**2)
+        return found
 
 
 class _Fit:

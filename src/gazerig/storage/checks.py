@@ -28,6 +28,7 @@ _OF_THE_TRUTH = {
 _COPY_NAME = re.compile(r"segment-\d{3}|readers-\d{7}|part-\d{5}")
 _FULL_PART_BYTES = 40_000_000
 _FEWEST_ROWS_IN_A_FULL_BLOCK = 5_000
+_ADDED_SINCE = ("target_x_px", "target_y_px")
 _MARGIN_US = 1_000_000
 
 
@@ -198,7 +199,7 @@ def content_fault(
     name = path.relative_to(folder).as_posix()
     if group_of(name) is None or (table := table_of(name)) not in SCHEMAS:
         return None
-    if lacking := [column for column in SCHEMAS[table] if column not in part.columns]:
+    if lacking := [column for column in SCHEMAS[table] if column not in (*part.columns, *_ADDED_SINCE)]:
         return f"{name} lacks the column {lacking[0]}"
     if trials is not None and table in ("samples", "fixations", "words", "areas", "regions"):
         keys = part.select(TRIAL_KEY)

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 
+from gazerig.core.checks import Checks
 from gazerig.core.page import Page
 from gazerig.core.samples import Samples
 from gazerig.core.scene import NEVER_US, STIMULUS_KINDS
@@ -20,6 +21,7 @@ from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, SCHEMAS, conform, tabl
 from gazerig.storage.skips import with_skipped_incomplete
 
 FINISHED = "finished"
+CALIBRATION_CHANGES = ("calibration_accepted", "calibration_skipped")
 
 
 class Sink(Protocol):
@@ -37,6 +39,21 @@ class Log:
         self._add = sink.add
         self.samples = sink.add_samples
         self.trial: str | None = None
+        self._of_checks: list[Entry] = []
+        self._check_tables: Checks | None = None
+
+    @property
+    def checks(self) -> Checks:
+        """What is known so far of the tracker's error: the same object until there is more."""
+        if self._check_tables is None:
+            tables = Timeline(self._of_checks, None, 0, None).tables
+            self._check_tables = Checks(tables["validations"], tables["events"])
+        return self._check_tables
+
+    def _add_check(self, entry: Entry) -> None:
+        self._add(entry)
+        self._of_checks.append(entry)
+        self._check_tables = None
 
     def begin_trial(
         self, trial: str, columns: Mapping[str, Any], pages: Sequence[Page], area_columns: Mapping[str, Any]
@@ -80,7 +97,7 @@ class Log:
         self._add({"entry": "revisable_response", "trial": trial, "t_us": t_us, **values})
 
     def validation(self, t_us: int, kind: str, check: int, point: Mapping[str, Any]) -> None:
-        self._add({"entry": "validation", "t_us": t_us, "kind": kind, "check": check, **point})
+        self._add_check({"entry": "validation", "t_us": t_us, "kind": kind, "check": check, **point})
 
     def accept_validation(self, t_us: int, check: int, *, good: bool) -> None:
         self.event(t_us, "calibration_accepted", str(check), good=good)
@@ -93,7 +110,8 @@ class Log:
     ) -> None:
         """For what follows from gaze, which may arrive after its trial has ended."""
         values = {"kind": kind, "value": value, "detail": json.dumps(detail) if detail else None}
-        self._add({"entry": "event", "trial": trial, "t_us": t_us, **values})
+        add = self._add_check if kind in CALIBRATION_CHANGES else self._add
+        add({"entry": "event", "trial": trial, "t_us": t_us, **values})
 
     def score(self, row: Mapping[str, Any]) -> None:
         self._add({"entry": "score", **row})

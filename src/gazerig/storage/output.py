@@ -30,12 +30,6 @@ def storage_errors(path: Path) -> Iterator[None]:
         ) from error
 
 
-def create_folder(path: Path) -> None:
-    require_unused(path, folder=True)
-    with storage_errors(path):
-        path.mkdir(parents=True, exist_ok=True)
-
-
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which takes the name `path` only once it is whole. A failure leaves nothing behind."""

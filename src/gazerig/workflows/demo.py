@@ -41,7 +41,7 @@ def demo(
     watch: bool = False,
     progress: Progress = quietly,
 ) -> dict[str, Any]:
-    """Record simulated readers, detect their fixations, and tell reading from skimming on held-out readers.
+    """Record simulated readers, detect their fixations, and tell reading from skimming on held-out readers and texts.
 
     Then judge which titles in a list were relevant, and what a searcher meant by "Rome". Writes `recordings/`, `titles/`,
     `search/`, `report.html` and `results.json` in the new folder `out`, and returns the

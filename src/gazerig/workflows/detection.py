@@ -15,8 +15,8 @@ from gazerig.core.screen import Geometry
 from gazerig.gaze.events import Events, make_detector
 from gazerig.storage.dataset import Place, Source
 from gazerig.storage.schema import PAGE_KEY, table_from_rows
-from gazerig.workflows.known_points import TrackerOffsets
 from gazerig.workflows.progress import notes
+from gazerig.workflows.tracker_offsets import TrackerOffsets
 
 Listener = Callable[[Place, Samples], None]
 _TOO_FAST_HZ = 12_000

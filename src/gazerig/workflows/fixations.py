@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from gazerig.core.errors import InputError
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import Scanpaths
@@ -50,6 +51,7 @@ def fixations(
     if out is not None:
         require_unused(Path(out))
     opened = open_data(data, screen)
+    refuse_idle_detector(opened, detector)
     scanpaths = scanpaths_of(
         opened, [found for _, found in detect_all(opened, detector, progress)], correct_drift
     )
@@ -62,6 +64,11 @@ def fixations(
         unused += ["participant"] * opened.table("trials")["participant"].is_null().all()
         write_csv(Path(out), for_reading(table.drop(unused)))
     return table
+
+
+def refuse_idle_detector(data: DataSet, detector: str) -> None:
+    if detector != "adaptive" and all(len(source.table("fixations")) for source in data.sources):
+        raise InputError("This data comes with its fixations, so none are detected. Leave out --detector.")
 
 
 def detect_all(

@@ -9,6 +9,7 @@ from gazerig.proactive.catalogue import built_in
 from gazerig.storage.pascal import is_pascal
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.examples import GROUPINGS
+from gazerig.workflows.fixations import refuse_idle_detector
 
 _TASKS_OF_OPTIONS = {
     **dict.fromkeys(("features", "order_features", "layout_features", "ratings"), ("relevance",)),
@@ -46,6 +47,5 @@ def opened_for(task: str, data: Data, screen: Geometry | None, detector: str = "
             raise InputError("The PASCAL table has no samples, so leave out the screen and --detector.")
         return data
     opened = open_data(data, screen)
-    if detector != "adaptive" and all(len(source.table("fixations")) for source in opened.sources):
-        raise InputError("This data comes with its fixations, so none are detected. Leave out --detector.")
+    refuse_idle_detector(opened, detector)
     return opened

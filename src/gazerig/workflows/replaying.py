@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import polars as pl
 
@@ -22,11 +22,13 @@ from gazerig.core.screen import Geometry
 from gazerig.core.tracker import TrackerInfo
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.replay import ReplayTracker
+from gazerig.gaze.known_points import TARGET
 from gazerig.gaze.quality import Tally
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.plan import Plan
 from gazerig.presenter.stage import Stage
 from gazerig.storage.dataset import Place
+from gazerig.storage.log import CALIBRATION_CHANGES
 from gazerig.storage.manifest import Manifest
 from gazerig.workflows.data import open_data
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings
@@ -125,7 +127,9 @@ class Replay(Hookup):
 
     def _in_full(self, surroundings: Surroundings) -> Connection:
         tracker = ReplayTracker(self._end_to_end(), self._info(), surroundings.clock, self.start_us)
-        screens = deque(self._source.table("screens").select("start_us", "end_us", "kind").iter_rows())
+        screens = deque(
+            self._source.table("screens").select("start_us", "end_us", "kind", *TARGET).iter_rows()
+        )
         actions = deque(
             map(_input_event, self._events.filter(pl.col("kind").is_in(_INPUT_KINDS)).iter_rows(named=True))
         )
@@ -134,7 +138,7 @@ class Replay(Hookup):
         def script(scene: Scene, onset_us: int) -> list[InputEvent]:
             if not screens:
                 return [InputEvent(onset_us, "quit")]
-            _, end_us, _ = screens.popleft()
+            end_us = screens.popleft()[1]
             due = []
             while actions and (actions[0].t_us < end_us or not screens):
                 due.append(actions.popleft())
@@ -147,8 +151,18 @@ class Replay(Hookup):
 
         frame_us = self.recorded.segments[0].display.get("frame_us")
         return Connection(
-            tracker, Scripted(script), next_flip_us, frame_us, care=_RecordedCare(tracker, screens)
+            tracker,
+            Scripted(script),
+            next_flip_us,
+            frame_us,
+            care=_RecordedCare(tracker, screens, self._checks()),
         )
+
+    def _checks(self) -> deque[dict[str, Any]]:
+        """The dots of validations and drift checks, and the events that say which calibration was kept."""
+        changes = self._events.filter(pl.col("kind").is_in(CALIBRATION_CHANGES))
+        rows = [*self._source.table("validations").to_dicts(), *changes.to_dicts()]
+        return deque(sorted(rows, key=lambda row: row["t_us"]))
 
     def _trial_by_trial(self, surroundings: Surroundings) -> Connection:
         tracker = ReplayTracker(Samples.empty(), self._info(), surroundings.clock)
@@ -169,23 +183,32 @@ class Replay(Hookup):
             return int(take.t_us[-1] - take.t_us[0])
 
         return Connection(
-            tracker, bystander(play), trial_limit=len(unplayed), care=_RecordedCare(tracker, deque())
+            tracker, bystander(play), trial_limit=len(unplayed), care=_RecordedCare(tracker, deque(), deque())
         )
 
 
 @dataclass(frozen=True)
 class _RecordedCare:
-    """A `Care`. Where the recording looked after its tracker, the replay shows a blank screen for as long."""
+    """A `Care`. Where the recording looked after its tracker, the replay waits as long, and logs what was found."""
 
     tracker: ReplayTracker
-    screens: deque[tuple[int, int, SceneKind]]
+    screens: deque[tuple[int, int, SceneKind, float | None, float | None]]
+    checks: deque[dict[str, Any]]
 
     def attend(self, stage: Stage, occasion: str, upcoming: Frame | None = None) -> None:
         while self.screens and self.screens[0][2] in SERVICE_KINDS:
-            _, end_us, kind = self.screens[0]
-            stage.show(Frame(Scene(kind), stage.frame.typesetter))
+            _, end_us, kind, x_px, y_px = self.screens[0]
+            target_px = None if x_px is None or y_px is None else (x_px, y_px)
+            stage.show(Frame(Scene(kind, target_px=target_px), stage.frame.typesetter))
             while stage.wait(end_us + self.tracker.shift_us):
                 pass
+            while self.checks and self.checks[0]["t_us"] <= end_us:
+                row = self.checks.popleft()
+                t_us, what = row.pop("t_us") + self.tracker.shift_us, row.pop("kind")
+                if what in CALIBRATION_CHANGES:
+                    stage.log.event(t_us, what, row["value"], **json.loads(row["detail"] or "{}"))
+                else:
+                    stage.log.validation(t_us, what, row["check"], row)
 
     def is_silent(self, stage: Stage) -> bool:
         return False

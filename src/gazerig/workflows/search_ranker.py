@@ -77,7 +77,9 @@ class GazeRanker:
 
     def _evidence_of(self, reading: Reading) -> pl.DataFrame:
         words = word_table(self._participant, reading.trial, reading.pages)
-        data = as_recording(self._participant, reading.trial, {"words": words}, reading.gaze)
+        data = as_recording(
+            self._participant, reading.trial, {"words": words}, reading.gaze, reading.checks, reading.screen
+        )
         return word_evidence(words, with_pupil(in_order(fixations(data)), data), self._index)
 
     def _distinct(

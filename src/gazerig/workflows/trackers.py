@@ -54,13 +54,10 @@ def open_tracker(
     screen : Screen, optional
         The whole monitor, to whose pixels gaze is scaled.
     pointer : callable, optional
-        For "mouse": gives the position in your own window, such as `pygame.mouse.get_pos`.
+        For "mouse": gives the position in your own window, such as `pygame.mouse.get_pos`. Other trackers
+        do not ask for it, so one program serves every address.
     """
     hookup = find_hookup(address)
-    if pointer and not isinstance(hookup, Mouse | _Plugin):
-        raise InputError(
-            f"The tracker {hookup.address.scheme} does not follow a pointer. Leave it out, or use mouse."
-        )
     return connect_alone(hookup, clock or SystemClock(), screen, pointer)
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from gazerig.core.checks import Checks
 from gazerig.core.ranker import PageGaze
 from gazerig.core.samples import Samples
+from gazerig.core.screen import Geometry
 from gazerig.gaze.events.tables import FIXATION
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.manifest import Manifest
@@ -15,7 +17,12 @@ from gazerig.storage.schema import conform
 
 
 def as_recording(
-    participant: str, trial: str, shown: Mapping[str, pl.DataFrame], gaze: Sequence[PageGaze]
+    participant: str,
+    trial: str,
+    shown: Mapping[str, pl.DataFrame],
+    gaze: Sequence[PageGaze],
+    checks: Checks | None = None,
+    screen: Geometry | None = None,
 ) -> DataSet:
     """`shown` holds the tables of the stimulus, such as `words`. The fixations are those that were found live."""
 
@@ -34,5 +41,10 @@ def as_recording(
         blocks = [stretch.samples for stretch in gaze]
         samples = pl.DataFrame(Samples.concatenate(blocks).columns())
         tables["samples"] = placed("samples", samples, list(map(len, blocks)))
+    if checks:
+        tables |= {
+            name: table.with_columns(participant=pl.lit(participant)) for name, table in vars(checks).items()
+        }
+    manifest = Manifest(simulated=False, screen=Geometry().updated(screen))
     parts = {name: [table] for name, table in tables.items()}
-    return DataSet([Source(Path(), Manifest(simulated=False), lambda name: iter(parts.get(name, ())))])
+    return DataSet([Source(Path(), manifest, lambda name: iter(parts.get(name, ())))])

@@ -9,6 +9,7 @@ from gazerig.core.live import Candidate
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.events import Events
+from gazerig.gaze.known_points import ChecksSoFar
 from gazerig.presenter.frame import Caption, Frame, Mark
 from gazerig.presenter.layout import Typesetter
 from gazerig.presenter.live.gaze_events import GazeEvents
@@ -61,6 +62,7 @@ class LiveRun:
         self._meter = Meter(typesetter) if cast.shows_meter and cast.models else None
         self._meter_marks: tuple[Mark, ...] | None = None
         self._trials: dict[str, Shown] = {}
+        self._corrections = lru_cache(1)(lambda checks: ChecksSoFar(checks, screen()))
         self._drawn_on = lru_cache(4)(_drawn_on)
         stage.watchers.append(self)
 
@@ -112,7 +114,7 @@ class LiveRun:
 
     def _take_gaze(self, showing: Showing, samples: Samples, events: Events) -> None:
         if self._scoring.standings:
-            self._scoring.feed(*showing, samples, events.fixations)
+            self._scoring.feed(*showing, samples, events.fixations, self._corrections(self._log.checks))
         for responder in self._responders:
             responder.feed(showing, self._trials[showing.trial].pages[showing.page], samples)
 

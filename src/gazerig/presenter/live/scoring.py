@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gazerig.core.live import Candidate, Fixation, ShownPage
 from gazerig.core.page import Page
 from gazerig.core.samples import Samples
+from gazerig.gaze.known_points import ChecksSoFar
 from gazerig.gaze.lines import LineModel
 from gazerig.gaze.words import NONE, Words, place_on_words
 from gazerig.presenter.live.supervised import Score, Supervised
@@ -102,7 +103,9 @@ class Scoring:
         for standing in self.standings:
             standing.value = None
 
-    def feed(self, trial: str, page: int, samples: Samples, fixations: NDArray[Any]) -> None:
+    def feed(
+        self, trial: str, page: int, samples: Samples, fixations: NDArray[Any], checks: ChecksSoFar
+    ) -> None:
         """Gaze on one page, with the fixations that have become final. It does not wait for the models."""
         detected_s = time.perf_counter()
         if not self._page or (self._page.shown.trial, self._page.shown.page) != (trial, page):
@@ -111,7 +114,7 @@ class Scoring:
                 standing.model.page(self._page.shown)
         self._page.add(samples)
         for row in fixations.tolist():
-            fixation = self._page.fixation(self._numbers[trial], *row)
+            fixation = self._page.fixation(self._numbers[trial], *row, checks=checks)
             self._numbers[trial] += 1
             for standing in self.standings:
                 standing.model.fixation(fixation, detected_s)
@@ -188,15 +191,24 @@ class _Page:
         self._blocks.append(samples)
 
     def fixation(
-        self, number: int, start_us: int, end_us: int, x_px: float, y_px: float, pupil: float
+        self,
+        number: int,
+        start_us: int,
+        end_us: int,
+        x_px: float,
+        y_px: float,
+        pupil: float,
+        *,
+        checks: ChecksSoFar,
     ) -> Fixation:
         shown, layout = self.shown, self.shown.layout
-        row = self._word_at(x_px, y_px)
+        corrected_px = checks.corrected_px(start_us, x_px, y_px)
+        row = self._word_at(*corrected_px)
         word = None if row == NONE else layout.words[row]
         if word and 0 <= word.area < len(layout.areas):
             area: str | None = layout.areas[word.area].name
         else:
-            area = next((area.name for area in layout.areas if area.box.contains(x_px, y_px)), None)
+            area = next((area.name for area in layout.areas if area.box.contains(*corrected_px)), None)
         return Fixation(
             shown.trial,
             shown.page,
@@ -240,4 +252,4 @@ def _read_only(samples: Samples) -> Samples:
 
 def warm_up() -> None:
     """Compile the line assignment before anyone waits for it."""
-    _Page(Shown("", None, ()), 0).fixation(0, 0, 0, 0.0, 0.0, math.nan)
+    _Page(Shown("", None, ()), 0)._word_at(0.0, 0.0)

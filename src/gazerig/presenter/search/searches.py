@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from gazerig.core.checks import Checks
 from gazerig.core.page import Page
 from gazerig.core.ranker import PageGaze, Ranker, Ranking, Reading
 from gazerig.core.samples import Samples
@@ -60,6 +61,10 @@ class Visit:
     def mark(self, is_relevant: bool) -> None:
         self._change(is_relevant=is_relevant)
 
+    def correct_by(self, checks: Checks, screen: Screen) -> None:
+        if checks is not self.reading.checks:
+            self._change(checks=checks, screen=screen)
+
     def close(self) -> None:
         if self.reading.is_open:
             self._change(is_open=False)
@@ -94,6 +99,7 @@ class Searches:
         self.ranker = ranker
         self._stage, self._log, self._clock, self._worker = stage, stage.log, stage.rig.clock, worker
         self._fixations = LiveFixations(screen, ranker.detector_name, self._take_gaze)
+        self._screen = screen
         self._next_number, self._first_trial = first_number, first_trial
         self._searches: list[Search] = []
         self._visits: dict[str, Visit] = {}
@@ -154,6 +160,8 @@ class Searches:
         if trial is not None and page is not None:
             self._on_display = self._visits[trial], onset_us
             self._visits[trial].show(page)
+            for visit in self._visits[trial].search.visits:
+                visit.correct_by(self._log.checks, self._screen())
 
     def hear(self, block: Samples, now_us: int) -> None:
         self._fixations.hear(block, now_us)

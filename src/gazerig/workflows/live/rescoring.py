@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from functools import cache
+from dataclasses import astuple
+from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.core.checks import Checks
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.samples import Samples
-from gazerig.core.screen import Geometry
+from gazerig.core.screen import Geometry, Screen
+from gazerig.gaze.known_points import ChecksSoFar
 from gazerig.gaze.tables import runs
 from gazerig.presenter.experiment import MAX_TIMEOUT_MS, Experiment, Live
 from gazerig.presenter.live.scoring import Scoring, Shown
@@ -137,7 +140,9 @@ def _score_sitting(
         for trial, of_trial in groupby(stretches, lambda each: each[0].trial or ""):
             scoring.begin_trial(stimuli.shown(participant, trial))
             for place, samples, fixations in of_trial:
-                scoring.feed(trial, place.page or 0, samples, fixations)
+                scoring.feed(
+                    trial, place.page or 0, samples, fixations, stimuli.checks(participant, place.segment)
+                )
             scoring.collect(wait=True)
             late = scoring.answered(trial, *stimuli.answer(participant, trial))
             yield from (
@@ -183,6 +188,11 @@ class StoredTrials:
     def __init__(self, source: Source) -> None:
         trials, areas = source.table("trials"), source.table("areas")
         responses = source.table("responses").drop_nulls("trial").filter(pl.col("question") != "choice")
+        self._of_checks, self._screen = (
+            (source.table("validations"), source.table("events")),
+            Screen(*astuple(source.manifest.screen)),
+        )
+        self.checks = lru_cache(1)(self._checks)
         self.labels = {*trials["label"], *areas["label"]} - {None}
         self._trials = {(row["participant"], row["trial"]): row for row in trials.iter_rows(named=True)}
         self._words, self._areas, self._responses = (
@@ -194,6 +204,13 @@ class StoredTrials:
             lists = [block.questions for block in experiment.blocks]
             lists += [stimulus.questions for block in experiment.blocks for stimulus in block.stimuli]
             self._alternatives |= {question.name: question.answers for asked in lists for question in asked}
+
+    def _checks(self, participant: str | None, segment: int) -> ChecksSoFar:
+        own = (
+            table.filter(pl.col("participant").eq_missing(participant), segment=segment)
+            for table in self._of_checks
+        )
+        return ChecksSoFar(Checks(*own), self._screen)
 
     def shown(self, participant: str | None, trial: str) -> Shown:
         key = participant, trial
