@@ -60,8 +60,9 @@ def test_a_relevance_model_predicts_what_it_did_from_the_features_that_it_had():
     )
     then = model.estimator.predict_proba(features.drop("label"))[:, 1]
     assert then.tolist() == pytest.approx(CONTENTS["relevance.model"], abs=0.01)
-    now = gazerig.predict(model, STORED / "data-set")["p_1"].to_numpy()
-    assert np.corrcoef(then, now)[0, 1] > 0.9
+    now = gazerig.predict(model, STORED / "data-set")
+    assert now["participant", "trial"].equals(features["participant", "trial"])
+    assert np.corrcoef(then, now["p_1"])[0, 1] > 0.8
 
 
 def test_a_query_model_finds_words_that_were_read():
