@@ -9,9 +9,9 @@ import gazerig
 LAPTOP = gazerig.Screen(1280, 720, 290, 163, 600)
 
 
-def write_tables(source: Path, folder: Path) -> dict[str, Path]:
-    """`samples`, `fixations`, `words` and `labels` of the participants who pass the authors' checks."""
-    people = (
+def approved(source: Path) -> pl.DataFrame:
+    """The participants who pass the authors' checks."""
+    return (
         pl.read_csv(source / "participants.csv")
         .filter(
             pl.col("approved_flag") > 0,
@@ -21,6 +21,11 @@ def write_tables(source: Path, folder: Path) -> dict[str, Path]:
         )
         .select("participant", "set_name")
     )
+
+
+def write_tables(source: Path, folder: Path) -> dict[str, Path]:
+    """`samples`, `fixations`, `words` and `labels` of the participants who pass the authors' checks."""
+    people = approved(source)
     points = pl.read_csv(source / "gaze_points.csv.gz").filter(
         pl.col("participant").is_in(people["participant"].to_list())
     )
