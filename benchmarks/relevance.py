@@ -43,16 +43,18 @@ def urp_speed() -> Result:
     )
 
 
-def _scored(job: str, data: object, metric: str, target: float, **options: object) -> list[Result]:
+def _scored(
+    job: str, data: object, metric: str, target: float, is_target: bool = True, **options: object
+) -> list[Result]:
     rows = gazerig.evaluate("relevance", data, repeats=REPEATS, seed=_SPLIT_SEED, **options)["results"]
     return [
         Result(
             f"{job}: {row['model']} ({low:.2f}-{high:.2f})",
             row[metric],
-            "the target",
+            "the target" if is_target else "chance",
             target,
             metric,
-            1 if number == 0 else None,
+            1 if is_target and number == 0 else None,
         )
         for number, row in enumerate(rows[:-1])
         for low, high in [row[f"{metric}_interval"]]
@@ -97,8 +99,14 @@ def gazere_scores(folder: Path) -> list[Result]:
                 y_up=True,
                 screen=gazerig.Screen(2560, 1440),
             )
-        for by in ("participant+document", "participant", "document"):
-            results += _scored(f"gazeRE {name} by {by}", data, "balanced_accuracy", target, by=by)
+        # The targets were set for folds by participant. None was set for new documents, which are harder.
+        results += _scored(
+            f"gazeRE {name} by participant", data, "balanced_accuracy", target, by="participant"
+        )
+        for by in ("participant+document", "document"):
+            results += _scored(
+                f"gazeRE {name} by {by}", data, "balanced_accuracy", 0.5, is_target=False, by=by
+            )
     return results
 
 
