@@ -31,6 +31,8 @@ class Contents:
         Columns to add to a trial's row. A trial that has no samples must be here, with its span.
     gaze_unit : str or None
         "px", "fraction", or None if nothing says which.
+    real_participants : set
+        The exceptions, in a file that is otherwise `simulated`.
     """
 
     collector: Collector
@@ -46,6 +48,7 @@ class Contents:
     notes: list[str] = field(default_factory=list)
     complete: bool = True
     simulated: bool = False
+    real_participants: set[str | None] = field(default_factory=set)
 
     def note_cut(self, line: int) -> None:
         self.complete = False
@@ -87,6 +90,9 @@ class Contents:
         for run in collector.runs:
             run.page = None if run.trial is None else run.page or 0
         tables = {"trials": self._trial_table(), "events": table_from_rows("events", self.events)}
+        if self.real_participants:
+            is_real = pl.col("participant").is_in(list(self.real_participants), nulls_equal=True)
+            tables["trials"] = tables["trials"].with_columns(simulated=~is_real)
         if self.fixations:
             tables["fixations"] = table_from_rows("fixations", self.fixations)
 

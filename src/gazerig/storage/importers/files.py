@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import polars as pl
@@ -10,12 +10,15 @@ import polars as pl
 from gazerig.core.errors import InputError
 from gazerig.storage.dataset import Source
 from gazerig.storage.delimited import MAX_PREAMBLE_LINES
+from gazerig.storage.headings import refuse_near_misses
 from gazerig.storage.importers import gazepoint, plain, pygaze, smi, tobii
 from gazerig.storage.importers.eyelink import is_asc, read_asc
-from gazerig.storage.importers.layout import find_header
+from gazerig.storage.importers.layout import Header, find_header
+from gazerig.storage.importers.mapped import with_vendor_marks
 from gazerig.storage.importers.options import GAZE_NAMES, NotGaze, Options, agreed_unit
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.tables import read_gaze_table
+from gazerig.storage.schema import TRIAL_KEY
 from gazerig.storage.text_files import LongLine, text_blocks
 
 _LAYOUTS = (
@@ -48,8 +51,21 @@ def open_file(path: Path, options: Options, spool: Spool) -> Source:
         agreed_unit("ms", options.time_unit, f"EyeLink's time in {path}", "--time-unit")
         agreed_unit("px", options.gaze_unit, f"EyeLink's gaze in {path}", "--gaze-unit")
         return read_asc(path, lines, spool).source()
-    layouts = [plain.PLAIN] if options.columns.keys() & GAZE_NAMES else _LAYOUTS
-    return read_gaze_table(path, find_header(path, lines, layouts, options), options, spool).source()
+    return read_gaze_table(path, _header(path, lines, options), options, spool).source()
+
+
+def _header(path: Path, lines: Sequence[str], options: Options) -> Header:
+    is_mapped = bool(options.columns.keys() & GAZE_NAMES)
+    header = find_header(path, lines, [plain.PLAIN] if is_mapped else _LAYOUTS, options)
+    if header.layout.is_hand_made:
+        others = [cell for index, cell in enumerate(header.cells) if index not in header.columns.values()]
+        refuse_near_misses(path, others, {name: [name] for name in TRIAL_KEY if name not in header.columns})
+    if is_mapped:
+        with suppress(InputError):  # it is no tracker's export
+            own = find_header(path, lines[: header.line], _LAYOUTS, Options())
+            if not own.layout.is_hand_made and own.cells == header.cells:
+                return with_vendor_marks(header, own)
+    return header
 
 
 def is_gaze_file(path: Path) -> bool:

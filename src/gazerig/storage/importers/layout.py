@@ -92,6 +92,10 @@ class Layout:
         """For the gaze columns that start with `eye`. Codes that all trackers share are handled later."""
         return None
 
+    def is_place(self, eye: str) -> pl.Expr | None:
+        """The same, for a tracker that marks lost gaze in the coordinates themselves."""
+        return None
+
     def gaze_unit(self, header: Header) -> str | None:
         return "px"
 

@@ -17,6 +17,7 @@ PLAIN = _Plain(
         "t": "tms or (t|time|timestamp)(ms|us|ns)",
         "participant": "participant",
         "trial": "trial",
+        "simulated": "simulated",
         "pupil": "pupil(mm)?",
         "left_pupil": "leftpupil(mm)?",
         "right_pupil": "rightpupil(mm)?",

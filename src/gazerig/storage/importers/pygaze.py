@@ -6,11 +6,12 @@ from collections.abc import Callable, Collection, Sequence
 import polars as pl
 
 from gazerig.storage.importers.layout import Header, Layout, eye_patterns
+from gazerig.storage.importers.options import GAZE_NAMES
 
 
 class _PyGaze(Layout):
     def is_sample(self, names: Collection[str]) -> pl.Expr:
-        return pl.col("left_x").is_not_null()
+        return pl.col(next(name for name in GAZE_NAMES if name in names)).is_not_null()
 
     def messages(self, names: Collection[str]) -> Sequence[pl.Expr]:
         return [pl.col("event")] if "event" in names else []

@@ -20,10 +20,8 @@ _STATED = {
 
 
 class _Smi(Layout):
-    def is_valid(self, eye: str, names: Collection[str]) -> pl.Expr | None:
+    def is_place(self, eye: str) -> pl.Expr | None:
         """While the eye is lost, y is exactly 0 and x wanders near 0."""
-        if f"{eye}x" not in names:
-            return None
         x, y = pl.col(f"{eye}x"), pl.col(f"{eye}y")
         return ~(((x == 0) | (y == 0)) & (x.abs() + y.abs() < _NEAR_ZERO_PX))
 

@@ -36,6 +36,7 @@ from gazerig.storage.schema import TRIAL_KEY
 _NUMERIC = ("t", "device_t", *GAZE_NAMES, *PUPIL_NAMES)
 _LABELS = ("participant", "recording", "trial", "stimulus", "page", "segment")
 _TRACKER_STEPS_US = (250, 100_000)  # 4000 to 10 Hz
+_IS_SIMULATED = pl.col("simulated").str.contains(r"(?i)^(true|1)$")
 _PICTURE = re.compile(r"(?i).+\.(jpe?g|png|bmp|gif|tiff?|avi|wmv|mp4|rtf|pdf)")
 
 
@@ -81,6 +82,7 @@ class _Reader:
         self._decimal_mark: str | None = None
         self._facts: dict[str, str | None] | None = None
         self._messages: list[Row] = []
+        self._simulated: set[str | None] = set()
 
     def add(self, table: Table) -> None:
         if self._facts is None:
@@ -110,6 +112,9 @@ class _Reader:
     def _add_samples(self, table: Table) -> None:
         cells = table.cells
         table.refuse_overlong_rows()
+        if "simulated" in cells.columns and len(made := cells.filter(_IS_SIMULATED)):
+            people = made["participant"].unique() if "participant" in made.columns else None
+            self._simulated.update([None] if people is None else plain_labels(people))
         small = (PUPIL_NAMES if self._pupil_unit == "mm" else ()) + (
             GAZE_NAMES if self._gaze_unit == "fraction" else ()
         )
@@ -136,7 +141,10 @@ class _Reader:
             for name, codes in self._options.valid_codes.items()
             if name.startswith(eye) or name == "validity"
         ]
-        return pl.any_horizontal(given) if given else self._layout.is_valid(eye, names)
+        if given:
+            return pl.any_horizontal(given)
+        flag = self._layout.is_valid(eye, names)
+        return self._layout.is_place(eye) if flag is None and f"{eye}x" in names else flag
 
     def _stated_time_unit(self) -> str | None:
         heading = self._header.heading("t")
@@ -176,6 +184,7 @@ class _Reader:
             gaze_unit=self._gaze_unit,
             screen=stated_geometry(**{field.name: facts.get(field.name) for field in fields(Geometry)}),
             notes=[f"{self._path} {facts['note']}"] if facts.get("note") else [],
+            simulated=bool(self._simulated),
         )
         _gather(runs, self._group_by)
         owners = _owners(self._messages, runs)
@@ -189,6 +198,8 @@ class _Reader:
             for run in runs:
                 run.trial = "0"
         self._check_clock(contents)
+        if self._simulated and any(run.participant not in self._simulated for run in runs):
+            contents.real_participants = {run.participant for run in runs} - self._simulated
         for message, run in zip(self._messages, owners, strict=True):
             t_us = round(message["t"] * US_PER_UNIT[self._time_unit or "us"])
             place = {"participant": run.participant, "trial": run.trial, "segment": run.segment}
