@@ -141,6 +141,17 @@ def test_stalls_count_while_the_stimulus_is_up(tmp_path, stalls, lost, gaps_ms):
     )
 
 
+def test_a_stall_is_no_blink(tmp_path):
+    address = "emulated:smi?device=ideal&rate=250"
+    whole, stalled = (
+        gazerig.measures(run(tmp_path / name, tracker, experiment(4))[0]).blinks
+        for name, tracker in (("whole", address), ("stalled", f"{address}&faults={','.join(FIVE_STALLS)}"))
+    )
+    later = pl.col("trial") != "0"
+    assert len(stalled.filter(later)) == len(whole.filter(later)) > 0
+    assert len(stalled) <= len(whole)
+
+
 def test_a_trial_without_one_sample_is_all_lost(tmp_path):
     chosen = experiment(duration_ms=300, cross_ms=100)
     data, _ = run(tmp_path, "emulated:smi?device=ideal&rate=60&faults=stall@3.05+0.4", chosen)

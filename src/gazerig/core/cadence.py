@@ -101,6 +101,8 @@ def _beat_us(sorted_us: NDArray[np.int64], in_order_us: NDArray[np.int64]) -> fl
         return None
     # In whole milliseconds, 750 Hz is a beat of 1000 Hz that lacks every fourth sample.
     is_tick = abs(beat_us / _WINDOWS_TICK_US - 1) < 0.01 or (beat_us == 1000 and counts[2] > 0.4 * counts[1])
+    # In hundredths of a second, 90 Hz is a beat of 100 Hz that lacks every tenth.
+    is_tick = is_tick or (beat_us == 10_000 and counts[2] > 0.05 * counts[1])
     return None if is_tick and _are_rounded(in_order_us[in_order_us < _FEW_PERIODS * beat_us]) else beat_us
 
 

@@ -8,6 +8,7 @@ from itertools import groupby
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
 from gazerig.core.samples import Samples
@@ -84,11 +85,20 @@ def _events_by_place(
         detector = detector or make_detector(
             screen.complete(f"Finding fixations in {source.path}"), detector_name
         )
-        events = []
+        events, lost_us = [], []
         for _, samples in pieces:
+            if source.manifest.segments:
+                lost_us.append(samples.t_us[np.isnan(samples.gaze_px()[0])])
             _check_units(source, samples)
             events.append(detector.feed(samples))
-        yield place, Events.concatenate([*events, detector.flush()])
+        found = Events.concatenate([*events, detector.flush()])
+        yield place, _without_stalls(found, np.concatenate(lost_us)) if lost_us else found
+
+
+def _without_stalls(events: Events, lost_us: NDArray[np.int64]) -> Events:
+    """A tracker goes on sending while the eyes are shut, and a recording keeps all. Only files omit such rows."""
+    first, last = (np.searchsorted(lost_us, events.blinks[edge]) for edge in ("start_us", "end_us"))
+    return Events(events.fixations, events.saccades, events.blinks[last > first])
 
 
 def _check_units(source: Source, samples: Samples) -> None:
