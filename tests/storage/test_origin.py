@@ -60,3 +60,9 @@ def test_an_export_of_0_2_is_told_apart_by_its_sources(mixed, tmp_path):
         source["participant"] = None if source["participant"] == "emil" else source["participant"]
     (tmp_path / "manifest.json").write_text(json.dumps(values))
     assert origins(gazerig.open_data(tmp_path).table("trials")) == set(SIMULATED.items())
+
+
+def test_one_simulated_run_made_twice_counts_once(tmp_path):
+    for name, seed in (("monday", 0), ("again", 0), ("other", 1)):
+        gazerig.simulate(tmp_path / name, readers=1, pages=1, seed=seed, fixations_only=True)
+    assert len(gazerig.open_data(tmp_path).table("trials")) == 2

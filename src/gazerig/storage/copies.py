@@ -108,7 +108,7 @@ def _rank(source: Source) -> tuple[Any, ...]:
 def _is_duplicate(source: Source, other: Source) -> bool:
     """Given the same settings and start.
 
-    A run on virtual time has no date, and may be made twice on purpose. So its copy must also be named as one.
+    A run on virtual time has no date. Unless it is named as a copy, all of its gaze must be the same.
     """
     if any(segment.started_at for segment in source.manifest.segments):
         return True
@@ -117,7 +117,9 @@ def _is_duplicate(source: Source, other: Source) -> bool:
     is_named_so = paths[0].is_relative_to(paths[1]) or re.search(
         rf"(?<![^\W_]){re.escape(short)}(?![^\W_])", long
     )
-    return bool(is_named_so or not source.manifest.simulated) and _have_same_gaze(source, other)
+    if is_named_so or not source.manifest.simulated:
+        return _have_same_gaze(source, other)
+    return bool(marks := _marks(source)) and marks == _marks(other)
 
 
 def _have_same_gaze(source: Source, other: Source) -> bool:
