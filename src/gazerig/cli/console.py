@@ -54,8 +54,8 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def print_saved(what: str, folder: Path, *, complete: bool) -> None:
-    ending = "" if complete else " The run was stopped early; add --resume to go on."
+def print_saved(what: str, folder: Path, *, finished: bool) -> None:
+    ending = "" if finished else " The run was stopped early; add --resume to go on."
     print(f"Saved {what} in {folder}.{ending}")
 
 

@@ -103,7 +103,7 @@ def images(
         print(f"{task['task']}: {queries}; {counts}. Top tags: {', '.join(task['tags'][:5]) or 'none'}")
     if (copies := favourites or source.path / "favourites").is_dir():
         print(f"Favourites are in {copies}.")
-    print_saved("the recording", source.path, complete=recording.complete)
+    print_saved("the recording", source.path, finished=source.manifest.finished)
 
 
 @app.command(rich_help_panel="Analyse")

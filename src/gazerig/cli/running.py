@@ -161,7 +161,9 @@ def present(
             trust=trust.split(","),
             progress=progress,
         )
-    print_saved(counted(len(recording.table("trials")), "trial"), out, complete=recording.complete)
+    print_saved(
+        counted(len(recording.table("trials")), "trial"), out, finished=recording.sources[0].manifest.finished
+    )
     _print_scores(recording.table("scores"), is_simulated=recording.simulated)
 
 

@@ -81,4 +81,4 @@ def search(
         print(f"  Inferred query: {', '.join(found['terms'][:8]) or 'none'}")
     if settings["model"]["trained_on"] == "simulated":
         print("The model was trained on simulated readers. `gazerig train query` makes your own.")
-    print_saved(counted(len(trials), "trial"), source.path, complete=recording.complete)
+    print_saved(counted(len(trials), "trial"), source.path, finished=source.manifest.finished)

@@ -71,6 +71,11 @@ class Manifest(BaseModel):
     edited: bool = Field(default=False, exclude=True)
     """Whether somebody changed the file that this was read from."""
 
+    @property
+    def finished(self) -> bool:
+        """Whether the run reached its end. With damage, it is still not `complete`."""
+        return self.complete or any(segment.ended == "finished" for segment in self.segments[-1:])
+
     @classmethod
     def read(cls, folder: Path, name: str = MANIFEST_NAME) -> "Manifest":
         path = folder / name
