@@ -52,10 +52,6 @@ def test_a_copy_of_a_screen_knows_what_was_given():
     ("options", "named"),
     [
         ({"group": 2}, "--group"),
-        ({"monitor": 0}, "--monitor"),
-        ({"operator_monitor": 1}, "--operator-monitor"),
-        ({"gaze_overlay": True}, "--overlay"),
-        ({"fullscreen": True}, "--fullscreen"),
         ({"show": "note"}, "--show"),
         ({"timeout_ms": 50}, "--timeout-ms"),
         ({"corpus": DEMO_CORPUS}, "--corpus"),
@@ -86,9 +82,18 @@ def test_a_setting_that_would_do_nothing_is_refused(step, named, tmp_path):
         run(Experiment(steps=[step]), tmp_path / "out")
 
 
+def test_the_labs_options_stay_when_only_the_tracker_and_headless_change(tmp_path):
+    lab = {"fullscreen": True, "monitor": 1, "operator_monitor": 0, "gaze_overlay": True}
+    plain, with_lab = run(PLAIN, tmp_path / "plain"), run(PLAIN, tmp_path / "lab", **lab)
+    assert with_lab.complete
+    assert with_lab.table("samples").equals(plain.table("samples"))
+    gazerig.check("sim", seconds=0.5, save_traffic=tmp_path / "traffic.jsonl")
+    assert len((tmp_path / "traffic.jsonl").read_text(encoding="utf-8").splitlines()) == 1
+
+
 def test_other_commands_refuse_what_they_would_ignore(recording, tmp_path):
-    with pytest.raises(InputError, match="--save-traffic"):
-        gazerig.check("sim", save_traffic=tmp_path / "traffic.jsonl")
+    with pytest.raises(InputError, match="--device"):
+        gazerig.simulate(tmp_path / "out", device="ideal", fixations_only=True)
     with pytest.raises(InputError, match="--reply-port"):
         gazerig.emulate_smi(reply_port=6000, seconds=0.1)
     with pytest.raises(InputError, match="--corpus"):

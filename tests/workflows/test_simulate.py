@@ -77,9 +77,11 @@ def test_an_interrupted_run_is_finished_by_the_same_command_and_no_other(whole, 
 
 
 def test_neither_the_device_nor_leaving_out_samples_changes_the_scanpath(whole, tmp_path):
-    bare = gazerig.simulate(tmp_path, fixations_only=True, **SMALL | {"device": "ideal"})
+    ideal = gazerig.simulate(tmp_path / "ideal", **SMALL | {"device": "ideal"})
+    bare = gazerig.simulate(tmp_path / "bare", fixations_only=True, **SMALL | {"device": None})
+    assert ideal.table("truth/fixations").equals(bare.table("truth/fixations"))
     assert bare.table("truth/fixations").equals(pl.read_parquet(whole / "truth" / "fixations"))
-    assert not (tmp_path / "samples").exists()
+    assert not (tmp_path / "bare" / "samples").exists()
     spans = bare.table("fixations").join(
         bare.table("trials"), on=["participant", "trial"], suffix="_of_trial"
     )

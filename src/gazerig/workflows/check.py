@@ -16,7 +16,6 @@ from gazerig.core.traffic import Traffic
 from gazerig.gaze.quality import Run, tally_within
 from gazerig.storage.output import require_unused
 from gazerig.storage.traffic import write_traffic
-from gazerig.workflows.idle_settings import refuse_given
 from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.trackers import connect_alone, find_hookup
 
@@ -54,8 +53,6 @@ def check(
     if save_traffic is not None:
         require_unused(Path(save_traffic))
     hookup = find_hookup(address)
-    if hookup.address.scheme in ("sim", "mouse", "replay"):
-        refuse_given("with a tracker that has no device to talk to", save_traffic=save_traffic)
     clock = SystemClock() if hookup.has_own_time else VirtualClock()
     traffic: list[Traffic] = []
     try:

@@ -13,7 +13,6 @@ from gazerig.presenter.experiment_file import load_experiment
 from gazerig.storage.corpus import corpus_path, read_corpus
 from gazerig.storage.output import write_text
 from gazerig.storage.text_files import given_encoding
-from gazerig.workflows.idle_settings import refuse_given
 from gazerig.workflows.progress import notes
 
 _GROUP_DIGITS = 9
@@ -40,16 +39,8 @@ def blank_experiment(trial_count: int) -> Experiment:
     )
 
 
-def adjusted(
-    experiment: Experiment, corpus: str | Path | None, *, headless: bool = False, **display: Any
-) -> Experiment:
+def adjusted(experiment: Experiment, corpus: str | Path | None, **display: Any) -> Experiment:
     """The experiment with those of the command line's settings that were given."""
-    if headless:
-        refuse_given(
-            "with --headless",
-            overlay=display["gaze_overlay"],
-            **{name: display[name] for name in ("fullscreen", "monitor", "operator_monitor")},
-        )
     given = {name: value for name, value in display.items() if value is not None}
     changes: dict[str, Any] = {
         "display": experiment.display.model_validate(experiment.display.model_dump() | given)

@@ -144,7 +144,6 @@ def images(
         experiment = experiments.adjusted(
             EXPERIMENT.model_copy(update={"seed": seed, "style": Style(font=Path(font) if font else None)}),
             None,
-            headless=headless,
             fullscreen=fullscreen,
             monitor=monitor,
             gaze_overlay=gaze_overlay,

@@ -113,7 +113,6 @@ def present(
                 experiment, original, hookup, has_corpus=corpus is not None, collect=collect
             ),
             corpus,
-            headless=headless,
             fullscreen=fullscreen,
             monitor=monitor,
             gaze_overlay=gaze_overlay,

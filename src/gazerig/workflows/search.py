@@ -117,7 +117,6 @@ def search(
                 steps=(Block(documents=1),),
             ),
             None,
-            headless=headless,
             fullscreen=fullscreen,
             monitor=monitor,
             gaze_overlay=gaze_overlay,

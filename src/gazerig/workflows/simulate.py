@@ -21,6 +21,7 @@ from gazerig.storage.text_files import checked_encoding, given_encoding
 from gazerig.workflows import experiments
 from gazerig.workflows.cohort import Cohort, Recipe, shard_name, simulation_options, write_shard
 from gazerig.workflows.hookup import imagined_screen, whole_monitor
+from gazerig.workflows.idle_settings import refuse_given
 from gazerig.workflows.interrupts import starting_workers
 from gazerig.workflows.orphans import end_with_parent
 from gazerig.workflows.progress import Progress, notes, quietly
@@ -90,6 +91,8 @@ def simulate(
     folder, given = Path(out).absolute(), screen or Geometry()
     if not (folder / MANIFEST_NAME).exists():
         require_unused(Path(out), folder=True)
+        if fixations_only:
+            refuse_given("with --fixations-only, which simulates no tracker", device=device)
     cohort = Cohort(
         Recipe(
             corpus=None if corpus is None else corpus_path(corpus).absolute(),
