@@ -108,7 +108,8 @@ def _rank(source: Source) -> tuple[Any, ...]:
 def _is_duplicate(source: Source, other: Source) -> bool:
     """Given the same settings and start.
 
-    A run on virtual time has no date. Unless it is named as a copy, all of its gaze must be the same.
+    A run on virtual time has no date. Two sittings may be rehearsed so on purpose, so a recording's copy must also be
+    named as one. Any other simulation is a copy if all of its gaze is the same.
     """
     if any(segment.started_at for segment in source.manifest.segments):
         return True
@@ -119,7 +120,7 @@ def _is_duplicate(source: Source, other: Source) -> bool:
     )
     if is_named_so or not source.manifest.simulated:
         return _have_same_gaze(source, other)
-    return bool(marks := _marks(source)) and marks == _marks(other)
+    return not source.manifest.segments and bool(marks := _marks(source)) and marks == _marks(other)
 
 
 def _have_same_gaze(source: Source, other: Source) -> bool:
