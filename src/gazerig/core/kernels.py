@@ -1,6 +1,8 @@
 """One way to compile hot loops."""
 
 import logging
+import re
+import sys
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -10,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+_IMPORT = re.compile(rb"^from (gazerig[\w.]+) import", re.MULTILINE)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -42,16 +45,29 @@ def kernel(function: Function) -> Function:
     except RuntimeError:  # a read-only install and no home folder, as in many containers
         _NOTICE.outlook = "To keep the result, set NUMBA_CACHE_DIR to a folder that you can write to."
     else:
-        # numba watches only the kernel's own file, and would go on running an old helper from a neighbour.
-        compiled._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename).parent)
+        # numba watches only the kernel's own file, and would go on running an old helper or constant from another.
+        compiled._cache._cache_file._source_stamp = _stamp(function.__module__)
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
-    """A small helper that is compiled into the kernels of its folder."""
+    """A small helper that is compiled into the kernels that call it."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
+def _stamp(module: str) -> list[tuple[str, int]]:
+    """A checksum of the module, and of each of ours that it imports, however indirectly."""
+    checksums: dict[str, int] = {}
+    waiting = [module]
+    while waiting:
+        if (name := waiting.pop()) not in checksums:
+            checksums[name], imported = _read(name)
+            waiting += imported
+    return sorted(checksums.items())
+
+
 @cache
-def _stamp(folder: Path) -> list[tuple[str, int]]:
-    return [(path.name, zlib.crc32(path.read_bytes())) for path in sorted(folder.glob("*.py"))]
+def _read(module: str) -> tuple[int, list[str]]:
+    path = getattr(sys.modules.get(module), "__file__", None)
+    source = Path(path).read_bytes() if path else b""
+    return zlib.crc32(source), [name.decode() for name in _IMPORT.findall(source)]
