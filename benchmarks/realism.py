@@ -17,13 +17,13 @@ from harness import Result
 from scipy.stats import ks_2samp
 
 import gazerig
+from gazerig.core.progress import quietly
 from gazerig.simulator.devices import find_device
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.workflows.fitting import fit
 from gazerig.workflows.fitting.cohort import Cohort
 from gazerig.workflows.fitting.pilot import pilots_of
 from gazerig.workflows.fitting.readings import Readings
-from gazerig.workflows.progress import quietly
 from gazerig.workflows.realism.profile import SHIPPED, reading_profile, signal_profile
 from gazerig.workflows.signal_fit import measure_signal
 from gazerig.workflows.simulation import DEFAULT_DEVICE

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.page import Page
-from gazerig.simulator.languages import (
+from gazerig.simulator.norms import Norms, bare_form
+from gazerig.text.languages import (
     check_language,
     check_script,
     frequency_per_million,
@@ -20,7 +21,6 @@ from gazerig.simulator.languages import (
     known_languages,
     language_of,
 )
-from gazerig.simulator.norms import Norms, bare_form
 
 __all__ = ["TOKEN", "Lexicon", "check_language", "check_script", "guess_language"]
 

@@ -11,10 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
 from gazerig.simulator.devices import Device, find_device
-from gazerig.simulator.languages import check_language
 from gazerig.simulator.traits import ReaderTraits
 from gazerig.storage.output import write_text
 from gazerig.storage.text_files import read_text
+from gazerig.text.languages import check_language
 
 FORMAT_VERSION = 1
 WIDEST_LOG_SD = 2.5

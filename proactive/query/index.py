@@ -11,7 +11,7 @@ from scipy.sparse import csc_array, csr_array
 
 from gazerig.core.document import Document
 from gazerig.proactive.query.postings import best_of_sum
-from gazerig.proactive.query.terms import count_words, stems_of, words_in
+from gazerig.text.terms import count_words, stems_of, words_in
 
 K1, B = 1.2, 0.75
 NO_TERM = -1

@@ -6,12 +6,12 @@ import pytest
 from scipy.stats import ks_2samp
 
 import gazerig
+from gazerig.core.progress import quietly
 from gazerig.simulator.settings import SimulatorSettings, Spread
 from gazerig.storage.dataset import DataSet
 from gazerig.workflows.fitting import fit
 from gazerig.workflows.fitting.pilot import pilots_of
 from gazerig.workflows.fitting.readings import Readings
-from gazerig.workflows.progress import quietly
 from gazerig.workflows.realism import realism
 
 USUAL = SimulatorSettings()

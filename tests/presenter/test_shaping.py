@@ -8,7 +8,7 @@ import pytest
 import gazerig
 from gazerig import Block, Experiment, InputError, Instructions, Question, Stimulus, Wording
 from gazerig.presenter.fonts import Font, default_font_path
-from gazerig.presenter.shaping import obstacle
+from gazerig.text.scripts import obstacle
 
 LAO = "ພາສາລາວ ເປັນ ພາສາ"  # DejaVu Sans has every glyph of it
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gazerig.workflows.results import Results, readable
+from gazerig.core.results import Results, readable
 
 
 class _Notes(logging.Handler):

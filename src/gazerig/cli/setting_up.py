@@ -22,7 +22,7 @@ def tobii(
     ] = False,
 ) -> None:
     """Fetch Tobii's SDK, which has a licence of its own, and a Python 3.10 to run it."""
-    from gazerig.workflows.progress import notes
+    from gazerig.core.progress import notes
     from gazerig.workflows.tobii_setup import setup_tobii
 
     result = setup_tobii(sdk, python=python, emulation_only=emulation_only)

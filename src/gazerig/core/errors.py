@@ -1,5 +1,7 @@
 """The errors that gazerig raises on purpose. Each message names the cause and the remedy."""
 
+from typing import Any
+
 
 class GazerigError(Exception):
     """A problem that the user can act on; the command line prints it without a traceback."""
@@ -15,3 +17,10 @@ class TrackerError(GazerigError):
 
 class StorageError(GazerigError):
     """Data could not be written."""
+
+
+def refuse_given(reason: str, **options: Any) -> None:
+    """Raise an `InputError` for the first of `options` that is neither None nor False."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{name.replace('_', '-')} does nothing {reason}. Leave it out.")

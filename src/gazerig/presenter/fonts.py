@@ -13,7 +13,7 @@ import pygame
 import pygame.freetype
 
 from gazerig.core.errors import InputError
-from gazerig.presenter.shaping import ACCENTED, SOFT_DOTTED, obstacle
+from gazerig.text.scripts import ACCENTED, SOFT_DOTTED, obstacle
 
 _UNKNOWN = "\ufffd"
 _LONGEST_LINE = 400

@@ -21,12 +21,12 @@ from gazerig.presenter.layout import Typesetter, paragraphs
 from gazerig.presenter.screens import CONTINUE_KEY
 from gazerig.simulator.devices import Device, find_device
 from gazerig.simulator.faults import Faults
-from gazerig.simulator.languages import check_script, guess_language
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.sensor import Sensor
 from gazerig.simulator.tasks import READING_MODES
 from gazerig.simulator.traits import ReaderTraits
+from gazerig.text.languages import check_script, guess_language
 from gazerig.workflows.simulation import Simulation
 
 DEFAULT_TEXT = (

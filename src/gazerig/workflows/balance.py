@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from gazerig.core.progress import notes
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.progress import notes
 
 _MOST_LISTS_NAMED = 8
 _Item = tuple[str | None, str]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gazerig.core.clock import Clock, SystemClock, VirtualClock
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.core.tracker import Notice, Tracker
@@ -16,7 +17,6 @@ from gazerig.core.traffic import Traffic
 from gazerig.gaze.quality import Run, tally_within
 from gazerig.storage.output import require_unused
 from gazerig.storage.traffic import write_traffic
-from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.trackers import connect_alone, find_hookup
 
 MAX_SECONDS = 3600

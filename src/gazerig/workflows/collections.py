@@ -5,12 +5,12 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.seeds import random_stream
 from gazerig.fixtures.landscapes import Landscape
 from gazerig.fixtures.painting import paint
 from gazerig.storage.collection import Collection
 from gazerig.storage.collection_files import read_tags
-from gazerig.workflows.progress import Progress, notes, quietly
 
 DEMO_IMAGES = 3000
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry
 from gazerig.storage.copies import without_copies
 from gazerig.storage.damage import DamagedData
@@ -23,7 +24,6 @@ from gazerig.storage.importers.options import Options
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.unscaled import is_plain_table, with_y_up
 from gazerig.storage.text_files import text_encoding
-from gazerig.workflows.progress import notes
 
 Data = str | Path | DataSet | Sequence[str | Path | DataSet]
 

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.presenter.experiment import Block, Calibration, Display, Experiment
 from gazerig.proactive.evaluation import METRICS
 from gazerig.proactive.reading_mode import MODES
@@ -20,7 +21,6 @@ from gazerig.workflows.data import open_data
 from gazerig.workflows.evaluating import evaluate
 from gazerig.workflows.info import info
 from gazerig.workflows.present import present
-from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.query_studies.example import search_example
 from gazerig.workflows.report import Findings, write_report
 from gazerig.workflows.simulate import simulate

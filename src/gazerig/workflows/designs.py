@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
+from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.seeds import random_stream
 from gazerig.presenter.experiment import Block, Question, Stimulus
 from gazerig.simulator.topics import Topics
 
-RELEVANT, IRRELEVANT = "1", "0"
 _DOCUMENTS_PER_SEARCH = 10
 _NEAR_MISS_SHARE, _NEAREST_SHARE = 0.4, 0.03
 _TITLES, _LIKED_TITLES = 6, 2

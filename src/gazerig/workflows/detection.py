@@ -11,12 +11,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import notes
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.gaze.events import Events, make_detector
 from gazerig.storage.dataset import Place, Source
 from gazerig.storage.schema import PAGE_KEY, table_from_rows
-from gazerig.workflows.progress import notes
 from gazerig.workflows.tracker_offsets import TrackerOffsets
 
 Listener = Callable[[Place, Samples], None]

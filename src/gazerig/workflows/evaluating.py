@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
+from gazerig.core.results import Results
 from gazerig.core.screen import Geometry
 from gazerig.proactive.catalogue import make_model, names_of
 from gazerig.proactive.evaluation import METRICS, held_out_shares, scores, training_rates
@@ -18,8 +20,6 @@ from gazerig.storage.ratings import read_ratings
 from gazerig.workflows.data import Data
 from gazerig.workflows.examples import Examples, Split, kind_of, note_other_labels
 from gazerig.workflows.model_options import WITH_RATINGS, check_options, opened_for
-from gazerig.workflows.progress import Progress, quietly
-from gazerig.workflows.results import Results
 
 _NO_MODEL = "the commonest label"
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
+from gazerig.core.progress import notes
 from gazerig.core.seeds import random_stream
 from gazerig.fixtures import DEMO_CORPUS, STARTER_EXPERIMENT
 from gazerig.presenter.experiment import Block, Experiment, Stimulus
@@ -13,7 +14,6 @@ from gazerig.presenter.experiment_file import load_experiment
 from gazerig.storage.corpus import corpus_path, read_corpus
 from gazerig.storage.output import write_text
 from gazerig.storage.text_files import given_encoding
-from gazerig.workflows.progress import notes
 
 _GROUP_DIGITS = 9
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.gaze.quality import Tally
 from gazerig.storage.dataset import Source
@@ -10,7 +11,6 @@ from gazerig.storage.exporters.bids import write_bids
 from gazerig.storage.exporters.csv_tables import write_csv_export
 from gazerig.storage.output import new_folder, require_unused
 from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.progress import Progress, quietly
 
 FORMATS = ("csv", "bids")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import Scanpaths
@@ -14,7 +15,6 @@ from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.detection import Detected, Listener, detect, nothing_detected
-from gazerig.workflows.progress import Progress, quietly
 
 _FIRST_COLUMNS = [*TRIAL_KEY, "start_ms", "end_ms", "x_px", "y_px"]
 _ABOUT_TRIALS = ("doc_id", "task", "item", "condition", "label", "practice")

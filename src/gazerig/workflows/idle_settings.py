@@ -1,7 +1,6 @@
 """Refuses the settings and options of a run that would do nothing, since whoever gave them expects otherwise."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from gazerig.core.errors import InputError
 from gazerig.presenter.experiment import Block, Experiment, Question
@@ -24,13 +23,6 @@ def check_questions(questions: Iterable[Question]) -> None:
     for question in questions:
         if problem := next(_of_question(question), None):
             raise InputError(f"In the study, {problem}. Change that, or leave the setting out.")
-
-
-def refuse_given(reason: str, **options: Any) -> None:
-    """Raise an `InputError` for the first of `options` that is neither None nor False."""
-    for name, value in options.items():
-        if value is not None and value is not False:
-            raise InputError(f"--{name.replace('_', '-')} does nothing {reason}. Leave it out.")
 
 
 def _of_block(block: Block, experiment: Experiment) -> Iterator[str]:

@@ -10,6 +10,7 @@ from scipy.stats import sem
 from gazerig.core.address import Address
 from gazerig.core.clock import VirtualClock
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.core.samples import Samples
 from gazerig.core.scene import Scene
 from gazerig.core.screen import Screen
@@ -35,7 +36,6 @@ from gazerig.workflows.collections import open_collection
 from gazerig.workflows.hookup import Surroundings
 from gazerig.workflows.image_tasks import free_errand, some_wishes
 from gazerig.workflows.images import EXPERIMENT
-from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.query_studies.tables import mean_of, sign_tests
 from gazerig.workflows.simulation import Simulation
 from gazerig.workflows.stand_ins import with_stand_in

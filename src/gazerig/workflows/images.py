@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gazerig.core.errors import InputError, StorageError
+from gazerig.core.errors import InputError, StorageError, refuse_given
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.core.seeds import random_stream
 from gazerig.presenter.experiment import Block, Calibration, Experiment, Stimulus, Style
@@ -25,7 +26,6 @@ from gazerig.storage.favourites import save_favourite
 from gazerig.storage.text_files import text_encoding
 from gazerig.workflows import experiments, idle_settings, image_tasks
 from gazerig.workflows.collections import open_collection
-from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.same_run import checksum
 from gazerig.workflows.searching import (
     check_drawable,
@@ -126,9 +126,7 @@ def images(
             "Name the person with --participant, or leave out --out."
         )
     if mode not in (None, "megaze") and not resume:
-        idle_settings.refuse_given(
-            f"in the mode {mode}", x0=x0 != _USUAL_X0, glances_to_selected=glances_to_selected
-        )
+        refuse_given(f"in the mode {mode}", x0=x0 != _USUAL_X0, glances_to_selected=glances_to_selected)
     if favourites is not None and Path(favourites).is_file():
         raise InputError(f"{favourites} is a file. Name a folder for --favourites.")
     participant, folder = name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume)
@@ -138,7 +136,7 @@ def images(
     ):
         pictures = open_collection(collection, seed, progress)
         if not pictures.has_pictures:
-            idle_settings.refuse_given("with a collection that has only tags", favourites=favourites)
+            refuse_given("with a collection that has only tags", favourites=favourites)
         begun = sitting.earlier.settings["images"] if sitting.earlier else None
         model = TagModel(pictures.tags, pictures.tag_names, x0, glances_to_selected)
         experiment = experiments.adjusted(
@@ -223,7 +221,7 @@ def _assigned(
         errands = image_tasks.errands_of(design, pictures, 1)
         return sorted(errands, key=lambda errand: places.get(errand.name, 0)), mode or begun["mode"]
     if mode and len(design.tasks) == 1:
-        idle_settings.refuse_given("with one task and a --mode", group=group)
+        refuse_given("with one task and a --mode", group=group)
         group = 1
     group = experiments.group_of(participant, seed) if group is None else group
     return image_tasks.errands_of(design, pictures, group), mode or design.mode_for(group)

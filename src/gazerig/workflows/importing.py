@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.storage.copies import without_copies
 from gazerig.storage.dataset import DataSet, Source, find_folders, keep_participants_apart, open_folder
 from gazerig.storage.importers.exported import is_csv_export
@@ -13,7 +14,6 @@ from gazerig.storage.salvage import salvage_folder
 from gazerig.storage.schema import table_from_rows
 from gazerig.workflows.data import Data
 from gazerig.workflows.joining import join
-from gazerig.workflows.progress import Progress, notes, quietly
 
 
 def import_data(

@@ -17,14 +17,15 @@ from platformdirs import user_cache_path
 
 from gazerig.core.document import Document, text_sample
 from gazerig.core.errors import StorageError
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.fixtures import DEMO_CORPUS
 from gazerig.proactive.query import index_file
 from gazerig.proactive.query.index import Index
-from gazerig.simulator.languages import guess_language, language_of
 from gazerig.storage.corpus import corpus_files, corpus_path, read_corpus
 from gazerig.storage.output import replacing
 from gazerig.storage.text_files import MAX_FILE_BYTES, given_encoding
-from gazerig.workflows.progress import Progress, notes, quietly
+from gazerig.text import terms
+from gazerig.text.languages import guess_language, language_of
 
 MOST_SAVED, MOST_SAVED_BYTES = 20, 2_000_000_000
 _LOCK_WAIT_S = 10
@@ -89,7 +90,11 @@ def _stamp(corpus: Path) -> str | None:
 @cache
 def _code_stamp() -> list[object]:
     """The sources count as well as the versions, for those who work in a checkout."""
-    sources = sorted(Path(index_file.__file__).parent.glob("*.py"))
+    sources = [
+        path
+        for module in (index_file, terms)
+        for path in sorted(Path(module.__file__ or "").parent.glob("*.py"))
+    ]
     return [*map(version, ("gazerig", "bm25s", "pystemmer", "chardet")), *map(_checksum, sources)]
 
 

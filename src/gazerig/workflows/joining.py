@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import boxes_of, runs
 from gazerig.gaze.words import NONE, number_lines, place_in_boxes
@@ -19,7 +20,6 @@ from gazerig.storage.outside_tables import COLUMN_NAMES, KEYS, OutsideTables, is
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, conform
 from gazerig.storage.text_files import text_encoding
 from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.progress import notes
 
 _DESIGN = ("item", "condition")
 File = str | Path | None

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import new_folder, require_unused, spreadsheet_safe, write_csv
@@ -21,7 +22,6 @@ from gazerig.workflows.fixations import (
     with_origin,
     with_trial_columns,
 )
-from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.sample_quality import SampleQuality
 from gazerig.workflows.trial_quality import event_quality, participant_quality, trial_quality
 

@@ -11,6 +11,7 @@ from sklearn import config_context
 from sklearn.metrics import balanced_accuracy_score
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.core.seeds import random_stream
 from gazerig.proactive.folds import Fold, apart_in_texts, deal, folds_of, numbered
 from gazerig.proactive.linear import StandardLinear, class_labels
@@ -30,7 +31,6 @@ from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.examples import kind_of
-from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.reading_mode import mode_table
 from gazerig.workflows.simulate import simulate
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.proactive import saved
 from gazerig.proactive.catalogue import make_model, name_of
@@ -17,7 +18,6 @@ from gazerig.storage.ratings import read_ratings
 from gazerig.workflows.data import Data
 from gazerig.workflows.examples import Examples, note_other_labels
 from gazerig.workflows.model_options import check_options, opened_for
-from gazerig.workflows.progress import Progress, notes, quietly
 
 _IDENTIFIERS = ("participant", "trial", "name", "doc_id")
 

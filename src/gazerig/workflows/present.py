@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from gazerig.core.errors import InputError
+from gazerig.core.errors import InputError, refuse_given
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.presenter.experiment import MODEL_QUESTION, Experiment
 from gazerig.presenter.live.gaze_events import GazeEvents
@@ -15,11 +16,10 @@ from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.text_files import text_encoding
-from gazerig.workflows import experiments, idle_settings, resuming, run_settings, same_run
+from gazerig.workflows import experiments, resuming, run_settings, same_run
 from gazerig.workflows.hookup import Connection
 from gazerig.workflows.live import presenting
 from gazerig.workflows.live.finding import Models
-from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.replaying import Replay
 from gazerig.workflows.sitting import Sitting, open_sitting
 from gazerig.workflows.trackers import find_hookup
@@ -132,15 +132,13 @@ def present(
         if model_chooses and not found:
             raise InputError("--model-chooses needs a model. Name one with --model.")
         if not found and not original:
-            idle_settings.refuse_given("without a --model", show=show, timeout_ms=timeout_ms)
+            refuse_given("without a --model", show=show, timeout_ms=timeout_ms)
             if not experiments.uses_corpus(chosen):
-                idle_settings.refuse_given(
-                    "in an experiment that draws and names no documents", corpus=corpus
-                )
+                refuse_given("in an experiment that draws and names no documents", corpus=corpus)
         order = run_settings.trial_order(sitting.participant, group, chosen, original)
         model_menu = run_settings.model_menu(chosen, [each.name for each in found], original)
         if not model_menu:
-            idle_settings.refuse_given("with a recording that had no menu", menu=menu)
+            refuse_given("with a recording that had no menu", menu=menu)
         hookup.prepare(chosen, documents)
         handlers = on_gaze if isinstance(on_gaze, Sequence) else [on_gaze]
         is_virtual = sitting.runs_on_virtual_time(headless=headless, real_time=real_time)

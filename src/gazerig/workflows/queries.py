@@ -10,6 +10,7 @@ import polars as pl
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.fixtures import QUERY_MODEL
 from gazerig.proactive.catalogue import make_query_model
 from gazerig.proactive.query.evidence import word_evidence
@@ -22,7 +23,6 @@ from gazerig.storage.delimited import yes_or_no
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.workflows.fixations import fixations
 from gazerig.workflows.indexing import index_of, open_index
-from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.relevance_labels import question_for_labels, relabelled
 from gazerig.workflows.word_features import in_order, with_pupil
 

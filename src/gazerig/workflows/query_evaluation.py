@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress
 from gazerig.proactive.catalogue import make_query_model, names_of
 from gazerig.proactive.folds import Fold, apart_in_texts, deal, folds_of
 from gazerig.proactive.linear import Floats
@@ -17,7 +18,6 @@ from gazerig.proactive.query.viewing import Judged, Search, Viewing
 from gazerig.proactive.texts import text_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.workflows.examples import READERS_AND_TEXTS, kind_of
-from gazerig.workflows.progress import Progress
 from gazerig.workflows.queries import SEARCH_KEY, LabelledSearches, RecordedSearches, learnable, trial_labels
 
 _NO_GAZE = "no gaze: all that was shown"

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.core.labels import IRRELEVANT, RELEVANT
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.proactive.mode.stage import POINT, GazeAverager
@@ -15,10 +17,8 @@ from gazerig.proactive.reading_mode import MODES, HeldOut, classify_held_out
 from gazerig.storage.dataset import DataSet, Place
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, table_from_rows
 from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.designs import IRRELEVANT, RELEVANT
 from gazerig.workflows.detection import nothing_detected
 from gazerig.workflows.fixations import detect_all, fixations
-from gazerig.workflows.progress import Progress, notes, quietly
 
 _ABOUT = ("doc_id", "stimulus", "text", "simulated")
 

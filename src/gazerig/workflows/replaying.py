@@ -16,6 +16,7 @@ import polars as pl
 from gazerig.core.address import Address
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
+from gazerig.core.progress import notes
 from gazerig.core.samples import Samples
 from gazerig.core.scene import SERVICE_KINDS, InputEvent, Scene, SceneKind
 from gazerig.core.screen import Geometry
@@ -32,7 +33,6 @@ from gazerig.storage.log import CALIBRATION_CHANGES
 from gazerig.storage.manifest import Manifest
 from gazerig.workflows.data import open_data
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings
-from gazerig.workflows.progress import notes
 from gazerig.workflows.resuming import answers_outside_trials
 from gazerig.workflows.stand_ins import Scripted, bystander
 

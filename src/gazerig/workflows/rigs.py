@@ -7,6 +7,7 @@ from typing import Any
 
 from gazerig.core.clock import Clock, VirtualClock
 from gazerig.core.errors import InputError
+from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.mouse import Pointer
@@ -15,7 +16,6 @@ from gazerig.presenter.operator import OperatorWindow
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.window import Window
 from gazerig.workflows.hookup import Connection
-from gazerig.workflows.progress import notes
 from gazerig.workflows.stand_ins import Unattended, bystander, with_stand_in
 
 _REAL_POLL_US = 8_000

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from gazerig.core.abilities import Calibrates
-from gazerig.core.errors import InputError
+from gazerig.core.errors import InputError, refuse_given
+from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry
 from gazerig.core.viewport import Viewport
 from gazerig.presenter.experiment import Display, Experiment
@@ -13,7 +14,6 @@ from gazerig.presenter.experiment_file import load_experiment
 from gazerig.storage.manifest import Manifest
 from gazerig.workflows import experiments, idle_settings
 from gazerig.workflows.hookup import Connection, Hookup
-from gazerig.workflows.progress import notes
 from gazerig.workflows.replaying import Replay
 
 
@@ -44,7 +44,7 @@ def choose_experiment(
     if original and "experiment" in original.settings:
         stored = Experiment.model_validate(original.settings["experiment"])
         if not any(block.choose_topic for block in stored.blocks):
-            idle_settings.refuse_given("with a recording of another experiment", collect=collect)
+            refuse_given("with a recording of another experiment", collect=collect)
         return stored
     if collect:
         return experiments.collecting_experiment()
@@ -138,7 +138,7 @@ def trial_order(
     if group is None:
         group = experiments.group_of(participant, experiment.seed) if matters else 1
     elif not matters:
-        idle_settings.refuse_given(
+        refuse_given(
             "here: no item has several conditions, and no two blocks have counterbalance = true", group=group
         )
     return (order or {"seeded_by": participant}) | {"group": group}

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from gazerig.core.document import Document
+from gazerig.core.labels import IRRELEVANT, RELEVANT
+from gazerig.core.progress import Progress, quietly
 from gazerig.core.ranker import PageGaze, Ranker, Reading
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry, Screen
@@ -21,9 +23,7 @@ from gazerig.presenter.search.searches import Searches
 from gazerig.presenter.stage import Stage
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.workflows import experiments
-from gazerig.workflows.designs import IRRELEVANT, RELEVANT
 from gazerig.workflows.indexing import open_index
-from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.queries import query_model
 from gazerig.workflows.same_run import checksum
 from gazerig.workflows.search_ranker import GazeRanker

@@ -7,10 +7,10 @@ from itertools import count
 from pathlib import Path
 
 from gazerig.core.errors import InputError
-from gazerig.presenter.shaping import obstacle
 from gazerig.presenter.widgets import TextBox
 from gazerig.storage.dataset import Source
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
+from gazerig.text.scripts import obstacle
 from gazerig.workflows.hookup import Hookup
 from gazerig.workflows.simulation import Simulation
 

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from gazerig.core.errors import InputError
+from gazerig.core.errors import InputError, refuse_given
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.presenter.experiment import MAX_TRIALS
-from gazerig.simulator.languages import language_of
 from gazerig.simulator.settings import SimulatorSettings
 from gazerig.storage.corpus import corpus_path
 from gazerig.storage.dataset import DataSet, open_folder
@@ -18,13 +18,12 @@ from gazerig.storage.output import replacing, require_unused
 from gazerig.storage.recording import Recording
 from gazerig.storage.table_sink import Shard
 from gazerig.storage.text_files import checked_encoding, given_encoding
+from gazerig.text.languages import language_of
 from gazerig.workflows import experiments
 from gazerig.workflows.cohort import Cohort, Recipe, shard_name, simulation_options, write_shard
 from gazerig.workflows.hookup import imagined_screen, whole_monitor
-from gazerig.workflows.idle_settings import refuse_given
 from gazerig.workflows.interrupts import starting_workers
 from gazerig.workflows.orphans import end_with_parent
-from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.simulation import DEFAULT_DEVICE
 
 MAX_READERS = 1_000_000

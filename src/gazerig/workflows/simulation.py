@@ -27,7 +27,6 @@ from gazerig.presenter.experiment import Experiment, Style, Wording
 from gazerig.presenter.layout import Typesetter
 from gazerig.presenter.screens import Screens
 from gazerig.simulator.devices import Device, find_device
-from gazerig.simulator.languages import check_script, guess_language
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.sensor import Sensor
@@ -35,6 +34,7 @@ from gazerig.simulator.settings import SimulatorSettings
 from gazerig.simulator.tasks import READING_MODES, check_task
 from gazerig.simulator.topics import Topics
 from gazerig.storage.corpus import read_corpus
+from gazerig.text.languages import check_script, guess_language
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen
 from gazerig.workflows.truth import truth_tables
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from gazerig.core.clock import SystemClock, VirtualClock
 from gazerig.core.errors import GazerigError, StorageError
+from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry, Screen
 from gazerig.presenter.care import LiveCare
 from gazerig.presenter.experiment import Experiment
@@ -24,7 +25,6 @@ from gazerig.storage.recording import Recording, segment_name
 from gazerig.workflows import resuming, run_settings, same_run
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings
 from gazerig.workflows.interrupts import Interrupts, handling_interrupts
-from gazerig.workflows.progress import notes
 from gazerig.workflows.rigs import Room, open_room
 
 _NEIGHBOURS_CHECKED = 200

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from gazerig.core.errors import InputError
-from gazerig.workflows.results import Results
+from gazerig.core.results import Results
 
 # By name, so that only the one asked for is imported.
 STUDIES = {

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.proactive.evaluation import fitted_apart, scores, training_rates
 from gazerig.proactive.folds import grouped_folds
 from gazerig.proactive.linear import Floats, both_shares, two_classes
@@ -17,7 +18,6 @@ from gazerig.storage.ratings import read_ratings
 from gazerig.workflows.data import Data
 from gazerig.workflows.examples import Examples, kind_of
 from gazerig.workflows.model_options import opened_for
-from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.simulate import simulate
 
 _READERS, _LISTS, _FOLDS = 22, 20, 4

@@ -12,10 +12,10 @@ from uv import find_uv_bin
 
 from gazerig.core.clock import SystemClock
 from gazerig.core.errors import InputError, StorageError, TrackerError
+from gazerig.core.progress import notes
 from gazerig.drivers.tobii.conversation import Conversation, Refusal
 from gazerig.drivers.tobii.link import ProcessLink
 from gazerig.drivers.tobii.sdk import HOME_VARIABLE, VERSIONS, Sdk, homes, remember, sdk_version
-from gazerig.workflows.progress import notes
 
 LICENCE = (
     "The Tobii Pro SDK is Tobii's proprietary software, not part of gazerig. Its use is subject to the Tobii "

@@ -7,13 +7,13 @@ from typing import Any
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import Clock, SystemClock
 from gazerig.core.errors import GazerigError, InputError
+from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.tracker import Tracker
 from gazerig.core.traffic import Tap
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.mouse import MouseTracker, Pointer
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen, whole_monitor
-from gazerig.workflows.progress import notes
 
 ENTRY_POINT_GROUP = "gazerig.trackers"
 # By name, so that only the one asked for is imported.

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.proactive.folds import Fold
 from gazerig.proactive.linear import Floats
@@ -17,7 +18,6 @@ from gazerig.storage.dataset import DataSet
 from gazerig.workflows.data import Data
 from gazerig.workflows.examples import Examples, Split, note_other_labels
 from gazerig.workflows.model_options import check_options, opened_for
-from gazerig.workflows.progress import Progress, quietly
 
 
 class _Arrays(NamedTuple):

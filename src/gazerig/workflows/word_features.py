@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import runs
 from gazerig.proactive.word_features import (
@@ -24,7 +25,6 @@ from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.fixations import fixations
-from gazerig.workflows.progress import Progress, quietly
 
 
 def word_features(

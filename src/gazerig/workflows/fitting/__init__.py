@@ -4,16 +4,16 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.simulator.devices import Device, find_device
-from gazerig.simulator.languages import check_language
 from gazerig.simulator.settings import TRAIT_LIMITS, WIDEST_LOG_SD, Origin, SimulatorSettings, Spread
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import require_unused
+from gazerig.text.languages import check_language
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.fitting.pilot import LETTER_DEG, Pilot, language_of, pilots_of
 from gazerig.workflows.fitting.search import ROUNDS, fit_traits
-from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.signal_fit import fit_signal
 from gazerig.workflows.simulation import DEFAULT_DEVICE
 

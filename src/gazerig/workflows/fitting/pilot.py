@@ -9,15 +9,15 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.core.page import Box, Page, Word
+from gazerig.core.progress import Progress, notes
 from gazerig.core.screen import MAX_SIDE_PX, Geometry, Screen
 from gazerig.gaze.tables import OFFSET_COLUMNS, runs
-from gazerig.simulator.languages import guess_language
 from gazerig.simulator.tasks import READING_MODES, TASKS
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
+from gazerig.text.languages import guess_language
 from gazerig.workflows.fitting.readings import Readings, letter_px
 from gazerig.workflows.fixations import detect_all
-from gazerig.workflows.progress import Progress, notes
 
 FEWEST_FIXATIONS = 100
 LETTER_DEG = 0.33

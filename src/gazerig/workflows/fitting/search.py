@@ -13,6 +13,7 @@ import numpy as np
 from scipy.optimize import lsq_linear, minimize
 from scipy.special import ndtri
 
+from gazerig.core.progress import Progress
 from gazerig.core.seeds import random_stream
 from gazerig.gaze.words import Floats
 from gazerig.simulator.devices import Device
@@ -23,7 +24,6 @@ from gazerig.workflows.fitting.cohort import Cohort
 from gazerig.workflows.fitting.pilot import Pilot
 from gazerig.workflows.fitting.readings import Readings
 from gazerig.workflows.fitting.summary import Summary, statistics_for, summarise
-from gazerig.workflows.progress import Progress
 
 READING_TRAITS = {
     "familiarity_ms": 0.3,

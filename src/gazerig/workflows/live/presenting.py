@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
+from gazerig.core.progress import notes
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.events import make_detector
@@ -18,7 +19,6 @@ from gazerig.presenter.live.gaze_events import GazeEvents
 from gazerig.presenter.live.notes import Speaker
 from gazerig.presenter.live.run import Cast
 from gazerig.workflows.live.finding import Finder, Found, Models, detector_for, started
-from gazerig.workflows.progress import notes
 
 USUAL_CANDIDATES = 20
 

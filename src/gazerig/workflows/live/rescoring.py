@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from gazerig.core.checks import Checks
 from gazerig.core.document import Document
-from gazerig.core.errors import InputError
+from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.page import Area, Box, Page, Word
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry, Screen
 from gazerig.gaze.known_points import ChecksSoFar
@@ -30,10 +31,8 @@ from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, table_from_
 from gazerig.workflows import experiments
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.detection import detect
-from gazerig.workflows.idle_settings import refuse_given
 from gazerig.workflows.live.finding import Finder, Found, Models, detector_for, started
 from gazerig.workflows.live.presenting import note_simulated_training
-from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.word_features import trial_texts
 
 _Key = tuple[Any, ...]

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from gazerig.core.document import Document
+from gazerig.core.progress import Progress, quietly
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.feedback import kcca_weights, svm2k_weights, svm_weights
 from gazerig.proactive.query.index import Index
@@ -19,7 +20,6 @@ from gazerig.proactive.query.passages import PassageModel, all_shown
 from gazerig.proactive.query.scoring import average_precision, random_average_precision
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
 from gazerig.workflows.designs import JUDGEMENT
-from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.queries import RecordedSearches, relevance_of, trial_labels
 from gazerig.workflows.query_studies.searchers import CAUTION, Searchers, shortened
 from gazerig.workflows.query_studies.tables import mean_of, sign_tests

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.proactive.folds import deal
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.learning import fuse_ranks
@@ -20,7 +21,6 @@ from gazerig.proactive.query.passages import PassageModel, all_shown
 from gazerig.proactive.query.ranking import INFERRED_WEIGHT, beyond, combined
 from gazerig.proactive.query.scoring import average_precision
 from gazerig.proactive.query.viewing import Judged, Search, unit
-from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.queries import RecordedSearches
 from gazerig.workflows.query_studies.ambiguous import RERANKED, SHOWN, Ambiguities, AmbiguousTask
 from gazerig.workflows.query_studies.searchers import CAUTION, Searchers

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gazerig.core.document import Document
+from gazerig.core.labels import IRRELEVANT, RELEVANT
+from gazerig.core.progress import Progress
 from gazerig.core.screen import Screen
 from gazerig.presenter.experiment import Block, Stimulus
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.workflows.cohort import Cohort, Recipe, simulation_options
-from gazerig.workflows.designs import IRRELEVANT, JUDGEMENT, RELEVANT
-from gazerig.workflows.progress import Progress
+from gazerig.workflows.designs import JUDGEMENT
 
 DEVICE = "tobii-1750"
 CAUTION = "Our gaze is simulated: the scores test the methods, and are no evidence about people."

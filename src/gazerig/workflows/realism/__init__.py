@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
 from gazerig.simulator.devices import find_device
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.settings import SimulatorSettings
@@ -13,7 +14,6 @@ from gazerig.storage.output import require_unused
 from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.fitting.cohort import Cohort
 from gazerig.workflows.fitting.pilot import Pilot, language_of, pilots_of
-from gazerig.workflows.progress import Progress, quietly
 from gazerig.workflows.realism.comparison import compare
 from gazerig.workflows.realism.profile import Profile, reading_profile, shipped_profiles, signal_profile
 from gazerig.workflows.signal_fit import measure_signal

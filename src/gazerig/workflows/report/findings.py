@@ -7,12 +7,12 @@ from typing import Any
 
 import polars as pl
 
+from gazerig.core.progress import Progress, notes, quietly
 from gazerig.proactive.reading_mode import HeldOut, can_hold_out, classify_held_out
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
 from gazerig.workflows.info import summarise
 from gazerig.workflows.measures import measure
-from gazerig.workflows.progress import Progress, notes, quietly
 from gazerig.workflows.reading_mode import labelled_features
 from gazerig.workflows.report import quality
 from gazerig.workflows.report.curves import Curve, with_curves

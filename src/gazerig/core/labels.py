@@ -1,0 +1,3 @@
+"""The labels of relevance that gazerig gives its own trials."""
+
+RELEVANT, IRRELEVANT = "1", "0"
