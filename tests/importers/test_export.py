@@ -11,10 +11,10 @@ from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 import gazerig
+from gazerig.analysis.exporting import export
 from gazerig.cli.exporting import app
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import SCHEMAS
-from gazerig.workflows.exporting import export
 
 # IDs that collide once they are labels, one that is a formula, and a clock that restarts with each trial.
 AWKWARD = "participant,trial,t_ms,x_px,y_px\n" + "".join(

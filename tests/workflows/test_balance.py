@@ -6,10 +6,10 @@ import pytest
 
 import gazerig
 from gazerig import Block, Calibration, DataSet, Experiment, InputError, Stimulus
+from gazerig.analysis.balance import note_unbalanced_lists
 from gazerig.storage.dataset import Source
 from gazerig.storage.manifest import Manifest
 from gazerig.storage.schema import table_from_rows
-from gazerig.workflows.balance import note_unbalanced_lists
 
 VERSIONS = [Stimulus(text="Seals rest.", item=item, condition=name) for item in "12" for name in "ab"]
 LISTS = Experiment(calibration=Calibration(points=0), steps=[Block(stimuli=VERSIONS, duration_ms=100)])

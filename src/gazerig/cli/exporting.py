@@ -20,9 +20,9 @@ def export(
     reading: options.Reading,
 ) -> None:
     """Write a recording, data set or tracker's file as CSV tables or as BIDS."""
+    from gazerig.analysis import exporting
+    from gazerig.analysis.data import open_data
     from gazerig.storage.output import require_unused
-    from gazerig.workflows import exporting
-    from gazerig.workflows.data import open_data
 
     require_unused(out, folder=True)
     with progress_bar("Samples") as progress:

@@ -9,6 +9,8 @@ from typing import Any
 
 import polars as pl
 
+from gazerig.analysis.data import open_data
+from gazerig.analysis.info import info
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.presenter.experiment import Block, Calibration, Display, Experiment
@@ -17,9 +19,7 @@ from gazerig.proactive.reading_mode import MODES
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.output import new_folder, write_text
 from gazerig.workflows import experiments
-from gazerig.workflows.data import open_data
 from gazerig.workflows.evaluating import evaluate
-from gazerig.workflows.info import info
 from gazerig.workflows.present import present
 from gazerig.workflows.query_studies.example import search_example
 from gazerig.workflows.report import Findings, write_report

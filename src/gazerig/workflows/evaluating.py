@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gazerig.analysis.data import Data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.results import Results
@@ -17,7 +18,6 @@ from gazerig.proactive.evaluation import METRICS, held_out_shares, scores, train
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.trees import Trees
 from gazerig.storage.ratings import read_ratings
-from gazerig.workflows.data import Data
 from gazerig.workflows.examples import Examples, Split, kind_of, note_other_labels
 from gazerig.workflows.model_options import WITH_RATINGS, check_options, opened_for
 

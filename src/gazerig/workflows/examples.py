@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.analysis.data import Data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, notes
 from gazerig.proactive.folds import Fold, grouped_folds, with_even_rates
@@ -15,7 +16,6 @@ from gazerig.proactive.linear import class_labels
 from gazerig.proactive.reading_mode import MODES
 from gazerig.proactive.texts import document_groups, text_groups
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.data import Data
 from gazerig.workflows.reading_mode import mode_table
 from gazerig.workflows.relevance_table import PAGE_ID, relevance_table
 

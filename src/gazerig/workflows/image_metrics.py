@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
 from gazerig.presenter.images.desk import MODES, PRACTICE
 from gazerig.presenter.images.study import QUESTIONS, question_name
 from gazerig.storage.dataset import Source
-from gazerig.workflows.data import Data, open_data
 
 _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("participant", "task", "kind", "mode"), pl.String),

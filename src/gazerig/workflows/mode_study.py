@@ -10,6 +10,7 @@ import polars as pl
 from sklearn import config_context
 from sklearn.metrics import balanced_accuracy_score
 
+from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.seeds import random_stream
@@ -29,7 +30,6 @@ from gazerig.proactive.reading_mode import (
 from gazerig.proactive.texts import text_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
-from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.examples import kind_of
 from gazerig.workflows.reading_mode import mode_table
 from gazerig.workflows.simulate import simulate

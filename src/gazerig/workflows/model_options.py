@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.fixations import refuse_idle_detector
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.proactive.catalogue import built_in
 from gazerig.storage.pascal import is_pascal
-from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.examples import GROUPINGS
-from gazerig.workflows.fixations import refuse_idle_detector
 
 _TASKS_OF_OPTIONS = {
     **dict.fromkeys(("features", "order_features", "layout_features", "ratings"), ("relevance",)),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from gazerig.analysis.data import Data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
@@ -15,7 +16,6 @@ from gazerig.proactive.catalogue import make_model, name_of
 from gazerig.proactive.saved import Header
 from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.ratings import read_ratings
-from gazerig.workflows.data import Data
 from gazerig.workflows.examples import Examples, note_other_labels
 from gazerig.workflows.model_options import check_options, opened_for
 

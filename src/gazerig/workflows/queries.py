@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from gazerig.analysis.fixations import fixations
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
@@ -21,7 +22,6 @@ from gazerig.proactive.texts import document_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.delimited import yes_or_no
 from gazerig.storage.schema import TRIAL_KEY
-from gazerig.workflows.fixations import fixations
 from gazerig.workflows.indexing import index_of, open_index
 from gazerig.workflows.relevance_labels import question_for_labels, relabelled
 from gazerig.workflows.word_features import in_order, with_pupil

@@ -6,6 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.detection import nothing_detected
+from gazerig.analysis.fixations import detect_all, fixations
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.samples import Samples
@@ -16,9 +19,6 @@ from gazerig.proactive.page_features import page_features
 from gazerig.proactive.reading_mode import MODES, HeldOut, classify_held_out
 from gazerig.storage.dataset import DataSet, Place
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, table_from_rows
-from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.detection import nothing_detected
-from gazerig.workflows.fixations import detect_all, fixations
 
 _ABOUT = ("doc_id", "stimulus", "text", "simulated")
 

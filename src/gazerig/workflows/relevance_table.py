@@ -4,14 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
+from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.fixations import detect_all, scanpaths_of
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.proactive.relevance.features import FAMILIES, UNIT_KEY, completed, of_areas, of_visits
 from gazerig.proactive.word_features import WORD_FEATURES, visit_features
 from gazerig.storage.pascal import is_pascal, read_pascal
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY
-from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.fixations import detect_all, scanpaths_of
 from gazerig.workflows.relevance_labels import area_texts, question_for_labels, relabelled
 from gazerig.workflows.word_features import in_order, with_pupil
 

@@ -13,6 +13,7 @@ from typing import Any, get_args, get_type_hints
 
 import polars as pl
 
+from gazerig.analysis.data import open_data
 from gazerig.core.address import Address
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
@@ -31,7 +32,6 @@ from gazerig.presenter.stage import Stage
 from gazerig.storage.dataset import Place
 from gazerig.storage.log import CALIBRATION_CHANGES
 from gazerig.storage.manifest import Manifest
-from gazerig.workflows.data import open_data
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings
 from gazerig.workflows.resuming import answers_outside_trials
 from gazerig.workflows.stand_ins import Scripted, bystander

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from gazerig.workflows.data import Data, open_data
+from gazerig.analysis.data import Data, open_data
 
 _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("participant", "search", "typed"), pl.String),

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.analysis.fixations import fixations
 from gazerig.core.document import Document
 from gazerig.core.ranker import Ranking, Reading
 from gazerig.proactive.query.evidence import word_evidence
@@ -15,7 +16,6 @@ from gazerig.proactive.query.model import Query
 from gazerig.proactive.query.ranking import rerank, sample
 from gazerig.proactive.saved import Model
 from gazerig.storage.log import word_table
-from gazerig.workflows.fixations import fixations
 from gazerig.workflows.trial_so_far import as_recording
 from gazerig.workflows.word_features import in_order, with_pupil
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from gazerig.analysis.data import Data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.proactive.evaluation import fitted_apart, scores, training_rates
@@ -15,7 +16,6 @@ from gazerig.proactive.linear import Floats, both_shares, two_classes
 from gazerig.proactive.relevance.collaborative import UserRatingProfile
 from gazerig.proactive.relevance.mixtures import SOURCES, Combined, Mixture
 from gazerig.storage.ratings import read_ratings
-from gazerig.workflows.data import Data
 from gazerig.workflows.examples import Examples, kind_of
 from gazerig.workflows.model_options import opened_for
 from gazerig.workflows.simulate import simulate

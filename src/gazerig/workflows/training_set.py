@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.analysis.data import Data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
@@ -15,7 +16,6 @@ from gazerig.proactive.mode.table import TEXT_FEATURES
 from gazerig.proactive.page_features import PAGE_FEATURES
 from gazerig.proactive.relevance.features import FAMILIES, ORDER_PREFIX, READER_SUFFIX, feature_names
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.data import Data
 from gazerig.workflows.examples import Examples, Split, note_other_labels
 from gazerig.workflows.model_options import check_options, opened_for
 

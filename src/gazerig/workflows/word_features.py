@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.fixations import fixations
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
@@ -23,8 +25,6 @@ from gazerig.proactive.word_features import (
 from gazerig.storage.corpus import corpus_path, read_corpus
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
-from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.fixations import fixations
 
 
 def word_features(

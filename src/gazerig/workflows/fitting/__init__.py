@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from gazerig.analysis.data import Data, open_data
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.simulator.devices import Device, find_device
@@ -11,7 +12,6 @@ from gazerig.simulator.settings import TRAIT_LIMITS, WIDEST_LOG_SD, Origin, Simu
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import require_unused
 from gazerig.text.languages import check_language
-from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.fitting.pilot import LETTER_DEG, Pilot, language_of, pilots_of
 from gazerig.workflows.fitting.search import ROUNDS, fit_traits
 from gazerig.workflows.signal_fit import fit_signal

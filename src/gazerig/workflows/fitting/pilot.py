@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from gazerig.analysis.fixations import detect_all
 from gazerig.core.errors import InputError
 from gazerig.core.page import Box, Page, Word
 from gazerig.core.progress import Progress, notes
@@ -17,7 +18,6 @@ from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
 from gazerig.text.languages import guess_language
 from gazerig.workflows.fitting.readings import Readings, letter_px
-from gazerig.workflows.fixations import detect_all
 
 FEWEST_FIXATIONS = 100
 LETTER_DEG = 0.33

@@ -12,6 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.detection import detect
 from gazerig.core.checks import Checks
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError, refuse_given
@@ -29,8 +31,6 @@ from gazerig.storage.log import score_table
 from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, table_from_rows
 from gazerig.workflows import experiments
-from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.detection import detect
 from gazerig.workflows.live.finding import Finder, Found, Models, detector_for, started
 from gazerig.workflows.live.presenting import note_simulated_training
 from gazerig.workflows.word_features import trial_texts

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.simulator.devices import find_device
@@ -11,7 +12,6 @@ from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.settings import SimulatorSettings
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import require_unused
-from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.fitting.cohort import Cohort
 from gazerig.workflows.fitting.pilot import Pilot, language_of, pilots_of
 from gazerig.workflows.realism.comparison import compare

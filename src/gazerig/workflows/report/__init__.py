@@ -6,10 +6,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from gazerig.analysis.data import Data, open_data
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.storage.output import require_unused
-from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.report.findings import Findings
 from gazerig.workflows.report.models import Models
 from gazerig.workflows.report.page import write_report

@@ -14,10 +14,10 @@ from matplotlib.textpath import TextPath, text_to_path
 from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
 
+from gazerig.analysis import flags
 from gazerig.core.page import Box
 from gazerig.core.viewport import fitted
 from gazerig.gaze.tables import boxes_of
-from gazerig.workflows import flags
 from gazerig.workflows.report import quality, style
 from gazerig.workflows.report.interest import Interest
 from gazerig.workflows.report.layouts import Heat, Layout

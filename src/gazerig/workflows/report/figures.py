@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
+from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
-from gazerig.workflows.data import Data, open_data
 from gazerig.workflows.report import drawing, style
 from gazerig.workflows.report.findings import Findings
 from gazerig.workflows.report.models import Models

@@ -7,12 +7,13 @@ from typing import Any
 
 import polars as pl
 
+from gazerig.analysis.info import summarise
+from gazerig.analysis.measures import measure
+from gazerig.analysis.validations import checks_of
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.proactive.reading_mode import HeldOut, can_hold_out, classify_held_out
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
-from gazerig.workflows.info import summarise
-from gazerig.workflows.measures import measure
 from gazerig.workflows.reading_mode import labelled_features
 from gazerig.workflows.report import quality
 from gazerig.workflows.report.curves import Curve, with_curves
@@ -20,7 +21,6 @@ from gazerig.workflows.report.gaze import RawGaze
 from gazerig.workflows.report.interest import Interests, interests_of
 from gazerig.workflows.report.models import Models, by_task
 from gazerig.workflows.report.pages import PageView, page_views
-from gazerig.workflows.validations import checks_of
 
 
 @dataclass(frozen=True)

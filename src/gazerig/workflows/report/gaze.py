@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from gazerig.analysis.tallies import Tallies
 from gazerig.core.cadence import cadence_of
 from gazerig.core.samples import Samples
 from gazerig.gaze.quality import Tally
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.tallies import Tallies
 
 FINEST_STEP_MS = 20
 MAX_TRACE_POINTS = 1_000_000

@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from gazerig.analysis import flags
 from gazerig.storage.output import write_text
-from gazerig.workflows import flags
 from gazerig.workflows.report import quality, style
 from gazerig.workflows.report.findings import Findings
 from gazerig.workflows.report.packing import MAX_PICTURE_BYTES, Parcels

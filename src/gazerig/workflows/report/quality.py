@@ -4,14 +4,14 @@ from typing import Any
 
 import polars as pl
 
+from gazerig.analysis import flags
+from gazerig.analysis.sample_quality import SampleQuality
+from gazerig.analysis.trial_quality import trial_quality
 from gazerig.core.page import Box
 from gazerig.gaze.quality import Tally
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
-from gazerig.workflows import flags
 from gazerig.workflows.report.gaze import RawGaze
-from gazerig.workflows.sample_quality import SampleQuality
-from gazerig.workflows.trial_quality import trial_quality
 
 _TALLIED = {"samples": pl.Int64} | dict.fromkeys(("duration_s", "rate_hz", "lost_fraction"), pl.Float64)
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
+from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.detection import Detected, Listener, detect, nothing_detected
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.samples import Samples
@@ -13,8 +15,6 @@ from gazerig.gaze.tables import Scanpaths
 from gazerig.storage.dataset import DataSet, Place, Source
 from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.schema import TRIAL_KEY
-from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.detection import Detected, Listener, detect, nothing_detected
 
 _FIRST_COLUMNS = [*TRIAL_KEY, "start_ms", "end_ms", "x_px", "y_px"]
 _ABOUT_TRIALS = ("doc_id", "task", "item", "condition", "label", "practice")

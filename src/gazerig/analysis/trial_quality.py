@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from gazerig.analysis.flags import flags
+from gazerig.analysis.validations import checks_of, with_checks
 from gazerig.core.scene import STIMULUS_KINDS
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
-from gazerig.workflows.flags import flags
-from gazerig.workflows.validations import checks_of, with_checks
 
 _OF_EVENTS = {
     "fixations": pl.UInt32,

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.tallies import Tallies
 from gazerig.gaze.quality import Tally
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.tallies import Tallies
 
 
 def info(data: Data) -> dict[str, Any]:

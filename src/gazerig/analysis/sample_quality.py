@@ -5,12 +5,12 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
+from gazerig.analysis.tallies import Tallies
 from gazerig.core.samples import Samples
 from gazerig.gaze.quality import precision_px
 from gazerig.storage.dataset import Place, Source
 from gazerig.storage.freezes import frozen_ms_by_trial
 from gazerig.storage.schema import TRIAL_KEY
-from gazerig.workflows.tallies import Tallies
 
 _SAMPLE_QUALITY = {"samples": pl.Int64} | dict.fromkeys(
     ("duration_s", "rate_hz", "lost_fraction", "longest_gap_ms", "frozen_ms", "precision_rms_deg"), pl.Float64

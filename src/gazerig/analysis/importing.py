@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from gazerig.analysis.data import Data
+from gazerig.analysis.joining import join
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.storage.copies import without_copies
@@ -12,8 +14,6 @@ from gazerig.storage.output import new_folder, require_unused, write_part
 from gazerig.storage.parts import checksums, part_names
 from gazerig.storage.salvage import salvage_folder
 from gazerig.storage.schema import table_from_rows
-from gazerig.workflows.data import Data
-from gazerig.workflows.joining import join
 
 
 def import_data(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry
@@ -19,7 +20,6 @@ from gazerig.storage.manifest import Manifest
 from gazerig.storage.outside_tables import COLUMN_NAMES, KEYS, OutsideTables, is_in_fractions
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, conform
 from gazerig.storage.text_files import text_encoding
-from gazerig.workflows.data import Data, open_data
 
 _DESIGN = ("item", "condition")
 File = str | Path | None

@@ -5,16 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from gazerig.core.errors import InputError
-from gazerig.core.progress import Progress, notes, quietly
-from gazerig.core.screen import Geometry
-from gazerig.storage.dataset import DataSet
-from gazerig.storage.output import new_folder, require_unused, spreadsheet_safe, write_csv
-from gazerig.storage.schema import TRIAL_KEY
-from gazerig.workflows.balance import note_unbalanced_lists
-from gazerig.workflows.data import Data, open_data
-from gazerig.workflows.detection import nothing_detected
-from gazerig.workflows.fixations import (
+from gazerig.analysis.balance import note_unbalanced_lists
+from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.detection import nothing_detected
+from gazerig.analysis.fixations import (
     detect_all,
     fixation_table,
     for_reading,
@@ -22,8 +16,14 @@ from gazerig.workflows.fixations import (
     with_origin,
     with_trial_columns,
 )
-from gazerig.workflows.sample_quality import SampleQuality
-from gazerig.workflows.trial_quality import event_quality, participant_quality, trial_quality
+from gazerig.analysis.sample_quality import SampleQuality
+from gazerig.analysis.trial_quality import event_quality, participant_quality, trial_quality
+from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, notes, quietly
+from gazerig.core.screen import Geometry
+from gazerig.storage.dataset import DataSet
+from gazerig.storage.output import new_folder, require_unused, spreadsheet_safe, write_csv
+from gazerig.storage.schema import TRIAL_KEY
 
 _FOR_REGIONS = (
     *("doc_id", "block", "item", "condition", "^item_.*$", "practice", "correct"),

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
@@ -10,7 +11,6 @@ from gazerig.storage.dataset import Source
 from gazerig.storage.exporters.bids import write_bids
 from gazerig.storage.exporters.csv_tables import write_csv_export
 from gazerig.storage.output import new_folder, require_unused
-from gazerig.workflows.data import Data, open_data
 
 FORMATS = ("csv", "bids")
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.analysis.tracker_offsets import TrackerOffsets
 from gazerig.core.errors import InputError
 from gazerig.core.progress import notes
 from gazerig.core.samples import Samples
@@ -17,7 +18,6 @@ from gazerig.core.screen import Geometry
 from gazerig.gaze.events import Events, make_detector
 from gazerig.storage.dataset import Place, Source
 from gazerig.storage.schema import PAGE_KEY, table_from_rows
-from gazerig.workflows.tracker_offsets import TrackerOffsets
 
 Listener = Callable[[Place, Samples], None]
 _TOO_FAST_HZ = 12_000

@@ -1,0 +1,1 @@
+"""From any data to tables: opening, joining, importing, exporting, fixations and measures."""
