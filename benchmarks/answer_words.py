@@ -24,7 +24,7 @@ from gazerig.proactive.query.papers import KernelRegression, LeastSquares
 from gazerig.proactive.query.passages import TEXT_CUES, word_model
 from gazerig.proactive.query.scoring import sign_test
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
-from gazerig.workflows.queries import RecordedSearches, query_model
+from gazerig.proactive.tasks.queries import RecordedSearches, query_model
 
 KEY = ["participant", "trial"]
 

@@ -22,8 +22,8 @@ from gazerig.proactive.mode.published import BuscherDetector, CampbellDetector
 from gazerig.proactive.mode.scale import TextScale
 from gazerig.proactive.mode.stage import POINT, ModeDetector
 from gazerig.proactive.reading_mode import ESTIMATORS, MODES
+from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.proactive.texts import text_groups
-from gazerig.workflows.reading_mode import mode_table
 
 LIVE_FIXATIONS_PER_S = 2000
 # The participants' own screens were not measured, so this stands for a laptop.

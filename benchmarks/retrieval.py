@@ -16,8 +16,8 @@ from harness import Result, best_seconds
 
 from gazerig.fixtures import DEMO_CORPUS
 from gazerig.proactive.query.index import Index
+from gazerig.proactive.tasks.indexing import index_folder, open_index
 from gazerig.storage.corpus import read_corpus
-from gazerig.workflows.indexing import index_folder, open_index
 
 DOCUMENTS = int(os.environ.get("GAZERIG_BENCHMARK_DOCUMENTS", 100_000))
 QUERIES, WORDS_EACH = 300, 150

@@ -69,7 +69,7 @@ def test_models_get_the_recordings_fixations_and_change_nothing(run, plain):
 
 def test_buscher_holds_the_published_detectors_latest_verdict(plain):
     from gazerig.proactive.mode.table import flattened, moves_of
-    from gazerig.workflows.reading_mode import mode_table
+    from gazerig.proactive.tasks.reading_mode import mode_table
 
     points = flattened(mode_table(plain))
     verdicts = BuscherDetector(None).follow(moves_of(points))

@@ -13,10 +13,10 @@ from gazerig.drivers.mouse import MouseTracker
 from gazerig.presenter.live_fixations import LiveFixations
 from gazerig.presenter.rig import HeadlessMonitor
 from gazerig.proactive.query.ranking import rerank
+from gazerig.proactive.tasks.indexing import open_index
+from gazerig.proactive.tasks.queries import RecordedSearches, query_model
 from gazerig.workflows import search as wiring
 from gazerig.workflows.hookup import Connection
-from gazerig.workflows.indexing import open_index
-from gazerig.workflows.queries import RecordedSearches, query_model
 from gazerig.workflows.simulation import Simulation
 from gazerig.workflows.stand_ins import Scripted
 

@@ -19,10 +19,10 @@ from gazerig.proactive.mode.scale import TextScale
 from gazerig.proactive.mode.stage import POINT
 from gazerig.proactive.mode.table import TEXT_FEATURES
 from gazerig.proactive.reading_mode import ESTIMATORS
+from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.storage.manifest import Manifest
 from gazerig.workflows import mode_study
 from gazerig.workflows.mode_study import balanced_lengths, held_out_error, reading_mode_study
-from gazerig.workflows.reading_mode import mode_table
 
 
 def planted(folder, zoom=1, words=True):

@@ -19,10 +19,10 @@ from gazerig.proactive.query.papers import LeastSquares, OwnRegression, gaze_vie
 from gazerig.proactive.query.ranking import rerank, sample
 from gazerig.proactive.query.scoring import average_precision
 from gazerig.proactive.query.viewing import TERM_FEATURES, Judged, Search, Viewing, unit
+from gazerig.proactive.tasks.indexing import index_of
+from gazerig.proactive.tasks.queries import query_model
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.log import word_table
-from gazerig.workflows.indexing import index_of
-from gazerig.workflows.queries import query_model
 
 
 @pytest.fixture(scope="module")

@@ -18,8 +18,8 @@ from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.proactive.query import index_file
 from gazerig.proactive.query.index import NO_TERM, Index
-from gazerig.workflows import indexing
-from gazerig.workflows.indexing import index_folder, index_of, open_index
+from gazerig.proactive.tasks import indexing
+from gazerig.proactive.tasks.indexing import index_folder, index_of, open_index
 
 STEM_OF = {"seal": "seal", "Seals,": "seal", "wax": "wax", "running": "run", "(runs)": "run", "tape": "tape"}
 phrases = st.lists(st.sampled_from([*STEM_OF, "the", "—"]), max_size=8)
@@ -250,7 +250,7 @@ def test_ctrl_c_leaves_nothing_behind(corpus, monkeypatch):
 def test_two_processes_can_build_and_open_at_once(corpus):
     script = """
 import sys
-from gazerig.workflows.indexing import index_folder, open_index
+from gazerig.proactive.tasks.indexing import index_folder, open_index
 print(flush=True)
 sys.stdin.read()
 for _ in range(15):

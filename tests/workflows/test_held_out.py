@@ -13,8 +13,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import gazerig
 from gazerig import Block, Experiment, InputError, Stimulus
+from gazerig.proactive.tasks.queries import LabelledSearches
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.queries import LabelledSearches
 
 BY_HEART = make_pipeline(StandardScaler(), KNeighborsClassifier(1))
 

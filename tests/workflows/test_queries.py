@@ -11,9 +11,9 @@ from sklearn.linear_model import Ridge
 import gazerig
 from gazerig import InputError
 from gazerig.fixtures import DEMO_CORPUS, QUERY_MODEL
+from gazerig.proactive.tasks.indexing import index_of
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.manifest import Manifest
-from gazerig.workflows.indexing import index_of
 from gazerig.workflows.query_studies.ambiguous import Ambiguities
 from gazerig.workflows.query_studies.searchers import Searchers
 from gazerig.workflows.query_studies.topic_design import TopicDesign

@@ -27,11 +27,11 @@ from gazerig.proactive.reading_mode import (
     held_out_labels,
     reader_folds,
 )
+from gazerig.proactive.tasks.examples import kind_of
+from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.proactive.texts import text_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
-from gazerig.workflows.examples import kind_of
-from gazerig.workflows.reading_mode import mode_table
 from gazerig.workflows.simulate import simulate
 
 FEATURES = {"N": "fixation_count", "d1": "step_x_px", "d2": "step_y_px", "D": "duration_ms"}

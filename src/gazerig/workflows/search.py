@@ -21,10 +21,10 @@ from gazerig.presenter.search.program import SearchProgram
 from gazerig.presenter.search.screens import SearchScreens
 from gazerig.presenter.search.searches import Searches
 from gazerig.presenter.stage import Stage
+from gazerig.proactive.tasks.indexing import open_index
+from gazerig.proactive.tasks.queries import query_model
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.workflows import experiments
-from gazerig.workflows.indexing import open_index
-from gazerig.workflows.queries import query_model
 from gazerig.workflows.same_run import checksum
 from gazerig.workflows.search_ranker import GazeRanker
 from gazerig.workflows.searching import (

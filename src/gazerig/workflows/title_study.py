@@ -15,9 +15,9 @@ from gazerig.proactive.folds import grouped_folds
 from gazerig.proactive.linear import Floats, both_shares, two_classes
 from gazerig.proactive.relevance.collaborative import UserRatingProfile
 from gazerig.proactive.relevance.mixtures import SOURCES, Combined, Mixture
+from gazerig.proactive.tasks.examples import Examples, kind_of
+from gazerig.proactive.tasks.model_options import opened_for
 from gazerig.storage.ratings import read_ratings
-from gazerig.workflows.examples import Examples, kind_of
-from gazerig.workflows.model_options import opened_for
 from gazerig.workflows.simulate import simulate
 
 _READERS, _LISTS, _FOLDS = 22, 20, 4

@@ -25,6 +25,7 @@ from gazerig.gaze.known_points import ChecksSoFar
 from gazerig.gaze.tables import runs
 from gazerig.presenter.experiment import MAX_TIMEOUT_MS, Experiment, Live
 from gazerig.presenter.live.scoring import Scoring, Shown
+from gazerig.proactive.tasks.word_features import trial_texts
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.dataset import DataSet, Place, Source
 from gazerig.storage.log import score_table
@@ -33,7 +34,6 @@ from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, table_from_
 from gazerig.workflows import experiments
 from gazerig.workflows.live.finding import Finder, Found, Models, detector_for, started
 from gazerig.workflows.live.presenting import note_simulated_training
-from gazerig.workflows.word_features import trial_texts
 
 _Key = tuple[Any, ...]
 _Rows = list[list[Any]]

@@ -21,11 +21,11 @@ from gazerig.proactive.live.detectors import Learned, in_rising_order
 from gazerig.proactive.mode.classifiers import OnlineMode
 from gazerig.proactive.relevance.features import READER_SUFFIX
 from gazerig.proactive.saved import Model
+from gazerig.proactive.tasks.indexing import index_of
+from gazerig.proactive.tasks.reading_mode import mode_table
+from gazerig.proactive.tasks.relevance_table import relevance_table
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.log import Log, Timeline
-from gazerig.workflows.indexing import index_of
-from gazerig.workflows.reading_mode import mode_table
-from gazerig.workflows.relevance_table import relevance_table
 from gazerig.workflows.search_ranker import GazeRanker
 from gazerig.workflows.trial_so_far import as_recording
 

@@ -9,7 +9,7 @@ from gazerig.core.progress import quietly
 from gazerig.proactive.query.index import Ints
 from gazerig.proactive.query.ranking import rerank
 from gazerig.proactive.query.scoring import average_precision
-from gazerig.workflows.queries import query_model
+from gazerig.proactive.tasks.queries import query_model
 from gazerig.workflows.query_studies.ambiguous import SHOWN, Ambiguities
 from gazerig.workflows.query_studies.rerank import outings
 from gazerig.workflows.query_studies.searchers import Searchers

@@ -19,8 +19,8 @@ from gazerig.proactive.query.papers import KernelRegression, LeastSquares, gaze_
 from gazerig.proactive.query.passages import PassageModel, all_shown
 from gazerig.proactive.query.scoring import average_precision, random_average_precision
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
+from gazerig.proactive.tasks.queries import RecordedSearches, relevance_of, trial_labels
 from gazerig.workflows.designs import JUDGEMENT
-from gazerig.workflows.queries import RecordedSearches, relevance_of, trial_labels
 from gazerig.workflows.query_studies.searchers import CAUTION, Searchers, shortened
 from gazerig.workflows.query_studies.tables import mean_of, sign_tests
 from gazerig.workflows.query_studies.topic_design import TopicDesign

@@ -21,7 +21,7 @@ from gazerig.proactive.query.passages import PassageModel, all_shown
 from gazerig.proactive.query.ranking import INFERRED_WEIGHT, beyond, combined
 from gazerig.proactive.query.scoring import average_precision
 from gazerig.proactive.query.viewing import Judged, Search, unit
-from gazerig.workflows.queries import RecordedSearches
+from gazerig.proactive.tasks.queries import RecordedSearches
 from gazerig.workflows.query_studies.ambiguous import RERANKED, SHOWN, Ambiguities, AmbiguousTask
 from gazerig.workflows.query_studies.searchers import CAUTION, Searchers
 from gazerig.workflows.query_studies.tables import mean_of, sign_tests

@@ -12,9 +12,9 @@ from gazerig.analysis.measures import measure
 from gazerig.analysis.validations import checks_of
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.proactive.reading_mode import HeldOut, can_hold_out, classify_held_out
+from gazerig.proactive.tasks.reading_mode import labelled_features
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
-from gazerig.workflows.reading_mode import labelled_features
 from gazerig.workflows.report import quality
 from gazerig.workflows.report.curves import Curve, with_curves
 from gazerig.workflows.report.gaze import RawGaze

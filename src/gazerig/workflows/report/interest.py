@@ -85,7 +85,7 @@ def interests_of(data: DataSet, models: dict[str, Named], remarks: list[str]) ->
 
 
 def _add_predictions(interests: Interests, data: DataSet, named: Named) -> None:
-    from gazerig.workflows.modelling import predict
+    from gazerig.proactive.tasks.modelling import predict
 
     header = named.model.header
     labels = in_rising_order(list(header.label_rates))
@@ -119,7 +119,7 @@ def _add_queries(interests: Interests, data: DataSet, own: Named | None, *, judg
     from scipy.special import expit
 
     from gazerig.proactive.query.passages import PassageModel
-    from gazerig.workflows.queries import SEARCH_KEY, RecordedSearches, query_model
+    from gazerig.proactive.tasks.queries import SEARCH_KEY, RecordedSearches, query_model
 
     named = own or Named("gazerig's default query model", query_model())
     estimator = named.model.estimator

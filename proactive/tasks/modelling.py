@@ -14,10 +14,10 @@ from gazerig.core.screen import Geometry
 from gazerig.proactive import saved
 from gazerig.proactive.catalogue import make_model, name_of
 from gazerig.proactive.saved import Header
+from gazerig.proactive.tasks.examples import Examples, note_other_labels
+from gazerig.proactive.tasks.model_options import check_options, opened_for
 from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.ratings import read_ratings
-from gazerig.workflows.examples import Examples, note_other_labels
-from gazerig.workflows.model_options import check_options, opened_for
 
 _IDENTIFIERS = ("participant", "trial", "name", "doc_id")
 
@@ -95,7 +95,7 @@ def train(
     )
     opened = opened_for(task, data, screen, detector)
     if task == "query":
-        from gazerig.workflows.queries import train_query
+        from gazerig.proactive.tasks.queries import train_query
 
         trained = train_query(opened, model, corpus, label, seed, detector, progress)
     else:
@@ -155,7 +155,7 @@ def predict(
     check_options(header.task, corpus=corpus)
     opened = opened_for(header.task, data, screen)
     if header.task == "query":
-        from gazerig.workflows.queries import inferred_queries
+        from gazerig.proactive.tasks.queries import inferred_queries
 
         result = inferred_queries(trained, opened, corpus, progress)
     else:

@@ -15,9 +15,9 @@ from gazerig.proactive.linear import Floats
 from gazerig.proactive.mode.table import TEXT_FEATURES
 from gazerig.proactive.page_features import PAGE_FEATURES
 from gazerig.proactive.relevance.features import FAMILIES, ORDER_PREFIX, READER_SUFFIX, feature_names
+from gazerig.proactive.tasks.examples import Examples, Split, note_other_labels
+from gazerig.proactive.tasks.model_options import check_options, opened_for
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.examples import Examples, Split, note_other_labels
-from gazerig.workflows.model_options import check_options, opened_for
 
 
 class _Arrays(NamedTuple):

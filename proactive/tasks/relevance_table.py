@@ -9,11 +9,11 @@ from gazerig.analysis.fixations import detect_all, scanpaths_of
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.proactive.relevance.features import FAMILIES, UNIT_KEY, completed, of_areas, of_visits
+from gazerig.proactive.tasks.relevance_labels import area_texts, question_for_labels, relabelled
+from gazerig.proactive.tasks.word_features import in_order, with_pupil
 from gazerig.proactive.word_features import WORD_FEATURES, visit_features
 from gazerig.storage.pascal import is_pascal, read_pascal
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY
-from gazerig.workflows.relevance_labels import area_texts, question_for_labels, relabelled
-from gazerig.workflows.word_features import in_order, with_pupil
 
 PAGE_ID = pl.concat_str(pl.col("participant").fill_null(""), "trial", separator="\t")
 _WHOLE = -1

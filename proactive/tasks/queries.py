@@ -18,13 +18,13 @@ from gazerig.proactive.query.evidence import word_evidence
 from gazerig.proactive.query.index import Index
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
 from gazerig.proactive.saved import Header, Model, load_model
+from gazerig.proactive.tasks.indexing import index_of, open_index
+from gazerig.proactive.tasks.relevance_labels import question_for_labels, relabelled
+from gazerig.proactive.tasks.word_features import in_order, with_pupil
 from gazerig.proactive.texts import document_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.delimited import yes_or_no
 from gazerig.storage.schema import TRIAL_KEY
-from gazerig.workflows.indexing import index_of, open_index
-from gazerig.workflows.relevance_labels import question_for_labels, relabelled
-from gazerig.workflows.word_features import in_order, with_pupil
 
 SEARCH_KEY = ["participant", "block"]
 _TERMS_WRITTEN = 50

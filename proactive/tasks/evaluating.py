@@ -16,10 +16,10 @@ from gazerig.core.screen import Geometry
 from gazerig.proactive.catalogue import make_model, names_of
 from gazerig.proactive.evaluation import METRICS, held_out_shares, scores, training_rates
 from gazerig.proactive.linear import Floats
+from gazerig.proactive.tasks.examples import Examples, Split, kind_of, note_other_labels
+from gazerig.proactive.tasks.model_options import WITH_RATINGS, check_options, opened_for
 from gazerig.proactive.trees import Trees
 from gazerig.storage.ratings import read_ratings
-from gazerig.workflows.examples import Examples, Split, kind_of, note_other_labels
-from gazerig.workflows.model_options import WITH_RATINGS, check_options, opened_for
 
 _NO_MODEL = "the commonest label"
 
@@ -81,7 +81,7 @@ def evaluate(
     )
     opened = opened_for(task, data, screen, detector)
     if task == "query":
-        from gazerig.workflows.query_evaluation import evaluate_query
+        from gazerig.proactive.tasks.query_evaluation import evaluate_query
 
         return Results(evaluate_query(opened, models, corpus, by, folds, label, seed, detector, progress))
     known = None if ratings is None else read_ratings(Path(ratings))

@@ -14,10 +14,10 @@ from gazerig.core.progress import Progress, notes
 from gazerig.proactive.folds import Fold, grouped_folds, with_even_rates
 from gazerig.proactive.linear import class_labels
 from gazerig.proactive.reading_mode import MODES
+from gazerig.proactive.tasks.reading_mode import mode_table
+from gazerig.proactive.tasks.relevance_table import PAGE_ID, relevance_table
 from gazerig.proactive.texts import document_groups, text_groups
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.reading_mode import mode_table
-from gazerig.workflows.relevance_table import PAGE_ID, relevance_table
 
 MAX_LABELS = 20
 READERS_AND_TEXTS = "participant+document"

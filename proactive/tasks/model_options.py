@@ -8,8 +8,8 @@ from gazerig.analysis.fixations import refuse_idle_detector
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 from gazerig.proactive.catalogue import built_in
+from gazerig.proactive.tasks.examples import GROUPINGS
 from gazerig.storage.pascal import is_pascal
-from gazerig.workflows.examples import GROUPINGS
 
 _TASKS_OF_OPTIONS = {
     **dict.fromkeys(("features", "order_features", "layout_features", "ratings"), ("relevance",)),

@@ -15,10 +15,16 @@ from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.passages import all_shown
 from gazerig.proactive.query.scoring import average_precision, random_average_precision, sign_test
 from gazerig.proactive.query.viewing import Judged, Search, Viewing
+from gazerig.proactive.tasks.examples import READERS_AND_TEXTS, kind_of
+from gazerig.proactive.tasks.queries import (
+    SEARCH_KEY,
+    LabelledSearches,
+    RecordedSearches,
+    learnable,
+    trial_labels,
+)
 from gazerig.proactive.texts import text_groups
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.examples import READERS_AND_TEXTS, kind_of
-from gazerig.workflows.queries import SEARCH_KEY, LabelledSearches, RecordedSearches, learnable, trial_labels
 
 _NO_GAZE = "no gaze: all that was shown"
 

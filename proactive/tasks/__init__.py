@@ -1,0 +1,1 @@
+"""From any data set to a trained and evaluated model."""
