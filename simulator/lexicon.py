@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.page import Page
-from gazerig.simulator.norms import Norms, bare_form
+from gazerig.simulator.reader.norms import Norms, bare_form
 from gazerig.text.languages import (
     check_language,
     check_script,

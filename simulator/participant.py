@@ -9,15 +9,15 @@ from gazerig.core.page import Box
 from gazerig.core.scene import NEVER_US, Choice, Control, InputEvent, Scene
 from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream, reseeded
-from gazerig.simulator.browsing import Browsing, is_search_screen
-from gazerig.simulator.eye import Eye
-from gazerig.simulator.gallery import GalleryBrowsing
+from gazerig.simulator.eye.eye import Eye
+from gazerig.simulator.eye.movements import SaccadeTiming
 from gazerig.simulator.lexicon import Lexicon
-from gazerig.simulator.mind import Mind
-from gazerig.simulator.movements import SaccadeTiming
-from gazerig.simulator.scanpath import Scanpath
-from gazerig.simulator.styles import styles_of
-from gazerig.simulator.topics import Interest
+from gazerig.simulator.reader.browsing import Browsing, is_search_screen
+from gazerig.simulator.reader.gallery import GalleryBrowsing
+from gazerig.simulator.reader.mind import Mind
+from gazerig.simulator.reader.scanpath import Scanpath
+from gazerig.simulator.reader.styles import styles_of
+from gazerig.simulator.reader.topics import Interest
 from gazerig.simulator.traits import ReaderTraits
 
 if TYPE_CHECKING:

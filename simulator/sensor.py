@@ -17,7 +17,7 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.core.tracker import TrackerInfo
 from gazerig.simulator.devices import Device
-from gazerig.simulator.eye import Eye
+from gazerig.simulator.eye.eye import Eye
 
 _STAMPS_AHEAD = 2048
 NOISE_WINDOW_S, _LONGEST_NOISE_MEMORY_S = 0.2, 0.3

@@ -22,6 +22,7 @@ from .core.samples import Samples as Samples
 from .core.screen import Screen as Screen
 from .core.tracker import Tracker as Tracker
 from .core.tracker import TrackerInfo as TrackerInfo
+from .drivers.tobii.setup import setup_tobii as setup_tobii
 from .gaze.events import detect_events as detect_events
 from .gaze.events import make_detector as make_detector
 from .presenter.experiment import Block as Block
@@ -72,6 +73,5 @@ from .workflows.search_history import searches as searches
 from .workflows.simulate import simulate as simulate
 from .workflows.smi_emulation import emulate_smi as emulate_smi
 from .workflows.studies import reproduce as reproduce
-from .workflows.tobii_setup import setup_tobii as setup_tobii
 from .workflows.trackers import open_tracker as open_tracker
 from .workflows.trackers import trackers as trackers

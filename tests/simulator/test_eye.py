@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 
 from gazerig.core.scene import Scene
 from gazerig.simulator.devices import find_device
-from gazerig.simulator.eye import Eye
-from gazerig.simulator.movements import MOVEMENT, Stretch
+from gazerig.simulator.eye.eye import Eye
+from gazerig.simulator.eye.movements import MOVEMENT, Stretch
 from gazerig.simulator.sensor import Sensor
 from gazerig.simulator.traits import ReaderTraits
 

@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 
 from gazerig.core.seeds import random_stream
+from gazerig.simulator.eye.movements import Pose, SaccadeTiming
 from gazerig.simulator.lexicon import Lexicon
-from gazerig.simulator.movements import Pose, SaccadeTiming
-from gazerig.simulator.strategy import Strategy, plan_route
-from gazerig.simulator.styles import Style, as_records, strategy_of, styles_of
+from gazerig.simulator.reader.strategy import Strategy, plan_route
+from gazerig.simulator.reader.styles import Style, as_records, strategy_of, styles_of
+from gazerig.simulator.reader.word_control import follow_route
 from gazerig.simulator.traits import ReaderTraits
-from gazerig.simulator.word_control import follow_route
 
 FIXED_SACCADES = SaccadeTiming(25.0, 0.0, 0.0, 40.0, 40.0)
 STRAIGHT_ON = Strategy(0, 0.0)

@@ -14,8 +14,8 @@ from gazerig.core.viewport import Viewport
 from gazerig.drivers.smi.handshake import Wishes
 from gazerig.drivers.smi.line import Line
 from gazerig.drivers.smi.tracker import SmiTracker
-from gazerig.simulator.faults import Faults
-from gazerig.simulator.smi.device import IViewX
+from gazerig.simulator.emulators.faults import Faults
+from gazerig.simulator.emulators.smi.device import IViewX
 from gazerig.workflows.smi_emulation import MemoryLink, emulate_smi
 
 

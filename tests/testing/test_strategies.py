@@ -7,7 +7,7 @@ from hypothesis import Phase, find, given, settings
 
 import gazerig
 from gazerig.simulator.devices import DEVICES
-from gazerig.simulator.faults import FAULT_KINDS, Faults
+from gazerig.simulator.emulators.faults import FAULT_KINDS, Faults
 from gazerig.simulator.traits import ReaderTraits
 from gazerig.testing import SimulatedTracker, SmiEmulator, strategies
 

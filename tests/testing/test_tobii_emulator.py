@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gazerig
-from gazerig.simulator.tobii.stand_in import NATIVE_MODULE
+from gazerig.simulator.emulators.tobii.stand_in import NATIVE_MODULE
 from gazerig.testing import SimulatedTracker, TobiiEmulator
 
 pytestmark = [pytest.mark.usefixtures("tobii_sdks"), pytest.mark.gazerig(virtual_time=True)]

@@ -12,8 +12,8 @@ from gazerig.core.tracker import TrackerInfo
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.tobii.driver import TobiiTracker, find_trackers
 from gazerig.drivers.tobii.sdk import VERSIONS
-from gazerig.simulator.faults import Faults
-from gazerig.simulator.tobii.device import EmulatedDevice
+from gazerig.simulator.emulators.faults import Faults
+from gazerig.simulator.emulators.tobii.device import EmulatedDevice
 from gazerig.testing.contract import collect
 from gazerig.workflows import tobii
 from gazerig.workflows.hookup import Surroundings

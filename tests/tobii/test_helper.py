@@ -18,7 +18,7 @@ from gazerig.drivers.tobii.driver import TobiiTracker, find_trackers
 from gazerig.drivers.tobii.helper import Outbox
 from gazerig.drivers.tobii.link import HELPER, ProcessLink
 from gazerig.drivers.tobii.sdk import VERSIONS, Sdk
-from gazerig.simulator.tobii.device import STAND_IN
+from gazerig.simulator.emulators.tobii.device import STAND_IN
 from gazerig.testing.contract import collect
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")

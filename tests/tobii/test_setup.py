@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import gazerig
 from gazerig.cli.setting_up import app
 from gazerig.drivers.tobii.sdk import HOME_VARIABLE, find_sdk
-from gazerig.workflows.tobii_setup import setup_tobii
+from gazerig.drivers.tobii.setup import setup_tobii
 from gazerig.workflows.trackers import find_hookup
 
 pytestmark = pytest.mark.skipif(

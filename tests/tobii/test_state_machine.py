@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 import gazerig
 from gazerig.core.abilities import ShowPoint
 from gazerig.core.samples import Samples
-from gazerig.simulator.faults import FAULT_KINDS
+from gazerig.simulator.emulators.faults import FAULT_KINDS
 
 RATE_HZ, TOLERANCE_US = 60, 2000
 episodes = st.builds(

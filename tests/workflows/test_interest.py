@@ -14,7 +14,7 @@ from gazerig.core.scene import Scene
 from gazerig.fixtures import DEMO_CORPUS
 from gazerig.presenter.layout import Typesetter, paragraphs
 from gazerig.simulator.participant import SimulatedParticipant
-from gazerig.simulator.topics import Interest, Topics
+from gazerig.simulator.reader.topics import Interest, Topics
 from gazerig.storage.corpus import read_corpus
 
 KEY = ["participant", "trial"]

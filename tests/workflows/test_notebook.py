@@ -15,7 +15,7 @@ import gazerig
 from gazerig import InputError
 from gazerig.core.document import Document
 from gazerig.fixtures import DEMO_CORPUS
-from gazerig.simulator.topics import Topics
+from gazerig.simulator.reader.topics import Topics
 from gazerig.storage.corpus import read_corpus
 from gazerig.workflows.simulation import Simulation
 

@@ -23,7 +23,7 @@ def tobii(
 ) -> None:
     """Fetch Tobii's SDK, which has a licence of its own, and a Python 3.10 to run it."""
     from gazerig.core.progress import notes
-    from gazerig.workflows.tobii_setup import setup_tobii
+    from gazerig.drivers.tobii.setup import setup_tobii
 
     result = setup_tobii(sdk, python=python, emulation_only=emulation_only)
     print(f"Tobii SDK {result.version} is in {result.folder}. emulated:tobii is ready.")

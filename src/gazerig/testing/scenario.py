@@ -20,7 +20,7 @@ from gazerig.presenter.experiment import Style
 from gazerig.presenter.layout import Typesetter, paragraphs
 from gazerig.presenter.screens import CONTINUE_KEY
 from gazerig.simulator.devices import Device, find_device
-from gazerig.simulator.faults import Faults
+from gazerig.simulator.emulators.faults import Faults
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.sensor import Sensor

@@ -16,8 +16,8 @@ from gazerig.core.errors import TrackerError
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.smi.codec import Piece
 from gazerig.drivers.smi.tracker import SmiTracker
-from gazerig.simulator.smi.device import IViewX
-from gazerig.simulator.smi.serving import Outlet, Terminal, UdpPort, serve
+from gazerig.simulator.emulators.smi.device import IViewX
+from gazerig.simulator.emulators.smi.serving import Outlet, Terminal, UdpPort, serve
 from gazerig.testing.scenario import Staged
 from gazerig.workflows.hookup import Surroundings
 from gazerig.workflows.smi import open_driver

@@ -16,7 +16,7 @@ from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.simulator.devices import DEVICES, Device
-from gazerig.simulator.faults import FAULT_KINDS
+from gazerig.simulator.emulators.faults import FAULT_KINDS
 from gazerig.simulator.traits import ReaderTraits
 
 STREAM_FAULTS = (

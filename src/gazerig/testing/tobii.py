@@ -13,8 +13,8 @@ from gazerig.core.address import Address
 from gazerig.core.clock import SystemClock, VirtualClock
 from gazerig.core.errors import InputError, TrackerError
 from gazerig.core.viewport import Viewport
-from gazerig.simulator.tobii.device import EmulatedDevice
-from gazerig.simulator.tobii.stand_in import StandIn
+from gazerig.simulator.emulators.tobii.device import EmulatedDevice
+from gazerig.simulator.emulators.tobii.stand_in import StandIn
 from gazerig.testing.scenario import Staged
 from gazerig.testing.tobii_imports import SDK_IMPORTS, Reply
 from gazerig.workflows.simulation import Simulation

@@ -26,6 +26,7 @@ from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
+from gazerig.simulator.truth import fixations_on_stimuli
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.table_sink import Shard, TableSink
@@ -35,7 +36,6 @@ from gazerig.workflows.designs import Designs
 from gazerig.workflows.hookup import Connection, Surroundings, whole_monitor
 from gazerig.workflows.simulation import MAX_GAIN, Simulation
 from gazerig.workflows.stand_ins import with_stand_in
-from gazerig.workflows.truth import fixations_on_stimuli
 
 _POLL_US = 120_000_000
 _TRIALS_PER_SHARD = 100

@@ -11,7 +11,7 @@ from gazerig.core.errors import InputError
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.seeds import random_stream
 from gazerig.presenter.experiment import Block, Question, Stimulus
-from gazerig.simulator.topics import Topics
+from gazerig.simulator.reader.topics import Topics
 
 _DOCUMENTS_PER_SEARCH = 10
 _NEAR_MISS_SHARE, _NEAREST_SHARE = 0.4, 0.03

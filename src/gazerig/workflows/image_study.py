@@ -27,7 +27,7 @@ from gazerig.presenter.images.screens import ImageScreens
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.stage import Stage
 from gazerig.proactive.tags import TagModel
-from gazerig.simulator.gallery import ITERATIONS
+from gazerig.simulator.reader.gallery import ITERATIONS
 from gazerig.storage.collection import Collection
 from gazerig.storage.journal import Entry
 from gazerig.storage.log import Log

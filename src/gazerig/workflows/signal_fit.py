@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.simulator.devices import LIMITS, Device, find_device
-from gazerig.simulator.eye import Eye
-from gazerig.simulator.movements import MOVEMENT, SaccadeTiming, Stretch
+from gazerig.simulator.eye.eye import Eye
+from gazerig.simulator.eye.movements import MOVEMENT, SaccadeTiming, Stretch
 from gazerig.simulator.sensor import BLINK_PUPIL_SHRINK, ONE_EYE_LOSS, ONE_EYE_NOISE, Sensor
 from gazerig.simulator.traits import ReaderTraits
 from gazerig.storage.dataset import DataSet

@@ -14,7 +14,7 @@ from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.events import detect_events
 from gazerig.gaze.quality import Tally
-from gazerig.simulator.blinks import BLINK_LOG_SD, BLINK_MEDIAN_US
+from gazerig.simulator.eye.blinks import BLINK_LOG_SD, BLINK_MEDIAN_US
 from gazerig.simulator.sensor import LONGEST_BURST_US, NOISE_WINDOW_S
 from gazerig.storage.dataset import DataSet
 

@@ -29,14 +29,14 @@ from gazerig.presenter.screens import Screens
 from gazerig.simulator.devices import Device, find_device
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.participant import SimulatedParticipant
+from gazerig.simulator.reader.topics import Topics
 from gazerig.simulator.sensor import Sensor
 from gazerig.simulator.settings import SimulatorSettings
 from gazerig.simulator.tasks import READING_MODES, check_task
-from gazerig.simulator.topics import Topics
+from gazerig.simulator.truth import truth_tables
 from gazerig.storage.corpus import read_corpus
 from gazerig.text.languages import check_script, guess_language
 from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen
-from gazerig.workflows.truth import truth_tables
 
 MAX_GAIN = 10
 DEFAULT_DEVICE = "tobii-tx300"

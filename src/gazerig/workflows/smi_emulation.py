@@ -17,12 +17,12 @@ from gazerig.drivers.smi.codec import Format, Piece
 from gazerig.drivers.smi.handshake import lowest_baud
 from gazerig.drivers.smi.links import USUAL_LISTEN_PORT, Link
 from gazerig.drivers.smi.tracker import SmiTracker
-from gazerig.simulator.faults import Faults
+from gazerig.simulator.emulators.faults import Faults
+from gazerig.simulator.emulators.smi.calibration import Place
+from gazerig.simulator.emulators.smi.device import IViewX
+from gazerig.simulator.emulators.smi.serving import Terminal, UdpPort, serve
 from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.sensor import Sensor
-from gazerig.simulator.smi.calibration import Place
-from gazerig.simulator.smi.device import IViewX
-from gazerig.simulator.smi.serving import Terminal, UdpPort, serve
 from gazerig.workflows import smi
 from gazerig.workflows.hookup import Surroundings
 from gazerig.workflows.simulation import LoneReader, Simulation

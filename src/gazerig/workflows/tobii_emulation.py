@@ -13,8 +13,8 @@ from gazerig.drivers.tobii.driver import TobiiTracker
 from gazerig.drivers.tobii.helper import FED
 from gazerig.drivers.tobii.link import ENDED, ProcessLink
 from gazerig.drivers.tobii.sdk import VERSIONS, Sdk, find_sdk, sdk_version
-from gazerig.simulator.faults import Faults
-from gazerig.simulator.tobii.device import STAND_IN, EmulatedDevice
+from gazerig.simulator.emulators.faults import Faults
+from gazerig.simulator.emulators.tobii.device import STAND_IN, EmulatedDevice
 from gazerig.workflows.hookup import Surroundings
 from gazerig.workflows.simulation import Simulation
 from gazerig.workflows.tobii import licence_file

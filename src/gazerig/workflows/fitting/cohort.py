@@ -13,13 +13,13 @@ from gazerig.core.seeds import random_stream
 from gazerig.gaze.events import make_detector
 from gazerig.gaze.words import Floats
 from gazerig.simulator.devices import Device
+from gazerig.simulator.eye.movements import Pose, SaccadeTiming
 from gazerig.simulator.lexicon import Lexicon
-from gazerig.simulator.movements import Pose, SaccadeTiming
 from gazerig.simulator.participant import SimulatedParticipant
-from gazerig.simulator.scanpath import Scanpath
+from gazerig.simulator.reader.scanpath import Scanpath
+from gazerig.simulator.reader.strategy import plan_route
+from gazerig.simulator.reader.styles import strategy_of, styles_of
 from gazerig.simulator.sensor import Sensor
-from gazerig.simulator.strategy import plan_route
-from gazerig.simulator.styles import strategy_of, styles_of
 from gazerig.simulator.traits import ReaderTraits
 from gazerig.workflows.fitting.pilot import Sitting
 from gazerig.workflows.fitting.readings import Readings

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from gazerig.core.scene import NEVER_US
 from gazerig.core.screen import Screen
-from gazerig.simulator.anatomy import anatomy_of
-from gazerig.simulator.blinks import BLINK, LID_TRAVEL_US, BlinkPlan
-from gazerig.simulator.dynamics import MEMORY_US, Trace, evaluate
-from gazerig.simulator.microsaccades import REFRACTORY_US, plan_microsaccades
-from gazerig.simulator.movements import MODES, MOVEMENT, NO_WORD, Pose, Stretch
-from gazerig.simulator.pupil import LIGHT_CHANGE, light_change
-from gazerig.simulator.track import Track
+from gazerig.simulator.eye.anatomy import anatomy_of
+from gazerig.simulator.eye.blinks import BLINK, LID_TRAVEL_US, BlinkPlan
+from gazerig.simulator.eye.dynamics import MEMORY_US, Trace, evaluate
+from gazerig.simulator.eye.microsaccades import REFRACTORY_US, plan_microsaccades
+from gazerig.simulator.eye.movements import MODES, MOVEMENT, NO_WORD, Pose, Stretch
+from gazerig.simulator.eye.pupil import LIGHT_CHANGE, light_change
+from gazerig.simulator.eye.track import Track
 from gazerig.simulator.traits import ReaderTraits
 
 if TYPE_CHECKING:

@@ -8,11 +8,17 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gazerig.core.scene import Choice, Scene
-from gazerig.simulator.seeking import PROGRESS, Cues, Seeking, route_through_document, route_through_titles
-from gazerig.simulator.strategy import empty_route, plan_route
-from gazerig.simulator.styles import strategy_of
+from gazerig.simulator.reader.seeking import (
+    PROGRESS,
+    Cues,
+    Seeking,
+    route_through_document,
+    route_through_titles,
+)
+from gazerig.simulator.reader.strategy import empty_route, plan_route
+from gazerig.simulator.reader.styles import strategy_of
+from gazerig.simulator.reader.topics import Interest
 from gazerig.simulator.tasks import READING_MODES, check_task
-from gazerig.simulator.topics import Interest
 from gazerig.simulator.traits import ReaderTraits
 
 _DOCUMENT_JUDGEMENT_NOISE, _TITLE_JUDGEMENT_NOISE = 0.45, 0.3

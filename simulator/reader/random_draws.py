@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gazerig.core.kernels import kernel
-from gazerig.simulator.anatomy import noise
+from gazerig.simulator.eye.anatomy import noise
 
 DICE_FIELDS = [("dice_key", "i8"), ("dice_throws", "i8")]
 

@@ -17,8 +17,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import inlined, kernel
-from gazerig.simulator.dice import DICE_FIELDS, gamma, normal, uniform
-from gazerig.simulator.movements import MOVEMENT, Pose, SaccadeTiming, Stretch
+from gazerig.simulator.eye.movements import MOVEMENT, Pose, SaccadeTiming, Stretch
+from gazerig.simulator.reader.random_draws import DICE_FIELDS, gamma, normal, uniform
 
 # Stages of identification, and of the eye.
 _SHIFTING, _AWAITING_EYE, _CHECKING, _ACCESSING, _IDENTIFIED = range(5)

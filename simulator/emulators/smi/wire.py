@@ -4,7 +4,7 @@ import re
 from collections import deque
 
 from gazerig.core.seeds import random_stream
-from gazerig.simulator.smi.schedule import Schedule
+from gazerig.simulator.emulators.smi.schedule import Schedule
 
 _BUFFER_BYTES = 4096
 _JUNK = [byte for byte in range(256) if chr(byte) not in "0123456789.- \t\r\n"]

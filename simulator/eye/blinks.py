@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gazerig.core.scene import NEVER_US
-from gazerig.simulator.movements import Stretch
+from gazerig.simulator.eye.movements import Stretch
 
 BLINK = np.dtype([("start_us", "i8"), ("end_us", "i8")])
 """While the pupil is hidden. The lid moves for `LID_TRAVEL_US` on either side."""

@@ -14,11 +14,11 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.core.tracker import Eyes, GazeSource
 from gazerig.core.viewport import Viewport
-from gazerig.simulator.faults import Faults
-from gazerig.simulator.smi.calibration import DEFAULT_PLACES, Calibration, Course, Place
-from gazerig.simulator.smi.sample_text import Scale, sample_lines
-from gazerig.simulator.smi.schedule import Schedule
-from gazerig.simulator.smi.wire import Wire
+from gazerig.simulator.emulators.faults import Faults
+from gazerig.simulator.emulators.smi.calibration import DEFAULT_PLACES, Calibration, Course, Place
+from gazerig.simulator.emulators.smi.sample_text import Scale, sample_lines
+from gazerig.simulator.emulators.smi.schedule import Schedule
+from gazerig.simulator.emulators.smi.wire import Wire
 
 _QUEUE_US = 5_000
 _LONGEST_STEP_US = 10_000_000

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from gazerig.core.kernels import inlined, kernel
 from gazerig.core.scene import NEVER_US
-from gazerig.simulator.anatomy import MICRO_AIM, MICRO_SIZE, MICRO_WAIT, noise
-from gazerig.simulator.dynamics import OSCILLATION_US
+from gazerig.simulator.eye.anatomy import MICRO_AIM, MICRO_SIZE, MICRO_WAIT, noise
+from gazerig.simulator.eye.dynamics import OSCILLATION_US
 
 REFRACTORY_US = 100_000
 """After any landing, no microsaccade starts for this long."""

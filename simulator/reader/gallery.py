@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from gazerig.core.page import Box
 from gazerig.core.scene import Choice, Control, Gallery, InputEvent, Picture, Scene
-from gazerig.simulator.scanpath import Scanpath
+from gazerig.simulator.reader.scanpath import Scanpath
 
 ITERATIONS = 10
 _GLANCE_MS, _POPUP_MS, _POINTING_MS, _KEYSTROKE_MS = 250.0, 1200.0, 500.0, 180.0

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import inlined, kernel
-from gazerig.simulator import pupil
-from gazerig.simulator.anatomy import BOW, DISPARITY, DRIFT_X, DRIFT_Y, noise, smooth_noise
-from gazerig.simulator.blinks import LID_TRAVEL_US
-from gazerig.simulator.movements import WAVEFORM_TAIL
+from gazerig.simulator.eye import pupil
+from gazerig.simulator.eye.anatomy import BOW, DISPARITY, DRIFT_X, DRIFT_Y, noise, smooth_noise
+from gazerig.simulator.eye.blinks import LID_TRAVEL_US
+from gazerig.simulator.eye.movements import WAVEFORM_TAIL
 
 _OVERSHOOT_SHARE, _LARGEST_OVERSHOOT_DEG = 0.08, 0.4
 # The oscillation ends at a zero crossing, and before the shortest fixation does.

@@ -1,7 +1,7 @@
 """A fault schedule as the emulator asks it: for every sample, and on the run's clock."""
 
 from gazerig.core.errors import InputError
-from gazerig.simulator.faults import Fault, Faults
+from gazerig.simulator.emulators.faults import Fault, Faults
 
 _WINDOW_US = 10_000_000
 _TOBII_FAULTS = {"licence", "busy", "hang", "crash"}

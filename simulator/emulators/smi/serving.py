@@ -9,7 +9,7 @@ from typing import Protocol
 
 from gazerig.core.clock import Clock
 from gazerig.core.errors import InputError, TrackerError
-from gazerig.simulator.smi.device import IViewX
+from gazerig.simulator.emulators.smi.device import IViewX
 
 _BUSY_WAKE_S, _IDLE_WAKE_S = 0.001, 0.004
 _LOOPBACK = "127.0.0.1"

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gazerig.core.page import Box
-from gazerig.simulator.movements import MODES, MOVEMENT, NO_WORD, Pose, SaccadeTiming, Stretch, joined
-from gazerig.simulator.word_control import follow_route
+from gazerig.simulator.eye.movements import MODES, MOVEMENT, NO_WORD, Pose, SaccadeTiming, Stretch, joined
+from gazerig.simulator.reader.word_control import follow_route
 
 _AIM_SD_DEG = 0.1
 _CORRECTED_ABOVE_DEG, _FIRST_SACCADE_GAIN, _CORRECTION_MS = 8.0, 0.92, 150.0

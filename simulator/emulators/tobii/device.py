@@ -16,8 +16,8 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.core.tracker import GazeSource
 from gazerig.core.viewport import Viewport
-from gazerig.simulator.faults import Fault, Faults
-from gazerig.simulator.tobii.stand_in import Frame
+from gazerig.simulator.emulators.faults import Fault, Faults
+from gazerig.simulator.emulators.tobii.stand_in import Frame
 
 STAND_IN = Path(__file__).with_name("stand_in.py")
 

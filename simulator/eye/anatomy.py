@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gazerig.core.kernels import kernel
 from gazerig.core.screen import Screen
-from gazerig.simulator.movements import SaccadeTiming
+from gazerig.simulator.eye.movements import SaccadeTiming
 from gazerig.simulator.traits import ReaderTraits
 
 DRIFT_X, DRIFT_Y, PUPIL, BOW, DISPARITY, MICRO_WAIT, MICRO_SIZE, MICRO_AIM = range(8)

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import inlined, kernel
-from gazerig.simulator.strategy import Strategy, attend, mark_jumps, next_token
+from gazerig.simulator.reader.strategy import Strategy, attend, mark_jumps, next_token
 
 
 class Seeking(NamedTuple):

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from gazerig.core.scene import STIMULUS_KINDS
-from gazerig.simulator.mind import Judgement
 from gazerig.simulator.participant import SimulatedParticipant
+from gazerig.simulator.reader.mind import Judgement
 from gazerig.storage.log import Timeline
 from gazerig.storage.schema import PAGE_KEY, conform
 

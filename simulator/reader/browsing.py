@@ -5,7 +5,7 @@ import re
 from numpy.random import Generator
 
 from gazerig.core.scene import Choice, Control, Scene
-from gazerig.simulator.mind import Mind
+from gazerig.simulator.reader.mind import Mind
 
 _DOCUMENTS_WANTED, _MOST_PAGES, _MOST_LISTS = 5, 3, 3
 _TELLING_WEIGHT = 0.3

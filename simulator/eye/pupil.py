@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import kernel
-from gazerig.simulator.anatomy import PUPIL, smooth_noise
+from gazerig.simulator.eye.anatomy import PUPIL, smooth_noise
 
 LIGHT_CHANGE = np.dtype([("start_us", "i8"), ("from_mm", "f8"), ("to_mm", "f8"), ("time_constant_us", "f8")])
 RESPONSE_US = 3_000_000

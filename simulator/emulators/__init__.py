@@ -1,0 +1,1 @@
+"""Devices, emulated at their wire or their SDK, and their faults."""

@@ -1,0 +1,1 @@
+"""The simulated eye, which carries out the plans of the reader."""
