@@ -17,6 +17,7 @@ from harness import Result
 from scipy.stats import ks_2samp
 
 import gazerig
+from gazerig.backends.simulation import DEFAULT_DEVICE
 from gazerig.core.progress import quietly
 from gazerig.simulator.devices import find_device
 from gazerig.simulator.lexicon import Lexicon
@@ -26,7 +27,6 @@ from gazerig.workflows.fitting.pilot import pilots_of
 from gazerig.workflows.fitting.readings import Readings
 from gazerig.workflows.realism.profile import SHIPPED, reading_profile, signal_profile
 from gazerig.workflows.signal_fit import measure_signal
-from gazerig.workflows.simulation import DEFAULT_DEVICE
 
 SPLITS, READERS, ALLOWANCE = 20, 120, 0.03
 _SACCADE = pl.col("saccade_letters")

@@ -6,6 +6,11 @@ from .analysis.info import info as info
 from .analysis.joining import join as join
 from .analysis.measures import Measures as Measures
 from .analysis.measures import measures as measures
+from .backends.backend import Surroundings as Surroundings
+from .backends.check import check as check
+from .backends.smi_emulation import emulate_smi as emulate_smi
+from .backends.trackers import open_tracker as open_tracker
+from .backends.trackers import trackers as trackers
 from .core.address import Address as Address
 from .core.clock import SystemClock as SystemClock
 from .core.clock import VirtualClock as VirtualClock
@@ -54,12 +59,10 @@ from .proactive.tasks.training_set import training_set as training_set
 from .proactive.tasks.word_features import word_features as word_features
 from .storage.dataset import DataSet as DataSet
 from .storage.text_files import text_encoding as text_encoding
-from .workflows.check import check as check
 from .workflows.collections import open_collection as open_collection
 from .workflows.demo import demo as demo
 from .workflows.experiments import init as init
 from .workflows.fitting import fit as fit
-from .workflows.hookup import Surroundings as Surroundings
 from .workflows.image_metrics import image_metrics as image_metrics
 from .workflows.image_metrics import image_searches as image_searches
 from .workflows.images import images as images
@@ -71,7 +74,4 @@ from .workflows.report.figures import Figures as Figures
 from .workflows.search import search as search
 from .workflows.search_history import searches as searches
 from .workflows.simulate import simulate as simulate
-from .workflows.smi_emulation import emulate_smi as emulate_smi
 from .workflows.studies import reproduce as reproduce
-from .workflows.trackers import open_tracker as open_tracker
-from .workflows.trackers import trackers as trackers

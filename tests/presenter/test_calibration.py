@@ -10,14 +10,14 @@ from serial.urlhandler import protocol_loop
 
 import gazerig
 from gazerig import Block, Experiment, InputError, Samples, Screen, Stimulus, TrackerError, TrackerInfo
+from gazerig.backends.backend import Connection, Hookup
+from gazerig.backends.scripted import Scripted
 from gazerig.core.abilities import CalibrationOutcome, HeadPosition
 from gazerig.core.scene import InputEvent
 from gazerig.core.tracker import Notice
 from gazerig.drivers.synthetic import SyntheticTracker
 from gazerig.presenter.head import head_advice
 from gazerig.workflows import present as presenting
-from gazerig.workflows.hookup import Connection, Hookup
-from gazerig.workflows.stand_ins import Scripted
 
 ONE_DEGREE_PX = 650 * math.tan(math.radians(1)) * 1920 / 509
 BLOCK = Block(stimuli=[Stimulus(text="A short text.")], cross_ms=0)

@@ -15,6 +15,8 @@ import pytest
 from PIL import Image
 
 import gazerig
+from gazerig.backends.backend import Connection, Hookup, imagined_screen
+from gazerig.backends.scripted import Scripted
 from gazerig.core.page import Box
 from gazerig.core.scene import InputEvent
 from gazerig.drivers.mouse import MouseTracker
@@ -26,9 +28,7 @@ from gazerig.presenter.workers import Immediate
 from gazerig.proactive.tags import TagModel
 from gazerig.workflows import images as wiring
 from gazerig.workflows.collections import open_collection
-from gazerig.workflows.hookup import Connection, Hookup, imagined_screen
 from gazerig.workflows.image_tasks import read_study
-from gazerig.workflows.stand_ins import Scripted
 
 SMALL = gazerig.Screen(640, 360)
 TASKS = """

@@ -8,6 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gazerig
+from gazerig.backends.backend import Connection
+from gazerig.backends.scripted import Scripted
+from gazerig.backends.simulation import Simulation
 from gazerig.core.scene import InputEvent
 from gazerig.drivers.mouse import MouseTracker
 from gazerig.presenter.live_fixations import LiveFixations
@@ -16,9 +19,6 @@ from gazerig.proactive.query.ranking import rerank
 from gazerig.proactive.tasks.indexing import open_index
 from gazerig.proactive.tasks.queries import RecordedSearches, query_model
 from gazerig.workflows import search as wiring
-from gazerig.workflows.hookup import Connection
-from gazerig.workflows.simulation import Simulation
-from gazerig.workflows.stand_ins import Scripted
 
 ON_TEXT, ON_PANEL = (200, 200), (1100, 400)
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from gazerig.backends.smi_emulation import MemoryLink, emulate_smi
 from gazerig.core.clock import VirtualClock
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
@@ -16,7 +17,6 @@ from gazerig.drivers.smi.line import Line
 from gazerig.drivers.smi.tracker import SmiTracker
 from gazerig.simulator.emulators.faults import Faults
 from gazerig.simulator.emulators.smi.device import IViewX
-from gazerig.workflows.smi_emulation import MemoryLink, emulate_smi
 
 
 class NumberedGaze:

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import gazerig
+from gazerig.backends.backend import Surroundings
+from gazerig.backends.trackers import find_hookup
 from gazerig.core.abilities import Calibrates, CalibrationOutcome, SeesHead, TakesMarkers
 from gazerig.core.clock import SystemClock
 from gazerig.core.errors import TrackerError
@@ -18,8 +20,6 @@ from gazerig.drivers.smi.tracker import DeviceFile
 from gazerig.fixtures import DEMO_CORPUS
 from gazerig.storage.traffic import read_traffic, write_traffic
 from gazerig.testing.contract import TrackerContract, collect
-from gazerig.workflows.hookup import Surroundings
-from gazerig.workflows.trackers import find_hookup
 
 TRANSCRIPT = DEMO_CORPUS.with_name("smi-faulty-link.jsonl")
 POINTS = [(960, 540), (200, 100), (1700, 100), (200, 980), (1700, 980)]

@@ -12,12 +12,12 @@ import pytest
 import serial
 
 import gazerig
+from gazerig.backends.smi import Smi
 from gazerig.core.clock import SystemClock
 from gazerig.core.errors import TrackerError
 from gazerig.drivers.smi.codec import BREAK
 from gazerig.drivers.smi.links import SerialLink, UdpLink
 from gazerig.testing.contract import TrackerContract, collect
-from gazerig.workflows.smi import Smi
 
 needs_pty = pytest.mark.skipif(sys.platform == "win32", reason="needs pseudo-terminals")
 needs_more_loopback = pytest.mark.skipif(sys.platform != "linux", reason="needs 127.0.0.2")

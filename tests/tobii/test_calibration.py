@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import gazerig
+from gazerig.backends import tobii
+from gazerig.backends.backend import Surroundings
+from gazerig.backends.tobii_emulation import EmulatedLink
 from gazerig.core.abilities import Calibrates, SeesHead, ShowPoint
 from gazerig.core.address import Address
 from gazerig.core.page import Box
@@ -15,9 +18,6 @@ from gazerig.drivers.tobii.sdk import VERSIONS
 from gazerig.simulator.emulators.faults import Faults
 from gazerig.simulator.emulators.tobii.device import EmulatedDevice
 from gazerig.testing.contract import collect
-from gazerig.workflows import tobii
-from gazerig.workflows.hookup import Surroundings
-from gazerig.workflows.tobii_emulation import EmulatedLink
 
 RIGHT_HALF = Viewport(800, 600, Box(0.5, 0.0, 1.0, 1.0))
 

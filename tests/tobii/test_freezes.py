@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from gazerig.backends.tobii_emulation import EmulatedLink
 from gazerig.drivers.tobii.timing import ClockMap
-from gazerig.workflows.tobii_emulation import EmulatedLink
 
 SDK_US = 86_400_000_000
 

@@ -10,10 +10,10 @@ import pytest
 from typer.testing import CliRunner
 
 import gazerig
+from gazerig.backends.trackers import find_hookup
 from gazerig.cli.setting_up import app
 from gazerig.drivers.tobii.sdk import HOME_VARIABLE, find_sdk
 from gazerig.drivers.tobii.setup import setup_tobii
-from gazerig.workflows.trackers import find_hookup
 
 pytestmark = pytest.mark.skipif(
     any(metadata.distributions(name="tobii_research")), reason="this Python has an SDK of its own"

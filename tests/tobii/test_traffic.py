@@ -7,10 +7,10 @@ import pytest
 
 import gazerig
 import gazerig.fixtures
+from gazerig.backends.trackers import connect_alone, find_hookup
 from gazerig.drivers.tobii.sdk import HOME_VARIABLE
 from gazerig.storage.traffic import write_traffic
 from gazerig.testing.contract import TrackerContract, collect
-from gazerig.workflows.trackers import connect_alone, find_hookup
 
 TRANSCRIPT = Path(gazerig.fixtures.__file__).with_name("tobii-unplugged.jsonl")
 

@@ -109,8 +109,8 @@ def test_traffic_is_saved_even_when_the_tracker_never_answers(cli, tmp_path):
 
 
 def test_trackers_lists_what_is_found_and_says_what_could_not_be_searched(cli, monkeypatch):
-    from gazerig.workflows.smi import Smi
-    from gazerig.workflows.tobii import Tobii
+    from gazerig.backends.smi import Smi
+    from gazerig.backends.tobii import Tobii
 
     def no_sdk():
         raise gazerig.TrackerError("Run `gazerig setup tobii`.")

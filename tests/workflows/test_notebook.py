@@ -13,11 +13,11 @@ from sklearn.pipeline import make_pipeline
 
 import gazerig
 from gazerig import InputError
+from gazerig.backends.simulation import Simulation
 from gazerig.core.document import Document
 from gazerig.fixtures import DEMO_CORPUS
 from gazerig.simulator.reader.topics import Topics
 from gazerig.storage.corpus import read_corpus
-from gazerig.workflows.simulation import Simulation
 
 MODES = ["reading", "skimming"]
 

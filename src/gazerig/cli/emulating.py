@@ -35,7 +35,7 @@ def smi(
     distance_mm: options.DistanceMm = None,
 ) -> None:
     """An SMI iView X with a simulated reader in front of it. The first line printed is its port."""
-    from gazerig.workflows.smi_emulation import emulate_smi
+    from gazerig.backends.smi_emulation import emulate_smi
 
     def announce(name: str) -> None:
         print(name, flush=True)

@@ -283,3 +283,8 @@ def keep_participants_apart(sources: Sequence[Source], root: Path | None = None)
             source.notes.append(
                 f"{source.path} shares participant IDs with other data, so they start with {prefix}/."
             )
+
+
+def answers_outside_trials(stored: Source) -> dict[str, str | None]:
+    responses = stored.table("responses")
+    return dict(responses.filter(responses["trial"].is_null()).select("question", "answer").iter_rows())

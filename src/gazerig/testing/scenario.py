@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from gazerig.backends.simulation import Simulation
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock
 from gazerig.core.errors import InputError
@@ -27,7 +28,6 @@ from gazerig.simulator.sensor import Sensor
 from gazerig.simulator.tasks import READING_MODES
 from gazerig.simulator.traits import ReaderTraits
 from gazerig.text.languages import check_script, guess_language
-from gazerig.workflows.simulation import Simulation
 
 DEFAULT_TEXT = (
     "The keeper climbed the tower at dusk and lit the great lamp. From the gallery she could see the fishing boats "

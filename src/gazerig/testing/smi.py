@@ -10,6 +10,9 @@ from typing import Any
 
 import serial
 
+from gazerig.backends.backend import Surroundings
+from gazerig.backends.smi import open_driver
+from gazerig.backends.smi_emulation import EmulatedSmi, MemoryLink
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock, SystemClock, VirtualClock
 from gazerig.core.errors import TrackerError
@@ -19,9 +22,6 @@ from gazerig.drivers.smi.tracker import SmiTracker
 from gazerig.simulator.emulators.smi.device import IViewX
 from gazerig.simulator.emulators.smi.serving import Outlet, Terminal, UdpPort, serve
 from gazerig.testing.scenario import Staged
-from gazerig.workflows.hookup import Surroundings
-from gazerig.workflows.smi import open_driver
-from gazerig.workflows.smi_emulation import EmulatedSmi, MemoryLink
 
 _LOOPBACK = "127.0.0.1"
 _POLL_US, _LONGEST_WAIT_S = 1_000, 60

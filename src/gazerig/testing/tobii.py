@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 from unittest import mock
 
+from gazerig.backends.simulation import Simulation
 from gazerig.core.address import Address
 from gazerig.core.clock import SystemClock, VirtualClock
 from gazerig.core.errors import InputError, TrackerError
@@ -17,7 +18,6 @@ from gazerig.simulator.emulators.tobii.device import EmulatedDevice
 from gazerig.simulator.emulators.tobii.stand_in import StandIn
 from gazerig.testing.scenario import Staged
 from gazerig.testing.tobii_imports import SDK_IMPORTS, Reply
-from gazerig.workflows.simulation import Simulation
 
 _TICK_S = 0.002
 _LANDING_US, _COLLECTING_STEP_US = 700_000, 20_000

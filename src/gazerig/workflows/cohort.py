@@ -10,6 +10,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from gazerig.backends.backend import Connection, Surroundings, whole_monitor
+from gazerig.backends.simulation import MAX_GAIN, Simulation
 from gazerig.core.address import Address
 from gazerig.core.clock import VirtualClock
 from gazerig.core.document import Document
@@ -33,8 +35,6 @@ from gazerig.storage.table_sink import Shard, TableSink
 from gazerig.storage.text_files import text_encoding
 from gazerig.workflows import experiments
 from gazerig.workflows.designs import Designs
-from gazerig.workflows.hookup import Connection, Surroundings, whole_monitor
-from gazerig.workflows.simulation import MAX_GAIN, Simulation
 from gazerig.workflows.stand_ins import with_stand_in
 
 _POLL_US = 120_000_000

@@ -7,6 +7,8 @@ from typing import Any
 
 from scipy.stats import sem
 
+from gazerig.backends.backend import Surroundings
+from gazerig.backends.simulation import Simulation
 from gazerig.core.address import Address
 from gazerig.core.clock import VirtualClock
 from gazerig.core.errors import InputError
@@ -33,11 +35,9 @@ from gazerig.storage.journal import Entry
 from gazerig.storage.log import Log
 from gazerig.workflows.cohort import simulation_options
 from gazerig.workflows.collections import open_collection
-from gazerig.workflows.hookup import Surroundings
 from gazerig.workflows.image_tasks import free_errand, some_wishes
 from gazerig.workflows.images import EXPERIMENT
 from gazerig.workflows.query_studies.tables import mean_of, sign_tests
-from gazerig.workflows.simulation import Simulation
 from gazerig.workflows.stand_ins import with_stand_in
 
 DEVICE = "tobii-x2-60"

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gazerig.backends.simulation import Simulation
+from gazerig.backends.trackers import find_hookup
 from gazerig.core.errors import InputError, StorageError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
@@ -35,9 +37,7 @@ from gazerig.workflows.searching import (
     name_and_folder,
     next_trial,
 )
-from gazerig.workflows.simulation import Simulation
 from gazerig.workflows.sitting import open_sitting
-from gazerig.workflows.trackers import find_hookup
 
 DEFAULT_FOLDER = Path("image-searches")
 _USUAL_X0 = 0.1

@@ -4,6 +4,9 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from gazerig.backends.backend import Connection
+from gazerig.backends.replay import Replay
+from gazerig.backends.trackers import find_hookup
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
@@ -14,15 +17,12 @@ from gazerig.presenter.plan import Plan, make_plan
 from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
-from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.dataset import DataSet, answers_outside_trials, open_folder
 from gazerig.storage.text_files import text_encoding
 from gazerig.workflows import experiments, resuming, run_settings, same_run
-from gazerig.workflows.hookup import Connection
 from gazerig.workflows.live import presenting
 from gazerig.workflows.live.finding import Models
-from gazerig.workflows.replaying import Replay
 from gazerig.workflows.sitting import Sitting, open_sitting
-from gazerig.workflows.trackers import find_hookup
 
 
 def present(
@@ -188,7 +188,7 @@ def _contents(plan: Plan, experiment: Experiment) -> dict[str, str]:
 
 
 def _model_chosen_earlier(sitting: Sitting) -> str | None:
-    answers = resuming.answers_outside_trials(open_folder(sitting.folder)) if sitting.earlier else {}
+    answers = answers_outside_trials(open_folder(sitting.folder)) if sitting.earlier else {}
     return answers.get(MODEL_QUESTION)
 
 

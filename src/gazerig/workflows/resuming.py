@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gazerig.core.errors import InputError
 from gazerig.presenter.plan import Plan
-from gazerig.storage.dataset import Source, open_folder
+from gazerig.storage.dataset import answers_outside_trials, open_folder
 from gazerig.storage.importers.exported import is_csv_export
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.output import require_unused
@@ -56,8 +56,3 @@ def remaining(plan: Plan, folder: Path) -> Plan:
         if drawing.topics and drawing.name in answers:
             drawing.choose_topic(answers[drawing.name])
     return plan.remaining(set(trials["trial"]), answers)
-
-
-def answers_outside_trials(stored: Source) -> dict[str, str | None]:
-    responses = stored.table("responses")
-    return dict(responses.filter(responses["trial"].is_null()).select("question", "answer").iter_rows())

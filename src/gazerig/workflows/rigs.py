@@ -5,6 +5,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gazerig.backends.backend import Connection
+from gazerig.backends.scripted import bystander
 from gazerig.core.clock import Clock, VirtualClock
 from gazerig.core.errors import InputError
 from gazerig.core.progress import notes
@@ -15,8 +17,7 @@ from gazerig.presenter.experiment import Experiment
 from gazerig.presenter.operator import OperatorWindow
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.window import Window
-from gazerig.workflows.hookup import Connection
-from gazerig.workflows.stand_ins import Unattended, bystander, with_stand_in
+from gazerig.workflows.stand_ins import Unattended, with_stand_in
 
 _REAL_POLL_US = 8_000
 _VIRTUAL_POLL_US = 200_000

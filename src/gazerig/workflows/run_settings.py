@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gazerig.backends.backend import Connection, Hookup
+from gazerig.backends.replay import Replay
 from gazerig.core.abilities import Calibrates
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import notes
@@ -13,8 +15,6 @@ from gazerig.presenter.experiment import Display, Experiment
 from gazerig.presenter.experiment_file import load_experiment
 from gazerig.storage.manifest import Manifest
 from gazerig.workflows import experiments, idle_settings
-from gazerig.workflows.hookup import Connection, Hookup
-from gazerig.workflows.replaying import Replay
 
 
 def checked_id(participant: str) -> str:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gazerig.backends.simulation import Simulation
+from gazerig.backends.trackers import find_hookup
 from gazerig.core.document import Document
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress, quietly
@@ -35,9 +37,7 @@ from gazerig.workflows.searching import (
     name_and_folder,
     next_trial,
 )
-from gazerig.workflows.simulation import Simulation
 from gazerig.workflows.sitting import open_sitting
-from gazerig.workflows.trackers import find_hookup
 
 DEFAULT_FOLDER = Path("searches")
 

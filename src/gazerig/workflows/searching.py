@@ -6,13 +6,13 @@ import unicodedata
 from itertools import count
 from pathlib import Path
 
+from gazerig.backends.backend import Hookup
+from gazerig.backends.simulation import Simulation
 from gazerig.core.errors import InputError
 from gazerig.presenter.widgets import TextBox
 from gazerig.storage.dataset import Source
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.text.scripts import obstacle
-from gazerig.workflows.hookup import Hookup
-from gazerig.workflows.simulation import Simulation
 
 
 def check_somebody_searches(hookup: Hookup, *, headless: bool) -> None:

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from gazerig.backends.backend import imagined_screen, whole_monitor
+from gazerig.backends.simulation import DEFAULT_DEVICE
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
@@ -21,10 +23,8 @@ from gazerig.storage.text_files import checked_encoding, given_encoding
 from gazerig.text.languages import language_of
 from gazerig.workflows import experiments
 from gazerig.workflows.cohort import Cohort, Recipe, shard_name, simulation_options, write_shard
-from gazerig.workflows.hookup import imagined_screen, whole_monitor
 from gazerig.workflows.interrupts import starting_workers
 from gazerig.workflows.orphans import end_with_parent
-from gazerig.workflows.simulation import DEFAULT_DEVICE
 
 MAX_READERS = 1_000_000
 _MAX_JOBS = 1024

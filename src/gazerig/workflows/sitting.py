@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from gazerig.backends.backend import Connection, Hookup, Surroundings
 from gazerig.core.clock import SystemClock, VirtualClock
 from gazerig.core.errors import GazerigError, StorageError
 from gazerig.core.progress import notes
@@ -23,7 +24,6 @@ from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
 from gazerig.storage.output import require_unused, write_part
 from gazerig.storage.recording import Recording, segment_name
 from gazerig.workflows import resuming, run_settings, same_run
-from gazerig.workflows.hookup import Connection, Hookup, Surroundings
 from gazerig.workflows.interrupts import Interrupts, handling_interrupts
 from gazerig.workflows.rigs import Room, open_room
 

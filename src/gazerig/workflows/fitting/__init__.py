@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gazerig.analysis.data import Data, open_data
+from gazerig.backends.simulation import DEFAULT_DEVICE
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.simulator.devices import Device, find_device
@@ -15,7 +16,6 @@ from gazerig.text.languages import check_language
 from gazerig.workflows.fitting.pilot import LETTER_DEG, Pilot, language_of, pilots_of
 from gazerig.workflows.fitting.search import ROUNDS, fit_traits
 from gazerig.workflows.signal_fit import fit_signal
-from gazerig.workflows.simulation import DEFAULT_DEVICE
 
 _STEPS = ROUNDS + 2
 _COARSE_HZ, _COARSE_DEG = 45, 1.0

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gazerig.analysis.data import Data, open_data
+from gazerig.backends.simulation import DEFAULT_DEVICE
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.simulator.devices import find_device
@@ -18,7 +19,6 @@ from gazerig.workflows.realism.comparison import compare
 from gazerig.workflows.realism.profile import Profile, reading_profile, shipped_profiles, signal_profile
 from gazerig.workflows.signal_fit import measure_signal
 from gazerig.workflows.simulate import simulate
-from gazerig.workflows.simulation import DEFAULT_DEVICE
 
 _LIKE_SHIPPED_DEVICE = "smi-hispeed"
 _READERS, _SIGNAL_READERS, _SIGNAL_PAGES = 120, 16, 2

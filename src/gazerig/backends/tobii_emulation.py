@@ -5,6 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from gazerig.backends.backend import Surroundings
+from gazerig.backends.simulation import Simulation
+from gazerig.backends.tobii import licence_file
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock, VirtualClock
 from gazerig.core.errors import TrackerError
@@ -15,9 +18,6 @@ from gazerig.drivers.tobii.link import ENDED, ProcessLink
 from gazerig.drivers.tobii.sdk import VERSIONS, Sdk, find_sdk, sdk_version
 from gazerig.simulator.emulators.faults import Faults
 from gazerig.simulator.emulators.tobii.device import STAND_IN, EmulatedDevice
-from gazerig.workflows.hookup import Surroundings
-from gazerig.workflows.simulation import Simulation
-from gazerig.workflows.tobii import licence_file
 
 _STUCK_S = 60
 _RARE_READ_US = 100_000

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gazerig.backends.trackers import connect_alone, find_hookup
 from gazerig.core.clock import Clock, SystemClock, VirtualClock
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
@@ -17,7 +18,6 @@ from gazerig.core.traffic import Traffic
 from gazerig.gaze.quality import Run, tally_within
 from gazerig.storage.output import require_unused
 from gazerig.storage.traffic import write_traffic
-from gazerig.workflows.trackers import connect_alone, find_hookup
 
 MAX_SECONDS = 3600
 _JUMP_US = 100_000

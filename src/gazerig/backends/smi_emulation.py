@@ -6,6 +6,9 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from gazerig.backends import smi
+from gazerig.backends.backend import Surroundings
+from gazerig.backends.simulation import LoneReader, Simulation
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock, SystemClock
 from gazerig.core.errors import InputError
@@ -23,9 +26,6 @@ from gazerig.simulator.emulators.smi.device import IViewX
 from gazerig.simulator.emulators.smi.serving import Terminal, UdpPort, serve
 from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.sensor import Sensor
-from gazerig.workflows import smi
-from gazerig.workflows.hookup import Surroundings
-from gazerig.workflows.simulation import LoneReader, Simulation
 
 
 class EmulatedSmi(Simulation):

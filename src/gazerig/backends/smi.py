@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
 
+from gazerig.backends.backend import Connection, Hookup, Surroundings
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import Clock, VirtualClock
 from gazerig.core.errors import InputError
@@ -21,7 +22,6 @@ from gazerig.drivers.smi.links import Link, SavedLink, SerialLink, UdpLink
 from gazerig.drivers.smi.tracker import DeviceFile, SmiTracker
 from gazerig.storage.text_files import read_text
 from gazerig.storage.traffic import read_traffic
-from gazerig.workflows.hookup import Connection, Hookup, Surroundings
 
 USUAL_BAUD = 115_200
 _USUAL_UDP_PORT = 4444

@@ -14,6 +14,8 @@ from typing import Any, get_args, get_type_hints
 import polars as pl
 
 from gazerig.analysis.data import open_data
+from gazerig.backends.backend import Connection, Hookup, Surroundings
+from gazerig.backends.scripted import Scripted, bystander
 from gazerig.core.address import Address
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
@@ -29,12 +31,9 @@ from gazerig.gaze.quality import Tally
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.plan import Plan
 from gazerig.presenter.stage import Stage
-from gazerig.storage.dataset import Place
+from gazerig.storage.dataset import Place, answers_outside_trials
 from gazerig.storage.log import CALIBRATION_CHANGES
 from gazerig.storage.manifest import Manifest
-from gazerig.workflows.hookup import Connection, Hookup, Surroundings
-from gazerig.workflows.resuming import answers_outside_trials
-from gazerig.workflows.stand_ins import Scripted, bystander
 
 _INPUT_KINDS = get_args(get_type_hints(InputEvent)["kind"])
 

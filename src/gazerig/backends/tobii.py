@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from gazerig.backends.backend import Connection, Hookup, Surroundings
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import SystemClock
 from gazerig.core.errors import InputError
@@ -10,7 +11,6 @@ from gazerig.drivers.tobii.link import Link, ProcessLink
 from gazerig.drivers.tobii.playback import PlaybackLink
 from gazerig.drivers.tobii.sdk import find_sdk, sdk_version
 from gazerig.storage.traffic import read_traffic
-from gazerig.workflows.hookup import Connection, Hookup, Surroundings
 
 
 def licence_file(text: str) -> Path:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from gazerig.backends.backend import Connection, Hookup, Surroundings, imagined_screen
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.document import Document, text_sample
 from gazerig.core.errors import InputError
@@ -36,7 +37,6 @@ from gazerig.simulator.tasks import READING_MODES, check_task
 from gazerig.simulator.truth import truth_tables
 from gazerig.storage.corpus import read_corpus
 from gazerig.text.languages import check_script, guess_language
-from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen
 
 MAX_GAIN = 10
 DEFAULT_DEVICE = "tobii-tx300"

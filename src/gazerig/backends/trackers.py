@@ -4,6 +4,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
 from typing import Any
 
+from gazerig.backends.backend import Connection, Hookup, Surroundings, imagined_screen, whole_monitor
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import Clock, SystemClock
 from gazerig.core.errors import GazerigError, InputError
@@ -13,19 +14,18 @@ from gazerig.core.tracker import Tracker
 from gazerig.core.traffic import Tap
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.mouse import MouseTracker, Pointer
-from gazerig.workflows.hookup import Connection, Hookup, Surroundings, imagined_screen, whole_monitor
 
 ENTRY_POINT_GROUP = "gazerig.trackers"
 # By name, so that only the one asked for is imported.
 _BUILT_IN = {
-    "sim": "gazerig.workflows.simulation:Simulation",
-    "mouse": "gazerig.workflows.trackers:Mouse",
-    "replay": "gazerig.workflows.replaying:Replay",
-    "smi": "gazerig.workflows.smi:Smi",
-    "smi+udp": "gazerig.workflows.smi:Smi",
-    "tobii": "gazerig.workflows.tobii:Tobii",
-    "emulated:smi": "gazerig.workflows.smi_emulation:EmulatedSmi",
-    "emulated:tobii": "gazerig.workflows.tobii_emulation:EmulatedTobii",
+    "sim": "gazerig.backends.simulation:Simulation",
+    "mouse": "gazerig.backends.trackers:Mouse",
+    "replay": "gazerig.backends.replay:Replay",
+    "smi": "gazerig.backends.smi:Smi",
+    "smi+udp": "gazerig.backends.smi:Smi",
+    "tobii": "gazerig.backends.tobii:Tobii",
+    "emulated:smi": "gazerig.backends.smi_emulation:EmulatedSmi",
+    "emulated:tobii": "gazerig.backends.tobii_emulation:EmulatedTobii",
 }
 _WITHOUT_HARDWARE = {
     "sim": "A simulated participant",
