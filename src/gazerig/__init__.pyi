@@ -57,11 +57,11 @@ from .proactive.tasks.reading_mode import mode_table as mode_table
 from .proactive.tasks.relevance_table import relevance_table as relevance_table
 from .proactive.tasks.training_set import training_set as training_set
 from .proactive.tasks.word_features import word_features as word_features
+from .recorder.experiments import init as init
 from .storage.dataset import DataSet as DataSet
 from .storage.text_files import text_encoding as text_encoding
 from .workflows.collections import open_collection as open_collection
 from .workflows.demo import demo as demo
-from .workflows.experiments import init as init
 from .workflows.fitting import fit as fit
 from .workflows.image_metrics import image_metrics as image_metrics
 from .workflows.image_metrics import image_searches as image_searches

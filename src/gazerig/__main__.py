@@ -9,7 +9,7 @@ import threading
 from functools import partial
 from typing import Any
 
-from gazerig.workflows.interrupts import Interrupts
+from gazerig.recorder.interrupts import Interrupts
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _INTERRUPTED = 130

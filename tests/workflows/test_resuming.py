@@ -14,7 +14,7 @@ from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.scene import Choice, Scene
 from gazerig.presenter.fonts import default_font_path
 from gazerig.presenter.rig import HeadlessMonitor
-from gazerig.workflows.sitting import Sitting
+from gazerig.recorder.session import Sitting
 
 OLD = Path(__file__).parents[1] / "unfinished_0_2"
 USUAL = {"tracker": "sim?rate=30", "participant": "p02_s1", "headless": True}

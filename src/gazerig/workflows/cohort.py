@@ -28,14 +28,14 @@ from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
+from gazerig.recorder import experiments
+from gazerig.recorder.stand_ins import with_stand_in
 from gazerig.simulator.truth import fixations_on_stimuli
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.table_sink import Shard, TableSink
 from gazerig.storage.text_files import text_encoding
-from gazerig.workflows import experiments
 from gazerig.workflows.designs import Designs
-from gazerig.workflows.stand_ins import with_stand_in
 
 _POLL_US = 120_000_000
 _TRIALS_PER_SHARD = 100

@@ -29,6 +29,7 @@ from gazerig.presenter.images.screens import ImageScreens
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.stage import Stage
 from gazerig.proactive.tags import TagModel
+from gazerig.recorder.stand_ins import with_stand_in
 from gazerig.simulator.reader.gallery import ITERATIONS
 from gazerig.storage.collection import Collection
 from gazerig.storage.journal import Entry
@@ -38,7 +39,6 @@ from gazerig.workflows.collections import open_collection
 from gazerig.workflows.image_tasks import free_errand, some_wishes
 from gazerig.workflows.images import EXPERIMENT
 from gazerig.workflows.query_studies.tables import mean_of, sign_tests
-from gazerig.workflows.stand_ins import with_stand_in
 
 DEVICE = "tobii-x2-60"
 USERS = 48

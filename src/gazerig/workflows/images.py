@@ -22,13 +22,15 @@ from gazerig.presenter.screens import Screens
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.workers import Worker
 from gazerig.proactive.tags import TagModel
+from gazerig.recorder import experiments, idle_settings
+from gazerig.recorder.same_run import checksum
+from gazerig.recorder.session import open_sitting
 from gazerig.storage.collection import Collection
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.favourites import save_favourite
 from gazerig.storage.text_files import text_encoding
-from gazerig.workflows import experiments, idle_settings, image_tasks
+from gazerig.workflows import image_tasks
 from gazerig.workflows.collections import open_collection
-from gazerig.workflows.same_run import checksum
 from gazerig.workflows.searching import (
     check_drawable,
     check_query,
@@ -37,7 +39,6 @@ from gazerig.workflows.searching import (
     name_and_folder,
     next_trial,
 )
-from gazerig.workflows.sitting import open_sitting
 
 DEFAULT_FOLDER = Path("image-searches")
 _USUAL_X0 = 0.1

@@ -17,12 +17,12 @@ from gazerig.presenter.plan import Plan, make_plan
 from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
+from gazerig.recorder import experiments, resuming, run_settings, same_run
+from gazerig.recorder.session import Sitting, open_sitting
 from gazerig.storage.dataset import DataSet, answers_outside_trials, open_folder
 from gazerig.storage.text_files import text_encoding
-from gazerig.workflows import experiments, resuming, run_settings, same_run
 from gazerig.workflows.live import presenting
 from gazerig.workflows.live.finding import Models
-from gazerig.workflows.sitting import Sitting, open_sitting
 
 
 def present(

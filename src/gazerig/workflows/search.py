@@ -25,9 +25,10 @@ from gazerig.presenter.search.searches import Searches
 from gazerig.presenter.stage import Stage
 from gazerig.proactive.tasks.indexing import open_index
 from gazerig.proactive.tasks.queries import query_model
+from gazerig.recorder import experiments
+from gazerig.recorder.same_run import checksum
+from gazerig.recorder.session import open_sitting
 from gazerig.storage.dataset import DataSet, open_folder
-from gazerig.workflows import experiments
-from gazerig.workflows.same_run import checksum
 from gazerig.workflows.search_ranker import GazeRanker
 from gazerig.workflows.searching import (
     check_drawable,
@@ -37,7 +38,6 @@ from gazerig.workflows.searching import (
     name_and_folder,
     next_trial,
 )
-from gazerig.workflows.sitting import open_sitting
 
 DEFAULT_FOLDER = Path("searches")
 

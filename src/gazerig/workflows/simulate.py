@@ -12,6 +12,8 @@ from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.presenter.experiment import MAX_TRIALS
+from gazerig.recorder import experiments
+from gazerig.recorder.interrupts import starting_workers
 from gazerig.simulator.settings import SimulatorSettings
 from gazerig.storage.corpus import corpus_path
 from gazerig.storage.dataset import DataSet, open_folder
@@ -21,9 +23,7 @@ from gazerig.storage.recording import Recording
 from gazerig.storage.table_sink import Shard
 from gazerig.storage.text_files import checked_encoding, given_encoding
 from gazerig.text.languages import language_of
-from gazerig.workflows import experiments
 from gazerig.workflows.cohort import Cohort, Recipe, shard_name, simulation_options, write_shard
-from gazerig.workflows.interrupts import starting_workers
 from gazerig.workflows.orphans import end_with_parent
 
 MAX_READERS = 1_000_000

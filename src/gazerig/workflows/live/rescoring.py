@@ -26,12 +26,12 @@ from gazerig.gaze.tables import runs
 from gazerig.presenter.experiment import MAX_TIMEOUT_MS, Experiment, Live
 from gazerig.presenter.live.scoring import Scoring, Shown
 from gazerig.proactive.tasks.word_features import trial_texts
+from gazerig.recorder import experiments
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.dataset import DataSet, Place, Source
 from gazerig.storage.log import score_table
 from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, table_from_rows
-from gazerig.workflows import experiments
 from gazerig.workflows.live.finding import Finder, Found, Models, detector_for, started
 from gazerig.workflows.live.presenting import note_simulated_training
 

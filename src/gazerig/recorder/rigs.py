@@ -17,7 +17,7 @@ from gazerig.presenter.experiment import Experiment
 from gazerig.presenter.operator import OperatorWindow
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.window import Window
-from gazerig.workflows.stand_ins import Unattended, with_stand_in
+from gazerig.recorder.stand_ins import Unattended, with_stand_in
 
 _REAL_POLL_US = 8_000
 _VIRTUAL_POLL_US = 200_000

@@ -13,8 +13,8 @@ from gazerig.core.screen import Geometry
 from gazerig.core.viewport import Viewport
 from gazerig.presenter.experiment import Display, Experiment
 from gazerig.presenter.experiment_file import load_experiment
+from gazerig.recorder import experiments, idle_settings
 from gazerig.storage.manifest import Manifest
-from gazerig.workflows import experiments, idle_settings
 
 
 def checked_id(participant: str) -> str:

@@ -18,14 +18,14 @@ from gazerig.presenter.experiment import Experiment
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.workers import Immediate, Worker
+from gazerig.recorder import resuming, run_settings, same_run
+from gazerig.recorder.interrupts import Interrupts, handling_interrupts
+from gazerig.recorder.rigs import Room, open_room
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
 from gazerig.storage.output import require_unused, write_part
 from gazerig.storage.recording import Recording, segment_name
-from gazerig.workflows import resuming, run_settings, same_run
-from gazerig.workflows.interrupts import Interrupts, handling_interrupts
-from gazerig.workflows.rigs import Room, open_room
 
 _NEIGHBOURS_CHECKED = 200
 

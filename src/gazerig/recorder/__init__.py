@@ -1,0 +1,1 @@
+"""One recording session: its rig, its journal, resuming it and stopping it."""
