@@ -14,9 +14,9 @@ import numpy as np
 from harness import Result
 
 import gazerig
-from gazerig.presenter.live.scoring import Scoring
-from gazerig.workflows.live.finding import Finder, started
-from gazerig.workflows.live.rescoring import StoredTrials, stretches_of
+from gazerig.live.finding import Finder, started
+from gazerig.live.rescoring import StoredTrials, stretches_of
+from gazerig.live.scoring import Scoring
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "live_models"
 _LEAST_RATE_HZ = 2000

@@ -13,8 +13,8 @@ from harness import Result, write_corpus
 
 import gazerig
 from gazerig.core.ranker import Ranking, Reading
+from gazerig.live.search_ranker import GazeRanker
 from gazerig.presenter.stage import Stage
-from gazerig.workflows.search_ranker import GazeRanker
 
 DOCUMENTS, TOPICS = 100_000, 500
 REAL_SECONDS = float(os.environ.get("GAZERIG_BENCHMARK_SECONDS", 120))

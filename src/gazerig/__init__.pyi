@@ -30,6 +30,8 @@ from .core.tracker import TrackerInfo as TrackerInfo
 from .drivers.tobii.setup import setup_tobii as setup_tobii
 from .gaze.events import detect_events as detect_events
 from .gaze.events import make_detector as make_detector
+from .live.rescoring import score as score
+from .live.rescoring import score_summary as score_summary
 from .presenter.experiment import Block as Block
 from .presenter.experiment import Break as Break
 from .presenter.experiment import Calibration as Calibration
@@ -43,8 +45,8 @@ from .presenter.experiment import Style as Style
 from .presenter.experiment import Triggers as Triggers
 from .presenter.experiment import Wording as Wording
 from .presenter.experiment_file import load_experiment as load_experiment
-from .presenter.live.gaze_events import GazeEvents as GazeEvents
-from .presenter.live.gaze_events import Look as Look
+from .presenter.gaze_events import GazeEvents as GazeEvents
+from .presenter.gaze_events import Look as Look
 from .proactive.tags import TagModel as TagModel
 from .proactive.tasks.evaluating import evaluate as evaluate
 from .proactive.tasks.indexing import open_index as open_index
@@ -66,8 +68,6 @@ from .workflows.fitting import fit as fit
 from .workflows.image_metrics import image_metrics as image_metrics
 from .workflows.image_metrics import image_searches as image_searches
 from .workflows.images import images as images
-from .workflows.live.rescoring import score as score
-from .workflows.live.rescoring import score_summary as score_summary
 from .workflows.present import present as present
 from .workflows.report import report as report
 from .workflows.report.figures import Figures as Figures

@@ -11,7 +11,7 @@ import pytest
 
 import gazerig
 from gazerig import InputError
-from gazerig.proactive.live.links import command_words, socket_place
+from gazerig.live.links import command_words, socket_place
 
 
 def assert_dropped(data, plain, reason):

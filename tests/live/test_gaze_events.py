@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import gazerig
 from gazerig import Area, Box, Samples
-from gazerig.presenter.live.gaze_events import Visits
+from gazerig.presenter.gaze_events import Visits
 from gazerig.presenter.rig import HeadlessMonitor
 
 AREAS = [Area("word", "a", Box(0, 0, 100, 50)), Area("word", "b", Box(100, 0, 200, 50))]

@@ -14,8 +14,8 @@ from polars.testing import assert_frame_equal
 
 import gazerig
 from gazerig import Block, Question, Stimulus
-from gazerig.presenter.live import notes
-from gazerig.presenter.live.meter import Meter
+from gazerig.live import notes
+from gazerig.live.meter import Meter
 from gazerig.presenter.rig import HeadlessMonitor
 from gazerig.proactive.mode.published import BuscherDetector, Verdict
 

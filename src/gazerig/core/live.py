@@ -4,6 +4,7 @@ A model is never told a label, a task or a topic, since those are what it may be
 passed on as the corpus has it, and may well name the topic.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gazerig.core.errors import GazerigError
@@ -73,3 +74,16 @@ class Candidate:
     id: str
     title: str
     text: str
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A trial. Its labels are for judging the models, and never reach them."""
+
+    trial: str
+    doc_id: str | None
+    pages: Sequence[Page]
+    task: str | None = None
+    label: str | None = None
+    area_labels: Mapping[str, str | None] = field(default_factory=dict)
+    is_practice: bool = False

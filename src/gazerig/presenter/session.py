@@ -3,14 +3,12 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, Protocol
 
 from gazerig.core.document import Document
-from gazerig.core.live import Candidate
+from gazerig.core.live import Candidate, Shown
 from gazerig.core.scene import InputEvent, Scene
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.live.run import LiveRun
-from gazerig.presenter.live.scoring import Shown
 from gazerig.presenter.plan import Ask, Plan, Slot, Step, Trial
 from gazerig.presenter.screens import CONFIRM_KEY, Screens
 from gazerig.presenter.stage import Reply, Stage
@@ -21,6 +19,27 @@ MAX_ANSWER_LETTERS = 2000
 _LAST_GAZE_US = 400_000
 
 
+class TrialFollower(Protocol):
+    """Live models and gaze events, as the trial loop sees them."""
+
+    @property
+    def draws(self) -> bool:
+        """Whether it may draw on a stimulus."""
+
+    def keep_only(self, name: str | None) -> None:
+        """Take the participant's choice from the menu of models."""
+
+    def begin_trial(self, shown: Shown) -> None: ...
+
+    def answered(self, trial: str, answer: str | None, alternatives: Collection[str]) -> None: ...
+
+    def next_document(self, candidates: Sequence[Candidate]) -> tuple[str, str] | None:
+        """The model that has a choice, and the ID that it chose."""
+
+    def dressed(self, frame: Frame) -> Frame:
+        """The page with whatever is drawn on it now."""
+
+
 class Session:
     """`after_trial` is called when each trial's last question has been answered."""
 
@@ -29,7 +48,7 @@ class Session:
         plan: Plan,
         stage: Stage,
         after_trial: Callable[[], None] = lambda: None,
-        live: LiveRun | None = None,
+        live: TrialFollower | None = None,
     ) -> None:
         self._plan, self._stage, self._log = plan, stage, stage.log
         self._after_trial, self._live = after_trial, live

@@ -10,9 +10,11 @@ from gazerig.backends.trackers import find_hookup
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
+from gazerig.live import presenting
+from gazerig.live.finding import Models
+from gazerig.live.run import LiveRun
 from gazerig.presenter.experiment import MODEL_QUESTION, Experiment
-from gazerig.presenter.live.gaze_events import GazeEvents
-from gazerig.presenter.live.run import LiveRun
+from gazerig.presenter.gaze_events import GazeEvents
 from gazerig.presenter.plan import Plan, make_plan
 from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
@@ -21,8 +23,6 @@ from gazerig.recorder import experiments, resuming, run_settings, same_run
 from gazerig.recorder.session import Sitting, open_sitting
 from gazerig.storage.dataset import DataSet, answers_outside_trials, open_folder
 from gazerig.storage.text_files import text_encoding
-from gazerig.workflows.live import presenting
-from gazerig.workflows.live.finding import Models
 
 
 def present(

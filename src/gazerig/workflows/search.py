@@ -16,6 +16,7 @@ from gazerig.core.ranker import PageGaze, Ranker, Reading
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry, Screen
 from gazerig.gaze.events import detect_events
+from gazerig.live.search_ranker import GazeRanker
 from gazerig.presenter.experiment import Block, Experiment, Style
 from gazerig.presenter.fonts import SAMPLED_TEXTS
 from gazerig.presenter.screens import Screens
@@ -29,7 +30,6 @@ from gazerig.recorder import experiments
 from gazerig.recorder.same_run import checksum
 from gazerig.recorder.session import open_sitting
 from gazerig.storage.dataset import DataSet, open_folder
-from gazerig.workflows.search_ranker import GazeRanker
 from gazerig.workflows.searching import (
     check_drawable,
     check_query,

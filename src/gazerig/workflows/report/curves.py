@@ -9,7 +9,7 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.core.live import DEFAULT_LABELS
-from gazerig.proactive.live.detectors import MODE_LABELS, in_rising_order
+from gazerig.live.detectors import MODE_LABELS, in_rising_order
 from gazerig.proactive.mode.classifiers import OnlineMode
 from gazerig.proactive.mode.published import BuscherDetector, Verdict
 from gazerig.proactive.mode.scale import ALREADY_SCALED, text_scales

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
-from gazerig.proactive.live.detectors import in_rising_order
+from gazerig.live.detectors import in_rising_order
 from gazerig.proactive.reading_mode import MODES
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gazerig.analysis.fixations import fixations
 from gazerig.core.document import Document
 from gazerig.core.ranker import Ranking, Reading
+from gazerig.live.trial_so_far import as_recording
 from gazerig.proactive.query.evidence import word_evidence
 from gazerig.proactive.query.index import NO_TERM, Index
 from gazerig.proactive.query.model import Query
@@ -17,7 +18,6 @@ from gazerig.proactive.query.ranking import rerank, sample
 from gazerig.proactive.saved import Model
 from gazerig.proactive.tasks.word_features import in_order, with_pupil
 from gazerig.storage.log import word_table
-from gazerig.workflows.trial_so_far import as_recording
 
 _TERMS_KEPT, _RELATED_KEPT, _LARGEST_SAMPLE = 20, 10, 2000
 _SPARE_FACTORS = (2, 20)  # more rows are asked for than are wanted, since some may be copies

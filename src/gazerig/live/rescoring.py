@@ -17,14 +17,17 @@ from gazerig.analysis.detection import detect
 from gazerig.core.checks import Checks
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError, refuse_given
+from gazerig.core.live import Shown
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry, Screen
 from gazerig.gaze.known_points import ChecksSoFar
 from gazerig.gaze.tables import runs
+from gazerig.live.finding import Finder, Found, Models, detector_for, started
+from gazerig.live.presenting import note_simulated_training
+from gazerig.live.scoring import Scoring
 from gazerig.presenter.experiment import MAX_TIMEOUT_MS, Experiment, Live
-from gazerig.presenter.live.scoring import Scoring, Shown
 from gazerig.proactive.tasks.word_features import trial_texts
 from gazerig.recorder import experiments
 from gazerig.storage.corpus import read_corpus
@@ -32,8 +35,6 @@ from gazerig.storage.dataset import DataSet, Place, Source
 from gazerig.storage.log import score_table
 from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, table_from_rows
-from gazerig.workflows.live.finding import Finder, Found, Models, detector_for, started
-from gazerig.workflows.live.presenting import note_simulated_training
 
 _Key = tuple[Any, ...]
 _Rows = list[list[Any]]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from gazerig.core.page import Area, Page
 from gazerig.core.samples import Samples
+from gazerig.presenter.gaze_events import Canvas, Change, GazeEvents, Look, Visits
 from gazerig.presenter.layout import Typesetter
-from gazerig.presenter.live.gaze_events import Canvas, Change, GazeEvents, Look, Visits
 from gazerig.presenter.live_fixations import Showing
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.widgets import Widgets

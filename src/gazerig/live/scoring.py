@@ -3,35 +3,21 @@
 import math
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gazerig.core.live import Candidate, Fixation, ShownPage
+from gazerig.core.live import Candidate, Fixation, Shown, ShownPage
 from gazerig.core.page import Page
 from gazerig.core.samples import Samples
 from gazerig.gaze.known_points import ChecksSoFar
 from gazerig.gaze.lines import LineModel
 from gazerig.gaze.words import NONE, Words, place_on_words
-from gazerig.presenter.live.supervised import Score, Supervised
+from gazerig.live.supervised import Score, Supervised
 
 _FIXATIONS_FOR_DRIFT = 200
-
-
-@dataclass(frozen=True)
-class Shown:
-    """A trial. Its labels are for judging the models, and never reach them."""
-
-    trial: str
-    doc_id: str | None
-    pages: Sequence[Page]
-    task: str | None = None
-    label: str | None = None
-    area_labels: Mapping[str, str | None] = field(default_factory=dict)
-    is_practice: bool = False
 
 
 class Standing:

@@ -13,12 +13,12 @@ from gazerig.core.progress import notes
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.events import make_detector
+from gazerig.live import scoring
+from gazerig.live.finding import Finder, Found, Models, detector_for, started
+from gazerig.live.notes import Speaker
+from gazerig.live.run import Cast
 from gazerig.presenter.experiment import Block, Experiment, Live
-from gazerig.presenter.live import scoring
-from gazerig.presenter.live.gaze_events import GazeEvents
-from gazerig.presenter.live.notes import Speaker
-from gazerig.presenter.live.run import Cast
-from gazerig.workflows.live.finding import Finder, Found, Models, detector_for, started
+from gazerig.presenter.gaze_events import GazeEvents
 
 USUAL_CANDIDATES = 20
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from gazerig.core.page import Box
+from gazerig.live.scoring import Standing
 from gazerig.presenter.fonts import Font, default_font_path
 from gazerig.presenter.frame import BAD, Caption, Mark, Patch
 from gazerig.presenter.layout import Typesetter
-from gazerig.presenter.live.scoring import Standing
 from gazerig.presenter.widgets import Widgets
 
 _WIDEST_CELL_ROWS = 18

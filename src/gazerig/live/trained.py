@@ -17,7 +17,9 @@ from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.ranker import PageGaze, Ranking, Reading
 from gazerig.core.samples import Samples
 from gazerig.gaze.events.tables import FIXATION
-from gazerig.proactive.live.detectors import Learned, in_rising_order
+from gazerig.live.detectors import Learned, in_rising_order
+from gazerig.live.search_ranker import GazeRanker
+from gazerig.live.trial_so_far import as_recording
 from gazerig.proactive.mode.classifiers import OnlineMode
 from gazerig.proactive.relevance.features import READER_SUFFIX
 from gazerig.proactive.saved import Model
@@ -26,8 +28,6 @@ from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.proactive.tasks.relevance_table import relevance_table
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.log import Log, Timeline
-from gazerig.workflows.search_ranker import GazeRanker
-from gazerig.workflows.trial_so_far import as_recording
 
 FIXATIONS_PER_UPDATE = 10
 _QUERY_READINGS = 20

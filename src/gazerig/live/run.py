@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from gazerig.core.live import Candidate
+from gazerig.core.live import Candidate, Shown
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.events import Events
 from gazerig.gaze.known_points import ChecksSoFar
+from gazerig.live.meter import Meter
+from gazerig.live.scoring import Scoring
+from gazerig.live.supervised import Supervised
 from gazerig.presenter.frame import Caption, Frame, Mark
+from gazerig.presenter.gaze_events import GazeEvents
 from gazerig.presenter.layout import Typesetter
-from gazerig.presenter.live.gaze_events import GazeEvents
-from gazerig.presenter.live.meter import Meter
-from gazerig.presenter.live.responding import Responding
-from gazerig.presenter.live.scoring import Scoring, Shown
-from gazerig.presenter.live.supervised import Supervised
 from gazerig.presenter.live_fixations import LiveFixations, Showing
+from gazerig.presenter.responding import Responding
 from gazerig.presenter.stage import Stage
 
 

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.live import ModelFailure
+from gazerig.live.detectors import BUILT_IN
+from gazerig.live.supervised import Supervised
 from gazerig.presenter.experiment import MAX_MODELS
-from gazerig.presenter.live.supervised import Supervised
-from gazerig.proactive.live.detectors import BUILT_IN
 
 if TYPE_CHECKING:
     from gazerig.proactive.saved import Model
@@ -96,8 +96,8 @@ class Finder:
         return self._of_trained(path.stem, text, load_model(path, self.trust))
 
     def _outside(self, text: str) -> Found:
-        from gazerig.proactive.live.links import Child, Socket, command_words, socket_place
-        from gazerig.proactive.live.protocol import OutsideModel
+        from gazerig.live.links import Child, Socket, command_words, socket_place
+        from gazerig.live.protocol import OutsideModel
 
         if text.startswith(_SOCKET):
             host, port = socket_place(text)
@@ -115,7 +115,7 @@ class Finder:
         return Found(name, _OBJECT + name, partial(_instance, model))
 
     def _of_trained(self, name: str, text: str, model: "Model") -> Found:
-        from gazerig.workflows.live.trained import live_model
+        from gazerig.live.trained import live_model
 
         return Found(name, text, partial(live_model, model, self.corpus), trained=model)
 

@@ -1,1 +1,0 @@
-"""Models that score fixations as they come."""

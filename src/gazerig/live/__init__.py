@@ -1,0 +1,1 @@
+"""Live models: finding, running, supervising and showing them."""
