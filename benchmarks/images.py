@@ -17,8 +17,8 @@ from PIL import Image
 
 import gazerig
 from gazerig.core.scene import InputEvent
-from gazerig.presenter.images import pictures
 from gazerig.presenter.window import Window
+from gazerig.programs.image_search import pictures
 
 PHOTOGRAPHS, PHOTOGRAPH_PX = 400, (4000, 3000)
 SECONDS, PAGE_SECONDS = 15, 1.5

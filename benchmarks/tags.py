@@ -9,7 +9,7 @@ import polars as pl
 from harness import Result, best_seconds
 
 from gazerig.proactive.tags import TagModel
-from gazerig.workflows.collections import open_collection
+from gazerig.programs.image_search.opening import open_collection
 
 IMAGES, TAGS_EACH, VOCABULARY, ITERATIONS, LIMIT_S = 1_000_000, 10, 500_000, 200, 0.05
 

@@ -17,7 +17,7 @@ from gazerig.core.scene import InputEvent
 from gazerig.core.tracker import Notice
 from gazerig.drivers.synthetic import SyntheticTracker
 from gazerig.presenter.head import head_advice
-from gazerig.workflows import present as presenting
+from gazerig.programs.experiment import present as presenting
 
 ONE_DEGREE_PX = 650 * math.tan(math.radians(1)) * 1920 / 509
 BLOCK = Block(stimuli=[Stimulus(text="A short text.")], cross_ms=0)

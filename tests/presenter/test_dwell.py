@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gazerig.core.page import Box
 from gazerig.core.samples import Samples
-from gazerig.presenter.images.dwell import Dwell, Glances
+from gazerig.programs.image_search.dwell import Dwell, Glances
 
 BOXES, POPUP = [Box(0, 0, 100, 100), Box(100, 0, 200, 100)], Box(150, 0, 300, 100)
 X_PX = {"a": 50, "b": 120, "popup": 170, "off": 500, "lost": np.nan}

@@ -21,14 +21,14 @@ from gazerig.core.page import Box
 from gazerig.core.scene import InputEvent
 from gazerig.drivers.mouse import MouseTracker
 from gazerig.fixtures import QUERY_MODEL
-from gazerig.presenter.images.pictures import Pictures
-from gazerig.presenter.images.study import ImageStudy, ImageTask
 from gazerig.presenter.rig import HeadlessMonitor
 from gazerig.presenter.workers import Immediate
 from gazerig.proactive.tags import TagModel
-from gazerig.workflows import images as wiring
-from gazerig.workflows.collections import open_collection
-from gazerig.workflows.image_tasks import read_study
+from gazerig.programs.image_search import run as wiring
+from gazerig.programs.image_search.opening import open_collection
+from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.study import ImageStudy, ImageTask
+from gazerig.programs.image_search.task_design import read_study
 
 SMALL = gazerig.Screen(640, 360)
 TASKS = """

@@ -9,9 +9,9 @@ import pytest
 from PIL import ImageGrab
 
 import gazerig
+from gazerig.programs.image_search.opening import open_collection
 from gazerig.storage.journal import JournalReader
 from gazerig.storage.recording import journal_path
-from gazerig.workflows.collections import open_collection
 
 NEWEST_IN_HISTORY, FAVOURITES = "mousemove 190 765", "mousemove 600 850"
 

@@ -18,7 +18,7 @@ from gazerig.presenter.rig import HeadlessMonitor
 from gazerig.proactive.query.ranking import rerank
 from gazerig.proactive.tasks.indexing import open_index
 from gazerig.proactive.tasks.queries import RecordedSearches, query_model
-from gazerig.workflows import search as wiring
+from gazerig.programs.text_search import run as wiring
 
 ON_TEXT, ON_PANEL = (200, 200), (1100, 400)
 

@@ -4,8 +4,8 @@ from PIL import Image
 
 from gazerig import InputError
 from gazerig.presenter.frame import load_image
+from gazerig.programs.image_search.opening import open_collection
 from gazerig.storage.manifest import Manifest
-from gazerig.workflows.collections import open_collection
 
 TAGS = {"a.png": ["boat", "sea"], "b.png": ["sea"], "c.png": ["night", "sea", "stars"]}
 

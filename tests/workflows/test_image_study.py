@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import gazerig
+from gazerig.programs.image_search.opening import open_collection
 from gazerig.workflows import image_study
-from gazerig.workflows.collections import open_collection
 
 MODES = ("baseline", "gaze", "megaze")
 

@@ -89,7 +89,7 @@ class VirtualRig(Staged):
         **arguments
             Any others of `gazerig.present`.
         """
-        from gazerig.workflows.present import present
+        from gazerig.programs.experiment.present import present
 
         faults = self._scenario.faults
         address = tracker or ("emulated:smi" if faults else "sim")

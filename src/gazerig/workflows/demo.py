@@ -17,10 +17,10 @@ from gazerig.presenter.experiment import Block, Calibration, Display, Experiment
 from gazerig.proactive.evaluation import METRICS
 from gazerig.proactive.reading_mode import MODES
 from gazerig.proactive.tasks.evaluating import evaluate
+from gazerig.programs.experiment.present import present
 from gazerig.recorder import experiments
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.output import new_folder, write_text
-from gazerig.workflows.present import present
 from gazerig.workflows.query_studies.example import search_example
 from gazerig.workflows.report import Findings, write_report
 from gazerig.workflows.simulate import simulate

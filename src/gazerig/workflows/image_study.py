@@ -21,23 +21,23 @@ from gazerig.core.viewport import Viewport
 from gazerig.presenter.care import LiveCare
 from gazerig.presenter.experiment import Calibration
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.images.desk import MODES, Errand
-from gazerig.presenter.images.layout import GRID_COUNT
-from gazerig.presenter.images.pictures import Pictures
-from gazerig.presenter.images.program import ImageProgram
-from gazerig.presenter.images.screens import ImageScreens
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.stage import Stage
 from gazerig.proactive.tags import TagModel
+from gazerig.programs.image_search.collection import Collection
+from gazerig.programs.image_search.desk import MODES, Errand
+from gazerig.programs.image_search.layout import GRID_COUNT
+from gazerig.programs.image_search.opening import open_collection
+from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.program import ImageProgram
+from gazerig.programs.image_search.run import EXPERIMENT
+from gazerig.programs.image_search.screens import ImageScreens
+from gazerig.programs.image_search.task_design import free_errand, some_wishes
 from gazerig.recorder.stand_ins import with_stand_in
 from gazerig.simulator.reader.gallery import ITERATIONS
-from gazerig.storage.collection import Collection
 from gazerig.storage.journal import Entry
 from gazerig.storage.log import Log
 from gazerig.workflows.cohort import simulation_options
-from gazerig.workflows.collections import open_collection
-from gazerig.workflows.image_tasks import free_errand, some_wishes
-from gazerig.workflows.images import EXPERIMENT
 from gazerig.workflows.query_studies.tables import mean_of, sign_tests
 
 DEVICE = "tobii-x2-60"

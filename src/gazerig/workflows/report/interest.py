@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from gazerig.core.errors import InputError
 from gazerig.live.detectors import in_rising_order
 from gazerig.proactive.reading_mode import MODES
+from gazerig.programs.text_search.history import searches
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.workflows.report.models import TRAINED_ON, Named
-from gazerig.workflows.search_history import searches
 
 if TYPE_CHECKING:
     from gazerig.proactive.query.index import Index

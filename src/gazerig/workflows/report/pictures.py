@@ -10,9 +10,9 @@ from PIL import Image
 
 from gazerig.core.errors import InputError
 from gazerig.presenter.experiment import Style
-from gazerig.storage.collection import Collection
+from gazerig.programs.image_search.collection import Collection
+from gazerig.programs.image_search.opening import open_collection
 from gazerig.storage.dataset import Source
-from gazerig.workflows.collections import open_collection
 
 PICTURE_KINDS = ("image", "popup", "preview")
 _THUMBNAIL_PX, _ENLARGED_PX, _STIMULUS_PX = (200, 150), (520, 390), (1280, 1280)

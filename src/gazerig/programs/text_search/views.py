@@ -3,10 +3,10 @@
 from gazerig.core.scene import Control, InputEvent
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.screens import CONFIRM_KEY, CONTINUE_KEY
-from gazerig.presenter.search.screens import LINKS_SHOWN, SearchScreens
-from gazerig.presenter.search.searches import Searches, Visit
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.widgets import TextBox
+from gazerig.programs.text_search.screens import LINKS_SHOWN, SearchScreens
+from gazerig.programs.text_search.searches import Searches, Visit
 
 _KEY_ALIASES = {"page down": "right", "down": "right", "page up": "left", "up": "left"}
 _GRACE_US = 1_500_000  # time to press the number of a title that one has just looked at

@@ -4,7 +4,7 @@ from io import BytesIO
 from itertools import count
 from pathlib import Path
 
-from gazerig.storage.collection import Collection
+from gazerig.programs.image_search.collection import Collection
 from gazerig.storage.output import replacing, storage_errors
 
 _DRAWN_SIZE_PX = (1600, 1200)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from gazerig.core.samples import Samples
 from gazerig.core.scene import Control, InputEvent
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.images.desk import Desk
-from gazerig.presenter.images.dwell import Dwell, Glances
-from gazerig.presenter.images.pictures import Pictures
-from gazerig.presenter.images.screens import ImageScreens
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.widgets import TextBox
+from gazerig.programs.image_search.desk import Desk
+from gazerig.programs.image_search.dwell import Dwell, Glances
+from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.screens import ImageScreens
 
 _DOUBLE_CLICK_US = 250_000
 

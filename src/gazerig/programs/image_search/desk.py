@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, get_args
 import pygame
 
 from gazerig.core.page import Box
-from gazerig.presenter.images.bars import Bars
 from gazerig.presenter.widgets import TextBox
+from gazerig.programs.image_search.bars import Bars
 
 Mode = Literal["baseline", "gaze", "megaze"]
 MODES: tuple[Mode, ...] = get_args(Mode)

@@ -11,12 +11,12 @@ from pydantic import ValidationError
 
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
-from gazerig.presenter.images.desk import FREE, PRACTICE, Errand
-from gazerig.presenter.images.layout import GRID_COUNT
-from gazerig.presenter.images.pictures import load
-from gazerig.presenter.images.study import ImageStudy, ImageTask
 from gazerig.proactive.tags import TagModel
-from gazerig.storage.collection import Collection
+from gazerig.programs.image_search.collection import Collection
+from gazerig.programs.image_search.desk import FREE, PRACTICE, Errand
+from gazerig.programs.image_search.layout import GRID_COUNT
+from gazerig.programs.image_search.pictures import load
+from gazerig.programs.image_search.study import ImageStudy, ImageTask
 from gazerig.storage.text_files import read_text
 
 _LEAST_WANTED = 3 * GRID_COUNT // 2

@@ -5,18 +5,18 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from gazerig.core.image_ranker import ImageRanker
 from gazerig.core.samples import Samples
 from gazerig.core.scene import Control
-from gazerig.presenter.images.bars import Bars
-from gazerig.presenter.images.desk import FREE, PRACTICE, TASK, Desk, Enlarged, Errand
-from gazerig.presenter.images.dwell import Glances
-from gazerig.presenter.images.layout import GRID_COUNT
-from gazerig.presenter.images.pictures import Pictures
-from gazerig.presenter.images.screens import TAGS_SHOWN, ImageScreens
-from gazerig.presenter.images.view import View
 from gazerig.presenter.stage import Stage, Stopped
 from gazerig.presenter.widgets import TextBox
+from gazerig.programs.image_search.bars import Bars
+from gazerig.programs.image_search.desk import FREE, PRACTICE, TASK, Desk, Enlarged, Errand
+from gazerig.programs.image_search.dwell import Glances
+from gazerig.programs.image_search.layout import GRID_COUNT
+from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.ranker import ImageRanker
+from gazerig.programs.image_search.screens import TAGS_SHOWN, ImageScreens
+from gazerig.programs.image_search.view import View
 
 _DWELL_POLL_US = 50_000
 

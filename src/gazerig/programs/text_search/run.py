@@ -20,17 +20,10 @@ from gazerig.live.search_ranker import GazeRanker
 from gazerig.presenter.experiment import Block, Experiment, Style
 from gazerig.presenter.fonts import SAMPLED_TEXTS
 from gazerig.presenter.screens import Screens
-from gazerig.presenter.search.program import SearchProgram
-from gazerig.presenter.search.screens import SearchScreens
-from gazerig.presenter.search.searches import Searches
 from gazerig.presenter.stage import Stage
 from gazerig.proactive.tasks.indexing import open_index
 from gazerig.proactive.tasks.queries import query_model
-from gazerig.recorder import experiments
-from gazerig.recorder.same_run import checksum
-from gazerig.recorder.session import open_sitting
-from gazerig.storage.dataset import DataSet, open_folder
-from gazerig.workflows.searching import (
+from gazerig.programs.searching import (
     check_drawable,
     check_query,
     check_somebody_searches,
@@ -38,6 +31,13 @@ from gazerig.workflows.searching import (
     name_and_folder,
     next_trial,
 )
+from gazerig.programs.text_search.program import SearchProgram
+from gazerig.programs.text_search.screens import SearchScreens
+from gazerig.programs.text_search.searches import Searches
+from gazerig.recorder import experiments
+from gazerig.recorder.same_run import checksum
+from gazerig.recorder.session import open_sitting
+from gazerig.storage.dataset import DataSet, open_folder
 
 DEFAULT_FOLDER = Path("searches")
 

@@ -13,25 +13,20 @@ from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.core.seeds import random_stream
 from gazerig.presenter.experiment import Block, Calibration, Experiment, Stimulus, Style
-from gazerig.presenter.images.desk import MODES, Errand, Mode
-from gazerig.presenter.images.pictures import Pictures
-from gazerig.presenter.images.program import ImageProgram
-from gazerig.presenter.images.screens import ImageScreens
-from gazerig.presenter.images.study import ImageStudy, StudyScreens
 from gazerig.presenter.screens import Screens
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.workers import Worker
 from gazerig.proactive.tags import TagModel
-from gazerig.recorder import experiments, idle_settings
-from gazerig.recorder.same_run import checksum
-from gazerig.recorder.session import open_sitting
-from gazerig.storage.collection import Collection
-from gazerig.storage.dataset import DataSet, open_folder
-from gazerig.storage.favourites import save_favourite
-from gazerig.storage.text_files import text_encoding
-from gazerig.workflows import image_tasks
-from gazerig.workflows.collections import open_collection
-from gazerig.workflows.searching import (
+from gazerig.programs.image_search import task_design
+from gazerig.programs.image_search.collection import Collection
+from gazerig.programs.image_search.desk import MODES, Errand, Mode
+from gazerig.programs.image_search.favourites import save_favourite
+from gazerig.programs.image_search.opening import open_collection
+from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.program import ImageProgram
+from gazerig.programs.image_search.screens import ImageScreens
+from gazerig.programs.image_search.study import ImageStudy, StudyScreens
+from gazerig.programs.searching import (
     check_drawable,
     check_query,
     check_somebody_searches,
@@ -39,6 +34,11 @@ from gazerig.workflows.searching import (
     name_and_folder,
     next_trial,
 )
+from gazerig.recorder import experiments, idle_settings
+from gazerig.recorder.same_run import checksum
+from gazerig.recorder.session import open_sitting
+from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.text_files import text_encoding
 
 DEFAULT_FOLDER = Path("image-searches")
 _USUAL_X0 = 0.1
@@ -152,17 +152,17 @@ def images(
         design: ImageStudy | None = None
         if study:
             design = (
-                image_tasks.read_study(Path(tasks))
+                task_design.read_study(Path(tasks))
                 if tasks
-                else image_tasks.usual_study(pictures, model, seed)
+                else task_design.usual_study(pictures, model, seed)
             )
             idle_settings.check_questions(() if begun else design.questions)
             errands, mode = _assigned(design, pictures, sitting.participant, group, mode, seed, begun)
         else:
             if isinstance(hookup, Simulation) and not wanted:
                 random = random_stream(hookup.options.get("seed", seed), sitting.participant, "wish")
-                (wanted,) = image_tasks.some_wishes(pictures, model, 1, random)
-            errands = [image_tasks.free_errand(pictures, wanted)]
+                (wanted,) = task_design.some_wishes(pictures, model, 1, random)
+            errands = [task_design.free_errand(pictures, wanted)]
 
         room = sitting.open_room(experiment, screen, headless=headless, real_time=real_time)
         screens = ImageScreens(experiment.style, room.size_px, pictures, mode or "megaze")
@@ -219,13 +219,13 @@ def _assigned(
     """A study's order and mode. One that is resumed keeps those that it had."""
     if group is None and begun:
         places = {name: place for place, name in enumerate(begun["order"])}
-        errands = image_tasks.errands_of(design, pictures, 1)
+        errands = task_design.errands_of(design, pictures, 1)
         return sorted(errands, key=lambda errand: places.get(errand.name, 0)), mode or begun["mode"]
     if mode and len(design.tasks) == 1:
         refuse_given("with one task and a --mode", group=group)
         group = 1
     group = experiments.group_of(participant, seed) if group is None else group
-    return image_tasks.errands_of(design, pictures, group), mode or design.mode_for(group)
+    return task_design.errands_of(design, pictures, group), mode or design.mode_for(group)
 
 
 def _contents(pictures: Collection) -> dict[str, str]:

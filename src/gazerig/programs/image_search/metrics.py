@@ -9,8 +9,8 @@ import polars as pl
 
 from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
-from gazerig.presenter.images.desk import MODES, PRACTICE
-from gazerig.presenter.images.study import QUESTIONS, question_name
+from gazerig.programs.image_search.desk import MODES, PRACTICE
+from gazerig.programs.image_search.study import QUESTIONS, question_name
 from gazerig.storage.dataset import Source
 
 _COLUMNS: dict[str, Any] = {

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 
 from gazerig.core.scene import InputEvent
-from gazerig.presenter.images.layout import BAR_COUNT, Layout
+from gazerig.programs.image_search.layout import BAR_COUNT, Layout
 
 _HOVER_US = 250_000  # a pointer that only crosses a bar shows nothing
 

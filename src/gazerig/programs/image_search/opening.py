@@ -9,8 +9,8 @@ from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.seeds import random_stream
 from gazerig.fixtures.landscapes import Landscape
 from gazerig.fixtures.painting import paint
-from gazerig.storage.collection import Collection
-from gazerig.storage.collection_files import read_tags
+from gazerig.programs.image_search.collection import Collection
+from gazerig.programs.image_search.collection_files import read_tags
 
 DEMO_IMAGES = 3000
 

@@ -10,11 +10,11 @@ from gazerig.core.page import Box
 from gazerig.presenter.counterbalance import balanced_order, order_count
 from gazerig.presenter.experiment import Question, Wording
 from gazerig.presenter.frame import Frame, Photo
-from gazerig.presenter.images.desk import MODES, PRACTICE, Errand, Mode
-from gazerig.presenter.images.program import ImageProgram
-from gazerig.presenter.images.screens import HOW_TO_OPEN, ImageScreens
 from gazerig.presenter.screens import Screens
 from gazerig.presenter.stage import Stage
+from gazerig.programs.image_search.desk import MODES, PRACTICE, Errand, Mode
+from gazerig.programs.image_search.program import ImageProgram
+from gazerig.programs.image_search.screens import HOW_TO_OPEN, ImageScreens
 
 _STRICT = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 _MEASURES = ("participant", "mode", "popups", "favourites_added")  # stand beside the ratings in the results

@@ -6,11 +6,11 @@ from typing import Any
 from gazerig.core.document import Document
 from gazerig.core.scene import Control
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.search.screens import LINKS_SHOWN, TASK, SearchScreens
-from gazerig.presenter.search.searches import Search, Searches
-from gazerig.presenter.search.views import DocumentView, ResultsView
 from gazerig.presenter.stage import Stage, Stopped
 from gazerig.presenter.widgets import Drawn
+from gazerig.programs.text_search.screens import LINKS_SHOWN, TASK, SearchScreens
+from gazerig.programs.text_search.searches import Search, Searches
+from gazerig.programs.text_search.views import DocumentView, ResultsView
 
 _OWN_SCREENS = ("results", "text", "blank")
 

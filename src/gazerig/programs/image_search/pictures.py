@@ -11,7 +11,7 @@ from gazerig.core.errors import InputError
 from gazerig.core.page import Box
 from gazerig.presenter.frame import as_rect
 from gazerig.presenter.workers import Worker
-from gazerig.storage.collection import Collection, Size
+from gazerig.programs.image_search.collection import Collection, Size
 
 _MOST_PIXELS = 32_000_000
 

@@ -7,12 +7,12 @@ from gazerig.core.page import Area, Box, Page
 from gazerig.core.scene import Choice, Control, Gallery, Picture, Scene
 from gazerig.presenter.experiment import Style
 from gazerig.presenter.frame import Frame, Mark, Patch, Photo, Shade
-from gazerig.presenter.images.desk import FREE, TASK, Desk, Enlarged, Errand, Mode
-from gazerig.presenter.images.layout import Layout, inset, visible_part
-from gazerig.presenter.images.pictures import Pictures
 from gazerig.presenter.screens import CONFIRM_KEY
 from gazerig.presenter.widgets import LINE_HEIGHT, Button, Drawn, TextBox, Widgets, program_typesetter
-from gazerig.storage.collection import Collection
+from gazerig.programs.image_search.collection import Collection
+from gazerig.programs.image_search.desk import FREE, TASK, Desk, Enlarged, Errand, Mode
+from gazerig.programs.image_search.layout import Layout, inset, visible_part
+from gazerig.programs.image_search.pictures import Pictures
 
 TAGS_SHOWN = 10
 _BRIEF_LINES = 12

@@ -1,0 +1,1 @@
+"""What a participant sits through, one folder each."""
