@@ -6,7 +6,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # A strict editable install is the kind that mypy and import-linter can follow. It links each file, so
 # it is made again whenever a file is added or removed, which changes its folder's time.
 SOURCE_FOLDERS := src/gazerig drivers simulator proactive fixtures
-FOLDERS := $(SOURCE_FOLDERS) $(filter-out %/__pycache__/,$(wildcard $(SOURCE_FOLDERS:=/*/) $(SOURCE_FOLDERS:=/*/*/)))
+FOLDERS := $(SOURCE_FOLDERS) $(filter-out %/__pycache__/,$(wildcard $(SOURCE_FOLDERS:=/*/) $(SOURCE_FOLDERS:=/*/*/) $(SOURCE_FOLDERS:=/*/*/*/)))
 INSTALL = $(BIN)/python -m pip install --quiet --config-settings editable_mode=strict --editable
 
 # The Tobii emulator runs beneath the vendor's own Python layer, which may not be kept in the repository.

@@ -11,7 +11,7 @@ from harness import Result
 
 import gazerig
 from gazerig.simulator.devices import DEVICES
-from gazerig.workflows.query_studies.tables import mean_of
+from gazerig.studies.queries.tables import mean_of
 
 SEEDS, MOST_SECONDS = range(5), 45
 SUMMARIES = ("scores", "single_reader_scores", "scores_where_bm25_was_good")

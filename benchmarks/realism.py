@@ -19,14 +19,14 @@ from scipy.stats import ks_2samp
 import gazerig
 from gazerig.backends.simulation import DEFAULT_DEVICE
 from gazerig.core.progress import quietly
+from gazerig.generation.fitting import fit
+from gazerig.generation.fitting.cohort import Cohort
+from gazerig.generation.fitting.pilot import pilots_of
+from gazerig.generation.fitting.readings import Readings
+from gazerig.generation.realism.profile import SHIPPED, reading_profile, signal_profile
+from gazerig.generation.signal_fit import measure_signal
 from gazerig.simulator.devices import find_device
 from gazerig.simulator.lexicon import Lexicon
-from gazerig.workflows.fitting import fit
-from gazerig.workflows.fitting.cohort import Cohort
-from gazerig.workflows.fitting.pilot import pilots_of
-from gazerig.workflows.fitting.readings import Readings
-from gazerig.workflows.realism.profile import SHIPPED, reading_profile, signal_profile
-from gazerig.workflows.signal_fit import measure_signal
 
 SPLITS, READERS, ALLOWANCE = 20, 120, 0.03
 _SACCADE = pl.col("saccade_letters")

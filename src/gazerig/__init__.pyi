@@ -30,6 +30,8 @@ from .core.tracker import TrackerInfo as TrackerInfo
 from .drivers.tobii.setup import setup_tobii as setup_tobii
 from .gaze.events import detect_events as detect_events
 from .gaze.events import make_detector as make_detector
+from .generation.fitting import fit as fit
+from .generation.simulate import simulate as simulate
 from .live.rescoring import score as score
 from .live.rescoring import score_summary as score_summary
 from .presenter.experiment import Block as Block
@@ -67,11 +69,9 @@ from .programs.image_search.run import images as images
 from .programs.text_search.history import searches as searches
 from .programs.text_search.run import search as search
 from .recorder.experiments import init as init
+from .reporting import report as report
+from .reporting.figures import Figures as Figures
 from .storage.dataset import DataSet as DataSet
 from .storage.text_files import text_encoding as text_encoding
-from .workflows.demo import demo as demo
-from .workflows.fitting import fit as fit
-from .workflows.report import report as report
-from .workflows.report.figures import Figures as Figures
-from .workflows.simulate import simulate as simulate
-from .workflows.studies import reproduce as reproduce
+from .studies.demo import demo as demo
+from .studies.reproduce import reproduce as reproduce

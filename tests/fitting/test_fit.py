@@ -7,12 +7,12 @@ from scipy.stats import ks_2samp
 
 import gazerig
 from gazerig.core.progress import quietly
+from gazerig.generation.fitting import fit
+from gazerig.generation.fitting.pilot import pilots_of
+from gazerig.generation.fitting.readings import Readings
+from gazerig.generation.realism import realism
 from gazerig.simulator.settings import SimulatorSettings, Spread
 from gazerig.storage.dataset import DataSet
-from gazerig.workflows.fitting import fit
-from gazerig.workflows.fitting.pilot import pilots_of
-from gazerig.workflows.fitting.readings import Readings
-from gazerig.workflows.realism import realism
 
 USUAL = SimulatorSettings()
 FACTORS = {"familiarity_ms": 1.35, "preferred_saccade_letters": 0.8, "look_back_chance": 1.8}

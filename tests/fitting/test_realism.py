@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 
 import gazerig
-from gazerig.workflows.fitting import fit
-from gazerig.workflows.realism import realism
-from gazerig.workflows.realism.profile import shipped_profiles
+from gazerig.generation.fitting import fit
+from gazerig.generation.realism import realism
+from gazerig.generation.realism.profile import shipped_profiles
 
 
 def test_the_study_needs_no_outside_data(tmp_path):

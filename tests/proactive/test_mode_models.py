@@ -21,8 +21,8 @@ from gazerig.proactive.mode.table import TEXT_FEATURES
 from gazerig.proactive.reading_mode import ESTIMATORS
 from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.storage.manifest import Manifest
-from gazerig.workflows import mode_study
-from gazerig.workflows.mode_study import balanced_lengths, held_out_error, reading_mode_study
+from gazerig.studies import reading_mode
+from gazerig.studies.reading_mode import balanced_lengths, held_out_error, reading_mode_study
 
 
 def planted(folder, zoom=1, words=True):
@@ -176,7 +176,7 @@ def test_balancing_takes_away_what_length_says_of_the_label():
 @pytest.fixture
 def one_feature_set(monkeypatch):
     monkeypatch.setattr(
-        mode_study, "PUBLISHED_ERRORS", {"N,d1,d2,D": mode_study.PUBLISHED_ERRORS["N,d1,d2,D"]}
+        reading_mode, "PUBLISHED_ERRORS", {"N,d1,d2,D": reading_mode.PUBLISHED_ERRORS["N,d1,d2,D"]}
     )
 
 
@@ -190,8 +190,8 @@ def test_the_learned_detector_beats_both_published_ones_on_simulated_readers(one
 
 
 def test_the_same_seed_gives_the_same_study(one_feature_set, monkeypatch):
-    monkeypatch.setattr(mode_study, "_READERS", 2)
-    monkeypatch.setattr(mode_study, "_PAGES", 1)
+    monkeypatch.setattr(reading_mode, "_READERS", 2)
+    monkeypatch.setattr(reading_mode, "_PAGES", 1)
     assert json.loads(json.dumps(reading_mode_study(seed=4))) == reading_mode_study(seed=4)
 
 

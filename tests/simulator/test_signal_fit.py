@@ -9,13 +9,13 @@ import pytest
 
 import gazerig
 from gazerig.core.screen import Geometry, Screen
+from gazerig.generation.signal_fit import fit_signal, measure_signal
 from gazerig.simulator.devices import Device, find_device
 from gazerig.simulator.sensor import Sensor
 from gazerig.simulator.traits import ReaderTraits
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.manifest import Manifest
 from gazerig.storage.schema import conform
-from gazerig.workflows.signal_fit import fit_signal, measure_signal
 
 PLANTED = Device(
     "planted", 400, 0.5, rms_s2s_deg=0.05, noise_ratio=0.6, loss_fraction=0.08, jitter_fraction=0.06

@@ -7,7 +7,7 @@ import pytest
 
 import gazerig
 from gazerig.programs.image_search.opening import open_collection
-from gazerig.workflows import image_study
+from gazerig.studies import image_search
 
 MODES = ("baseline", "gaze", "megaze")
 
@@ -22,7 +22,7 @@ def test_feedback_beats_static_in_every_mode():
 def test_with_shuffled_tags_users_still_find_what_they_want_but_feedback_gains_nothing(monkeypatch):
     demo = open_collection()
     shuffled = replace(demo, tags=demo.tags[np.random.default_rng(0).permutation(len(demo))])
-    monkeypatch.setattr(image_study, "open_collection", lambda path, seed: shuffled)
+    monkeypatch.setattr(image_search, "open_collection", lambda path, seed: shuffled)
     result = gazerig.reproduce("image-search", users=24)
     counts = {row[0]: row[1:] for row in result["tables"][1]["rows"]}
     assert min(counts["favourites"]) > 6

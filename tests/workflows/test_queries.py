@@ -14,9 +14,9 @@ from gazerig.fixtures import DEMO_CORPUS, QUERY_MODEL
 from gazerig.proactive.tasks.indexing import index_of
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.manifest import Manifest
-from gazerig.workflows.query_studies.ambiguous import Ambiguities
-from gazerig.workflows.query_studies.searchers import Searchers
-from gazerig.workflows.query_studies.topic_design import TopicDesign
+from gazerig.studies.queries.ambiguous import Ambiguities
+from gazerig.studies.queries.searchers import Searchers
+from gazerig.studies.queries.topic_design import TopicDesign
 
 DOCUMENTS = pl.read_ndjson(DEMO_CORPUS)
 

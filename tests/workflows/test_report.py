@@ -14,11 +14,11 @@ from PIL import Image
 
 import gazerig
 from gazerig import Block, Experiment, InputError, Screen, Stimulus
+from gazerig.reporting import Findings, packing
+from gazerig.reporting import page as report_page
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.manifest import Manifest
 from gazerig.storage.schema import table_from_rows
-from gazerig.workflows.report import Findings, packing
-from gazerig.workflows.report import page as report_page
 
 MARKUP = '</script><img src=x onerror="alert(1)"> $x^$ &amp;'
 NAMES = ['<b onclick="x">Ann</b>', "</script><!-- $^$"]

@@ -41,7 +41,7 @@ def demo(
     watch: Annotated[bool, typer.Option("--watch", help="First watch a reader in a window.")] = False,
 ) -> None:
     """Record simulated readers, infer what they were doing, and write a report."""
-    from gazerig.workflows.demo import unused_demo_folder
+    from gazerig.studies.demo import unused_demo_folder
 
     out = out or unused_demo_folder()
     with progress_bar("Recording simulated readers") as progress:
@@ -256,7 +256,7 @@ def simulate(
     distance_mm: options.DistanceMm = None,
 ) -> None:
     """Write a data set of simulated readers, with its ground truth."""
-    from gazerig.workflows.simulate import task_names
+    from gazerig.generation.simulate import task_names
 
     tasks = task_names(task or "reading")
     with progress_bar("Readers") as progress:

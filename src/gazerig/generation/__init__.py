@@ -1,0 +1,1 @@
+"""Synthetic data sets; fitting the simulator to people; its realism."""

@@ -1,0 +1,223 @@
+"""Simulates one shard of a data set. The presenter's own trial loop runs, with nothing drawn and no journal.
+
+A shard depends on the recipe and its own number alone, so any process may make it, at any time.
+"""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from gazerig.backends.backend import Connection, Surroundings, whole_monitor
+from gazerig.backends.simulation import MAX_GAIN, Simulation
+from gazerig.core.address import Address
+from gazerig.core.clock import VirtualClock
+from gazerig.core.document import Document
+from gazerig.core.errors import InputError, StorageError
+from gazerig.core.samples import Samples
+from gazerig.core.screen import Screen
+from gazerig.core.tracker import TrackerInfo
+from gazerig.drivers.synthetic import SyntheticTracker
+from gazerig.generation.designs import Designs
+from gazerig.presenter.care import LiveCare
+from gazerig.presenter.experiment import Block, Calibration, Experiment
+from gazerig.presenter.layout import Unshowable
+from gazerig.presenter.plan import Plan, make_plan
+from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
+from gazerig.presenter.session import Session
+from gazerig.presenter.stage import Stage
+from gazerig.presenter.stimuli import Stimuli
+from gazerig.recorder import experiments
+from gazerig.recorder.stand_ins import with_stand_in
+from gazerig.simulator.truth import fixations_on_stimuli
+from gazerig.storage.log import Log
+from gazerig.storage.manifest import MANIFEST_NAME, Manifest
+from gazerig.storage.table_sink import Shard, TableSink
+from gazerig.storage.text_files import text_encoding
+
+_POLL_US = 120_000_000
+_TRIALS_PER_SHARD = 100
+
+
+class Recipe(BaseModel):
+    """All that settles a data set. `options` are those of the `sim` address. `task` may be several, with commas."""
+
+    model_config = ConfigDict(frozen=True)
+
+    corpus: Path | None
+    task: str
+    readers: int
+    pages: int
+    seed: int
+    language: str | None
+    options: tuple[tuple[str, str], ...]
+    screen: Screen
+    fixations_only: bool
+    encoding: str | None = None
+
+    @property
+    def tasks(self) -> list[str]:
+        return self.task.split(",")
+
+    @property
+    def trials_each(self) -> int:
+        return self.pages * len(self.tasks)
+
+    @property
+    def shards(self) -> list[range]:
+        """The readers of each."""
+        size = max(1, _TRIALS_PER_SHARD // self.trials_each)
+        return [range(first, min(first + size, self.readers)) for first in range(0, self.readers, size)]
+
+
+def simulation_options(
+    device: str | None, gain: float, settings: str | Path | None, norms: str | Path | None = None
+) -> tuple[tuple[str, str], ...]:
+    if not 0 <= gain <= MAX_GAIN:
+        raise InputError(f"--gain must be from 0 to {MAX_GAIN}, not {gain:g}.")
+    files = {
+        name: path and Path(path).absolute() for name, path in (("settings", settings), ("norms", norms))
+    }
+    options = {"device": device, "gain": gain} | files
+    return tuple((name, str(value)) for name, value in options.items() if value is not None)
+
+
+def shard_name(readers: range) -> str:
+    return f"readers-{readers.start + 1:07d}"
+
+
+def write_shard(recipe: Recipe, inputs_digest: str, folder: Path, readers: range) -> Mapping[str, str]:
+    """The job that a worker does. Returns the documents that were passed over."""
+    cohort = _cohort_of(recipe, inputs_digest) if (folder / MANIFEST_NAME).exists() else None
+    if cohort is None or cohort.inputs_digest != inputs_digest:
+        raise StorageError(
+            f"A worker does not see {folder} and the corpus as this computer does. Put them on a shared disk."
+        )
+    return cohort.write(folder, readers)
+
+
+@lru_cache(1)
+def _cohort_of(recipe: Recipe, inputs_digest: str) -> "Cohort":
+    """Kept from job to job, with its fonts, layouts and word frequencies."""
+    return Cohort(recipe)
+
+
+class Cohort:
+    """`blocks_of` gives what a reader is shown, by their number. By default it is the design of the recipe's tasks."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.blocks_of: Callable[[int], list[Block]] = self._designed_blocks
+        self._experiment = Experiment(
+            seed=recipe.seed,
+            language=recipe.language,
+            corpus=recipe.corpus,
+            encoding=recipe.encoding,
+            calibration=Calibration(points=0),
+            steps=tuple(Block(task=task, documents=recipe.pages) for task in recipe.tasks),
+        )
+        documents = experiments.corpus_of(self._experiment)
+        self._simulation = Simulation(Address("sim", "", dict(recipe.options)))
+        with text_encoding(recipe.encoding):  # of the norms
+            self._simulation.prepare(self._experiment, documents)
+        self._size_px = (recipe.screen.width_px, recipe.screen.height_px)
+        self._stimuli = Stimuli(self._experiment, documents, self._size_px)
+        self.documents, self.topics = documents, self._simulation.topics
+        self._designs = Designs(documents, self.topics, recipe.seed, self.can_show)
+        self._skipped: dict[str, str] = {}
+        digest = hashlib.sha256(repr((documents, self._simulation.description())).encode())
+        self.inputs_digest = digest.hexdigest()[:16]
+
+    def manifest(self) -> Manifest:
+        recipe = self.recipe
+        settings = (
+            recipe.model_dump(mode="json", exclude={"options", "screen", "seed", "encoding"})
+            | self._simulation.description()
+        )
+        tracker = None if recipe.fixations_only else self._connect(0, VirtualClock()).tracker.info
+        settings["inputs_digest"] = self.inputs_digest
+        if {"search", "titles"} & set(recipe.tasks) and self.topics.are_clusters:
+            settings["clusters"] = len(self.topics.members)
+        return Manifest(
+            simulated=True, screen=recipe.screen, tracker=tracker, seed=recipe.seed, settings=settings
+        )
+
+    def plan(self, number: int) -> Plan:
+        return make_plan(self._stimuli, _reader_name(number), number, self.blocks_of(number))
+
+    def write(self, folder: Path, readers: range) -> Mapping[str, str]:
+        shard = Shard(folder, shard_name(readers))
+        self._skipped = {}
+        for number in readers:
+            self._simulate(number, shard)
+        shard.close()
+        return self._skipped
+
+    def _designed_blocks(self, number: int) -> list[Block]:
+        """Readers start with each task in turn, so that a tracker's drift does not give the task away."""
+        tasks, first = self.recipe.tasks, number % len(self.recipe.tasks)
+        return [
+            block
+            for task in tasks[first:] + tasks[:first]
+            for block in self._designs.blocks(task, _reader_name(number), self.recipe.pages)
+        ]
+
+    def _simulate(self, number: int, shard: Shard) -> None:
+        clock, plan, sink = VirtualClock(), self.plan(number), TableSink(shard, _reader_name(number))
+        self._skipped |= plan.skipped
+        connection = self._connect(number, clock)
+        assert connection.stand_in
+        tracker = SyntheticTracker(_NoSamples(), clock) if self.recipe.fixations_only else connection.tracker
+        rig = Rig(clock, tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US)
+        care = _Unwatched(self._experiment, self._size_px, self.recipe.screen, start_us=0)
+        Session(plan, Stage(with_stand_in(rig, connection.stand_in), Log(sink), plan.paused, care)).run()
+        timeline = sink.close()
+        tables = connection.truth(timeline)
+        if self.recipe.fixations_only:
+            tables["fixations"] = fixations_on_stimuli(tables["truth/fixations"], timeline.tables["screens"])
+        for name, table in tables.items():
+            shard.add(name, table)
+
+    def _connect(self, number: int, clock: VirtualClock) -> Connection:
+        screen, viewport = self.recipe.screen, whole_monitor(self.recipe.screen)
+        return self._simulation.connect(
+            Surroundings(
+                clock,
+                screen,
+                lambda: viewport,
+                seed=self.recipe.seed,
+                participant=_reader_name(number),
+                plan_digest="",
+            )
+        )
+
+    def can_show(self, document: Document) -> bool:
+        try:
+            self._stimuli.of_document(document)
+        except Unshowable as error:
+            self._skipped[document.id] = str(error)
+            return False
+        return True
+
+
+def _reader_name(number: int) -> str:
+    return f"sim{number + 1:03d}"
+
+
+class _Unwatched(LiveCare):
+    def is_silent(self, stage: Stage) -> bool:
+        return False
+
+
+class _NoSamples:
+    """A `GazeSource` that measures nothing."""
+
+    info = TrackerInfo("none", 0, "both", None, simulated=True)
+
+    def start(self, t_us: int) -> None:
+        pass
+
+    def measure(self, until_us: int) -> Samples:
+        return Samples.empty()

@@ -1,0 +1,116 @@
+"""Simulated readers on a lab's own pages."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from gazerig.core.scene import Scene
+from gazerig.core.screen import Screen
+from gazerig.core.seeds import random_stream
+from gazerig.gaze.events import make_detector
+from gazerig.gaze.words import Floats
+from gazerig.generation.fitting.pilot import Sitting
+from gazerig.generation.fitting.readings import Readings
+from gazerig.simulator.devices import Device
+from gazerig.simulator.eye.movements import Pose, SaccadeTiming
+from gazerig.simulator.lexicon import Lexicon
+from gazerig.simulator.participant import SimulatedParticipant
+from gazerig.simulator.reader.scanpath import Scanpath
+from gazerig.simulator.reader.strategy import plan_route
+from gazerig.simulator.reader.styles import strategy_of, styles_of
+from gazerig.simulator.sensor import Sensor
+from gazerig.simulator.traits import ReaderTraits
+
+_WORDS_EACH = 110
+_MEASURED = ("start_us", "end_us", "x_px", "y_px")
+
+
+class _Showing(NamedTuple):
+    reader: int
+    words: pl.DataFrame
+    fixations: Floats
+    """Shape (fixations, 4), with the columns `_MEASURED`."""
+
+
+class Tracked(NamedTuple):
+    """The same scanpaths, as they were and as they were detected."""
+
+    true: Readings
+    detected: Readings
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Readers take the sittings in turn, and each reads a page or a few. They are named "0", "1" and so on."""
+
+    sittings: Sequence[Sitting]
+    task: str
+    lexicon: Lexicon
+    seed: int
+
+    def read(self, readers: Sequence[ReaderTraits]) -> Readings:
+        """True fixations, straight from the plans, which is far quicker than moving an eye."""
+        showings = []
+        for number, traits in enumerate(readers):
+            rng, screen = random_stream(self.seed, self.task, number), self._screen(number)
+            strategy, styles = strategy_of(traits, self.task), styles_of(traits)
+            for scene, words in self._scenes(number):
+                path = Scanpath(Pose(*screen.centre_px, 0), SaccadeTiming.of(traits, screen), rng)
+                tokens = self.lexicon.tokens_of(scene.page)
+                path.read(tokens, plan_route(tokens, strategy, rng), styles)
+                moves, until_us = path.take()
+                ends_us = np.append(moves["launch_us"][1:], until_us)
+                fixations = np.column_stack([moves["landing_us"], ends_us, moves["x_px"], moves["y_px"]])
+                showings.append(_Showing(number, words, fixations))
+        return _readings(showings)
+
+    def track(self, readers: Sequence[ReaderTraits], device: Device) -> Tracked:
+        """The whole way: eye, tracker and detector."""
+        true, detected = [], []
+        for number, traits in enumerate(readers):
+            name, screen, onset_us = f"{self.task} {number}", self._screen(number), 0
+            reader = SimulatedParticipant(screen, self.seed, name, traits, self.lexicon)
+            sensor = Sensor(reader.eye, device, screen, self.seed, name)
+            for scene, words in self._scenes(number):
+                reader.see(scene, onset_us)
+                key_us, detector = reader.next_action_us(), make_detector(screen)
+                found = [detector.feed(sensor.measure(key_us)).fixations, detector.flush().fixations]
+                detected.append(_Showing(number, words, _measured(np.concatenate(found))))
+                true.append(
+                    _Showing(number, words, _measured(reader.take_truth(key_us, final=True)["fixations"]))
+                )
+                onset_us = key_us + 1
+        return Tracked(_readings(true), _readings(detected))
+
+    def _screen(self, reader: int) -> Screen:
+        return self.sittings[reader % len(self.sittings)].screen
+
+    def _scenes(self, reader: int) -> Iterator[tuple[Scene, pl.DataFrame]]:
+        turn, place = divmod(reader, len(self.sittings))
+        _, pages, words = self.sittings[place]
+        count = int(np.ceil(_WORDS_EACH * len(pages) / sum(map(len, words))))
+        for index in np.arange(turn * count, (turn + 1) * count) % len(pages):
+            yield Scene("text", pages[index], task=self.task, continue_key="space"), words[index]
+
+
+def _measured(fixations: Any) -> Floats:
+    return np.column_stack([np.asarray(fixations[column]) for column in _MEASURED])
+
+
+def _readings(showings: list[_Showing]) -> Readings:
+    keys = pl.DataFrame({"participant": [str(showing.reader) for showing in showings]}).with_columns(
+        trial=pl.int_range(pl.len()).cast(pl.String), page=pl.lit(0, pl.Int32)
+    )
+
+    def keys_for(counts: list[int]) -> pl.DataFrame:
+        return keys[np.repeat(np.arange(len(keys)), counts)]
+
+    start_us, end_us, x_px, y_px = np.concatenate([showing.fixations for showing in showings]).T
+    fixations = keys_for([len(showing.fixations) for showing in showings]).with_columns(
+        start_ms=start_us / 1000, end_ms=end_us / 1000, x_px=x_px, y_px=y_px, pupil=np.nan
+    )
+    words = pl.concat([showing.words for showing in showings], rechunk=True)
+    return Readings.of(fixations, keys_for([len(showing.words) for showing in showings]).hstack(words))

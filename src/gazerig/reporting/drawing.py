@@ -1,0 +1,156 @@
+"""Draws prepared numbers on matplotlib axes, in the stimulus's pixels."""
+
+from functools import lru_cache
+from typing import Any
+
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.collections import EllipseCollection
+from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import PathPatch, Rectangle
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath, text_to_path
+from matplotlib.transforms import Affine2D
+from numpy.typing import NDArray
+
+from gazerig.analysis import flags
+from gazerig.core.page import Box
+from gazerig.core.viewport import fitted
+from gazerig.gaze.tables import boxes_of
+from gazerig.reporting import quality, style
+from gazerig.reporting.interest import Interest
+from gazerig.reporting.layouts import Heat, Layout
+from gazerig.reporting.pages import PageView
+
+VALUES = LinearSegmentedColormap.from_list("values", style.VALUE_COLOURS)
+_HEAT = LinearSegmentedColormap.from_list("heat", style.HEAT_COLOURS)
+_PICTURES, _UNDER_WORDS, _WORDS, _OVER_WORDS = range(4)
+_BASELINE_EMS = 0.35  # below the middle of a line
+
+
+def stimulus(ax: Axes, layout: Layout) -> None:
+    drawn = set()
+    for picture, box in layout.pictures:
+        if image := picture.open():
+            ax.imshow(image, extent=_extent(fitted(image.size, box)), zorder=_PICTURES)
+            drawn.add(box)
+    for _, name, *edges in layout.outlines(drawn).iter_rows():
+        _rectangle(ax, box := Box(*edges), fill=False, edgecolor=style.FAINT, linestyle="--")
+        _label(ax, name, (box.left_px, box.bottom_px), (3, 3), color=style.QUIET)
+    # Outlines, since these scale with the axes and so always fill their boxes.
+    sized = zip(layout.words.iter_rows(), layout.word_fonts_px, strict=True)
+    words = [_word(word, Box(*box), layout.font, font_px) for (word, *box), font_px in sized if word.strip()]
+    ax.add_artist(PathPatch(Path.make_compound_path(*words), color=style.INK, linewidth=0, zorder=_WORDS))
+    _frame(ax, layout.view)
+
+
+def scanpath(ax: Axes, layout: Layout, fixations: pl.DataFrame, values: NDArray[Any] | None = None) -> None:
+    points_px, diameters_px = fixations.select("x_px", "y_px").to_numpy(), 2 * layout.radii_px(fixations)
+    colours = to_rgba_array([style.BLUE] * len(points_px), 0.6 if layout.pictures else 0.35)
+    colours[:1] = to_rgba_array(style.GREEN, 0.75)
+    ax.plot(*points_px.T, color=style.BLUE, alpha=0.45, linewidth=0.7, zorder=_OVER_WORDS)
+    circles = EllipseCollection(
+        diameters_px, diameters_px, 0, units="xy", offsets=points_px, offset_transform=ax.transData
+    )
+    circles.set(facecolor=colours if values is None else VALUES(values, 0.55), zorder=_OVER_WORDS)
+    circles.set(edgecolor="white" if layout.pictures else "none")
+    ax.add_collection(circles, autolim=False)
+
+
+def heat(ax: Axes, layout: Layout, heat: Heat) -> None:
+    for picture in ax.images:
+        picture.set_alpha(0.55)
+    ax.imshow(
+        heat.shares,
+        _HEAT,
+        vmin=0,
+        vmax=1,
+        origin="upper",
+        extent=_extent(layout.view),
+        interpolation="bicubic",
+        interpolation_stage="data",
+        zorder=_UNDER_WORDS,
+    )
+
+
+def values_over_time(ax: Axes, view: PageView, values: NDArray[Any]) -> None:
+    """A bar for each fixation, from the middle to its value."""
+    first_ms, last_ms = view.span_ms
+    starts_s, ends_s = (
+        (view.fixations[name].to_numpy() - first_ms) / 1000 for name in ("start_ms", "end_ms")
+    )
+    ax.axhline(0.5, color=style.FAINT, linewidth=0.8)
+    ax.bar(starts_s, values - 0.5, ends_s - starts_s, 0.5, align="edge", color=VALUES(values))
+    ax.set(xlim=(0, max(1, last_ms - first_ms) / 1000), ylim=(0, 1), xlabel="Seconds")
+
+
+def interest(ax: Axes, layout: Layout, interest: Interest) -> None:
+    for _, name, *edges in layout.areas.iter_rows():
+        if mark := interest.marks.get(name):
+            _rectangle(ax, box := Box(*edges), facecolor=style.GREEN, alpha=0.45 * (mark.value or 0))
+            offset_pt = (0, -5) if len(layout.words) else (3, -9)
+            backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+            _label(ax, mark.text, (box.left_px, box.top_px), offset_pt, color=style.DARK_GREEN, bbox=backing)
+    if interest.query:
+        shares, em_px = interest.query.shares_of(layout.words["word"]), layout.font_px
+        for (left, top, right, bottom), share in zip(boxes_of(layout.words), shares, strict=True):
+            middle = (top + bottom) / 2
+            if share > 0:
+                around = Box(left - em_px / 8, middle - 0.7 * em_px, right + em_px / 8, middle + 0.7 * em_px)
+                _rectangle(ax, around, facecolor=style.YELLOW, alpha=0.2 + 0.8 * share)
+
+
+def dots(ax: Axes, dots: list[dict[str, Any]]) -> None:
+    for dot in dots:
+        target_px, error_deg = (dot["target_x_px"], dot["target_y_px"]), dot["accuracy_deg"]
+        ax.plot(*target_px, "o", color=style.QUIET, fillstyle="none")
+        if error_deg is not None:
+            colour = style.ORANGE if error_deg > flags.MAX_ERROR_DEG else style.BLUE
+            ax.plot(
+                [target_px[0], dot["gaze_x_px"]],
+                [target_px[1], dot["gaze_y_px"]],
+                color=colour,
+                linewidth=2.5,
+            )
+        _label(
+            ax, "lost" if error_deg is None else f"{error_deg:.1f}°", target_px, (-7, -18), color=style.QUIET
+        )
+    _frame(ax, quality.dots_view(dots))
+
+
+@lru_cache(4096)
+def _outline(word: str, family: str) -> tuple[Path, float]:
+    """At a size of 1, and its width."""
+    font = FontProperties(family=[family], style="normal", weight="normal", size=1)
+    width = text_to_path.get_text_width_height_descent(word, font, ismath=False)[0]
+    return TextPath((0, 0), word.replace("$", r"\$"), prop=font), width
+
+
+def _word(word: str, box: Box, family: str, font_px: float) -> Path:
+    outline, width = _outline(word, family)
+    placing = Affine2D().scale((box.right_px - box.left_px) / (width or 1), -font_px)
+    return outline.transformed(placing.translate(box.left_px, box.centre_px[1] + _BASELINE_EMS * font_px))
+
+
+def _frame(ax: Axes, view: Box) -> None:
+    left, right, bottom, top = _extent(view)
+    ax.set(
+        xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[], facecolor=style.PAPER
+    )
+    ax.spines[:].set_color(style.FAINT)
+
+
+def _extent(box: Box) -> tuple[float, float, float, float]:
+    return box.left_px, box.right_px, box.bottom_px, box.top_px
+
+
+def _rectangle(ax: Axes, box: Box, **look: Any) -> None:
+    left, top, right, bottom = box
+    ax.add_artist(Rectangle((left, top), right - left, bottom - top, zorder=_UNDER_WORDS, **look))
+
+
+def _label(
+    ax: Axes, text: str, at_px: tuple[float, float], offset_pt: tuple[float, float], **look: Any
+) -> None:
+    ax.annotate(text, at_px, offset_pt, textcoords="offset points", fontsize=7, parse_math=False, **look)

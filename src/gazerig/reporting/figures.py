@@ -1,0 +1,243 @@
+"""The report's plots as matplotlib figures. Nothing here touches pyplot."""
+
+import io
+import textwrap
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+
+from gazerig.analysis.data import Data, open_data
+from gazerig.core.errors import InputError
+from gazerig.core.progress import Progress, quietly
+from gazerig.core.screen import Geometry
+from gazerig.reporting import drawing, style
+from gazerig.reporting.findings import Findings
+from gazerig.reporting.models import Models
+from gazerig.reporting.pages import PageView
+
+_WIDTH_IN, _CAPTION_LETTERS = 8.0, 120
+
+
+class _NotebookFigure(Figure):
+    """Shows in a notebook in which pyplot was never used."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(file := io.BytesIO(), format="png")
+        return file.getvalue()
+
+
+class Figures:
+    """The plots of `report`, for some data. The arguments are those of `report`.
+
+    Each method draws on `ax`, or else on a new figure, and returns the figure. `participant`, `trial` and `page`
+    (from 0) choose a page, and each is by default the first that fits. It raises `InputError` if there is no such
+    page, or nothing to draw.
+
+    Attributes
+    ----------
+    participants, trials : DataFrame
+        The report's tables of quality. A trial's `flags` are the reasons to distrust it.
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        *,
+        screen: Geometry | None = None,
+        models: Models = (),
+        trust: Collection[str] = (),
+        progress: Progress = quietly,
+    ) -> None:
+        self._findings = Findings.of(open_data(data, screen), progress, models, trust)
+        self.participants, self.trials = self._findings.participants, self._findings.trials
+
+    def scanpath(
+        self,
+        participant: str | None = None,
+        trial: str | int | None = None,
+        page: int | None = None,
+        *,
+        until_s: float = np.inf,
+        raw: bool = False,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Fixations over the stimulus, and with `raw` the gaze too. `until_s` gives a frame of the replay."""
+        view = self._view(participant, trial, page)
+        ax, until_ms = _stage(view, ax), view.span_ms[0] + 1000 * until_s
+        if raw or view.fixations.is_empty():
+            trace = view.trace[view.trace["t_ms"] <= until_ms]
+            ax.plot(trace["x_px"], trace["y_px"], color=style.QUIET, alpha=0.45, linewidth=0.6)
+        drawing.scanpath(ax, view.layout, view.fixations.filter(pl.col("start_ms") <= until_ms))
+        return self._finished(ax, view.trial_key[:1])
+
+    def heat_map(
+        self,
+        participant: str | None = None,
+        trial: str | int | None = None,
+        page: int | None = None,
+        *,
+        pooled: bool = False,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Fixation time over the stimulus; with `pooled`, that of all who saw the same page."""
+        view = self._view(participant, trial, page)
+        ax, layout = _stage(view, ax), view.layout
+        drawing.heat(ax, layout, layout.heat(layout.fixations if pooled else view.fixations))
+        if pooled:
+            _title(ax, f"{view.subject or 'The same page'} · pooled over {view.viewers:,} who saw it")
+        shown = [each for each in self._findings.pages if each.layout is layout] if pooled else [view]
+        return self._finished(ax, {each.trial["participant"] for each in shown})
+
+    def reading_mode(
+        self,
+        participant: str | None = None,
+        trial: str | int | None = None,
+        page: int | None = None,
+        *,
+        model: str = "",
+        on_text: bool = False,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """A model's value at each fixation, over time or `on_text`. By default it is the page's first model."""
+        view = self._view(participant, trial, page)
+        curves = self._findings.curves_of(view)
+        if (curve := next((each for each in curves if each.credit.startswith(model)), None)) is None:
+            known = "; ".join(each.credit for each in curves) or "none, since that needs fixations on a text"
+            raise InputError(f"{view.name} has no such values. Its models are: {known}.")
+        values = view.fixations[curve.credit].to_numpy()
+        if on_text:
+            ax = _stage(view, ax)
+            drawing.scanpath(ax, view.layout, view.fixations, values)
+            key = _figure_of(ax).colorbar(ScalarMappable(cmap=drawing.VALUES), ax=ax, shrink=0.5, aspect=25)
+            key.set_ticks([0, 1], labels=[curve.labels[0], curve.labels[-1]], parse_math=False)
+            _caption(ax, [curve.credit])
+        else:
+            ax = _plot(ax, 2.2)
+            drawing.values_over_time(ax, view, values)
+            ax.set_yticks([0, 1], [curve.labels[0], curve.labels[-1]], parse_math=False)
+            _title(ax, f"{_whose(view)}\n{curve.credit}")
+        return self._finished(ax, view.trial_key[:1])
+
+    def relevance(
+        self,
+        participant: str | None = None,
+        trial: str | int | None = None,
+        page: int | None = None,
+        *,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """The inferred query on the words, judgements on the areas, and below them which model gave each."""
+        view = self._view(participant, trial, page)
+        interest = self._findings.interests[view.trial_key]
+        if not (interest.facts or interest.marks or interest.query):
+            raise InputError(f"Nothing is known of the relevance of {view.name}. Give a model in `models`.")
+        ax, lines = _stage(view, ax), list(interest.facts)
+        drawing.interest(ax, view.layout, interest)
+        if query := interest.query:
+            lines += [f"Query: {', '.join(query.terms) or 'no term'}.", query.credit]
+        _caption(ax, lines)
+        return self._finished(ax, view.trial_key[:1])
+
+    def calibration(
+        self, participant: str | None = None, *, number: int | None = None, ax: Axes | None = None
+    ) -> Figure:
+        """Lines from targets to gaze, in the check that the report gives this `number`; by default the last accepted."""
+        checks = self._findings.checks
+        checks = checks.filter("accepted") if number is None else checks.filter(number=number)
+        checks = checks.filter(
+            participant=checks["participant"].first() if participant is None else participant
+        )
+        if checks.is_empty():
+            raise InputError("The data has no such validation. `present` stores them when it calibrates.")
+        check, ax = checks.row(-1, named=True), _new(ax, 4.8)
+        drawing.dots(ax, check["dots"])
+        _title(ax, f"{check['participant']} · check {check['number']}")
+        return self._finished(ax, [check["participant"]])
+
+    def quality(self, *, ax: Axes | None = None) -> Figure:
+        """A row for each participant and a mark for each trial, with the flagged ones in orange."""
+        names = self.participants["participant"].to_list()
+        row_of = {name: row for row, name in enumerate(names)}
+        ax = _plot(ax, 1.2 + 0.22 * min(len(names), 200))
+        places = self.trials.select(pl.int_range(pl.len()).over("participant")).to_series().to_numpy()
+        rows = np.array([row_of[name] for name in self.trials["participant"]])
+        is_flagged = self.trials["flags"].list.len().to_numpy() > 0
+        ax.scatter(
+            places[~is_flagged], rows[~is_flagged], marker="s", color=style.BLUE, alpha=0.35, linewidth=0
+        )
+        ax.scatter(places[is_flagged], rows[is_flagged], color=style.ORANGE)
+        marked = self.participants["simulated"] & (self.participants["simulated"].n_unique() > 1)
+        labels = [
+            (name or "All trials") + " (simulated)" * bool(own)
+            for name, own in zip(names, marked, strict=True)
+        ]
+        ax.set_yticks(range(len(names)), labels, parse_math=False)
+        ax.set(ylim=(len(names) - 0.5, -0.5), xlabel="Trials in order")
+        ax.locator_params("x", integer=True)
+        _title(ax, f"{is_flagged.sum():,} of {len(is_flagged):,} trials are flagged")
+        return self._finished(ax)
+
+    def _finished(self, ax: Axes, people: Collection[str | None] | None = None) -> Figure:
+        """The title says if any of the `people` who are shown, by default all, is simulated."""
+        simulated = [
+            own
+            for name, own in self.participants["participant", "simulated"].rows()
+            if people is None or name in people
+        ]
+        if any(simulated):
+            _title(ax, f"{'Simulated' if all(simulated) else 'Partly simulated'} · {ax.get_title()}")
+        return _figure_of(ax)
+
+    def _view(self, participant: str | None, trial: str | int | None, page: int | None) -> PageView:
+        views = self._findings.pages
+        if not views:
+            raise InputError("The data has no trial to draw. `gazerig info` says what it holds.")
+        for noun, wanted in (("participant", participant), ("trial", trial), ("page", page)):
+            names = [str(view.page if noun == "page" else view.trial[noun]) for view in views]
+            if wanted is not None and str(wanted) not in names:
+                some = ", ".join(list(dict.fromkeys(names))[:10])
+                raise InputError(f"There is no {noun} {wanted!r}. Choose one such as {some}.")
+            views = [
+                view for view, name in zip(views, names, strict=True) if wanted is None or name == str(wanted)
+            ]
+        return views[0]
+
+
+def _new(ax: Axes | None, height_in: float) -> Axes:
+    return ax or _NotebookFigure((_WIDTH_IN, height_in), layout="constrained").add_subplot()
+
+
+def _plot(ax: Axes | None, height_in: float) -> Axes:
+    ax = _new(ax, height_in)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _stage(view: PageView, ax: Axes | None) -> Axes:
+    width_px, height_px = view.layout.size_px
+    ax = _new(ax, 0.6 + _WIDTH_IN * min(1.5, height_px / width_px))
+    drawing.stimulus(ax, view.layout)
+    _title(ax, _whose(view))
+    return ax
+
+
+def _whose(view: PageView) -> str:
+    return " · ".join(filter(None, [view.trial["participant"], view.name]))
+
+
+def _title(ax: Axes, text: str) -> None:
+    ax.set_title(text, fontsize=10, parse_math=False)
+
+
+def _caption(ax: Axes, lines: list[str]) -> None:
+    text = "\n".join(textwrap.fill(line, _CAPTION_LETTERS) for line in lines)
+    ax.set_xlabel(text, loc="left", fontsize=8, color=style.QUIET, parse_math=False)
+
+
+def _figure_of(ax: Axes) -> Figure:
+    assert ax.figure
+    return ax.figure.figure  # the whole one, if the axes are in a subfigure

@@ -1,0 +1,105 @@
+"""The numbers in a report, from which both the page and the figures are drawn."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from gazerig.analysis.info import summarise
+from gazerig.analysis.measures import measure
+from gazerig.analysis.validations import checks_of
+from gazerig.core.progress import Progress, notes, quietly
+from gazerig.proactive.reading_mode import HeldOut, can_hold_out, classify_held_out
+from gazerig.proactive.tasks.reading_mode import labelled_features
+from gazerig.reporting import quality
+from gazerig.reporting.curves import Curve, with_curves
+from gazerig.reporting.gaze import RawGaze
+from gazerig.reporting.interest import Interests, interests_of
+from gazerig.reporting.models import Models, by_task
+from gazerig.reporting.pages import PageView, page_views
+from gazerig.storage.dataset import DataSet
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`remarks` are what a reader of the numbers must know. Each page's fixations have a column for each curve."""
+
+    data: DataSet
+    summary: dict[str, Any]
+    participants: pl.DataFrame
+    trials: pl.DataFrame
+    checks: pl.DataFrame
+    fixations: pl.DataFrame
+    pages: list[PageView]
+    curves: list[Curve]
+    interests: Interests
+    remarks: list[str]
+
+    @classmethod
+    def of(
+        cls, data: DataSet, progress: Progress = quietly, models: Models = (), trust: Collection[str] = ()
+    ) -> "Findings":
+        named, remarks = by_task(models, trust), data.notes
+        usable, lacking = _by_geometry(data, remarks)
+        measured = measure(usable, "adaptive", True, progress)
+        found = measured.fixations
+        placed = found.filter(pl.col("trial").is_not_null(), (pl.col("x_px") + pl.col("y_px")).is_finite())
+        drawn, curves = with_curves(
+            placed.select(*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px", "word").sort(
+                *PAGE_KEY, "start_ms"
+            ),
+            data,
+            named.get("reading-mode"),
+        )
+        gaze, checks = RawGaze.of(data), checks_of(data)
+        reading = drawn.group_by(TRIAL_KEY).agg(reading_fraction=pl.col("is_reading").mean())
+        trials = quality.trial_table(data, measured.trials, lacking).join(
+            reading, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
+        )
+        return cls(
+            data,
+            summarise(data, gaze.of_participants),
+            quality.participant_quality(data, gaze, trials, checks),
+            trials,
+            checks,
+            found,
+            page_views(data, trials, drawn, gaze.traces),
+            curves,
+            interests_of(usable, named, remarks),
+            [_without_folders(remark, data) for remark in remarks],
+        )
+
+    @cached_property
+    def reading_mode(self) -> HeldOut | None:
+        features = labelled_features(self.data, self.fixations)
+        return classify_held_out(features) if can_hold_out(features) else None
+
+    def curves_of(self, view: PageView) -> list[Curve]:
+        return [curve for curve in self.curves if view.fixations[curve.credit].count()]
+
+
+def _by_geometry(data: DataSet, remarks: list[str]) -> tuple[DataSet, DataSet]:
+    """The sources that have fixations, or the geometry to find them; and the others."""
+    lacking = [
+        source
+        for source in data.sources
+        if source.manifest.screen.missing_flags() and source.table("fixations").is_empty()
+    ]
+    if flags := dict.fromkeys(flag for source in lacking for flag in source.manifest.screen.missing_flags()):
+        remarks.append(f"Fixations need the screen's geometry. Give your own values for {' '.join(flags)}.")
+        notes.warning(remarks[-1])
+    return DataSet([source for source in data.sources if source not in lacking]), DataSet(lacking)
+
+
+def _without_folders(remark: str, data: DataSet) -> str:
+    """A report is passed on, and must not tell where its data was kept."""
+    telling = [
+        source.path for source in data.sources if source.path.is_absolute() or ".." in source.path.parts
+    ]
+    paths = {path for whole in telling for path in (whole, *whole.parents) if path.name}
+    for path in sorted(paths, key=lambda path: -len(path.parts)):
+        remark = remark.replace(str(path), path.name)
+    return remark

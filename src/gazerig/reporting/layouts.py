@@ -1,0 +1,149 @@
+"""A screenful as it is drawn, shared by all who saw it, and the heat maps over it."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from gazerig.core.page import Box
+from gazerig.core.screen import Geometry
+from gazerig.gaze.tables import boxes_of
+from gazerig.reporting.pictures import Picture
+
+BLUR_DEG = 0.6
+_BLURS_ACROSS = 75  # where degrees are unknown
+_CELLS_PER_BLUR, _MOST_CELLS_ACROSS = 1.5, 200
+_SANS, _MONO = "DejaVu Sans", "DejaVu Sans Mono"
+_LETTER_EMS = {_SANS: 0.55, _MONO: 0.6}
+_MARGIN_LINES, _LEAST_WIDTH_LINES, _LINES_IN_A_PICTURE = 3, 10, 12
+_FIXATIONS_AT_ONCE = 10_000
+
+
+class Heat(NamedTuple):
+    """Fixation time in each cell of a grid over a layout's view, blurred with a Gaussian."""
+
+    cells_ms: NDArray[np.float64]
+    blur_px: float
+
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        """From 0 to 1 at the hottest cell."""
+        return self.cells_ms / (self.cells_ms.max() or 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """`fixations` are those of all its viewers, and `points_px`, shape (points, 2), all their gaze that is drawn."""
+
+    screen: Geometry
+    words: pl.DataFrame
+    areas: pl.DataFrame
+    pictures: list[tuple[Picture, Box]]
+    fixations: pl.DataFrame
+    points_px: NDArray[np.float64]
+
+    @cached_property
+    def view(self) -> Box:
+        """The text or areas, and the gaze near them; else the screen; with no screen, the gaze."""
+        if len(self.words):
+            boxes = boxes_of(self.words)
+            return self._around(boxes, max(1.0, float(np.median(boxes[:, 3] - boxes[:, 1]))))
+        if len(self.areas):
+            boxes = boxes_of(self.areas)
+            return self._around(
+                boxes,
+                max(1.0, float(min(np.ptp(boxes[:, ::2]), np.ptp(boxes[:, 1::2]))) / _LINES_IN_A_PICTURE),
+            )
+        size_px = self.screen.width_px or 640, self.screen.height_px or 360
+        corners = np.array([(0, 0), size_px], float)
+        if self.screen.width_px is None and len(self.points_px):
+            corners = np.vstack([corners, np.quantile(self.points_px, [0.01, 0.99], axis=0) * 1.1])
+        return Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
+
+    def _around(self, boxes: NDArray[np.float64], line_px: float) -> Box:
+        low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+        near = self.points_px.clip(low - _MARGIN_LINES * line_px, high + _MARGIN_LINES * line_px)
+        corners = np.vstack([low, high, near])
+        (left, top), (right, bottom) = corners.min(axis=0) - line_px / 2, corners.max(axis=0) + line_px / 2
+        spare_px = max(0, _LEAST_WIDTH_LINES * line_px - (right - left)) / 2
+        return Box(*map(float, (left - spare_px, top, right + spare_px, bottom)))
+
+    @property
+    def size_px(self) -> tuple[float, float]:
+        return self.view.right_px - self.view.left_px, self.view.bottom_px - self.view.top_px
+
+    @cached_property
+    def font(self) -> str:
+        """Monospaced if every word of one length is equally wide. The real font is not stored."""
+        widths_px, letters = self._widths_and_letters
+        order = np.argsort(letters)
+        differences_px = np.diff(widths_px[order])[np.diff(letters[order]) == 0]
+        comparisons = self.words["word"].n_unique() - len(set(letters))
+        return _MONO if comparisons > 3 and (np.abs(differences_px) <= 1).all() else _SANS
+
+    @cached_property
+    def font_px(self) -> float:
+        """Such that the words fill their boxes."""
+        return self._font_px(np.ones(len(self.words), bool))
+
+    @cached_property
+    def word_fonts_px(self) -> NDArray[np.float64]:
+        """A heading has a size of its own."""
+        fonts_px, boxes = np.full(len(self.words), self.font_px), boxes_of(self.words)
+        for kind, _, *box in self.areas.iter_rows():
+            if kind == "heading":
+                within = (boxes[:, :2] >= box[:2]).all(axis=1) & (boxes[:, 2:] <= box[2:]).all(axis=1)
+                fonts_px[within] = self._font_px(within)
+        return fonts_px
+
+    def _font_px(self, rows: ArrayLike) -> float:
+        widths_px, letters = self._widths_and_letters[:, np.asarray(rows)].sum(axis=1)
+        return float(widths_px / max(1, letters) / _LETTER_EMS[self.font])
+
+    @cached_property
+    def _widths_and_letters(self) -> NDArray[np.float64]:
+        left, _, right, _ = boxes_of(self.words).T
+        return np.array([right - left, [len(word) for word in self.words["word"]]])
+
+    def outlines(self, drawn: Container[Box]) -> pl.DataFrame:
+        """The areas that neither words nor the pictures in the boxes `drawn` stand for."""
+        bare = [self.words.is_empty() and Box(*box) not in drawn for box in boxes_of(self.areas).tolist()]
+        return self.areas.filter(pl.Series(bare, dtype=pl.Boolean))
+
+    def radii_px(self, fixations: pl.DataFrame) -> NDArray[np.float64]:
+        """A circle's area is in proportion to its fixation's duration."""
+        unit_px = self.font_px / 32 if len(self.words) else self.size_px[0] / 1400
+        return unit_px * np.sqrt(durations_ms(fixations))
+
+    def heat(self, fixations: pl.DataFrame) -> Heat:
+        if self.screen.missing_flags():
+            blur_px = self.size_px[0] / _BLURS_ACROSS
+        else:
+            blur_px = BLUR_DEG * self.screen.complete("A heat map").px_per_deg[0]
+        cell_px = max(blur_px / _CELLS_PER_BLUR, max(self.size_px) / _MOST_CELLS_ACROSS)
+        blur_px = max(blur_px, cell_px)
+        left, top, right, bottom = self.view
+        cells_ms = sum(
+            _spread(part["y_px"], top, bottom, cell_px, blur_px)
+            * durations_ms(part)
+            @ _spread(part["x_px"], left, right, cell_px, blur_px).T
+            for part in (fixations.clear(), *fixations.iter_slices(_FIXATIONS_AT_ONCE))
+        )
+        return Heat(np.asarray(cells_ms), blur_px)
+
+
+def durations_ms(fixations: pl.DataFrame) -> NDArray[np.float64]:
+    return (fixations["end_ms"].to_numpy() - fixations["start_ms"].to_numpy()).clip(0)
+
+
+def _spread(places_px: pl.Series, low_px: float, high_px: float, cell_px: float, blur_px: float) -> NDArray:
+    """Shape (cells, places): the share of each place's Gaussian that falls in each cell along one axis."""
+    edges_px, step_px = np.linspace(
+        low_px, high_px, 1 + max(2, round((high_px - low_px) / cell_px)), retstep=True
+    )
+    distances = (edges_px[:-1, None] + step_px / 2 - places_px.to_numpy()) / blur_px
+    return np.exp(-0.5 * distances**2) * (step_px / blur_px / np.sqrt(2 * np.pi))

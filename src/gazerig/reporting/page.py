@@ -1,0 +1,125 @@
+"""Writes the HTML page."""
+
+import base64
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from gazerig.analysis import flags
+from gazerig.reporting import quality, style
+from gazerig.reporting.findings import Findings
+from gazerig.reporting.packing import MAX_PICTURE_BYTES, Parcels
+from gazerig.reporting.pages import PageView
+from gazerig.storage.output import write_text
+
+MAX_PAGES = 5000
+_PAGES_WITHOUT_SCRIPT, _FIXATIONS_WITHOUT_SCRIPT = 4, 1000
+_FOLDER = Path(__file__).parent
+
+
+def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str, Any] | None = None) -> None:
+    """`studies` are further sections, by heading, each with `tables` and `remarks`."""
+    views = _chosen(findings.pages)
+    parcels, is_mixed = Parcels(findings, views), findings.trials["simulated"].n_unique() > 1
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    css = environment.get_template("report.css.jinja").render(style=style)
+    script = (_FOLDER / "report.js").read_text(encoding="utf-8")
+    page = environment.get_template("report.html.jinja").render(
+        title=title,
+        findings=findings,
+        remarks=[*findings.remarks, *_left_out(findings, views, parcels)],
+        people=_people(findings, views),
+        index=_index(views, is_mixed),
+        stills=[
+            (view, view.fixations.head(_FIXATIONS_WITHOUT_SCRIPT)) for view in views[:_PAGES_WITHOUT_SCRIPT]
+        ],
+        parcels=parcels.texts,
+        studies=studies or {},
+        flags=flags,
+        is_mixed=is_mixed,
+        style=style,
+        css=css,
+        script=script,
+        policy=f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(css)}; img-src data:; "
+        "base-uri 'none'; form-action 'none'",
+    )
+    write_text(out, page)
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _chosen(views: list[PageView]) -> list[PageView]:
+    """Past the limit, participants take turns, and each one's flagged trials come first."""
+    turns: Counter[str | None] = Counter()
+    turn_of = {}
+    for view in sorted(views, key=lambda view: not view.trial["flags"]):
+        turn_of[view] = turns[view.trial["participant"]]
+        turns[view.trial["participant"]] += 1
+    kept = set(sorted(views, key=turn_of.__getitem__)[:MAX_PAGES])
+    return [view for view in views if view in kept]
+
+
+def _left_out(findings: Findings, views: list[PageView], parcels: Parcels) -> list[str]:
+    remarks = []
+    if len(views) < len(findings.pages):
+        remarks.append(
+            f"Only {len(views):,} of the {len(findings.pages):,} pages are listed and drawn: each participant's "
+            "flagged trials, then their first ones. The totals and pooled heat maps count all. "
+            "For the rest, report on fewer participants, or use gazerig.Figures."
+        )
+    if parcels.missing:
+        remarks.append(
+            f"Pictures that could not be found are drawn as outlines: {len(parcels.missing):,}. "
+            "A recording holds only their names. Put them back, or an experiment's in the recording's folder."
+        )
+    if parcels.over_limit:
+        remarks.append(
+            f"Pictures past the first {MAX_PICTURE_BYTES // 10**6} MB are drawn as outlines: "
+            f"{len(parcels.over_limit):,}. To see them, report on fewer participants."
+        )
+    return remarks
+
+
+def _people(findings: Findings, views: list[PageView]) -> list[dict[str, Any]]:
+    """Each participant's row, with their `checks`, `screen` and `listed` trials. A trial's `view` is its first."""
+    listed: dict[str | None, dict[str, Any]] = defaultdict(dict)
+    for number, view in enumerate(views):
+        listed[view.trial["participant"]].setdefault(view.trial["trial"], view.trial | {"view": number})
+    checks = findings.checks.rows_by_key("participant", named=True)
+    validations = findings.checks.filter(pl.col("accepted")).rows_by_key("participant", named=True)
+    return [
+        row
+        | {
+            "listed": list(listed[name].values()),
+            "checks": checks.get(name, []),
+            "maps": [(check, quality.dots_view(check["dots"])) for check in validations.get(name, [])],
+        }
+        for row in findings.participants.iter_rows(named=True)
+        for name in [row["participant"]]
+    ]
+
+
+def _index(views: list[PageView], is_mixed: bool) -> list[dict[str, Any]]:
+    """What the pickers need of each page."""
+    return [
+        {
+            "participant": (view.trial["participant"] or "All trials")
+            + " (simulated)" * (is_mixed and view.trial["simulated"]),
+            "name": view.name,
+            "flags": view.trial["flags"],
+        }
+        for view in views
+    ]

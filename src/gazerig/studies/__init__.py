@@ -1,0 +1,1 @@
+"""The reproduced papers, and the demo."""

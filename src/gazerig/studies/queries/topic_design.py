@@ -1,0 +1,70 @@
+"""The design of Hardoon et al. (2007): who reads what for which topic, and what is kept back to be ranked."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from gazerig.core.document import Document
+from gazerig.core.errors import InputError
+from gazerig.core.seeds import random_stream
+from gazerig.studies.queries.searchers import Errand, Searchers, shortened
+
+_TOPICS, _FEWEST_TOPICS = 25, 3
+_TRAINING_DOCUMENTS, _TEST_DOCUMENTS = 20, 10
+_READERS, _READERS_PER_TOPIC, _DOCUMENTS_PER_ERRAND = 10, 4, 10
+
+
+@dataclass(frozen=True)
+class TopicDesign:
+    """`training` and `test` hold whole documents by topic, and share no text. Readers see shortened training ones."""
+
+    training: dict[str, list[Document]]
+    test: dict[str, list[Document]]
+    errands: list[list[Errand]]
+
+    @classmethod
+    def draw(cls, searchers: Searchers, seed: int) -> "TopicDesign":
+        random = random_stream(seed, "topic design")
+        wanted = _TRAINING_DOCUMENTS + _TEST_DOCUMENTS
+        names = sorted(
+            random.permutation(list(searchers.topics)).tolist(),
+            key=lambda name: -min(wanted, len(searchers.topics[name])),
+        )
+        training, test, texts = {}, {}, set[str]()
+
+        def is_usable(document: Document) -> bool:
+            opening = shortened(document)
+            is_new = opening.text not in texts
+            texts.add(opening.text)
+            return is_new and searchers.can_show(opening)
+
+        for name in names:
+            documents = (searchers.documents[row] for row in random.permutation(searchers.topics[name]))
+            usable = list(islice(filter(is_usable, documents), wanted))
+            if len(usable) >= 3:
+                cut = len(usable) // 3
+                test[name], training[name] = usable[:cut], usable[cut:]
+            if len(training) == _TOPICS:
+                break
+        if len(training) < _FEWEST_TOPICS:
+            raise InputError(
+                f"This study needs {_FEWEST_TOPICS} topics with three different documents each, and the corpus "
+                f"has {len(training)}. Add documents."
+            )
+        training = dict(sorted(training.items()))
+        errands: list[list[Errand]] = [[] for _ in range(_READERS)]
+        for number, topic in enumerate(np.repeat(list(training), _READERS_PER_TOPIC).tolist()):
+            errands[number % _READERS].append(_errand(topic, training, random))
+        return cls(training, test, errands)
+
+
+def _errand(topic: str, training: dict[str, list[Document]], random: np.random.Generator) -> Errand:
+    others = [document for name, documents in training.items() if name != topic for document in documents]
+    drawn = [
+        (shortened(pool[position]), pool is not others)
+        for pool in (training[topic], others)
+        for position in random.permutation(len(pool))[: _DOCUMENTS_PER_ERRAND // 2]
+    ]
+    documents, relevant = zip(*(drawn[position] for position in random.permutation(len(drawn))), strict=True)
+    return Errand(topic, topic, documents, relevant)
