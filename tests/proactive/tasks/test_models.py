@@ -236,7 +236,7 @@ def test_a_file_that_is_no_sound_model_is_refused_without_running_it(titles, tmp
 
 
 def test_a_model_with_any_byte_spoilt_loads_or_is_refused(tmp_path):
-    whole, refused = (Path(__file__).parents[1] / "format_v1" / "reading-mode.model").read_bytes(), 0
+    whole, refused = (Path(__file__).parents[2] / "format_v1" / "reading-mode.model").read_bytes(), 0
     for at in range(0, len(whole), 7):
         (tmp_path / "m").write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
         try:

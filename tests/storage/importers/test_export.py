@@ -83,7 +83,7 @@ def test_importing_a_csv_export_keeps_its_ground_truth(recording, tmp_path):
 def test_only_a_runs_own_folder_is_resumed(tmp_path):
     (tmp_path / "cut.csv").write_text("t_ms,x_px,y_px\n0,1,1\n8,1,1\n16,1")
     gazerig.import_data(tmp_path / "cut.csv", out=tmp_path / "imported", participant="p02")
-    export(Path(__file__).parents[1] / "format_v1" / "journal", tmp_path / "exported")
+    export(Path(__file__).parents[2] / "format_v1" / "journal", tmp_path / "exported")
     for name in ("imported", "exported"):
         with pytest.raises(gazerig.InputError, match="cannot be resumed"):
             gazerig.present(tracker="sim", participant="p02", out=tmp_path / name, headless=True, resume=True)
