@@ -23,7 +23,7 @@ from gazerig.proactive.query.model import QueryModel
 from gazerig.proactive.query.papers import KernelRegression, LeastSquares
 from gazerig.proactive.query.passages import TEXT_CUES, word_model
 from gazerig.proactive.query.scoring import sign_test
-from gazerig.proactive.query.viewing import Judged, Search, Viewing
+from gazerig.proactive.query.viewing import Judged, TrainingSearch, Viewing
 from gazerig.proactive.tasks.queries import RecordedSearches, query_model
 
 KEY = ["participant", "trial"]
@@ -49,7 +49,7 @@ def run() -> list[Result]:
 
 
 def compare(
-    source: str, trials: list[tuple[Search, np.ndarray]], by_term: dict[str, QueryModel]
+    source: str, trials: list[tuple[TrainingSearch, np.ndarray]], by_term: dict[str, QueryModel]
 ) -> list[Result]:
     fold_of = deal([search.name for search, _ in trials], 5, seed=0)
     shipped, aucs = query_model().estimator, defaultdict(list)
@@ -111,7 +111,7 @@ def question_first(source: Path) -> tuple[pl.DataFrame, Index]:
     return recorded.evidence.join(known, on=[*KEY, "word_index"], maintain_order="left"), recorded.index
 
 
-def as_searches(evidence: pl.DataFrame, index: Index) -> list[tuple[Search, np.ndarray]]:
+def as_searches(evidence: pl.DataFrame, index: Index) -> list[tuple[TrainingSearch, np.ndarray]]:
     """Each trial as a search named by its text, and which of its viewing's words are in the answer."""
     trials = []
     for (_, text), own in evidence.partition_by(KEY, as_dict=True).items():
@@ -122,5 +122,5 @@ def as_searches(evidence: pl.DataFrame, index: Index) -> list[tuple[Search, np.n
         if is_answer.any():
             # As a relevant document, the answer alone gives the ideal weights.
             answer = Judged(viewing.vectors(is_answer), np.array([True]))
-            trials.append((Search(text, viewing, answer.relevant, answer), is_answer))
+            trials.append((TrainingSearch(text, viewing, answer.relevant, answer), is_answer))
     return trials

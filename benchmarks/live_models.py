@@ -14,7 +14,7 @@ import numpy as np
 from harness import Result
 
 import gazerig
-from gazerig.live.finding import Finder, started
+from gazerig.live.finding import ModelFinder, started
 from gazerig.live.rescoring import StoredTrials, stretches_of
 from gazerig.live.scoring import Scoring
 
@@ -62,7 +62,7 @@ def _time(job: str, model: object, budget_ms: float | None, data: gazerig.DataSe
         # As in a run, a page's first samples come before its first fixation has ended.
         feeds.append((stimuli.shown(*place[:2]), place.page, [(samples[:0], fixations[:0]), *pieces]))
     rows: list[dict] = []
-    with started(Finder(EXAMPLES, list).find_all([model]), "", 1000) as models:
+    with started(ModelFinder(EXAMPLES, list).find_all([model]), "", 1000) as models:
         scoring = Scoring(models, (), rows.append, lambda name, reason: sys.exit(f"{name} {reason}"))
         began_s = time.perf_counter()
         for shown, page, pieces in feeds if budget_ms else feeds[:8]:

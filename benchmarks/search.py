@@ -12,7 +12,7 @@ import numpy as np
 from harness import Result, write_corpus
 
 import gazerig
-from gazerig.core.ranker import Ranking, Reading
+from gazerig.core.ranker import DocumentReading, Ranking
 from gazerig.live.search_ranker import GazeRanker
 from gazerig.presenter.stage import Stage
 
@@ -30,7 +30,7 @@ def _updates(corpus: Path, out: Path) -> list[Result]:
     """From the fixations so far to the new query, results and related documents."""
     rank, seconds = GazeRanker.rank, []
 
-    def timed(ranker: GazeRanker, typed: str, readings: Sequence[Reading], limit: int) -> Ranking:
+    def timed(ranker: GazeRanker, typed: str, readings: Sequence[DocumentReading], limit: int) -> Ranking:
         start = time.perf_counter()
         ranking = rank(ranker, typed, readings, limit)
         if typed and readings:
@@ -57,7 +57,9 @@ def _loop(corpus: Path, out: Path) -> list[Result]:
         if updates_s and reads_s[-1] > updates_s[0][0] + REAL_SECONDS:
             stage.stop_reason = "escape"
 
-    def timed_rank(ranker: GazeRanker, typed: str, readings: Sequence[Reading], limit: int) -> Ranking:
+    def timed_rank(
+        ranker: GazeRanker, typed: str, readings: Sequence[DocumentReading], limit: int
+    ) -> Ranking:
         start = time.perf_counter()
         ranking = rank(ranker, typed, readings, limit)
         if any(reading.is_open for reading in readings):  # the others come between two screens

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 import gazerig
 from gazerig.core.samples import Samples
-from gazerig.drivers.smi.codec import Format, Parser, Piece
+from gazerig.drivers.smi.codec import Chunk, Format, Parser
 from gazerig.testing.contract import collect
 
 _HOUR_S, _FIRST_S = 3600, 5
@@ -49,7 +49,7 @@ def _parsing(line_count: int, target_ratio: float | None) -> Result:
         % (10**11 + 4000 * index, *rng.integers(0, 1920, 4), *rng.uniform(10, 20, 2))
         for index in range(line_count)
     )
-    parser, pieces = Parser(Format(pupil=True)), [Piece(0, data)]
+    parser, pieces = Parser(Format(pupil=True)), [Chunk(0, data)]
     np.testing.assert_allclose(
         parser.feed(pieces).values.swapaxes(1, 2).reshape(-1, 6), _plainly(data)[:, 1:]
     )

@@ -25,7 +25,7 @@ _SIGNS_OF_DAMAGE = (
 )
 
 
-class Header(BaseModel):
+class ModelHeader(BaseModel):
     """`features` are the arguments that made the training table, so that new data is treated alike."""
 
     format_version: int = FORMAT_VERSION
@@ -43,10 +43,10 @@ class Header(BaseModel):
 
 
 @dataclass(frozen=True)
-class Model:
+class SavedModel:
     """A fitted `estimator`, and a `header` that says what it was trained on."""
 
-    header: Header
+    header: ModelHeader
     estimator: Any
 
     def save(self, path: str | Path) -> None:
@@ -73,7 +73,7 @@ class Model:
             )
 
 
-def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
+def load_model(path: str | Path, trust: Collection[str] = ()) -> SavedModel:
     """Open a file that `train` wrote.
 
     Parameters
@@ -92,16 +92,16 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
                 )
         with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
-        header = Header.model_validate_json(arrays.pop(_HEADER).item())
+        header = ModelHeader.model_validate_json(arrays.pop(_HEADER).item())
         if header.format_version > FORMAT_VERSION:
             raise InputError(
                 f"{path} is in format version {header.format_version}. Upgrade gazerig to read it."
             )
         if _SKOPS in arrays:
-            return Model(header, _users_own(path, header, arrays, trust))
+            return SavedModel(header, _users_own(path, header, arrays, trust))
         estimator = built_in(header.task)[header.model]().set_params(**header.parameters)
         estimator.load_arrays(arrays)
-        return Model(header, estimator)
+        return SavedModel(header, estimator)
     except InputError:
         raise
     except FileNotFoundError:
@@ -113,7 +113,7 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
         ) from error
 
 
-def _users_own(path: str | Path, header: Header, arrays: dict[str, Any], trust: Collection[str]) -> Any:
+def _users_own(path: str | Path, header: ModelHeader, arrays: dict[str, Any], trust: Collection[str]) -> Any:
     import skops.io
 
     from gazerig.proactive.query.papers import OwnRegression

@@ -29,15 +29,15 @@ _SPOILT = -1
 _STAMP_DIGITS, _WHOLE_DIGITS, _DECIMALS = 18, 6, 15
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     """Bytes, and when the last of them arrived."""
 
     t_us: int
     data: bytes
 
 
-class Reply(NamedTuple):
-    """Any line but a sample, such as `Reply(t_us, "CHG", ("3",))`."""
+class ReplyLine(NamedTuple):
+    """Any line but a sample, such as `ReplyLine(t_us, "CHG", ("3",))`."""
 
     t_us: int
     name: str
@@ -66,7 +66,7 @@ class Parsed(NamedTuple):
     line_bytes: NDArray[np.int64]
     eyes: NDArray[np.uint8]
     values: NDArray[np.float64]
-    replies: list[Reply]
+    replies: list[ReplyLine]
     unreadable: int
 
 
@@ -112,7 +112,7 @@ class Parser:
         self._rest = b""
         self._heard_us = 0
 
-    def feed(self, pieces: Sequence[Piece]) -> Parsed:
+    def feed(self, pieces: Sequence[Chunk]) -> Parsed:
         parts = [self._rest]
         for t_us, data in pieces:
             # A cable that is pulled in one line and put back in another leaves no other trace.
@@ -129,7 +129,7 @@ class Parser:
             line = text[ends[row] - sizes[row] : ends[row]].strip(BREAK + b" \t\r\n")
             if match := _REPLY.search(line):
                 words = tuple(word.decode("latin-1") for word in (match[2] or b"").split())
-                replies.append(Reply(int(arrival_us[row]), match[1].decode(), words))
+                replies.append(ReplyLine(int(arrival_us[row]), match[1].decode(), words))
             elif line:
                 unreadable += 1
         columns = (device_t_us[fits], arrival_us[fits], sizes[fits], eyes[fits], values[fits])

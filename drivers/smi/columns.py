@@ -11,7 +11,7 @@ from gazerig.core.samples import Samples
 from gazerig.core.tracker import Eyes
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.smi.codec import Format
-from gazerig.drivers.smi.sequence import Reading
+from gazerig.drivers.smi.sequence import SampleLine
 
 _SIDES = ("left", "right")
 _NEAR_ZERO_PX = 100
@@ -20,7 +20,7 @@ _HEAD_BOX_MM, _IDEAL_DISTANCE_MM = (400.0, 200.0, 300.0), 650.0
 
 
 def to_samples(
-    placed: Sequence[tuple[int, Reading]],
+    placed: Sequence[tuple[int, SampleLine]],
     format: Format,
     eyes: Eyes,
     area_px: tuple[float, float],

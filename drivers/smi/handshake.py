@@ -9,7 +9,7 @@ from gazerig.core.errors import TrackerError
 from gazerig.core.tracker import Eyes
 from gazerig.drivers.smi.codec import Format, command
 from gazerig.drivers.smi.line import Line
-from gazerig.drivers.smi.sequence import Reading
+from gazerig.drivers.smi.sequence import SampleLine
 
 STANDARD_BAUDS = (9600, 19_200, 38_400, 57_600, 115_200, 230_400, 460_800, 921_600, 3_000_000, 12_000_000)
 _EYES: dict[int, Eyes] = {ord("b"): "both", ord("l"): "left", ord("r"): "right"}
@@ -18,7 +18,7 @@ _FEWEST_SAMPLES, _AGREEING_DELAYS, _AGREEMENT_US = 8, 10, 500
 
 
 @dataclass(frozen=True)
-class Wishes:
+class RequestedSettings:
     """None leaves the choice to the tracker; for `pupil`, it means "if the line has room"."""
 
     rate_hz: float | None = None
@@ -28,7 +28,7 @@ class Wishes:
 
 
 @dataclass(frozen=True)
-class Agreement:
+class AgreedSettings:
     """`remarks` say where it is less than the tracker could give, and `readings` are those heard so far."""
 
     device: str
@@ -38,10 +38,10 @@ class Agreement:
     format: Format
     start_command: bytes
     remarks: list[str]
-    readings: list[Reading]
+    readings: list[SampleLine]
 
 
-def shake_hands(line: Line, wishes: Wishes) -> Agreement:
+def shake_hands(line: Line, wishes: RequestedSettings) -> AgreedSettings:
     """Stream for a moment, since only samples tell the eyes, the true rate and the clock's offset.
 
     Raises
@@ -85,7 +85,9 @@ def shake_hands(line: Line, wishes: Wishes) -> Agreement:
             f"At {rate_hz:g} Hz, {line.link.baud} baud has no room for the pupil, so it is not recorded. "
             "For that, raise the baud, lower the rate or use UDP."
         )
-    return Agreement(device, rate_hz, wishes.eyes or eyes, eyes, format, start_command, remarks, readings)
+    return AgreedSettings(
+        device, rate_hz, wishes.eyes or eyes, eyes, format, start_command, remarks, readings
+    )
 
 
 def lowest_baud(format: Format, rate_hz: float, eyes: Eyes) -> int:
@@ -111,10 +113,10 @@ def _ask_who(line: Line) -> tuple[str, float | None]:
 
 
 def _sample(
-    line: Line, wishes: Wishes, expected_hz: float | None, own_hz: float | None
-) -> tuple[list[Reading], Eyes]:
+    line: Line, wishes: RequestedSettings, expected_hz: float | None, own_hz: float | None
+) -> tuple[list[SampleLine], Eyes]:
     """Listen until the quickest arrivals agree, so that the first stamps of the run are already right."""
-    readings: list[Reading] = []
+    readings: list[SampleLine] = []
     letters: Counter[int] = Counter()
     for heard in line.listen(_LISTEN_US):
         if not heard.readings:
@@ -131,18 +133,18 @@ def _sample(
     return readings, eyes
 
 
-def _delays_agree(readings: list[Reading]) -> bool:
+def _delays_agree(readings: list[SampleLine]) -> bool:
     delays_us = [reading.arrival_us - reading.device_t_us for reading in readings]
     limit_us = min(delays_us) + _AGREEMENT_US
     return sum(delay_us <= limit_us for delay_us in delays_us) >= min(_AGREEING_DELAYS, len(delays_us))
 
 
-def _steps_us(readings: list[Reading]) -> list[int]:
+def _steps_us(readings: list[SampleLine]) -> list[int]:
     steps_us = (later.device_t_us - earlier.device_t_us for earlier, later in pairwise(readings))
     return [step_us for step_us in steps_us if 0 < step_us < 1_000_000]
 
 
-def _rate_of(readings: list[Reading], expected_hz: float | None) -> float:
+def _rate_of(readings: list[SampleLine], expected_hz: float | None) -> float:
     """`expected_hz` if the stamps bear it out, and otherwise what they show."""
     steps_us = _steps_us(readings)
     usual_us = median_low(steps_us)
@@ -155,7 +157,7 @@ def _rate_of(readings: list[Reading], expected_hz: float | None) -> float:
 
 
 def _format_that_fits(
-    baud: int | None, wishes: Wishes, rate_hz: float, own_hz: float | None, eyes: Eyes
+    baud: int | None, wishes: RequestedSettings, rate_hz: float, own_hz: float | None, eyes: Eyes
 ) -> Format:
     full = Format(pupil=wishes.pupil is not False, head=wishes.head)
     least = replace(full, pupil=bool(wishes.pupil))

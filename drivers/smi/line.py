@@ -6,9 +6,9 @@ from typing import NamedTuple
 from gazerig.core.clock import Clock
 from gazerig.core.errors import TrackerError
 from gazerig.core.traffic import Tap, Traffic
-from gazerig.drivers.smi.codec import BITS_PER_BYTE, Format, Parser, Reply, command
-from gazerig.drivers.smi.links import Link
-from gazerig.drivers.smi.sequence import Reading
+from gazerig.drivers.smi.codec import BITS_PER_BYTE, Format, Parser, ReplyLine, command
+from gazerig.drivers.smi.links import SmiLink
+from gazerig.drivers.smi.sequence import SampleLine
 
 _COMMAND_PAUSE_US = 10_000  # iView X may take this long to act on one.
 _POLL_US = 4_000
@@ -16,8 +16,8 @@ _PING_WAIT_US = 500_000
 
 
 class Heard(NamedTuple):
-    readings: list[Reading]
-    replies: list[Reply]
+    readings: list[SampleLine]
+    replies: list[ReplyLine]
 
 
 class Line:
@@ -31,7 +31,7 @@ class Line:
         The %ET of each sample that the last `hear` gave.
     """
 
-    def __init__(self, link: Link, clock: Clock, tap: Tap | None = None) -> None:
+    def __init__(self, link: SmiLink, clock: Clock, tap: Tap | None = None) -> None:
         self.link, self.clock, self._tap = link, clock, tap
         self.free_us = clock.now_us()
         self.eye_letters = b""
@@ -67,7 +67,7 @@ class Line:
         self._unreadable += parsed.unreadable
         self.eye_letters = parsed.eyes.tobytes()
         began_us = parsed.arrival_us - (parsed.line_bytes * self._byte_us).round().astype(int)
-        readings = map(Reading, parsed.device_t_us.tolist(), began_us.tolist(), parsed.values.tolist())
+        readings = map(SampleLine, parsed.device_t_us.tolist(), began_us.tolist(), parsed.values.tolist())
         return Heard(list(readings), parsed.replies)
 
     def listen(self, wait_us: int) -> Iterator[Heard]:

@@ -14,14 +14,14 @@ import serial
 from gazerig.core.clock import Clock
 from gazerig.core.errors import TrackerError
 from gazerig.core.traffic import Traffic
-from gazerig.drivers.smi.codec import BREAK, LONGEST_LINE, Piece, command
+from gazerig.drivers.smi.codec import BREAK, LONGEST_LINE, Chunk, command
 
 USUAL_LISTEN_PORT = 5555
 _QUEUED_PIECES = 100_000  # 80 s at 1250 Hz
 _WAKE_S, _REOPEN_S, _GREETING_S = 0.05, 0.25, 0.3
 
 
-class Link(ABC):
+class SmiLink(ABC):
     """No call blocks, bar `close`, or raises.
 
     Attributes
@@ -47,22 +47,22 @@ class Link(ABC):
         """Send once `at_us` has come. Times never fall from one call to the next."""
 
     @abstractmethod
-    def receive(self) -> list[Piece]:
+    def receive(self) -> list[Chunk]:
         """What has arrived since the last call."""
 
     def close(self) -> None:  # noqa: B027 (optional for a link)
         pass
 
 
-class _ThreadedLink(Link):
+class _ThreadedLink(SmiLink):
     """One thread stamps what arrives, and another sends, so that the caller's pace affects neither."""
 
     def __init__(self, clock: Clock, capacity: int) -> None:
         self._clock, self._capacity = clock, capacity
-        self._arrived: deque[Piece] = deque()
+        self._arrived: deque[Chunk] = deque()
         self._has_gap = False
         self._lock, self._closing = threading.Lock(), threading.Event()
-        self._leaving: queue.SimpleQueue[Piece | None] = queue.SimpleQueue()
+        self._leaving: queue.SimpleQueue[Chunk | None] = queue.SimpleQueue()
         self._threads = [
             threading.Thread(target=work, name="gazerig SMI link", daemon=True)
             for work in (self._listen, self._talk)
@@ -71,14 +71,14 @@ class _ThreadedLink(Link):
             thread.start()
 
     def send(self, data: bytes, at_us: int) -> None:
-        self._leaving.put(Piece(at_us, data))
+        self._leaving.put(Chunk(at_us, data))
 
-    def receive(self) -> list[Piece]:
+    def receive(self) -> list[Chunk]:
         with self._lock:
             pieces, has_gap = list(self._arrived), self._has_gap
             self._arrived.clear()
             self._has_gap = False
-        return [Piece(pieces[0].t_us, BREAK), *pieces] if has_gap else pieces
+        return [Chunk(pieces[0].t_us, BREAK), *pieces] if has_gap else pieces
 
     def close(self) -> None:
         self._leaving.put(None)
@@ -89,7 +89,7 @@ class _ThreadedLink(Link):
     def _listen(self) -> None:
         while not self._closing.is_set():
             if data := self._read():
-                piece = Piece(self._clock.now_us(), data)
+                piece = Chunk(self._clock.now_us(), data)
                 with self._lock:
                     self._arrived.append(piece)
                     if len(self._arrived) > self._capacity:
@@ -253,7 +253,7 @@ def _bound(interface: str, port: int) -> socket.socket:
     return bound
 
 
-class SavedLink(Link):
+class SavedLink(SmiLink):
     """A tracker that says what it once said, at the same times from now, whatever it is told."""
 
     advice = "It was as silent when this traffic was saved."
@@ -261,12 +261,12 @@ class SavedLink(Link):
     def __init__(self, name: str, traffic: Sequence[Traffic], baud: int | None, clock: Clock) -> None:
         self.name, self.baud, self._clock = name, baud, clock
         shift_us = clock.now_us() - min((piece.t_us for piece in traffic), default=0)
-        self._coming = deque(Piece(t_us + shift_us, data) for t_us, way, data in traffic if way == "received")
+        self._coming = deque(Chunk(t_us + shift_us, data) for t_us, way, data in traffic if way == "received")
 
     def send(self, data: bytes, at_us: int) -> None:
         pass
 
-    def receive(self) -> list[Piece]:
+    def receive(self) -> list[Chunk]:
         pieces, now_us = [], self._clock.now_us()
         while self._coming and self._coming[0].t_us <= now_us:
             pieces.append(self._coming.popleft())

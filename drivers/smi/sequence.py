@@ -18,7 +18,7 @@ _PERIODS_WITHIN_A_RUN = 4.5
 _VERY_LATE_US, _CATCHING_UP = 100_000, 0.8
 
 
-class Reading(NamedTuple):
+class SampleLine(NamedTuple):
     """`arrival_us` is when its line began to arrive, and `values` are as in `Parsed`."""
 
     device_t_us: int
@@ -30,16 +30,16 @@ class Sequencer:
     def __init__(self, rate_hz: float) -> None:
         self._period_us = 1e6 / rate_hz
         self._fit = ClockFit()
-        self._believed: deque[Reading] = deque(maxlen=64)
-        self._held: deque[Reading] = deque(maxlen=32)
+        self._believed: deque[SampleLine] = deque(maxlen=64)
+        self._held: deque[SampleLine] = deque(maxlen=32)
         self._last_us: int | None = None
         self._is_counting = False
         self._wanted_from_us = self._wanted_until_us = NEVER_US
-        self._placed: list[tuple[int, Reading]] = []
+        self._placed: list[tuple[int, SampleLine]] = []
         self._notices: list[Notice] = []
         self._missed = 0
 
-    def feed(self, reading: Reading) -> None:
+    def feed(self, reading: SampleLine) -> None:
         continues_held = self._held and self._follows(self._held[-1], reading)
         if self._believed and self._follows(self._believed[-1], reading) and not continues_held:
             self._believe([reading])
@@ -61,7 +61,7 @@ class Sequencer:
         self._held.clear()
         self._is_counting, self._wanted_from_us = False, NEVER_US
 
-    def take(self, now_us: int) -> tuple[list[tuple[int, Reading]], list[Notice]]:
+    def take(self, now_us: int) -> tuple[list[tuple[int, SampleLine]], list[Notice]]:
         """The samples believed since the last call, each with its time, and what befell the others."""
         if self._missed:
             message = f"{self._missed:,} of the tracker's samples did not arrive, or arrived spoilt."
@@ -70,30 +70,30 @@ class Sequencer:
         self._placed, self._notices, self._missed = [], [], 0
         return taken
 
-    def _periods(self, earlier: Reading, later: Reading) -> float:
+    def _periods(self, earlier: SampleLine, later: SampleLine) -> float:
         return (later.device_t_us - earlier.device_t_us) / self._period_us
 
-    def _follows(self, earlier: Reading, later: Reading) -> bool:
+    def _follows(self, earlier: SampleLine, later: SampleLine) -> bool:
         return 0.5 < self._periods(earlier, later) < 1.5
 
-    def _is_repeat(self, reading: Reading) -> bool:
+    def _is_repeat(self, reading: SampleLine) -> bool:
         return any(
             other.device_t_us == reading.device_t_us and other.values == reading.values
             for other in (*self._held, *self._believed)
         )
 
-    def _run_ending_in(self, reading: Reading) -> list[Reading]:
+    def _run_ending_in(self, reading: SampleLine) -> list[SampleLine]:
         run = [reading]
         for held in reversed(self._held):
             if 0.5 < self._periods(held, run[0]) < _PERIODS_WITHIN_A_RUN:
                 run.insert(0, held)
         return run
 
-    def _ends_unbroken(self, run: list[Reading]) -> bool:
+    def _ends_unbroken(self, run: list[SampleLine]) -> bool:
         end = run[-_RUN_AFTER_A_JUMP:]
         return len(end) == _RUN_AFTER_A_JUMP and all(self._follows(*pair) for pair in pairwise(end))
 
-    def _judge(self, run: list[Reading]) -> None:
+    def _judge(self, run: list[SampleLine]) -> None:
         first, last = run[0], run[-1]
         wait_us = self._fit.longest_wait_us(first.device_t_us, first.arrival_us)
         is_gap = bool(self._believed) and self._periods(self._believed[-1], first) > 0.5 and wait_us >= 0
@@ -108,7 +108,7 @@ class Sequencer:
         elif self._ends_unbroken(run):
             self._follow_jump(run)
 
-    def _follow_jump(self, run: list[Reading]) -> None:
+    def _follow_jump(self, run: list[SampleLine]) -> None:
         first = run[0]
         t_us = min(reading.arrival_us - (reading.device_t_us - first.device_t_us) for reading in run)
         if self._is_counting and self._last_us is not None:
@@ -126,7 +126,7 @@ class Sequencer:
         self._believed.clear()
         self._believe(run)
 
-    def _believe(self, run: list[Reading]) -> None:
+    def _believe(self, run: list[SampleLine]) -> None:
         self._held.clear()
         for reading in run:
             if self._believed and (count := round(self._periods(self._believed[-1], reading)) - 1):

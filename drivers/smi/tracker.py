@@ -10,12 +10,12 @@ from gazerig.core.abilities import CalibrationOutcome, HeadPosition, Point, Show
 from gazerig.core.samples import Samples
 from gazerig.core.tracker import Notice, Tracker, TrackerInfo
 from gazerig.core.viewport import Viewport
-from gazerig.drivers.smi.codec import Reply, command, marker, quoted
+from gazerig.drivers.smi.calibration import POINT_COUNTS, SmiCalibration
+from gazerig.drivers.smi.codec import ReplyLine, command, marker, quoted
 from gazerig.drivers.smi.columns import head_at_end, to_samples
-from gazerig.drivers.smi.handshake import Wishes, shake_hands
+from gazerig.drivers.smi.handshake import RequestedSettings, shake_hands
 from gazerig.drivers.smi.line import Heard, Line
-from gazerig.drivers.smi.sequence import Reading, Sequencer
-from gazerig.drivers.smi.walk import POINT_COUNTS, Walk
+from gazerig.drivers.smi.sequence import SampleLine, Sequencer
 
 _START_US, _SILENCE_US, _MARKER_BACKLOG_US = 2_000_000, 500_000, 2_000_000
 _WAIT_FOR_VALID_DATA, _RANDOM_ORDER, _AUTO_ACCEPT = 0, 1, 2
@@ -42,7 +42,11 @@ class SmiTracker(Tracker):
     can_redo_point = False
 
     def __init__(
-        self, line: Line, viewport: Callable[[], Viewport], wishes: Wishes, file: DeviceFile | None = None
+        self,
+        line: Line,
+        viewport: Callable[[], Viewport],
+        wishes: RequestedSettings,
+        file: DeviceFile | None = None,
     ) -> None:
         self._line, self._clock, self._viewport, self._file = line, line.clock, viewport, file
         try:
@@ -69,11 +73,11 @@ class SmiTracker(Tracker):
         self._monitor_px = round(view.width_px / wide), round(view.height_px / high)
         self._area_px: tuple[float, float] = self._monitor_px
         self._silence_us = max(_SILENCE_US, round(8e6 / agreed.rate_hz))
-        self._placed: list[tuple[int, Reading]] = []
+        self._placed: list[tuple[int, SampleLine]] = []
         self._sampled_us = self._reminded_us = self._watched_us = self._overflowed = 0
         self._has_recorded = False
         self._head = _NO_HEAD
-        self._walk: Walk | None = None
+        self._walk: SmiCalibration | None = None
         self._calibrated_places: dict[int, Point] = {}
         self._refusal: CalibrationOutcome | None = None
 
@@ -108,7 +112,7 @@ class SmiTracker(Tracker):
             *(command("PNT", number + 1, *place) for number, place in places.items()),
             command("CAL", len(places)),
         )
-        self._walk = Walk(self._line, began_us, places)
+        self._walk = SmiCalibration(self._line, began_us, places)
         self._calibrated_places = self._walk.places
 
     def begin_validation(self) -> None:
@@ -116,7 +120,7 @@ class SmiTracker(Tracker):
         self.end_calibration()
         began_us = self._line.send(command("VLS"))
         eye_count = 2 if self._agreed.streamed_eyes == "both" else 1
-        self._walk = Walk(self._line, began_us, self._calibrated_places, eye_count)
+        self._walk = SmiCalibration(self._line, began_us, self._calibrated_places, eye_count)
 
     def calibration_step(self) -> ShowPoint | CalibrationOutcome | None:
         if self._walk is None:
@@ -229,7 +233,7 @@ class SmiTracker(Tracker):
             )
             self._overflowed = overflowed
 
-    def _adopt_area(self, reply: Reply) -> None:
+    def _adopt_area(self, reply: ReplyLine) -> None:
         size = reply.numbers()
         if len(size) == 2 and min(size) >= 16 and tuple(size) != self._area_px:
             self._area_px = size[0], size[1]

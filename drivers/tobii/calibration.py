@@ -26,7 +26,7 @@ class _Attempt:
         self.outcome = self.outcome or CalibrationOutcome(f"The calibration broke off: {reason}.")
 
 
-class Calibration:
+class TobiiCalibration:
     """
     Attributes
     ----------

@@ -12,7 +12,7 @@ from typing import Any
 from gazerig.core.clock import Clock
 from gazerig.core.errors import TrackerError
 from gazerig.core.traffic import Tap, Traffic
-from gazerig.drivers.tobii.link import Link
+from gazerig.drivers.tobii.link import HelperLink
 
 Task = Generator[dict[str, Any], Any, None]
 
@@ -40,7 +40,9 @@ class Conversation:
         False until `begin`, and after a crash or a hang.
     """
 
-    def __init__(self, link: Link, clock: Clock, hear: Callable[[str, Any], None], tap: Tap | None) -> None:
+    def __init__(
+        self, link: HelperLink, clock: Clock, hear: Callable[[str, Any], None], tap: Tap | None
+    ) -> None:
         self.has_helper = False
         self._link, self._clock, self._hear, self._tap = link, clock, hear, tap
         self._tasks: deque[Task] = deque()

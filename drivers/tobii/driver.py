@@ -20,10 +20,10 @@ from gazerig.core.tracker import Notice, Tracker, TrackerInfo
 from gazerig.core.traffic import Tap
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.tobii import wording
-from gazerig.drivers.tobii.calibration import Calibration
+from gazerig.drivers.tobii.calibration import TobiiCalibration
 from gazerig.drivers.tobii.conversation import ABSENCE_US, Conversation, Refusal, Task
 from gazerig.drivers.tobii.head import DisplayArea, head_position
-from gazerig.drivers.tobii.link import Link
+from gazerig.drivers.tobii.link import HelperLink
 from gazerig.drivers.tobii.stream import Stream, decode_rows, to_samples
 from gazerig.drivers.tobii.timing import FIRST_READINGS, ClockMap
 
@@ -32,7 +32,7 @@ _FIRST_SAMPLE_S, _IN_FLIGHT_S, _STOP_S = 5, 0.5, 2
 _TRIES_PER_HELPER = 20
 
 
-def find_trackers(link: Link, clock: Clock) -> list[tuple[str, str]]:
+def find_trackers(link: HelperLink, clock: Clock) -> list[tuple[str, str]]:
     """The SDK's address and a description of each tracker. The real SDK searches the network for them."""
     conversation, found = Conversation(link, clock, lambda kind, content: None, None), []
 
@@ -71,7 +71,7 @@ class TobiiTracker(Tracker):
 
     def __init__(
         self,
-        link: Link,
+        link: HelperLink,
         clock: Clock,
         viewport: Callable[[], Viewport],
         *,
@@ -83,7 +83,7 @@ class TobiiTracker(Tracker):
         self._clock, self._viewport = clock, viewport
         self._address, self._licence = address, str(licence) if licence else None
         self._conversation = Conversation(link, clock, self._hear, tap)
-        self._calibration = Calibration(self._conversation)
+        self._calibration = TobiiCalibration(self._conversation)
         self._clock_map = ClockMap()
         self._stream: Stream | None = None
         self._rows: list[NDArray[np.void]] = []

@@ -22,7 +22,7 @@ _MOST_PIECES = 30_000
 _EXIT_S = 3
 
 
-class Link(Protocol):
+class HelperLink(Protocol):
     def restart(self) -> None:
         """Begin with a new helper. Nothing more comes from an earlier one."""
 
@@ -40,7 +40,7 @@ class ProcessLink:
     def __init__(self, sdk: Sdk, clock: Clock, stand_in: tuple[Path, dict[str, Any]] | None = None) -> None:
         settings = json.dumps({"sdk_folder": sdk.folder, "stand_in": stand_in}, default=str)
         self._command, self._clock = [sdk.python, str(HELPER), settings], clock
-        self._child: _Child | None = None
+        self._child: _HelperProcess | None = None
 
     @property
     def pid(self) -> int | None:
@@ -49,7 +49,7 @@ class ProcessLink:
     def restart(self) -> None:
         if self._child:
             self._child.end(patience_s=0)
-        self._child = _Child(self._command, self._clock)
+        self._child = _HelperProcess(self._command, self._clock)
 
     def send(self, line: bytes) -> None:
         if self._child:
@@ -70,7 +70,7 @@ class ProcessLink:
             child.process.wait()
 
 
-class _Child:
+class _HelperProcess:
     def __init__(self, command: list[str], clock: Clock) -> None:
         self.outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self.incoming: queue.Queue[bytes] = queue.Queue(_MOST_PIECES)

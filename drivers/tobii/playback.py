@@ -15,7 +15,7 @@ _NEEDS_NO_RECORD = ("time", "unsubscribe", "leave_calibration")
 _EARLY_US = 300_000  # how much sooner than in the recording a request may come
 
 
-class _Message(NamedTuple):
+class _SavedMessage(NamedTuple):
     t_us: int
     kind: str
     content: Any
@@ -35,8 +35,8 @@ class PlaybackLink:
     def __init__(self, traffic: Sequence[Traffic], clock: Clock) -> None:
         self._clock = clock
         self.rate_hz: float | None = None
-        self._answers: dict[str, list[_Message]] = {}
-        self._unasked: deque[_Message] = deque()
+        self._answers: dict[str, list[_SavedMessage]] = {}
+        self._unasked: deque[_SavedMessage] = deque()
         self._ready: list[bytes] = []
         self._shift_us: int | None = None
         self._has_ended = False
@@ -103,11 +103,11 @@ class PlaybackLink:
                 self._unasked.append(message)
 
 
-def _messages(traffic: Sequence[Traffic]) -> Iterator[_Message]:
+def _messages(traffic: Sequence[Traffic]) -> Iterator[_SavedMessage]:
     unfinished = b""
     for t_us, direction, data in traffic:
         if direction == "sent":
-            yield _Message(t_us, "request", json.loads(data))
+            yield _SavedMessage(t_us, "request", json.loads(data))
         else:
             *lines, unfinished = (unfinished + data).split(b"\n")
-            yield from (_Message(t_us, *message) for line in lines if (message := parse_line(line)))
+            yield from (_SavedMessage(t_us, *message) for line in lines if (message := parse_line(line)))

@@ -22,14 +22,14 @@ _LARGEST_DRIFT = 0.01
 _LEAST_STEP_US, _STEP_BUCKETS = 100_000, 3
 
 
-class _Reading(NamedTuple):
+class _ClockReading(NamedTuple):
     sdk_us: int
     offset_us: int
 
 
 class ClockMap:
     def __init__(self) -> None:
-        self._best: deque[_Reading] = deque(maxlen=_MOST_BUCKETS)
+        self._best: deque[_ClockReading] = deque(maxlen=_MOST_BUCKETS)
         self._count = 0
 
     @property
@@ -37,7 +37,7 @@ class ClockMap:
         return self._count >= FIRST_READINGS
 
     def add(self, asked_us: int, sdk_us: int) -> None:
-        reading = _Reading(sdk_us, asked_us - sdk_us)
+        reading = _ClockReading(sdk_us, asked_us - sdk_us)
         self._count += 1
         if not self._best or self._best[-1].sdk_us // _BUCKET_US < sdk_us // _BUCKET_US:
             self._best.append(reading)
@@ -67,11 +67,11 @@ class ClockMap:
                     self._best = deque(latest, _MOST_BUCKETS)
                     return
 
-    def _line(self) -> tuple[_Reading, float]:
+    def _line(self) -> tuple[_ClockReading, float]:
         """The edge of the upper hull that spans the middle reading."""
         if len(self._best) < _FEWEST_BUCKETS:
             return _highest(self._best), 0.0
-        hull: list[_Reading] = []
+        hull: list[_ClockReading] = []
         for reading in self._best:
             while len(hull) > 1 and _slope(hull[-2], hull[-1]) <= _slope(hull[-1], reading):
                 hull.pop()
@@ -82,9 +82,9 @@ class ClockMap:
         return (hull[after], slope) if abs(slope) <= _LARGEST_DRIFT else (_highest(self._best), 0.0)
 
 
-def _highest(readings: Iterable[_Reading]) -> _Reading:
+def _highest(readings: Iterable[_ClockReading]) -> _ClockReading:
     return max(readings, key=lambda reading: reading.offset_us)
 
 
-def _slope(earlier: _Reading, later: _Reading) -> float:
+def _slope(earlier: _ClockReading, later: _ClockReading) -> float:
     return (later.offset_us - earlier.offset_us) / (later.sdk_us - earlier.sdk_us)

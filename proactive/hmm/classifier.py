@@ -15,9 +15,9 @@ from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
 from gazerig.proactive.estimator import Arrays
 from gazerig.proactive.hmm.plan import plan_sums
-from gazerig.proactive.hmm.scanpaths import Floats, Integers, Scanpaths, read_scanpaths
+from gazerig.proactive.hmm.scanpaths import Floats, Integers, TitleScanpaths, read_scanpaths
 from gazerig.proactive.hmm.titles import LabelSums, TitleRows
-from gazerig.proactive.hmm.training import Labelled, Model, extended_baum_welch, maximum_likelihood
+from gazerig.proactive.hmm.training import HmmParameters, Labelled, extended_baum_welch, maximum_likelihood
 from gazerig.proactive.hmm.words import WordChains, WordRows, log_likelihoods
 
 
@@ -150,10 +150,10 @@ class TitleHMM(ClassifierMixin, BaseEstimator):
         words = WordChains(WordRows(*floats(*WordRows._fields)), *floats("mean", "variance"))
         self.classes_, self.model_ = (
             np.array(arrays["classes"]),
-            Model(words, TitleRows(*floats(*TitleRows._fields))),
+            HmmParameters(words, TitleRows(*floats(*TitleRows._fields))),
         )
 
-    def _sums(self, scanpaths: Scanpaths, classes: int) -> LabelSums:
+    def _sums(self, scanpaths: TitleScanpaths, classes: int) -> LabelSums:
         return LabelSums(
             plan_sums(scanpaths, classes, self.sees_order, self.exact_limit), classes, self.relevant_count
         )
@@ -174,7 +174,7 @@ class TitleHMM(ClassifierMixin, BaseEstimator):
                 raise InputError(f"{name} is {value!r}. Give a whole number, {bound} or more.")
 
     def _refuse_page(
-        self, X: pl.DataFrame, scanpaths: Scanpaths, wrong: NDArray[np.bool_], fault: str
+        self, X: pl.DataFrame, scanpaths: TitleScanpaths, wrong: NDArray[np.bool_], fault: str
     ) -> None:
         if wrong.any():
             page = X["page"][int(wrong[scanpaths.page_of_title].argmax())]

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazerig.proactive.hmm.scanpaths import Integers, Scanpaths
+from gazerig.proactive.hmm.scanpaths import Integers, TitleScanpaths
 
 
-class Steps(NamedTuple):
+class EliminationSteps(NamedTuple):
     """Nodes are numbered in the order in which they are labelled, page after page.
 
     Node n has an entry from `open_bounds[n]` to `open_bounds[n + 1]` for each node that is open before it. Their
@@ -31,8 +31,8 @@ class Steps(NamedTuple):
     own_place: Integers  # of each node: the same for its own label
 
 
-class Plan(NamedTuple):
-    steps: Steps
+class SummationPlan(NamedTuple):
+    steps: EliminationSteps
     title_of_node: Integers
     node_of_segment: Integers
     starts: Integers  # the nodes whose label is drawn from the start distribution
@@ -40,7 +40,7 @@ class Plan(NamedTuple):
     links: Integers  # (2, moves): the nodes that each move between titles leaves and reaches
 
 
-def plan_sums(scanpaths: Scanpaths, classes: int, sees_order: bool, exact_limit: int) -> Plan:
+def plan_sums(scanpaths: TitleScanpaths, classes: int, sees_order: bool, exact_limit: int) -> SummationPlan:
     """A page is summed exactly if no step has to remember more than `exact_limit` labellings."""
     title_of_segment, page_of_title = scanpaths.title_of_segment, scanpaths.page_of_title
     unvisited = np.setdiff1d(np.arange(len(page_of_title)), title_of_segment)
@@ -58,8 +58,8 @@ def plan_sums(scanpaths: Scanpaths, classes: int, sees_order: bool, exact_limit:
 
     node_of_segment = _integers(builder.node_of_segment)
     follows = np.flatnonzero((page_of_segment[1:] == page_of_segment[:-1]) & sees_order)
-    return Plan(
-        steps=Steps(*map(_integers, builder.steps)),
+    return SummationPlan(
+        steps=EliminationSteps(*map(_integers, builder.steps)),
         title_of_node=_integers(builder.title_of_node),
         node_of_segment=node_of_segment,
         starts=np.unique(np.delete(node_of_segment, follows + 1)),
@@ -82,7 +82,7 @@ class _Builder:
         self.moves_out: list[int] = []
         self.place: list[int] = []
         self.own_place: list[int] = []
-        self.steps = [getattr(self, name) for name in Steps._fields]
+        self.steps = [getattr(self, name) for name in EliminationSteps._fields]
 
     def add_page(self, path: list[int], unread: list[int], sees_order: bool, exact_limit: int) -> None:
         """`path` is the title of each segment."""

@@ -33,7 +33,7 @@ class Move(IntEnum):
 STAYS = Move.BACK + 1  # so many moves stay within the title; the rest are departures
 
 
-class Place(IntEnum):
+class WordPosition(IntEnum):
     """Where the visited word stands in its title."""
 
     FIRST = 0
@@ -46,7 +46,7 @@ class Alphabet(NamedTuple):
 
     fixations: int = 2  # one or several
     move: int = len(Move)
-    place: int = len(Place)
+    place: int = len(WordPosition)
     returned: int = 2  # whether the eyes have left this title before
 
 
@@ -58,7 +58,7 @@ class Segments(NamedTuple):
     log_ms: Floats
 
 
-class Scanpaths(NamedTuple):
+class TitleScanpaths(NamedTuple):
     """Segments run page by page, in time order. A title is its row in the table."""
 
     segments: Segments
@@ -67,7 +67,7 @@ class Scanpaths(NamedTuple):
     page_of_title: Integers  # pages are numbered from 0 as they first appear
 
 
-def read_scanpaths(titles: pl.DataFrame, sees_order: bool, sees_context: bool) -> Scanpaths:
+def read_scanpaths(titles: pl.DataFrame, sees_order: bool, sees_context: bool) -> TitleScanpaths:
     """Raises InputError if the table is not as `TitleHMM` describes it."""
     _check_columns(titles)
     titles = titles.select(COLUMNS).with_row_index("title")
@@ -76,7 +76,7 @@ def read_scanpaths(titles: pl.DataFrame, sees_order: bool, sees_context: bool) -
     sees_returns = sees_context and sees_order  # without order, the move already tells of a return
     alphabet = Alphabet(
         move=len(Move) if sees_order else Move.AWAY_FOR_GOOD + 1,
-        place=len(Place) if sees_context else 1,
+        place=len(WordPosition) if sees_context else 1,
         returned=2 if sees_returns else 1,
     )
     opens = pl.col("title").ne_missing(pl.col("title").shift())
@@ -96,7 +96,7 @@ def read_scanpaths(titles: pl.DataFrame, sees_order: bool, sees_context: bool) -
         symbol=np.asarray(np.ravel_multi_index(observed, alphabet)),
         log_ms=visits["log_ms"].to_numpy(writable=True),
     )
-    return Scanpaths(
+    return TitleScanpaths(
         segments,
         alphabet,
         visits["title"].to_numpy()[starts].astype(np.int64),
@@ -106,8 +106,10 @@ def read_scanpaths(titles: pl.DataFrame, sees_order: bool, sees_context: bool) -
 
 def _place() -> pl.Expr:
     word = pl.col("visit_word")
-    later = pl.when(word >= pl.col("word_count") - 2).then(Place.LAST_TWO).otherwise(Place.MIDDLE)
-    return pl.when(word == 0).then(Place.FIRST).otherwise(later)
+    later = (
+        pl.when(word >= pl.col("word_count") - 2).then(WordPosition.LAST_TWO).otherwise(WordPosition.MIDDLE)
+    )
+    return pl.when(word == 0).then(WordPosition.FIRST).otherwise(later)
 
 
 def _move(sees_order: bool) -> pl.Expr:

@@ -1,4 +1,4 @@
-"""The upper level: the sum over all labellings of each page, following a `Plan`.
+"""The upper level: the sum over all labellings of each page, following a `SummationPlan`.
 
 Before each node there is a layer of *cells*: one for each labelling of the open nodes and each tally of relevant
 titles so far. An *edge* gives the node a label and leads to a cell of the next layer. The forward pass works in
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazerig.core.kernels import inlined, kernel
-from gazerig.proactive.hmm.plan import Plan, Steps
+from gazerig.proactive.hmm.plan import EliminationSteps, SummationPlan
 from gazerig.proactive.hmm.scanpaths import Floats, Integers
 
 
@@ -38,7 +38,7 @@ class _Layers(NamedTuple):
     tallies: int
 
 
-class _Scratch(NamedTuple):
+class _TitleBuffers(NamedTuple):
     cell: Floats  # going forward, its ln weight; going back, its posterior
     total: Floats
     share: Floats  # of each edge
@@ -48,7 +48,7 @@ class _Scratch(NamedTuple):
 class LabelSums:
     """The sums for one set of pages. With `relevant_count`, exactly so many titles of a page are not of class 0."""
 
-    def __init__(self, plan: Plan, classes: int, relevant_count: int | None) -> None:
+    def __init__(self, plan: SummationPlan, classes: int, relevant_count: int | None) -> None:
         self.plan, self.classes = plan, classes
         open_nodes = np.diff(plan.steps.open_bounds)
         tallies, counted = 1, np.zeros_like(plan.title_of_node)
@@ -75,7 +75,7 @@ class LabelSums:
     def posterior(self, rows: TitleRows, node_scores: Floats) -> Posterior:
         pages, edges = len(self.plan.steps.page_bounds) - 1, self._cells * self.classes
         result = Posterior(np.zeros_like(node_scores), np.zeros_like(rows.succession), np.empty(pages))
-        scratch = _Scratch(
+        scratch = _TitleBuffers(
             np.empty(self._cells), np.empty(self._cells), np.empty(edges), np.empty(edges, np.int64)
         )
         _sum_pages(self.plan.steps, self._layers, node_scores, np.log(rows.succession), scratch, result)
@@ -89,11 +89,11 @@ class LabelSums:
 
 @kernel
 def _sum_pages(
-    steps: Steps,
+    steps: EliminationSteps,
     layers: _Layers,
     node_scores: Floats,
     log_succession: Floats,
-    scratch: _Scratch,
+    scratch: _TitleBuffers,
     result: Posterior,
 ) -> None:
     bounds, tallies = layers.cell_bounds, layers.tallies
@@ -120,13 +120,13 @@ def _sum_pages(
 
 @inlined
 def _score_edges(
-    steps: Steps,
+    steps: EliminationSteps,
     layers: _Layers,
     node: int,
     origin: int,
     node_scores: Floats,
     log_succession: Floats,
-    scratch: _Scratch,
+    scratch: _TitleBuffers,
 ) -> None:
     """Leaves each edge's ln weight in `share`, and in each cell of the next layer the greatest that reaches it."""
     classes, tallies, opened = len(log_succession), layers.tallies, steps.open_bounds[node]
@@ -150,7 +150,7 @@ def _score_edges(
 
 
 @inlined
-def _join_edges(layer: int, next_layer: int, beyond: int, classes: int, scratch: _Scratch) -> None:
+def _join_edges(layer: int, next_layer: int, beyond: int, classes: int, scratch: _TitleBuffers) -> None:
     """Sums the edges into their cells. An edge's part of its cell is then `share / total`."""
     for edge in range(layer * classes, next_layer * classes):
         target = scratch.target[edge]
@@ -163,7 +163,12 @@ def _join_edges(layer: int, next_layer: int, beyond: int, classes: int, scratch:
 
 @inlined
 def _spread_back(
-    steps: Steps, layers: _Layers, node: int, origin: int, scratch: _Scratch, result: Posterior
+    steps: EliminationSteps,
+    layers: _Layers,
+    node: int,
+    origin: int,
+    scratch: _TitleBuffers,
+    result: Posterior,
 ) -> None:
     classes, tallies, opened = len(result.successions), layers.tallies, steps.open_bounds[node]
     layer, next_layer = layers.cell_bounds[node] - origin, layers.cell_bounds[node + 1] - origin

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazerig.proactive.hmm.scanpaths import STAYS, Alphabet, Floats, Integers, Scanpaths, Segments
+from gazerig.proactive.hmm.scanpaths import STAYS, Alphabet, Floats, Integers, Segments, TitleScanpaths
 from gazerig.proactive.hmm.titles import LabelSums, Posterior, TitleRows
 from gazerig.proactive.hmm.words import WordChains, WordCounts, WordRows, expected_counts, log_likelihoods
 
@@ -16,7 +16,7 @@ TOLERANCE = 1e-6  # training stops at a smaller relative gain
 MOST_DOUBLINGS = 20
 
 
-class Model(NamedTuple):
+class HmmParameters(NamedTuple):
     words: WordChains
     titles: TitleRows
 
@@ -29,14 +29,14 @@ class Counts(NamedTuple):
 class Labelled:
     """Training pages, and what a model makes of them."""
 
-    def __init__(self, scanpaths: Scanpaths, sums: LabelSums, label_of_title: Integers) -> None:
+    def __init__(self, scanpaths: TitleScanpaths, sums: LabelSums, label_of_title: Integers) -> None:
         self.segments, self.alphabet, self.sums = scanpaths.segments, scanpaths.alphabet, sums
         self.truth = np.eye(sums.classes)[label_of_title[sums.plan.title_of_node]]
         self.segment_truth = self.truth[sums.plan.node_of_segment]
         leaving, reaching = self.truth[sums.plan.links]
         self.title_counts = sums.counts(self.truth, leaving.T @ reaching)
 
-    def conditional(self, model: Model) -> tuple[float, Posterior]:
+    def conditional(self, model: HmmParameters) -> tuple[float, Posterior]:
         """F = the sum over pages of ln P(true labels | gaze)."""
         scores = self.sums.node_scores(model.titles, log_likelihoods(model.words, self.segments))
         posterior = self.sums.posterior(model.titles, scores)
@@ -45,10 +45,10 @@ class Labelled:
         )
         return float(joint - posterior.log_evidence.sum()), posterior
 
-    def clamped_counts(self, model: Model) -> Counts:
+    def clamped_counts(self, model: HmmParameters) -> Counts:
         return Counts(expected_counts(model.words, self.segments, self.segment_truth)[0], self.title_counts)
 
-    def free_counts(self, model: Model, posterior: Posterior) -> Counts:
+    def free_counts(self, model: HmmParameters, posterior: Posterior) -> Counts:
         words, _ = expected_counts(
             model.words, self.segments, posterior.nodes[self.sums.plan.node_of_segment]
         )
@@ -57,7 +57,7 @@ class Labelled:
 
 def maximum_likelihood(
     pages: Labelled, states: int, restarts: int, steps: int, rng: np.random.Generator
-) -> Model:
+) -> HmmParameters:
     """The classes' chains are independent given the labels, so each class keeps its own best restart."""
     runs = []
     for _ in range(restarts):
@@ -70,7 +70,7 @@ def maximum_likelihood(
     # Smoothed towards the classes' shares, which an unvisited title gets if training has shown none.
     smoothing = PSEUDOCOUNT * pages.sums.classes * pages.truth.mean(axis=0)
     titles = TitleRows(*(_normalised(count + smoothing) for count in pages.title_counts))
-    return Model(WordChains(WordRows(*rows), mean, variance), titles)
+    return HmmParameters(WordChains(WordRows(*rows), mean, variance), titles)
 
 
 def random_chains(
@@ -102,7 +102,7 @@ def baum_welch(
         chains, before = WordChains(rows, *gaussians), objective
 
 
-def extended_baum_welch(model: Model, pages: Labelled) -> Iterator[tuple[Model, float]]:
+def extended_baum_welch(model: HmmParameters, pages: Labelled) -> Iterator[tuple[HmmParameters, float]]:
     """`model`, then ever better ones until they converge, each with its F."""
     objective, posterior = pages.conditional(model)
     yield model, objective
@@ -121,7 +121,7 @@ def extended_baum_welch(model: Model, pages: Labelled) -> Iterator[tuple[Model, 
         model, objective = candidate, reached
 
 
-def _extended_step(model: Model, clamped: Counts, free: Counts, caution: float) -> Model:
+def _extended_step(model: HmmParameters, clamped: Counts, free: Counts, caution: float) -> HmmParameters:
     """Each D is `caution` times the larger of its free count and the least D that keeps the result positive."""
 
     def row(old: Floats, clamped: Floats, free: Floats) -> Floats:
@@ -142,7 +142,7 @@ def _extended_step(model: Model, clamped: Counts, free: Counts, caution: float) 
         WordRows(*map(row, chains.rows, clamped.words.rows, free.words.rows)),
         *_gaussians(chains, visits, deviation, squared, inertia),
     )
-    return Model(words, TitleRows(*map(row, model.titles, clamped.titles, free.titles)))
+    return HmmParameters(words, TitleRows(*map(row, model.titles, clamped.titles, free.titles)))
 
 
 def _gaussians(

@@ -59,7 +59,7 @@ class _Tables(NamedTuple):
     half_precision: Floats
 
 
-class _Sums(NamedTuple):
+class _WordSums(NamedTuple):
     entry: Floats
     transition: Floats
     symbol: Floats
@@ -86,12 +86,14 @@ def expected_counts(chains: WordChains, segments: Segments, weights: Floats) -> 
     )
 
 
-def _sweep(chains: WordChains, segments: Segments, weights: Floats, counting: bool) -> tuple[Floats, _Sums]:
+def _sweep(
+    chains: WordChains, segments: Segments, weights: Floats, counting: bool
+) -> tuple[Floats, _WordSums]:
     rows, (_, states) = chains.rows, chains.mean.shape
     joint = np.einsum("ckf,ckm,ckp,ckr,ck->ckfmpr", *rows.observations, (2 * np.pi * chains.variance) ** -0.5)
     symbol = np.ascontiguousarray(joint).reshape(*chains.mean.shape, -1)
     tables = _Tables(rows.entry, rows.transition, symbol, chains.mean, 0.5 / chains.variance)
-    sums = _Sums(*map(np.zeros_like, tables))
+    sums = _WordSums(*map(np.zeros_like, tables))
     longest = np.diff(segments.bounds).max(initial=0)
     forward, emission = np.empty((2, longest, states))
     backward, ahead = np.empty((2, states))
@@ -101,14 +103,14 @@ def _sweep(chains: WordChains, segments: Segments, weights: Floats, counting: bo
         segments,
         weights,
         counting,
-        _Scratch(forward, emission, backward, ahead),
+        _WordBuffers(forward, emission, backward, ahead),
         log_likelihood,
         sums,
     )
     return log_likelihood, sums
 
 
-class _Scratch(NamedTuple):
+class _WordBuffers(NamedTuple):
     forward: Floats  # (visits, states): P(state, the visits so far), up to a factor for each visit
     emission: Floats  # (visits, states): the density of the visit, with the change in that factor
     backward: Floats  # (states,)
@@ -121,9 +123,9 @@ def _forward_backward(
     segments: Segments,
     weights: Floats,
     counting: bool,
-    scratch: _Scratch,
+    scratch: _WordBuffers,
     log_likelihood: Floats,
-    sums: _Sums,
+    sums: _WordSums,
 ) -> None:
     for segment in range(weights.shape[0]):
         first, end = segments.bounds[segment], segments.bounds[segment + 1]
@@ -139,7 +141,7 @@ def _forward_backward(
 
 @inlined
 def _forward(
-    tables: _Tables, label: int, segments: Segments, first: int, end: int, scratch: _Scratch
+    tables: _Tables, label: int, segments: Segments, first: int, end: int, scratch: _WordBuffers
 ) -> tuple[float, float]:
     """Fills the scratch space. Gives ln L, and L on the scale of the last visit."""
     forward, emission, states = scratch.forward, scratch.emission, tables.mean.shape[1]
@@ -181,9 +183,9 @@ def _backward(
     segments: Segments,
     first: int,
     end: int,
-    scratch: _Scratch,
+    scratch: _WordBuffers,
     weight: float,
-    sums: _Sums,
+    sums: _WordSums,
 ) -> None:
     """Adds the segment's expected counts to `sums`."""
     forward, backward, ahead, states = scratch.forward, scratch.backward, scratch.ahead, tables.mean.shape[1]

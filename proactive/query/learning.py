@@ -31,7 +31,7 @@ _NEWTON_STEPS = 100
 _SETTLED_GAIN = 1e-4  # Newton's method converges quadratically, so a step that gains this leaves far less
 
 
-class Task(NamedTuple):
+class LearningTask(NamedTuple):
     """One search whose outcome is known.
 
     The labelled documents should be ones that were not read, as in use. Otherwise the model only learns that
@@ -70,7 +70,9 @@ class Prior:
         return np.asarray(features, float) @ self.beta
 
 
-def fit_prior(tasks: Sequence[Task], kappa: float | None = None, lambda_: float | None = None) -> Prior:
+def fit_prior(
+    tasks: Sequence[LearningTask], kappa: float | None = None, lambda_: float | None = None
+) -> Prior:
     """The most probable α and β.
 
     A precision that is not given is found by climbing the evidence from 1, in steps of a factor of 4. Since each
@@ -81,7 +83,7 @@ def fit_prior(tasks: Sequence[Task], kappa: float | None = None, lambda_: float 
     InputError
         If a task's shapes disagree, or the tasks do not hold both relevant and irrelevant documents.
     """
-    problems = [_Problem.of(Task(*task)) for task in tasks]
+    problems = [_Problem.of(LearningTask(*task)) for task in tasks]
     problems = [problem for problem in problems if len(problem.labels)]
     if len({label for problem in problems for label in problem.labels}) < 2:
         raise InputError(
@@ -137,7 +139,7 @@ class _Problem(NamedTuple):
     labels: Floats
 
     @classmethod
-    def of(cls, task: Task) -> "_Problem":
+    def of(cls, task: LearningTask) -> "_Problem":
         count = len(task.relevant)
         if task.vectors.shape != (count, len(task.features)) or task.gram.shape != (count, count):
             raise InputError(

@@ -15,14 +15,14 @@ from gazerig.proactive.estimator import Arrays, StoredByName
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.feedback import gram
 from gazerig.proactive.query.index import unit_rows
-from gazerig.proactive.query.learning import Task, fit_prior
+from gazerig.proactive.query.learning import LearningTask, fit_prior
 from gazerig.proactive.query.model import QueryModel
 from gazerig.proactive.query.pls import KernelPLS
 from gazerig.proactive.query.viewing import (
     HAS_TERM,
     IS_VIEWED,
     TERM_FEATURES,
-    Search,
+    TrainingSearch,
     Viewing,
     term_means,
     unit,
@@ -46,7 +46,7 @@ class _Regression(QueryModel):
 
     uses, averages_features, seed = "gaze", False, 0
 
-    def fit(self, searches: Sequence[Search]) -> "_Regression":
+    def fit(self, searches: Sequence[TrainingSearch]) -> "_Regression":
         random, features, targets = random_stream(self.seed, "one word of each term"), [], []
         for search in searches:
             columns, values = self._inputs(search.viewing)
@@ -140,7 +140,7 @@ class LearningToLearn(StoredByName, QueryModel):
     def __init__(self, uses_gaze: bool = True) -> None:
         self.uses_gaze = uses_gaze
 
-    def fit(self, searches: Sequence[Search]) -> "LearningToLearn":
+    def fit(self, searches: Sequence[TrainingSearch]) -> "LearningToLearn":
         terms = pl.concat(self._terms(search.viewing) for search in searches)
         viewed = terms.filter("viewed") if terms["viewed"].any() else terms
         self.mean_, self.scale_ = _moments(viewed.select(TERM_FEATURES).to_numpy())
@@ -148,7 +148,7 @@ class LearningToLearn(StoredByName, QueryModel):
         for viewing, unseen in chain.from_iterable(search.tests() for search in searches):
             shown = self._terms(viewing)
             over_shown = unseen.vectors[:, shown["column"].to_numpy()]
-            tasks.append(Task(self._design(shown), over_shown, gram(unseen.vectors), unseen.relevant))
+            tasks.append(LearningTask(self._design(shown), over_shown, gram(unseen.vectors), unseen.relevant))
         self.beta_ = fit_prior(tasks).beta
         return self
 

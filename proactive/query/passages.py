@@ -17,7 +17,7 @@ from gazerig.proactive.estimator import Arrays, StoredByName, load_parts, parts_
 from gazerig.proactive.linear import Floats, StandardLinear, fit_logistic
 from gazerig.proactive.query.index import Index, best
 from gazerig.proactive.query.model import QueryModel, marked
-from gazerig.proactive.query.viewing import READING_CUES, Search, Viewing, unit
+from gazerig.proactive.query.viewing import READING_CUES, TrainingSearch, Viewing, unit
 
 TEXT_CUES = ("log_length", "rarity", "rarity_squared")
 GAZE_CUES = ("dwell", "phrase_dwell", "sentence_dwell", "log_visits")
@@ -35,7 +35,7 @@ class PassageModel(StoredByName, QueryModel):
 
     STORED = ("usual_", "prior_log_odds_", "blend_")
 
-    def fit(self, searches: Sequence[Search]) -> "PassageModel":
+    def fit(self, searches: Sequence[TrainingSearch]) -> "PassageModel":
         relevant = np.concatenate([search.relevant for search in searches])
         readings = pl.concat(search.viewing.readings for search in searches)
         self.usual_ = readings.select(READING_CUES).mean().fill_null(0).to_numpy()[0]
@@ -125,7 +125,7 @@ def _heaviest(weights: Floats) -> Floats:
     return kept
 
 
-def _telling_words(search: Search) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
+def _telling_words(search: TrainingSearch) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
     """The words of relevant documents, and whether each is among those of highest ideal weight."""
     words = search.viewing.words
     words = words.filter(search.relevant[words["reading"].to_numpy()])

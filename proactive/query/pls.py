@@ -144,7 +144,7 @@ class KernelPLS(RegressorMixin, BaseEstimator):
         return float(widths[np.argmin(errors)])
 
 
-class _Steps(NamedTuple):
+class _Components(NamedTuple):
     """Linear models with 0, 1, 2... directions: weights, (inputs, directions + 1), and intercepts."""
 
     weights: Floats
@@ -182,7 +182,7 @@ class _Kernel:
         return np.sqrt((own.diagonal() - own.mean(axis=0)).clip(_NEGLIGIBLE))
 
 
-class _Sums(NamedTuple):
+class _CrossProducts(NamedTuple):
     """All that least squares needs of some rows. Sums over separate rows add up."""
 
     rows: int
@@ -192,11 +192,11 @@ class _Sums(NamedTuple):
     with_target: Floats
 
     @classmethod
-    def of(cls, inputs: Floats, targets: Floats) -> "_Sums":
+    def of(cls, inputs: Floats, targets: Floats) -> "_CrossProducts":
         return cls(len(targets), inputs.sum(axis=0), targets.sum(), inputs.T @ inputs, targets @ inputs)
 
 
-def _greedy(sums: _Sums, lengths: Floats | None, directions: int) -> tuple[list[int], _Steps]:
+def _greedy(sums: _CrossProducts, lengths: Floats | None, directions: int) -> tuple[list[int], _Components]:
     """Least squares on more and more inputs: in their order or, given `lengths`, the most covariant next.
 
     Deflating the inputs by a chosen one is a step of the Cholesky factorisation of their products, which is
@@ -221,7 +221,7 @@ def _greedy(sums: _Sums, lengths: Floats | None, directions: int) -> tuple[list[
         chosen.append(best)
     weights = np.zeros((len(means), directions + 1))
     weights[chosen] = _nested(factor[: len(chosen), chosen], gains)
-    return chosen, _Steps(weights, mean_target - means @ weights)
+    return chosen, _Components(weights, mean_target - means @ weights)
 
 
 def _nested(triangle: Floats, gains: Floats) -> Floats:
@@ -230,16 +230,18 @@ def _nested(triangle: Floats, gains: Floats) -> Floats:
     return solve_triangular(triangle, leading, check_finite=False) if len(triangle) else leading
 
 
-def _fit_sparse(kernel: _Kernel, rows: Floats, targets: Floats, directions: int) -> _Steps:
+def _fit_sparse(kernel: _Kernel, rows: Floats, targets: Floats, directions: int) -> _Components:
     sample = slice(max(_CHOOSING_ROWS, len(kernel.centres)))
-    chosen, _ = _greedy(_Sums.of(kernel.centred(rows[sample]), targets[sample]), kernel.lengths(), directions)
+    chosen, _ = _greedy(
+        _CrossProducts.of(kernel.centred(rows[sample]), targets[sample]), kernel.lengths(), directions
+    )
     count = len(kernel.centres)
     picks = np.eye(count)[:, chosen or [0]] - 1 / count
-    _, steps = _greedy(_Sums.of(kernel.times(rows, picks), targets), None, directions)
-    return _Steps(picks @ steps.weights, steps.intercepts)
+    _, steps = _greedy(_CrossProducts.of(kernel.times(rows, picks), targets), None, directions)
+    return _Components(picks @ steps.weights, steps.intercepts)
 
 
-def _fit_dense(kernel: _Kernel, rows: Floats, targets: Floats, directions: int) -> _Steps:
+def _fit_dense(kernel: _Kernel, rows: Floats, targets: Floats, directions: int) -> _Components:
     """The residual is orthogonal to earlier scores, so deflating its image does for deflating the kernel."""
     matrix = kernel.centred(rows)
     means = matrix.mean(axis=0)
@@ -258,7 +260,7 @@ def _fit_dense(kernel: _Kernel, rows: Floats, targets: Floats, directions: int) 
         found += 1
     basis = residuals[:found].T
     weights = basis @ _nested(scores[:found] @ matrix @ basis, scores @ targets)
-    return _Steps(weights, -means @ weights)
+    return _Components(weights, -means @ weights)
 
 
 def _folds(groups: ArrayLike | None, order: Indices) -> Indices:
@@ -274,11 +276,11 @@ def _folds(groups: ArrayLike | None, order: Indices) -> Indices:
 
 def _held_out_error(kernel: _Kernel, folds: list[tuple[Floats, Floats]], directions: int) -> float:
     inputs = [(kernel.centred(rows), targets) for rows, targets in folds]
-    sums, lengths = [_Sums.of(*fold) for fold in inputs], kernel.lengths()
+    sums, lengths = [_CrossProducts.of(*fold) for fold in inputs], kernel.lengths()
     total: list[Any] = [sum(field) for field in zip(*sums, strict=True)]
     error = 0.0
     for (values, targets), held_out in zip(inputs, sums, strict=True):
-        rest = _Sums._make(whole - part for whole, part in zip(total, held_out, strict=True))
+        rest = _CrossProducts._make(whole - part for whole, part in zip(total, held_out, strict=True))
         _, steps = _greedy(rest, lengths, directions)
         error += np.sum((values @ steps.weights[:, -1] + steps.intercepts[-1] - targets) ** 2)
     return error

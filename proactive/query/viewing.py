@@ -151,7 +151,7 @@ class Judged:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class TrainingSearch:
     """A search to learn from.
 
     Attributes

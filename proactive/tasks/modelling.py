@@ -13,7 +13,7 @@ from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.proactive import saved
 from gazerig.proactive.catalogue import make_model, name_of
-from gazerig.proactive.saved import Header
+from gazerig.proactive.saved import ModelHeader
 from gazerig.proactive.tasks.examples import Examples, note_other_labels
 from gazerig.proactive.tasks.model_options import check_options, opened_for
 from gazerig.storage.output import require_unused, write_csv
@@ -22,7 +22,7 @@ from gazerig.storage.ratings import read_ratings
 _IDENTIFIERS = ("participant", "trial", "name", "doc_id")
 
 
-class Model(saved.Model):
+class Model(saved.SavedModel):
     """A fitted `estimator`, and a `header` that says what it was trained on."""
 
     def predict(self, data: Data, out: str | Path | None = None, **options: Any) -> pl.DataFrame:
@@ -108,12 +108,12 @@ def train(
 
 def _classifier(
     task: str, examples: Examples, model: Any, order_features: bool, ratings: str | Path | None, seed: int
-) -> saved.Model:
+) -> saved.SavedModel:
     table, labels = examples.labelled()
     note_other_labels(task, labels)
     known = None if ratings is None else read_ratings(Path(ratings))
     estimator = make_model(task, model, table, order_features=order_features, seed=seed, ratings=known)
-    header = Header(
+    header = ModelHeader(
         task=task,
         model=name_of(model),
         features=examples.features,
@@ -125,11 +125,11 @@ def _classifier(
         examples=len(labels),
         kinds=table["kind"].drop_nulls().unique().sort().to_list() if task == "relevance" else [],
     )
-    return saved.Model(header, estimator.fit(table, labels))
+    return saved.SavedModel(header, estimator.fit(table, labels))
 
 
 def predict(
-    model: saved.Model | str | Path,
+    model: saved.SavedModel | str | Path,
     data: Data,
     out: str | Path | None = None,
     *,
@@ -150,7 +150,7 @@ def predict(
     """
     if out is not None:
         require_unused(Path(out))
-    trained = model if isinstance(model, saved.Model) else load_model(model, trust)
+    trained = model if isinstance(model, saved.SavedModel) else load_model(model, trust)
     header = trained.header
     check_options(header.task, corpus=corpus)
     opened = opened_for(header.task, data, screen)
@@ -169,7 +169,7 @@ def predict(
     return result
 
 
-def _classified(trained: saved.Model, examples: Examples) -> pl.DataFrame:
+def _classified(trained: saved.SavedModel, examples: Examples) -> pl.DataFrame:
     header = trained.header
     if examples.table.is_empty():
         raise InputError("The data has no finished trial of text with fixations to judge.")

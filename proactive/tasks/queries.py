@@ -16,8 +16,8 @@ from gazerig.fixtures import QUERY_MODEL
 from gazerig.proactive.catalogue import make_query_model
 from gazerig.proactive.query.evidence import word_evidence
 from gazerig.proactive.query.index import Index
-from gazerig.proactive.query.viewing import Judged, Search, Viewing
-from gazerig.proactive.saved import Header, Model, load_model
+from gazerig.proactive.query.viewing import Judged, TrainingSearch, Viewing
+from gazerig.proactive.saved import ModelHeader, SavedModel, load_model
 from gazerig.proactive.tasks.indexing import index_of, open_index
 from gazerig.proactive.tasks.relevance_labels import question_for_labels, relabelled
 from gazerig.proactive.tasks.word_features import in_order, with_pupil
@@ -30,7 +30,7 @@ SEARCH_KEY = ["participant", "block"]
 _TERMS_WRITTEN = 50
 
 
-def query_model(path: str | Path | None = None) -> Model:
+def query_model(path: str | Path | None = None) -> SavedModel:
     """A file that `train query` wrote; by default the one that comes with gazerig, trained on simulation."""
     model = load_model(path or QUERY_MODEL)
     if model.header.task != "query":
@@ -118,9 +118,9 @@ class LabelledSearches:
         trials = recorded.trials.join(labels, on=TRIAL_KEY, nulls_equal=True, maintain_order="left")
         trials = trials.with_columns(page=pl.concat_str(pl.col(SEARCH_KEY).fill_null(""), separator=" "))
         self.trials = trials.with_columns(document=document_groups(trials))
-        self._made: dict[tuple, Search] = {}
+        self._made: dict[tuple, TrainingSearch] = {}
 
-    def searches(self, trials: pl.DataFrame) -> dict[tuple, Search]:
+    def searches(self, trials: pl.DataFrame) -> dict[tuple, TrainingSearch]:
         """What some of the rows of `trials` make of each search. Those of the same texts share a name."""
         name = "document" if trials["document"].n_unique() > 1 else "page"
         return {
@@ -128,12 +128,12 @@ class LabelledSearches:
             for key, rows in trials.partition_by(SEARCH_KEY, as_dict=True).items()
         }
 
-    def _search(self, key: tuple, name: str, trials: pl.DataFrame) -> Search:
+    def _search(self, key: tuple, name: str, trials: pl.DataFrame) -> TrainingSearch:
         """Each is made once, since a search keeps its vectors and ideal weights."""
         if (known := (key, name, *trials["trial"])) not in self._made:
             viewing = self._viewings[key].of_trials(trials)
             relevant = relevance_of(viewing, trials.select(*TRIAL_KEY, "relevant"))
-            self._made[known] = Search(name, viewing, relevant, Judged(viewing.vectors(), relevant))
+            self._made[known] = TrainingSearch(name, viewing, relevant, Judged(viewing.vectors(), relevant))
         return self._made[known]
 
 
@@ -145,12 +145,12 @@ def train_query(
     seed: int,
     detector: str,
     progress: Progress,
-) -> Model:
+) -> SavedModel:
     estimator, labels = make_query_model(model, seed), trial_labels(data, label)
     labelled = LabelledSearches(RecordedSearches.of(data, corpus, detector, progress), labels)
     searches = list(labelled.searches(labelled.trials).values())
     relevant = learnable(searches)
-    header = Header(
+    header = ModelHeader(
         task="query",
         model=model if isinstance(model, str) else type(model).__name__,
         features={"detector": detector},
@@ -158,10 +158,10 @@ def train_query(
         label_rates={"0": 1 - relevant.mean(), "1": relevant.mean()},
         examples=len(relevant),
     )
-    return Model(header, estimator.fit(searches))
+    return SavedModel(header, estimator.fit(searches))
 
 
-def learnable(searches: Sequence[Search]) -> np.ndarray:
+def learnable(searches: Sequence[TrainingSearch]) -> np.ndarray:
     """Whether each document was relevant, if there are some of each kind with gaze on them."""
     kinds = {
         bool(relevant)
@@ -178,7 +178,7 @@ def learnable(searches: Sequence[Search]) -> np.ndarray:
 
 
 def inferred_queries(
-    model: Model, data: DataSet, corpus: str | Path | None, progress: Progress
+    model: SavedModel, data: DataSet, corpus: str | Path | None, progress: Progress
 ) -> pl.DataFrame:
     """`participant, block, term, weight, simulated`: the heaviest terms of each search, from gaze alone."""
     recorded = RecordedSearches.of(data, corpus, model.header.features["detector"], progress)

@@ -14,7 +14,7 @@ from gazerig.proactive.folds import Fold, apart_in_texts, deal, folds_of
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.passages import all_shown
 from gazerig.proactive.query.scoring import average_precision, random_average_precision, sign_test
-from gazerig.proactive.query.viewing import Judged, Search, Viewing
+from gazerig.proactive.query.viewing import Judged, TrainingSearch, Viewing
 from gazerig.proactive.tasks.examples import READERS_AND_TEXTS, kind_of
 from gazerig.proactive.tasks.queries import (
     SEARCH_KEY,
@@ -123,7 +123,9 @@ def _without_shared_texts(trials: pl.DataFrame, folds: list[Fold], seed: int) ->
     ]
 
 
-def _fitted(rivals: dict[str, Any], training: list[Search], by: str) -> list[Callable[[Viewing], Floats]]:
+def _fitted(
+    rivals: dict[str, Any], training: list[TrainingSearch], by: str
+) -> list[Callable[[Viewing], Floats]]:
     try:
         learnable(training)
     except InputError as error:
@@ -158,5 +160,5 @@ def _results(searches: pl.DataFrame, names: list[str]) -> list[dict[str, Any]]:
     ]
 
 
-def _tests(search: Search) -> list[tuple[Viewing, Judged]]:
+def _tests(search: TrainingSearch) -> list[tuple[Viewing, Judged]]:
     return [(seen, rest) for seen, rest in search.tests() if rest.relevant.any() and not rest.relevant.all()]

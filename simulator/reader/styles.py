@@ -12,7 +12,7 @@ from gazerig.simulator.traits import ReaderTraits
 _SCANNING_HOPS = 1.6  # A scanner's hop, in skimming hops.
 
 
-class Style(NamedTuple):
+class ReadingStyle(NamedTuple):
     """Parameters of word control. The defaults are E-Z Reader 10.2's; comments give their published names."""
 
     familiarity_ms: float = 115.0  # alpha 1
@@ -44,14 +44,14 @@ class Style(NamedTuple):
     head_start_ms: float = 0.0  # For how long an eye that is already on the first word has been there.
 
 
-def as_records(*styles: Style) -> NDArray[Any]:
+def as_records(*styles: ReadingStyle) -> NDArray[Any]:
     """Styles in the form that word control takes, indexed by mode."""
-    return np.array(list(styles), [(name, "f8") for name in Style._fields])
+    return np.array(list(styles), [(name, "f8") for name in ReadingStyle._fields])
 
 
 def styles_of(traits: ReaderTraits) -> NDArray[Any]:
     """This reader's style for each of `READING_MODES`. The constants of reading are fitted; see the manual."""
-    reading = Style(
+    reading = ReadingStyle(
         familiarity_ms=traits.familiarity_ms,
         frequency_ms=2.2,
         predictability_ms=13.0,

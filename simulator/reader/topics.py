@@ -45,7 +45,7 @@ class Interest:
         return (2 * weights - self.usual - self.relevant) / max(self.relevant - self.usual, 0.01)
 
 
-class _Index(NamedTuple):
+class _TermCounts(NamedTuple):
     """`counts` and `presence` are sparse, with a row for each document and a column for each of `terms`."""
 
     terms: dict[str, int]
@@ -170,7 +170,7 @@ class Topics:
             return str
 
     @cached_property
-    def _index(self) -> _Index:
+    def _index(self) -> _TermCounts:
         from scipy.sparse import csr_array
 
         terms: dict[str, int] = {}
@@ -181,7 +181,7 @@ class Topics:
             (np.ones(len(columns)), columns, np.append(0, lengths.cumsum())), (len(texts), len(terms))
         )
         counts.sum_duplicates()
-        return _Index(terms, counts, counts.sign(), lengths, counts.sign().mean(axis=0))
+        return _TermCounts(terms, counts, counts.sign(), lengths, counts.sign().mean(axis=0))
 
     def _clusters(self) -> list[str]:
         from sklearn.cluster import KMeans

@@ -109,14 +109,14 @@ def test_traffic_is_saved_even_when_the_tracker_never_answers(cli, tmp_path):
 
 
 def test_trackers_lists_what_is_found_and_says_what_could_not_be_searched(cli, monkeypatch):
-    from gazerig.backends.smi import Smi
-    from gazerig.backends.tobii import Tobii
+    from gazerig.backends.smi import SmiBackend
+    from gazerig.backends.tobii import TobiiBackend
 
     def no_sdk():
         raise gazerig.TrackerError("Run `gazerig setup tobii`.")
 
-    monkeypatch.setattr(Tobii, "discover", no_sdk)
-    monkeypatch.setattr(Smi, "discover", lambda: [("smi:COM3", "A serial port")])
+    monkeypatch.setattr(TobiiBackend, "discover", no_sdk)
+    monkeypatch.setattr(SmiBackend, "discover", lambda: [("smi:COM3", "A serial port")])
     code, printed, errors = cli("trackers", "--json")
     listed = {tracker["address"]: tracker["hardware"] for tracker in json.loads(printed)["trackers"]}
     assert (code, listed["smi:COM3"], listed["sim"]) == (0, True, False)

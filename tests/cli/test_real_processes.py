@@ -18,7 +18,7 @@ EXPERIMENT = 'calibration.points = 0\n[[steps]]\ntype = "block"\ndocuments = 3\n
 PROGRAM = """
 import resource, sys, time
 from gazerig.__main__ import run as command
-from gazerig.presenter.session import Session
+from gazerig.presenter.trial_loop import Session
 run, limit = Session.run, int(sys.argv[1])
 def announced(self):
     print(time.perf_counter_ns() // 1000 - self._stage.rig.clock.now_us(), flush=True)

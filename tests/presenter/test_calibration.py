@@ -10,7 +10,7 @@ from serial.urlhandler import protocol_loop
 
 import gazerig
 from gazerig import Block, Experiment, InputError, Samples, Screen, Stimulus, TrackerError, TrackerInfo
-from gazerig.backends.backend import Connection, Hookup
+from gazerig.backends.backend import Connection, TrackerBackend
 from gazerig.backends.scripted import Scripted
 from gazerig.core.abilities import CalibrationOutcome, HeadPosition
 from gazerig.core.scene import InputEvent
@@ -23,7 +23,7 @@ ONE_DEGREE_PX = 650 * math.tan(math.radians(1)) * 1920 / 509
 BLOCK = Block(stimuli=[Stimulus(text="A short text.")], cross_ms=0)
 
 
-class Lab(Hookup):
+class Lab(TrackerBackend):
     """Gaze rests on the target, plus `offset_px`. `answers` are the operator's, for each kind of screen."""
 
     has_own_time = False

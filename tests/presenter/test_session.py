@@ -9,12 +9,12 @@ from PIL import Image
 from gazerig import Block, Break, Experiment, Instructions, Question, Screen, Stimulus, VirtualClock
 from gazerig.core.scene import InputEvent
 from gazerig.drivers.mouse import MouseTracker
-from gazerig.presenter.care import LiveCare
+from gazerig.presenter.maintenance import LiveMaintenance
 from gazerig.presenter.plan import make_plan
 from gazerig.presenter.rig import HeadlessMonitor, Rig
-from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
+from gazerig.presenter.trial_loop import TrialLoop
 from gazerig.storage.log import Log
 from gazerig.storage.table_sink import Shard, TableSink
 
@@ -53,8 +53,8 @@ def run(tmp_path):
         clock, plan, sink = VirtualClock(), plan_of(steps), TableSink(shard := Shard(tmp_path, "part"), "p")
         tracker = MouseTracker(lambda: (5, 6), clock, rate_hz=1000)
         rig = Rig(clock, tracker, monitor(clock, (1280, 720), 10_000), Timetable(clock, events), 50_000)
-        care = LiveCare(Experiment(steps=steps), (1280, 720), Screen(1280, 720), start_us=0)
-        ended = Session(plan, Stage(rig, Log(sink), plan.paused, care, **options)).run()
+        care = LiveMaintenance(Experiment(steps=steps), (1280, 720), Screen(1280, 720), start_us=0)
+        ended = TrialLoop(plan, Stage(rig, Log(sink), plan.paused, care, **options)).run()
         timeline = sink.close()
         shard.close()
         return timeline.tables | {"ended": ended, "samples": pl.read_parquet(tmp_path / "samples")}

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from gazerig.core.errors import InputError
-from gazerig.proactive.query.learning import Task, fit_prior, fuse_ranks
+from gazerig.proactive.query.learning import LearningTask, fit_prior, fuse_ranks
 
 BETA = np.array([1.5, -1.0, 0.0])
 
@@ -25,7 +25,7 @@ def draw_tasks(count, documents, terms, kappa=1.0, beta=BETA):
         X, E = normalize(random.normal(size=(documents, terms))), random.normal(size=(terms - 1, len(beta)))
         query = np.append(E @ beta, 0) + random.normal(size=terms) / np.sqrt(kappa)
         tasks.append(
-            Task(E, csr_array(X[:, :-1]), X @ X.T, random.random(documents) < expit(X @ query - 0.5))
+            LearningTask(E, csr_array(X[:, :-1]), X @ X.T, random.random(documents) < expit(X @ query - 0.5))
         )
         whole.append(X)
     return tasks, whole
@@ -95,9 +95,9 @@ def test_features_that_say_nothing_get_no_weight():
 def test_separable_empty_and_one_sided_tasks_give_a_finite_fit():
     documents = csr_array([[1.0, 0], [1, 0], [0, 1], [0, 0]])
     products, features = (documents @ documents.T).toarray(), np.array([[100.0], [-100]])
-    separable = Task(features, documents, products, np.array([True, True, False, False]))
-    unseen = Task(features[:0], documents[:, :0], products, np.zeros(4, bool))
-    unlabelled = Task(features, documents[:0], products[:0, :0], np.zeros(0, bool))
+    separable = LearningTask(features, documents, products, np.array([True, True, False, False]))
+    unseen = LearningTask(features[:0], documents[:, :0], products, np.zeros(4, bool))
+    unlabelled = LearningTask(features, documents[:0], products[:0, :0], np.zeros(0, bool))
     assert 0 < fit_prior([unlabelled, separable, unseen]).beta[0] < 1
     for tasks in ([], [unseen, unlabelled]):
         with pytest.raises(InputError, match="both relevant and irrelevant"):

@@ -18,7 +18,7 @@ from gazerig.proactive.query.model import Query
 from gazerig.proactive.query.papers import LeastSquares, OwnRegression, gaze_view
 from gazerig.proactive.query.ranking import rerank, sample
 from gazerig.proactive.query.scoring import average_precision
-from gazerig.proactive.query.viewing import TERM_FEATURES, Judged, Search, Viewing, unit
+from gazerig.proactive.query.viewing import TERM_FEATURES, Judged, TrainingSearch, Viewing, unit
 from gazerig.proactive.tasks.indexing import index_of
 from gazerig.proactive.tasks.queries import query_model
 from gazerig.storage.corpus import read_corpus
@@ -93,7 +93,7 @@ def searches_with_random_gaze(index, count):
         ]
         relevant = np.arange(len(index.documents)) // 9 == row // 9
         viewing = Viewing(looked_at(index, text, looks), index)
-        searches.append(Search(str(row), viewing, np.array([True]), Judged(index.vectors, relevant)))
+        searches.append(TrainingSearch(str(row), viewing, np.array([True]), Judged(index.vectors, relevant)))
     return searches
 
 
@@ -143,7 +143,7 @@ def test_the_gaze_view_has_a_block_for_each_viewed_term(index):
 def test_halves_never_rank_a_text_that_they_viewed(index):
     evidence = pl.concat([*(read(index, row) for row in (0, 1, 20, 21)), read(index, 0, "again")])
     viewing, relevant = Viewing(evidence, index), np.array([True, True, False, False, True])
-    tests = list(Search("", viewing, relevant, Judged(viewing.vectors(), relevant)).tests())
+    tests = list(TrainingSearch("", viewing, relevant, Judged(viewing.vectors(), relevant)).tests())
     assert len(tests) == 2
     for seen, rest in tests:
         assert (seen.vectors() @ rest.vectors.T).max() < 0.9

@@ -14,7 +14,7 @@ from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.scene import Choice, Scene
 from gazerig.presenter.fonts import default_font_path
 from gazerig.presenter.rig import HeadlessMonitor
-from gazerig.recorder.session import Sitting
+from gazerig.recorder.session import RecordingSession
 
 OLD = Path(__file__).parents[1] / "unfinished_0_2"
 USUAL = {"tracker": "sim?rate=30", "participant": "p02_s1", "headless": True}
@@ -78,7 +78,7 @@ def test_runs_that_0_2_0_began_go_on_in_their_groups_whatever_classes_are_called
     # Their ID's last number is 1, which is the first list.
     assert sorted(data.table("trials").drop_nulls("item")["doc_id"]) == ["1-common", "2-rare"]
     assert resume("images").table("events").filter(kind="task_end")["value"].to_list() == ["B", "A"]
-    monkeypatch.setattr(Sitting, "record", stop)
+    monkeypatch.setattr(RecordingSession, "record", stop)
     with pytest.raises(Accepted):
         resume("search")
 
@@ -148,7 +148,7 @@ def test_a_file_that_kept_its_name_is_known_by_its_contents(moved):
 def test_what_changes_no_meaning_is_accepted(moved, monkeypatch):
     edit("study.toml", "calib", '# Day two\nname = "New"\ndisplay.monitor = 1\ntriggers.baud = 9600\ncalib')
     edit("story.txt", "\n", "\r\n\r\n")
-    monkeypatch.setattr(Sitting, "record", stop)
+    monkeypatch.setattr(RecordingSession, "record", stop)
     for program in PROGRAMS:
         with pytest.raises(Accepted):
             resume(program, tracker="sim?gain=1.0&seed=0&rate=30.0", screen=Screen(distance_mm=650))
@@ -159,9 +159,9 @@ def test_a_setting_that_nobody_has_called_harmless_is_refused(moved, monkeypatch
     manifest = json.loads(path.read_text())
     manifest["settings"]["added_later"] = 1
     path.write_text(json.dumps(manifest))
-    connect = Sitting.connect
+    connect = RecordingSession.connect
     monkeypatch.setattr(
-        Sitting,
+        RecordingSession,
         "connect",
         lambda self, digest, settings, *rest: connect(self, digest, settings | {"added_later": 2}, *rest),
     )

@@ -10,13 +10,13 @@ from gazerig.core.seeds import random_stream
 from gazerig.simulator.eye.movements import Pose, SaccadeTiming
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.reader.strategy import Strategy, plan_route
-from gazerig.simulator.reader.styles import Style, as_records, strategy_of, styles_of
+from gazerig.simulator.reader.styles import ReadingStyle, as_records, strategy_of, styles_of
 from gazerig.simulator.reader.word_control import follow_route
 from gazerig.simulator.traits import ReaderTraits
 
 FIXED_SACCADES = SaccadeTiming(25.0, 0.0, 0.0, 40.0, 40.0)
 STRAIGHT_ON = Strategy(0, 0.0)
-CLOCKWORK = Style(
+CLOCKWORK = ReadingStyle(
     gamma_shape=math.inf,
     failure_chance=0,
     error_letters=0,
@@ -67,7 +67,7 @@ def test_a_certain_word_needs_no_familiarity_check_and_is_skipped(lab):
 
 
 @pytest.mark.parametrize(
-    ("style", "matters"), [(Style(), True), (Style(frequency_ms=0, predictability_ms=0), False)]
+    ("style", "matters"), [(ReadingStyle(), True), (ReadingStyle(frequency_ms=0, predictability_ms=0), False)]
 )
 def test_frequency_acts_only_through_its_slope(lab, style, matters):
     rare, common = (read(sentence(lab, [5] * 12, f, 0), style, random_stream(0))[1] for f in (1, 10_000))
@@ -124,7 +124,10 @@ def schilling_rmsd(model):
 
 @pytest.mark.parametrize(
     ("style", "strategy"),
-    [(Style(), STRAIGHT_ON), (Style(*styles_of(ReaderTraits())[0]), strategy_of(ReaderTraits(), "reading"))],
+    [
+        (ReadingStyle(), STRAIGHT_ON),
+        (ReadingStyle(*styles_of(ReaderTraits())[0]), strategy_of(ReaderTraits(), "reading")),
+    ],
     ids=["published", "default reader"],
 )
 def test_the_schilling_corpus_is_fitted(lab, real_data, tmp_path, style, strategy):

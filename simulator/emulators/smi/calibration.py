@@ -43,7 +43,7 @@ class Course:
     comes_to_nothing: bool
 
 
-class Calibration:
+class EmulatedCalibration:
     """A point is accepted, when that is asked, once gaze has been near it. After 6 s of trying it gives up.
 
     Attributes

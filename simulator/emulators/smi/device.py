@@ -15,7 +15,7 @@ from gazerig.core.seeds import random_stream
 from gazerig.core.tracker import Eyes, GazeSource
 from gazerig.core.viewport import Viewport
 from gazerig.simulator.emulators.faults import Faults
-from gazerig.simulator.emulators.smi.calibration import DEFAULT_PLACES, Calibration, Course, Place
+from gazerig.simulator.emulators.smi.calibration import DEFAULT_PLACES, Course, EmulatedCalibration, Place
 from gazerig.simulator.emulators.smi.sample_text import Scale, sample_lines
 from gazerig.simulator.emulators.smi.schedule import Schedule
 from gazerig.simulator.emulators.smi.wire import Wire
@@ -29,7 +29,7 @@ _RANDOM_ORDER, _AUTO_ACCEPT = 1, 2
 
 
 @dataclass
-class Recording:
+class IdfRecording:
     """What an IDF file would hold, as far as a test needs it."""
 
     samples: int = 0
@@ -37,7 +37,7 @@ class Recording:
 
 
 @dataclass
-class Settings:
+class DeviceSettings:
     """All that a tracker forgets when it is switched off. `places` are in pixels of `area_px`."""
 
     area_px: tuple[int, int]
@@ -49,7 +49,7 @@ class Settings:
     check_level: int = 2
     point_count: int = 5
     is_recording: bool = False
-    buffer: Recording = field(default_factory=Recording)
+    buffer: IdfRecording = field(default_factory=IdfRecording)
 
 
 class _Command(NamedTuple):
@@ -90,8 +90,8 @@ class IViewX:
         show: Callable[[Place | None, int], None] = lambda place, t_us: None,
     ) -> None:
         self.commands: deque[str] = deque(maxlen=_REMEMBERED)
-        self.files: dict[str, Recording] = {}
-        self.settings = Settings((screen.width_px, screen.height_px))
+        self.files: dict[str, IdfRecording] = {}
+        self.settings = DeviceSettings((screen.width_px, screen.height_px))
         self._source, self._screen, self._show = source, screen, show
         self._viewport = viewport or (lambda: Viewport(screen.width_px, screen.height_px))
         self._sides = ("left", "right") if eyes == "both" else (eyes,)
@@ -101,7 +101,7 @@ class IViewX:
         self._start_us, self._now_us = start_us, start_us - 1
         self._unfinished, self._heard_us = b"", start_us
         self._queue: deque[_Command] = deque()
-        self._attempt: Calibration | None = None
+        self._attempt: EmulatedCalibration | None = None
         self._spoilt_attempts: Counter[object] = Counter()
         self._sample_count = 0
         self._clock_shift_us: int | None = 0
@@ -155,13 +155,13 @@ class IViewX:
             self._calibration.tick(now_us)
 
     @property
-    def _calibration(self) -> Calibration | None:
+    def _calibration(self) -> EmulatedCalibration | None:
         """The one that is going on."""
         return None if self._attempt is None or self._attempt.is_over else self._attempt
 
     def _switch_off(self) -> None:
         self._end_calibration()
-        self.settings = Settings((self._screen.width_px, self._screen.height_px))
+        self.settings = DeviceSettings((self._screen.width_px, self._screen.height_px))
         self._clock_shift_us = None
 
     def _take_samples(self, samples: Samples) -> None:
@@ -232,7 +232,7 @@ class IViewX:
             case "ET_REC" | "ET_CNT" | "ET_STP" | "ET_PSE", _:
                 settings.is_recording = name in ("ET_REC", "ET_CNT")
             case "ET_CLR", _:
-                settings.buffer = Recording()
+                settings.buffer = IdfRecording()
             case "ET_REM", _ if settings.is_recording:
                 settings.buffer.markers.append(" ".join(words))
             case "ET_SAV", [path, *rest] if path not in self.files or "OVR" in rest:
@@ -284,7 +284,7 @@ class IViewX:
             blind_number=int(self._rng.integers(len(targets))) + 1 if self._spoils("failed-point") else None,
             comes_to_nothing=self._spoils("empty-calibration"),
         )
-        self._attempt = Calibration(
+        self._attempt = EmulatedCalibration(
             course,
             self._sides,
             screen,

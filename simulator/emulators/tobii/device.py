@@ -17,7 +17,7 @@ from gazerig.core.seeds import random_stream
 from gazerig.core.tracker import GazeSource
 from gazerig.core.viewport import Viewport
 from gazerig.simulator.emulators.faults import Fault, Faults
-from gazerig.simulator.emulators.tobii.stand_in import Frame
+from gazerig.simulator.emulators.tobii.stand_in import FeedSample
 
 STAND_IN = Path(__file__).with_name("stand_in.py")
 
@@ -56,10 +56,10 @@ class EmulatedDevice:
         self._rngs = {kind: random_stream(faults.seed, "tobii", kind) for kind in self._kinds}
         self._origin_us = clock.now_us()
         self._fed_us = -1
-        self._on_the_way: deque[tuple[int, Frame]] = deque()
+        self._on_the_way: deque[tuple[int, FeedSample]] = deque()
         # Before its first sample, the camera has seen nobody.
         self._newest_us = -round(1e6 / source.info.rate_hz)
-        self._newest = Frame(0, _SDK_ORIGIN_US + self._newest_us, *(math.nan,) * 6)
+        self._newest = FeedSample(0, _SDK_ORIGIN_US + self._newest_us, *(math.nan,) * 6)
         self._real_origin_us = None if isinstance(clock, VirtualClock) else _real_origin_us(clock)
         wide, high = viewport().share_of_monitor
         self._settings = {
@@ -144,7 +144,7 @@ class EmulatedDevice:
         due_us = t_us + (self._draws("jitter", t_us) * self._sizes("jitter", t_us).clip(0) * 1000).astype(int)
         for fault in self._during("burst", int(t_us[0]), int(t_us[-1])):
             due_us[(t_us >= fault.start_us) & (due_us < fault.end_us)] = fault.end_us
-        frames = map(Frame, *(column.repeat(copies).tolist() for column in columns))
+        frames = map(FeedSample, *(column.repeat(copies).tolist() for column in columns))
         self._on_the_way.extend(zip(due_us.repeat(copies).tolist(), frames, strict=True))
 
     def _gain_us(self, t_us: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -31,7 +31,7 @@ _NOWHERE = (math.nan,) * 3
 Result = tuple[Any, ...]
 
 
-class Frame(NamedTuple):
+class FeedSample(NamedTuple):
     """One sample of a feed. Gaze is in fractions of the monitor."""
 
     device_us: int
@@ -46,10 +46,10 @@ class Frame(NamedTuple):
     is_spoilt: bool = False
 
 
-class _Collection(NamedTuple):
+class _PointCollection(NamedTuple):
     place: tuple[float, float]
     start_us: int
-    frames: list[Frame]
+    frames: list[FeedSample]
     done: Callable[[Result], None]
 
 
@@ -73,10 +73,10 @@ class StandIn:
         self._faults: dict[str, Any] = {}
         self._spent: Counter[tuple[str, int]] = Counter()
         self._sdk_us, self._real_us, self._streamed_us = 0, None, 0
-        self._newest: Frame | None = None
+        self._newest: FeedSample | None = None
         self._frame_count = self._calibration_count = 0
         self._is_hung = False
-        self._collection: _Collection | None = None
+        self._collection: _PointCollection | None = None
         self._calibration: bytes | None = None
         self._switch_on()
         if settings["is_set_up"]:
@@ -94,7 +94,7 @@ class StandIn:
         elif "unplug" in self._faults and name not in (*_ANSWERED_BY_THE_SDK, "unsubscribe_from"):
             done((CONNECTION_FAILED,))
         elif name == "screen_based_calibration_collect_data" and self._points is not None:
-            self._collection = _Collection(arguments[1:], self._now_us(), [], done)
+            self._collection = _PointCollection(arguments[1:], self._now_us(), [], done)
             self._at_rest.set()
         elif not (call := getattr(self, "_on_" + name, None)):
             done((UNSUPPORTED,))
@@ -111,9 +111,9 @@ class StandIn:
         later, self._later = self._later, []
         for stream, data in later:
             self._deliver(stream, data)
-        frames = [Frame(*row) for row in feed["frames"]]
+        frames = [FeedSample(*row) for row in feed["frames"]]
         self._stream(frames)
-        self._newest = Frame(*feed["newest"]) if feed["newest"] else None
+        self._newest = FeedSample(*feed["newest"]) if feed["newest"] else None
         self._sdk_us, self._real_us = feed["sdk_us"], feed["real_us"]
         self._suffer(feed["faults"])
         if self._collection and not self._is_hung:
@@ -122,7 +122,7 @@ class StandIn:
     def _switch_on(self) -> None:
         self._rate_hz = self._settings["rate_hz"] / 2
         self._calibration = None
-        self._points: dict[tuple[float, float], list[Frame]] | None = None
+        self._points: dict[tuple[float, float], list[FeedSample]] | None = None
         self._result: list[dict[str, Any]] = []
         self._is_licensed, self._is_first_point = False, True
 
@@ -162,7 +162,7 @@ class StandIn:
         if deliver := self._subscribers.get(stream):
             deliver(data)
 
-    def _stream(self, frames: list[Frame]) -> None:
+    def _stream(self, frames: list[FeedSample]) -> None:
         for frame in frames if _GAZE in self._subscribers else ():
             self._frame_count += 1
             self._streamed_us = frame.sdk_us
@@ -171,7 +171,7 @@ class StandIn:
         if frames:
             self._deliver(self._guide_stream, self._guide(frames[-1]))
 
-    def _eyes(self, frame: Frame) -> list[tuple[str, tuple[float, float], float, float, int]]:
+    def _eyes(self, frame: FeedSample) -> list[tuple[str, tuple[float, float], float, float, int]]:
         """Name, gaze, pupil, position to the right, and validity. A hidden eye keeps its numbers."""
         error = 0.0 if self._calibration else _UNCALIBRATED_ERROR
         left, right = (frame.left_x + error, frame.left_y), (frame.right_x + error, frame.right_y)
@@ -181,7 +181,7 @@ class StandIn:
             ("right", right, frame.right_pupil_mm, _HALF_EYE_DISTANCE_MM, int(sees_right)),
         ]
 
-    def _gaze(self, frame: Frame) -> dict[str, Any]:
+    def _gaze(self, frame: FeedSample) -> dict[str, Any]:
         width_mm, height_mm = self._settings["monitor_mm"]
         sample: dict[str, Any] = {"device_time_stamp": frame.device_us, "system_time_stamp": frame.sdk_us}
         for eye, (x, y), pupil_mm, x_mm, valid in self._eyes(frame):
@@ -200,7 +200,7 @@ class StandIn:
             sample[self._rng.choice(("left_gaze_point_on_display_area", "system_time_stamp"))] = None
         return sample
 
-    def _guide(self, frame: Frame) -> dict[str, Any]:
+    def _guide(self, frame: FeedSample) -> dict[str, Any]:
         guide: dict[str, Any] = {}
         for eye, _, _, x_mm, valid in self._eyes(frame):
             guide[eye + "_user_position"] = _in_track_box(x_mm, valid)
@@ -219,7 +219,7 @@ class StandIn:
         kind = "eyetracker_notification_" + name
         return {"notification_type": kind, "system_time_stamp": self._now_us(), **detail}
 
-    def _go_on_collecting(self, collection: _Collection, frames: list[Frame]) -> None:
+    def _go_on_collecting(self, collection: _PointCollection, frames: list[FeedSample]) -> None:
         collection.frames.extend(
             frame
             for frame in frames
@@ -371,7 +371,7 @@ class StandIn:
     def _on_screen_based_calibration_get_calibration_points(self, handle: int) -> Result:
         return OK, self._result
 
-    def _row(self, place: tuple[float, float], frame: Frame) -> dict[str, Any]:
+    def _row(self, place: tuple[float, float], frame: FeedSample) -> dict[str, Any]:
         row: dict[str, Any] = {"position": struct.unpack("2f", struct.pack("2f", *place))}
         for eye, gaze, _, _, valid in self._eyes(frame):
             row[eye + "_sample_position"], row[eye + "_validity"] = gaze, 1 if valid else -1

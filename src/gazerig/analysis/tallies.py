@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gazerig.core.samples import Samples
 from gazerig.core.scene import STIMULUS_KINDS
-from gazerig.gaze.quality import LONG_HOLE_US, Run, Span, Tally, tally_within
+from gazerig.gaze.quality import LONG_HOLE_US, SampleRun, Span, Tally, tally_within
 from gazerig.storage.dataset import Place, Source
 from gazerig.storage.schema import TRIAL_KEY
 
@@ -27,7 +27,7 @@ class Tallies:
 
     def __init__(self) -> None:
         self._tallies: dict[tuple, Tally] = defaultdict(Tally)
-        self._runs: dict[_Key, list[Run]] = defaultdict(list)
+        self._runs: dict[_Key, list[SampleRun]] = defaultdict(list)
         self._place: Place | None = None
         self._held_us: list[NDArray[np.int64]] = []
         self._held = self._held_lost = 0
@@ -85,7 +85,7 @@ class Tallies:
         if self._place and self._held:
             participant, trial, _, segment = self._place
             self._runs[participant, trial, segment].append(
-                Run.of(np.concatenate(self._held_us), self._held_lost)
+                SampleRun.of(np.concatenate(self._held_us), self._held_lost)
             )
         self._held_us, self._held, self._held_lost = [], 0, 0
 
@@ -102,7 +102,7 @@ def _stimuli_on_display(source: Source) -> dict[_Key, list[Span]]:
     return dict(shown)
 
 
-def _usual_rates_hz(runs: dict[_Key, list[Run]]) -> dict[str | None, float]:
+def _usual_rates_hz(runs: dict[_Key, list[SampleRun]]) -> dict[str | None, float]:
     """Each participant's, from the run with the most samples."""
     ordered = sorted(
         ((key[0], run.tally) for key in runs for run in runs[key]), key=lambda pair: pair[1].samples

@@ -14,7 +14,7 @@ from gazerig.core.tracker import Tracker
 from gazerig.core.traffic import Tap
 from gazerig.core.viewport import Viewport
 from gazerig.presenter.experiment import Experiment
-from gazerig.presenter.stage import Care
+from gazerig.presenter.stage import TrackerMaintenance
 from gazerig.storage.log import Timeline
 from gazerig.storage.manifest import Manifest
 
@@ -56,7 +56,7 @@ class Connection:
         Replace the timing of a headless display, so that a replay repeats the recorded one.
     trial_limit : int or None
         The run ends after this many trials.
-    care : Care or None
+    care : TrackerMaintenance or None
         Replaces the calibration and the watch for silence that a live tracker gets.
     monitor_mm : (width, height) or None
         The whole monitor's size, if the device knows it.
@@ -69,12 +69,12 @@ class Connection:
     next_flip_us: Callable[[], int] | None = None
     frame_us: int | None = None
     trial_limit: int | None = None
-    care: Care | None = None
+    care: TrackerMaintenance | None = None
     monitor_mm: tuple[float, float] | None = None
     truth: Callable[[Timeline], dict[str, pl.DataFrame]] = field(default=lambda timeline: {})
 
 
-class Hookup:
+class TrackerBackend:
     """One address, checked but not yet connected.
 
     Attributes

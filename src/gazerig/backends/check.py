@@ -15,7 +15,7 @@ from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.core.tracker import Notice, Tracker
 from gazerig.core.traffic import Traffic
-from gazerig.gaze.quality import Run, tally_within
+from gazerig.gaze.quality import SampleRun, tally_within
 from gazerig.storage.output import require_unused
 from gazerig.storage.traffic import write_traffic
 
@@ -79,7 +79,7 @@ def _measure(tracker: Tracker, clock: Clock, seconds: float, progress: Progress)
     samples = Samples.concatenate(blocks)
     arrived_us = np.repeat(np.array(arrivals_us, np.int64), [len(block) for block in blocks])
     delay_us = int(np.median(arrived_us - samples.t_us)) if len(samples) else 0
-    runs = [Run.of(samples.t_us, int(samples.lost.sum()))] if len(samples) else []
+    runs = [SampleRun.of(samples.t_us, int(samples.lost.sum()))] if len(samples) else []
     # The last samples are still on their way.
     due = (start_us, max([clock.now_us() - delay_us, *samples.t_us[-1:].tolist()]))
     tally = tally_within([due], runs, tracker.info.rate_hz, tracker.info.rate_hz if tracker.dropped else None)

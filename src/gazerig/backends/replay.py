@@ -14,7 +14,7 @@ from typing import Any, get_args, get_type_hints
 import polars as pl
 
 from gazerig.analysis.data import open_data
-from gazerig.backends.backend import Connection, Hookup, Surroundings
+from gazerig.backends.backend import Connection, Surroundings, TrackerBackend
 from gazerig.backends.scripted import Scripted, bystander
 from gazerig.core.address import Address
 from gazerig.core.document import Document
@@ -38,7 +38,7 @@ from gazerig.storage.manifest import Manifest
 _INPUT_KINDS = get_args(get_type_hints(InputEvent)["kind"])
 
 
-class Replay(Hookup):
+class ReplayBackend(TrackerBackend):
     has_own_time = False
     recorded: Manifest
 
@@ -154,7 +154,7 @@ class Replay(Hookup):
             Scripted(script),
             next_flip_us,
             frame_us,
-            care=_RecordedCare(tracker, screens, self._checks()),
+            care=_RecordedMaintenance(tracker, screens, self._checks()),
         )
 
     def _checks(self) -> deque[dict[str, Any]]:
@@ -182,12 +182,15 @@ class Replay(Hookup):
             return int(take.t_us[-1] - take.t_us[0])
 
         return Connection(
-            tracker, bystander(play), trial_limit=len(unplayed), care=_RecordedCare(tracker, deque(), deque())
+            tracker,
+            bystander(play),
+            trial_limit=len(unplayed),
+            care=_RecordedMaintenance(tracker, deque(), deque()),
         )
 
 
 @dataclass(frozen=True)
-class _RecordedCare:
+class _RecordedMaintenance:
     """A `Care`. Where the recording looked after its tracker, the replay waits as long, and logs what was found."""
 
     tracker: ReplayTracker

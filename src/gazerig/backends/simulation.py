@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gazerig.backends.backend import Connection, Hookup, Surroundings, imagined_screen
+from gazerig.backends.backend import Connection, Surroundings, TrackerBackend, imagined_screen
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.document import Document, text_sample
 from gazerig.core.errors import InputError
@@ -50,7 +50,7 @@ def _gain(text: str) -> float:
     return float(text)
 
 
-class Simulation(Hookup):
+class SimulatedBackend(TrackerBackend):
     """An emulation is a subclass that adds to `OPTIONS`, and puts a device and its driver in `attach`.
 
     Attributes

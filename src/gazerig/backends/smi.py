@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
 
-from gazerig.backends.backend import Connection, Hookup, Surroundings
+from gazerig.backends.backend import Connection, Surroundings, TrackerBackend
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import Clock, VirtualClock
 from gazerig.core.errors import InputError
 from gazerig.core.tracker import Eyes
 from gazerig.core.traffic import Traffic
 from gazerig.drivers.smi.codec import Format, Parser
-from gazerig.drivers.smi.handshake import Wishes
+from gazerig.drivers.smi.handshake import RequestedSettings
 from gazerig.drivers.smi.line import Line
-from gazerig.drivers.smi.links import Link, SavedLink, SerialLink, UdpLink
+from gazerig.drivers.smi.links import SavedLink, SerialLink, SmiLink, UdpLink
 from gazerig.drivers.smi.tracker import DeviceFile, SmiTracker
 from gazerig.storage.text_files import read_text
 from gazerig.storage.traffic import read_traffic
@@ -65,7 +65,7 @@ DRIVER_OPTIONS: dict[str, Callable[[str], Any]] = {
 }
 
 
-class Smi(Hookup):
+class SmiBackend(TrackerBackend):
     def __init__(self, address: Address) -> None:
         super().__init__(address)
         self._is_udp = address.scheme == "smi+udp"
@@ -102,7 +102,7 @@ class Smi(Hookup):
         compile_parser()
         return Connection(open_driver(self._link(surroundings.clock), self._options, surroundings))
 
-    def _link(self, clock: Clock) -> Link:
+    def _link(self, clock: Clock) -> SmiLink:
         options = self._options
         if self._traffic is not None:
             return SavedLink(options["traffic"].name, self._traffic, options.get("baud"), clock)
@@ -118,8 +118,8 @@ def compile_parser() -> None:
     Parser(Format()).feed([])
 
 
-def open_driver(link: Link, options: Mapping[str, Any], surroundings: Surroundings) -> SmiTracker:
-    wishes = Wishes(
+def open_driver(link: SmiLink, options: Mapping[str, Any], surroundings: Surroundings) -> SmiTracker:
+    wishes = RequestedSettings(
         options.get("rate"), options.get("eyes"), options.get("pupil"), options.get("head", False)
     )
     file = None

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from gazerig.backends import smi
 from gazerig.backends.backend import Surroundings
-from gazerig.backends.simulation import LoneReader, Simulation
+from gazerig.backends.simulation import LoneReader, SimulatedBackend
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock, SystemClock
 from gazerig.core.errors import InputError
@@ -16,9 +16,9 @@ from gazerig.core.scene import Scene
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.tracker import Eyes, GazeSource
 from gazerig.core.viewport import Viewport
-from gazerig.drivers.smi.codec import Format, Piece
+from gazerig.drivers.smi.codec import Chunk, Format
 from gazerig.drivers.smi.handshake import lowest_baud
-from gazerig.drivers.smi.links import USUAL_LISTEN_PORT, Link
+from gazerig.drivers.smi.links import USUAL_LISTEN_PORT, SmiLink
 from gazerig.drivers.smi.tracker import SmiTracker
 from gazerig.simulator.emulators.faults import Faults
 from gazerig.simulator.emulators.smi.calibration import Place
@@ -28,11 +28,11 @@ from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.sensor import Sensor
 
 
-class EmulatedSmi(Simulation):
+class EmulatedSmiBackend(SimulatedBackend):
     """`rate` is the emulated camera's own, and `eyes` are those that it follows."""
 
     OPTIONS: ClassVar[dict[str, Callable[[str], Any]]] = {
-        **Simulation.OPTIONS,
+        **SimulatedBackend.OPTIONS,
         **smi.DRIVER_OPTIONS,
         "baud": smi.baud,
         "faults": Faults.parse,
@@ -65,7 +65,7 @@ class EmulatedSmi(Simulation):
         return tracker
 
 
-class MemoryLink(Link):
+class MemoryLink(SmiLink):
     """Joins the driver to an emulator with no port between, so that any clock will do."""
 
     name = "the emulator"
@@ -77,10 +77,10 @@ class MemoryLink(Link):
     def send(self, data: bytes, at_us: int) -> None:
         self.device.write(data, at_us)
 
-    def receive(self) -> list[Piece]:
+    def receive(self) -> list[Chunk]:
         now_us = self._clock.now_us()
         self.trouble = None if self.device.is_plugged_in(now_us) else "The emulated tracker is unplugged."
-        return [Piece(*piece) for piece in self.device.read(now_us)]
+        return [Chunk(*piece) for piece in self.device.read(now_us)]
 
 
 class ObligingReader(LoneReader):
@@ -139,7 +139,7 @@ def emulate_smi(
         )
     given = {"baud": baud, "device": device, "rate": rate_hz, "eyes": eyes}
     options = {name: str(value) for name, value in given.items() if value is not None}
-    emulation, schedule = EmulatedSmi(Address("emulated:smi", "", options)), Faults.parse(faults, seed)
+    emulation, schedule = EmulatedSmiBackend(Address("emulated:smi", "", options)), Faults.parse(faults, seed)
     size = Screen().updated(screen).complete("An emulation")
     monitor = emulation.geometry(screen or Geometry(), Viewport(size.width_px, size.height_px))
     emulation.warm_up()

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from gazerig.backends.backend import Connection, Hookup, Surroundings
+from gazerig.backends.backend import Connection, Surroundings, TrackerBackend
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import SystemClock
 from gazerig.core.errors import InputError
 from gazerig.drivers.tobii.driver import TobiiTracker, find_trackers
-from gazerig.drivers.tobii.link import Link, ProcessLink
+from gazerig.drivers.tobii.link import HelperLink, ProcessLink
 from gazerig.drivers.tobii.playback import PlaybackLink
 from gazerig.drivers.tobii.sdk import find_sdk, sdk_version
 from gazerig.storage.traffic import read_traffic
@@ -20,7 +20,7 @@ def licence_file(text: str) -> Path:
     return path.absolute()
 
 
-class Tobii(Hookup):
+class TobiiBackend(TrackerBackend):
     def __init__(self, address: Address) -> None:
         super().__init__(address)
         self._options = options = address.read_options(
@@ -42,7 +42,7 @@ class Tobii(Hookup):
         return [(f"tobii:{address}", description) for address, description in found]
 
     def connect(self, surroundings: Surroundings) -> Connection:
-        link: Link
+        link: HelperLink
         address, rate = self.address.target or None, self._options.get("rate")
         if self._sdk:
             link = ProcessLink(self._sdk, surroundings.clock)

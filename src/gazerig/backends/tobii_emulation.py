@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from gazerig.backends.backend import Surroundings
-from gazerig.backends.simulation import Simulation
+from gazerig.backends.simulation import SimulatedBackend
 from gazerig.backends.tobii import licence_file
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock, VirtualClock
@@ -23,8 +23,8 @@ _STUCK_S = 60
 _RARE_READ_US = 100_000
 
 
-class EmulatedTobii(Simulation):
-    OPTIONS: ClassVar[dict[str, Callable[[str], Any]]] = Simulation.OPTIONS | {
+class EmulatedTobiiBackend(SimulatedBackend):
+    OPTIONS: ClassVar[dict[str, Callable[[str], Any]]] = SimulatedBackend.OPTIONS | {
         "sdk": sdk_version,
         "faults": Faults.parse,
         "python": str,

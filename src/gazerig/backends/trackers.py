@@ -4,7 +4,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
 from typing import Any
 
-from gazerig.backends.backend import Connection, Hookup, Surroundings, imagined_screen, whole_monitor
+from gazerig.backends.backend import Connection, Surroundings, TrackerBackend, imagined_screen, whole_monitor
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import Clock, SystemClock
 from gazerig.core.errors import GazerigError, InputError
@@ -18,14 +18,14 @@ from gazerig.drivers.mouse import MouseTracker, Pointer
 ENTRY_POINT_GROUP = "gazerig.trackers"
 # By name, so that only the one asked for is imported.
 _BUILT_IN = {
-    "sim": "gazerig.backends.simulation:Simulation",
-    "mouse": "gazerig.backends.trackers:Mouse",
-    "replay": "gazerig.backends.replay:Replay",
-    "smi": "gazerig.backends.smi:Smi",
-    "smi+udp": "gazerig.backends.smi:Smi",
-    "tobii": "gazerig.backends.tobii:Tobii",
-    "emulated:smi": "gazerig.backends.smi_emulation:EmulatedSmi",
-    "emulated:tobii": "gazerig.backends.tobii_emulation:EmulatedTobii",
+    "sim": "gazerig.backends.simulation:SimulatedBackend",
+    "mouse": "gazerig.backends.trackers:MouseBackend",
+    "replay": "gazerig.backends.replay:ReplayBackend",
+    "smi": "gazerig.backends.smi:SmiBackend",
+    "smi+udp": "gazerig.backends.smi:SmiBackend",
+    "tobii": "gazerig.backends.tobii:TobiiBackend",
+    "emulated:smi": "gazerig.backends.smi_emulation:EmulatedSmiBackend",
+    "emulated:tobii": "gazerig.backends.tobii_emulation:EmulatedTobiiBackend",
 }
 _WITHOUT_HARDWARE = {
     "sim": "A simulated participant",
@@ -62,7 +62,7 @@ def open_tracker(
 
 
 def connect_alone(
-    hookup: Hookup,
+    hookup: TrackerBackend,
     clock: Clock,
     screen: Geometry | None,
     pointer: Pointer | None = None,
@@ -98,7 +98,7 @@ def trackers() -> list[dict[str, Any]]:
     ]
 
 
-def find_hookup(text: str) -> Hookup:
+def find_hookup(text: str) -> TrackerBackend:
     address = Address.parse(text)
     if address.scheme in _BUILT_IN:
         return resolve_name(_BUILT_IN[address.scheme])(address)
@@ -110,7 +110,7 @@ def find_hookup(text: str) -> Hookup:
     return _Plugin(address, plugins[address.scheme])
 
 
-class Mouse(Hookup):
+class MouseBackend(TrackerBackend):
     needs_pointer = True
 
     def __init__(self, address: Address) -> None:
@@ -129,7 +129,7 @@ class Mouse(Hookup):
         return Connection(MouseTracker(surroundings.pointer, surroundings.clock, self._rate_hz))
 
 
-class _Plugin(Hookup):
+class _Plugin(TrackerBackend):
     """Another package's tracker: a callable that takes the `Address` and the `Surroundings`."""
 
     def __init__(self, address: Address, entry_point: EntryPoint) -> None:

@@ -77,7 +77,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Shown:
+class LiveTrial:
     """A trial. Its labels are for judging the models, and never reach them."""
 
     trial: str

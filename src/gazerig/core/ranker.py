@@ -23,7 +23,7 @@ class PageGaze(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class DocumentReading:
     """One opening of a document, so far. Any change makes a new object.
 
     Attributes
@@ -90,5 +90,5 @@ class Ranker(Protocol):
     caveat: str
     detector_name: str
 
-    def rank(self, typed: str, readings: Sequence[Reading], limit: int) -> Ranking:
+    def rank(self, typed: str, readings: Sequence[DocumentReading], limit: int) -> Ranking:
         """Up to `limit` results of one search. It may be called from another thread, one call at a time."""

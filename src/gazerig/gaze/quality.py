@@ -42,7 +42,7 @@ class Tally:
     def add(self, block: Samples) -> None:
         """Take samples that were due from the first of them to the last."""
         if len(block):
-            vars(self).update(vars(self + Run.of(block.t_us, int(np.count_nonzero(block.lost))).tally))
+            vars(self).update(vars(self + SampleRun.of(block.t_us, int(np.count_nonzero(block.lost))).tally))
 
     def __add__(self, other: "Tally") -> "Tally":
         sums = {name: value + getattr(other, name) for name, value in vars(self).items()}
@@ -60,7 +60,7 @@ class Tally:
         return (self.lost + self.missing) / due if due else None
 
 
-class Run(NamedTuple):
+class SampleRun(NamedTuple):
     """What is kept of samples that follow each other.
 
     Attributes
@@ -78,7 +78,7 @@ class Run(NamedTuple):
     longest_other_us: int
 
     @classmethod
-    def of(cls, t_us: NDArray[np.int64], lost: int) -> "Run":
+    def of(cls, t_us: NDArray[np.int64], lost: int) -> "SampleRun":
         steps_us = np.diff(t_us).clip(0)
         longest_usual_us, holes, missing = cadence_of(steps_us)
         duration_us, missed = int(steps_us.sum()), int(missing.sum())
@@ -107,7 +107,7 @@ class Run(NamedTuple):
 
 def tally_within(
     spans: Sequence[Span],
-    runs: Sequence[Run],
+    runs: Sequence[SampleRun],
     usual_rate_hz: float | None,
     known_rate_hz: float | None = None,
 ) -> Tally:

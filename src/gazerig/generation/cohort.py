@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from gazerig.backends.backend import Connection, Surroundings, whole_monitor
-from gazerig.backends.simulation import MAX_GAIN, Simulation
+from gazerig.backends.simulation import MAX_GAIN, SimulatedBackend
 from gazerig.core.address import Address
 from gazerig.core.clock import VirtualClock
 from gazerig.core.document import Document
@@ -21,14 +21,14 @@ from gazerig.core.screen import Screen
 from gazerig.core.tracker import TrackerInfo
 from gazerig.drivers.synthetic import SyntheticTracker
 from gazerig.generation.designs import Designs
-from gazerig.presenter.care import LiveCare
 from gazerig.presenter.experiment import Block, Calibration, Experiment
 from gazerig.presenter.layout import Unshowable
+from gazerig.presenter.maintenance import LiveMaintenance
 from gazerig.presenter.plan import Plan, make_plan
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
-from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
+from gazerig.presenter.trial_loop import TrialLoop
 from gazerig.recorder import experiments
 from gazerig.recorder.stand_ins import with_stand_in
 from gazerig.simulator.truth import fixations_on_stimuli
@@ -41,7 +41,7 @@ _POLL_US = 120_000_000
 _TRIALS_PER_SHARD = 100
 
 
-class Recipe(BaseModel):
+class SimulationSpec(BaseModel):
     """All that settles a data set. `options` are those of the `sim` address. `task` may be several, with commas."""
 
     model_config = ConfigDict(frozen=True)
@@ -88,7 +88,9 @@ def shard_name(readers: range) -> str:
     return f"readers-{readers.start + 1:07d}"
 
 
-def write_shard(recipe: Recipe, inputs_digest: str, folder: Path, readers: range) -> Mapping[str, str]:
+def write_shard(
+    recipe: SimulationSpec, inputs_digest: str, folder: Path, readers: range
+) -> Mapping[str, str]:
     """The job that a worker does. Returns the documents that were passed over."""
     cohort = _cohort_of(recipe, inputs_digest) if (folder / MANIFEST_NAME).exists() else None
     if cohort is None or cohort.inputs_digest != inputs_digest:
@@ -99,7 +101,7 @@ def write_shard(recipe: Recipe, inputs_digest: str, folder: Path, readers: range
 
 
 @lru_cache(1)
-def _cohort_of(recipe: Recipe, inputs_digest: str) -> "Cohort":
+def _cohort_of(recipe: SimulationSpec, inputs_digest: str) -> "Cohort":
     """Kept from job to job, with its fonts, layouts and word frequencies."""
     return Cohort(recipe)
 
@@ -107,7 +109,7 @@ def _cohort_of(recipe: Recipe, inputs_digest: str) -> "Cohort":
 class Cohort:
     """`blocks_of` gives what a reader is shown, by their number. By default it is the design of the recipe's tasks."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: SimulationSpec) -> None:
         self.recipe = recipe
         self.blocks_of: Callable[[int], list[Block]] = self._designed_blocks
         self._experiment = Experiment(
@@ -119,7 +121,7 @@ class Cohort:
             steps=tuple(Block(task=task, documents=recipe.pages) for task in recipe.tasks),
         )
         documents = experiments.corpus_of(self._experiment)
-        self._simulation = Simulation(Address("sim", "", dict(recipe.options)))
+        self._simulation = SimulatedBackend(Address("sim", "", dict(recipe.options)))
         with text_encoding(recipe.encoding):  # of the norms
             self._simulation.prepare(self._experiment, documents)
         self._size_px = (recipe.screen.width_px, recipe.screen.height_px)
@@ -172,7 +174,7 @@ class Cohort:
         tracker = SyntheticTracker(_NoSamples(), clock) if self.recipe.fixations_only else connection.tracker
         rig = Rig(clock, tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US)
         care = _Unwatched(self._experiment, self._size_px, self.recipe.screen, start_us=0)
-        Session(plan, Stage(with_stand_in(rig, connection.stand_in), Log(sink), plan.paused, care)).run()
+        TrialLoop(plan, Stage(with_stand_in(rig, connection.stand_in), Log(sink), plan.paused, care)).run()
         timeline = sink.close()
         tables = connection.truth(timeline)
         if self.recipe.fixations_only:
@@ -206,7 +208,7 @@ def _reader_name(number: int) -> str:
     return f"sim{number + 1:03d}"
 
 
-class _Unwatched(LiveCare):
+class _Unwatched(LiveMaintenance):
     def is_silent(self, stage: Stage) -> bool:
         return False
 

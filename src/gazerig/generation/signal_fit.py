@@ -16,7 +16,7 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.generation.signal_quality import (
     SLOWEST_SACCADE_RATE_HZ,
-    Evidence,
+    SignalStatistics,
     gather,
     main_sequence,
     signal_table,
@@ -218,7 +218,7 @@ def _rehearse(
     movements["from_x_px"][1:] = movements["x_px"][:-1]
     end_us = int(movements["landing_us"][-1])
 
-    eye, evidence = Eye(screen, traits, rng), Evidence()
+    eye, evidence = Eye(screen, traits, rng), SignalStatistics()
     eye.follow(iter([Stretch(movements, end_us + 1)]), 0, rng)
     evidence.add(Sensor(eye, replace(device, offset_deg=0), screen, 0, "").measure(end_us), screen, False)
     return evidence.summary()

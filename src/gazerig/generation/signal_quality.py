@@ -36,7 +36,7 @@ SIGNAL_SCHEMA: dict[str, Any] = {"participant": pl.String, "eyes": pl.Int64} | d
 
 
 @dataclass
-class Evidence:
+class SignalStatistics:
     """Adds up one participant's stretches of samples. It keeps a few numbers a second, and no sample."""
 
     tally: Tally = field(default_factory=Tally)
@@ -114,9 +114,9 @@ class Evidence:
         } | ({} if edge is None else {"blink_shrink": max(1 - edge, 0)})
 
 
-def gather(data: DataSet) -> dict[str | None, Evidence]:
+def gather(data: DataSet) -> dict[str | None, SignalStatistics]:
     """Evidence from the samples within trials, by participant."""
-    found: dict[str | None, Evidence] = defaultdict(Evidence)
+    found: dict[str | None, SignalStatistics] = defaultdict(SignalStatistics)
     for source in data.sources:
         geometry, tracker = source.manifest.screen, source.manifest.tracker
         screen = None if geometry.missing_flags() else geometry.complete("")
@@ -126,7 +126,7 @@ def gather(data: DataSet) -> dict[str | None, Evidence]:
     return dict(found)
 
 
-def signal_table(data: DataSet, evidence: dict[str | None, Evidence]) -> pl.DataFrame:
+def signal_table(data: DataSet, evidence: dict[str | None, SignalStatistics]) -> pl.DataFrame:
     accepted = data.table("validations").filter("accepted", pl.col("kind") == "validation")
     offsets_deg = dict(accepted.group_by("participant").agg(pl.col("accuracy_deg").mean()).rows())
     rows = [

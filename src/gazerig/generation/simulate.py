@@ -11,7 +11,7 @@ from gazerig.backends.simulation import DEFAULT_DEVICE
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
-from gazerig.generation.cohort import Cohort, Recipe, shard_name, simulation_options, write_shard
+from gazerig.generation.cohort import Cohort, SimulationSpec, shard_name, simulation_options, write_shard
 from gazerig.generation.orphans import end_with_parent
 from gazerig.presenter.experiment import MAX_TRIALS
 from gazerig.recorder import experiments
@@ -93,7 +93,7 @@ def simulate(
         if fixations_only:
             refuse_given("with --fixations-only, which simulates no tracker", device=device)
     cohort = Cohort(
-        Recipe(
+        SimulationSpec(
             corpus=None if corpus is None else corpus_path(corpus).absolute(),
             task=",".join(tasks),
             readers=readers,

@@ -15,11 +15,11 @@ from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.live import ModelFailure
 from gazerig.live.detectors import BUILT_IN
-from gazerig.live.supervised import Supervised
+from gazerig.live.supervised import SupervisedModel
 from gazerig.presenter.experiment import MAX_MODELS
 
 if TYPE_CHECKING:
-    from gazerig.proactive.saved import Model
+    from gazerig.proactive.saved import SavedModel
 
 _PROGRAM, _SOCKET, _OBJECT = "run:", "tcp://", "object:"
 _NAMED = re.compile(r"([\w.+-]+)=(.+)", re.DOTALL)
@@ -27,29 +27,29 @@ _CLASS_IN_FILE = re.compile(r"(.+\.py):(\w+)")
 _CLASS_IN_MODULE = re.compile(r"[\w.]+:[A-Za-z_][\w.]*")
 
 Models = Sequence[Any]
-"""Names as for `--model`, `Model` objects, classes or instances, or pairs of a name and one of those."""
+"""Names as for `--model`, `SavedModel` objects, classes or instances, or pairs of a name and one of those."""
 
 
 @dataclass(frozen=True)
-class Found:
+class ModelSource:
     """`text` finds it again. `runs` says what it runs or sends gaze to, if that is anything but gazerig."""
 
     name: str
     text: str
     make: Callable[[], Any]
     runs: str | None = None
-    trained: "Model | None" = None
+    trained: "SavedModel | None" = None
 
 
 @dataclass(frozen=True)
-class Finder:
+class ModelFinder:
     """Files count from `folder`. `corpus` is read only for a query model. `trust` is as for `load_model`."""
 
     folder: Path
     corpus: Callable[[], Sequence[Document]]
     trust: Collection[str] = ()
 
-    def find_all(self, models: Models) -> list[Found]:
+    def find_all(self, models: Models) -> list[ModelSource]:
         found = [self.find(model) for model in (models if isinstance(models, list | tuple) else [models])]
         names = [each.name for each in found]
         if len(found) > MAX_MODELS:
@@ -62,7 +62,7 @@ class Finder:
             )
         return found
 
-    def find(self, model: Any) -> Found:
+    def find(self, model: Any) -> ModelSource:
         name = None
         if isinstance(model, tuple):
             name, model = model
@@ -70,11 +70,11 @@ class Finder:
             name, model = named.groups()
         found = self._by_text(str(model).strip()) if isinstance(model, str | Path) else self._of_object(model)
         name = re.sub(r"[^\w.+-]", "_", name or found.name)
-        return Found(name, f"{name}={found.text}", found.make, found.runs, found.trained)
+        return ModelSource(name, f"{name}={found.text}", found.make, found.runs, found.trained)
 
-    def _by_text(self, text: str) -> Found:
+    def _by_text(self, text: str) -> ModelSource:
         if text in BUILT_IN:
-            return Found(text, text, BUILT_IN[text])
+            return ModelSource(text, text, BUILT_IN[text])
         if text.startswith((_PROGRAM, _SOCKET)):
             return self._outside(text)
         if text.startswith(_OBJECT):
@@ -84,10 +84,12 @@ class Finder:
             )
         if match := _CLASS_IN_FILE.fullmatch(text):
             path, name = self._file(match[1]), match[2]
-            return Found(name, text, partial(_from_file, path, name), f"run the Python code in {path}")
+            return ModelSource(name, text, partial(_from_file, path, name), f"run the Python code in {path}")
         if _CLASS_IN_MODULE.fullmatch(text) and not (self.folder / text).exists():
             name = text.rpartition(":")[2]
-            return Found(name, text, lambda: _instance(resolve_name(text)), f"run the Python code {text}")
+            return ModelSource(
+                name, text, lambda: _instance(resolve_name(text)), f"run the Python code {text}"
+            )
         if text.endswith(".py"):
             raise InputError(f"Say which class in {text} is the model, as in {text}:MyModel.")
         from gazerig.proactive.saved import load_model
@@ -95,29 +97,31 @@ class Finder:
         path = self._file(text)
         return self._of_trained(path.stem, text, load_model(path, self.trust))
 
-    def _outside(self, text: str) -> Found:
-        from gazerig.live.links import Child, Socket, command_words, socket_place
+    def _outside(self, text: str) -> ModelSource:
+        from gazerig.live.links import ProgramLink, SocketLink, command_words, socket_place
         from gazerig.live.protocol import OutsideModel
 
         if text.startswith(_SOCKET):
             host, port = socket_place(text)
             runs = f"send gaze to port {port} of {host}"
-            return Found(f"port-{port}", text, lambda: OutsideModel(Socket(host, port)), runs)
+            return ModelSource(f"port-{port}", text, lambda: OutsideModel(SocketLink(host, port)), runs)
         words = command_words(text.removeprefix(_PROGRAM), self.folder)
         script = next((word for word in words[1:] if re.search(r"\.[A-Za-z]\w?\w?$", word)), words[0])
         runs = f"run the program {words!r} in {self.folder}"
-        return Found(Path(script).stem, text, lambda: OutsideModel(Child(words, self.folder)), runs)
+        return ModelSource(
+            Path(script).stem, text, lambda: OutsideModel(ProgramLink(words, self.folder)), runs
+        )
 
-    def _of_object(self, model: Any) -> Found:
+    def _of_object(self, model: Any) -> ModelSource:
         if hasattr(model, "header") and hasattr(model, "estimator"):
             return self._of_trained(model.header.task, _OBJECT + model.header.task, model)
         name = getattr(model, "__name__", type(model).__name__)
-        return Found(name, _OBJECT + name, partial(_instance, model))
+        return ModelSource(name, _OBJECT + name, partial(_instance, model))
 
-    def _of_trained(self, name: str, text: str, model: "Model") -> Found:
+    def _of_trained(self, name: str, text: str, model: "SavedModel") -> ModelSource:
         from gazerig.live.trained import live_model
 
-        return Found(name, text, partial(live_model, model, self.corpus), trained=model)
+        return ModelSource(name, text, partial(live_model, model, self.corpus), trained=model)
 
     def _file(self, text: str) -> Path:
         if not (path := self.folder / Path(text).expanduser()).is_file():
@@ -144,7 +148,7 @@ def _from_file(path: Path, name: str) -> Any:
     return _instance(getattr(module, name))
 
 
-def detector_for(found: Sequence[Found]) -> str:
+def detector_for(found: Sequence[ModelSource]) -> str:
     """All models get the same fixations, so those that were trained must agree on how they are found."""
     names = {each.trained.header.features["detector"] for each in found if each.trained}
     if len(names) > 1:
@@ -155,10 +159,12 @@ def detector_for(found: Sequence[Found]) -> str:
 
 
 @contextmanager
-def started(found: Sequence[Found], participant: str, timeout_ms: float) -> Iterator[list[Supervised]]:
+def started(
+    found: Sequence[ModelSource], participant: str, timeout_ms: float
+) -> Iterator[list[SupervisedModel]]:
     """A model that does not even start is an `InputError`, since nobody has sat down yet."""
     with ExitStack() as stack:
-        models = [stack.enter_context(Supervised(each.name, each.make, timeout_ms)) for each in found]
+        models = [stack.enter_context(SupervisedModel(each.name, each.make, timeout_ms)) for each in found]
         for model in models:
             model.start(participant)
             model.wait()

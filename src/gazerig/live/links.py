@@ -41,7 +41,7 @@ def command_words(command: str, folder: Path) -> list[str]:
     return [str(Path(found).absolute()), *arguments]
 
 
-class Child:
+class ProgramLink:
     """A `Link` to a program that runs without a shell. It ends with all that it has started."""
 
     def __init__(self, words: list[str], folder: Path) -> None:
@@ -153,7 +153,7 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-class Socket:
+class SocketLink:
     """A `Link` to a model that is already listening."""
 
     def __init__(self, host: str, port: int) -> None:

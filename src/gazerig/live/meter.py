@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gazerig.core.page import Box
-from gazerig.live.scoring import Standing
+from gazerig.live.scoring import Scorecard
 from gazerig.presenter.fonts import Font, default_font_path
 from gazerig.presenter.frame import BAD, Caption, Mark, Patch
 from gazerig.presenter.layout import Typesetter
@@ -21,7 +21,7 @@ class Meter:
         self._row_px = round(0.32 * self._column.top_px)
         self._font = Font(typesetter.style.font or default_font_path(), max(6, round(0.68 * self._row_px)))
 
-    def marks(self, standings: Sequence[Standing]) -> tuple[Mark, ...]:
+    def marks(self, standings: Sequence[Scorecard]) -> tuple[Mark, ...]:
         gap_px, count = 2 * self._row_px, len(standings)
         left_px, _, right_px, _ = self._column
         if count > 3:
@@ -41,7 +41,7 @@ class Meter:
             mark for standing, row in zip(standings, rows, strict=True) for mark in self._cell(standing, row)
         )
 
-    def _cell(self, standing: Standing, row: Box) -> list[Mark]:
+    def _cell(self, standing: Scorecard, row: Box) -> list[Mark]:
         widgets, below = self._widgets, row.moved_down(self._row_px)
         if standing.is_dropped:
             return [self._text(standing.model.name, row, widgets.faint), self._text("dropped", below, BAD)]
@@ -55,7 +55,7 @@ class Meter:
             free = free._replace(right_px=free.right_px - self._font.width_px("100% right "))
         return [*marks, self._text(standing.model.name, free, widgets.ink), *self._bar(standing, below)]
 
-    def _bar(self, standing: Standing, row: Box) -> list[Mark]:
+    def _bar(self, standing: Scorecard, row: Box) -> list[Mark]:
         widgets, labels = self._widgets, standing.model.labels
         third_px, pad_px = (row.right_px - row.left_px) / 3, self._row_px // 3
         low = self._text(labels[0], row._replace(right_px=row.left_px + third_px), widgets.faint)

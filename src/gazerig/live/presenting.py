@@ -14,9 +14,9 @@ from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.events import make_detector
 from gazerig.live import scoring
-from gazerig.live.finding import Finder, Found, Models, detector_for, started
+from gazerig.live.finding import ModelFinder, Models, ModelSource, detector_for, started
 from gazerig.live.notes import Speaker
-from gazerig.live.run import Cast
+from gazerig.live.run import LiveSetup
 from gazerig.presenter.experiment import Block, Experiment, Live
 from gazerig.presenter.gaze_events import GazeEvents
 
@@ -31,14 +31,14 @@ def with_models(
     allow_programs: bool,
     trust: Collection[str],
     **settings: Any,
-) -> tuple[Experiment, list[Found]]:
+) -> tuple[Experiment, list[ModelSource]]:
     """The models, and the experiment as it is stored. `models` and `settings` replace its own where given.
 
     An experiment may come from anyone, in a file or in a recording. So only what the user has named may run code.
     """
     live = experiment.live
     folder = (live.folder if models is None else None) or Path.cwd()
-    found = Finder(folder, lambda: corpus, trust).find_all(live.models if models is None else models)
+    found = ModelFinder(folder, lambda: corpus, trust).find_all(live.models if models is None else models)
     if models is None and not allow_programs and (runs := [each.runs for each in found if each.runs]):
         raise InputError(
             f"This experiment's models would {', and '.join(map(_printable, runs))}. "
@@ -78,13 +78,13 @@ def with_model_choosing(experiment: Experiment) -> Experiment:
 @contextmanager
 def open_cast(
     live: Live,
-    found: Sequence[Found],
+    found: Sequence[ModelSource],
     handlers: Sequence[GazeEvents],
     participant: str,
     *,
     headless: bool,
     is_virtual: bool,
-) -> Iterator[Cast | None]:
+) -> Iterator[LiveSetup | None]:
     """Start the models and compile what they need. Without a window there is no sound either."""
     if not (found or handlers):
         yield None
@@ -100,12 +100,12 @@ def open_cast(
         detector = make_detector(Screen(), detector_name)
         detector.feed(Samples.from_gaze([0, 10_000], [0, 0], [0, 0]))
         detector.flush()
-        yield Cast(
+        yield LiveSetup(
             models, handlers, detector_name, live.show in ("meter", "both"), play, is_virtual, notes.warning
         )
 
 
-def note_simulated_training(found: Sequence[Found], *, is_simulated: bool) -> None:
+def note_simulated_training(found: Sequence[ModelSource], *, is_simulated: bool) -> None:
     for each in found:
         if each.trained and each.trained.header.trained_on == "simulated" and not is_simulated:
             notes.warning(f"{each.name} was trained on simulated gaze. Check it against real labels.")

@@ -19,7 +19,7 @@ _FIXATION_KEYS = (
 )
 
 
-class Link(Protocol):
+class ModelLink(Protocol):
     """The way to a model."""
 
     requests: IO[bytes]
@@ -35,7 +35,7 @@ class Link(Protocol):
 
 
 class OutsideModel:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: ModelLink) -> None:
         self._link, self._id = link, 0
         self.labels: Any = DEFAULT_LABELS
 

@@ -17,14 +17,14 @@ from gazerig.analysis.detection import detect
 from gazerig.core.checks import Checks
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError, refuse_given
-from gazerig.core.live import Shown
+from gazerig.core.live import LiveTrial
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry, Screen
 from gazerig.gaze.known_points import ChecksSoFar
 from gazerig.gaze.tables import runs
-from gazerig.live.finding import Finder, Found, Models, detector_for, started
+from gazerig.live.finding import ModelFinder, Models, ModelSource, detector_for, started
 from gazerig.live.presenting import note_simulated_training
 from gazerig.live.scoring import Scoring
 from gazerig.presenter.experiment import MAX_TIMEOUT_MS, Experiment, Live
@@ -80,7 +80,7 @@ def score(
     if not 1 <= timeout_ms <= MAX_TIMEOUT_MS:
         raise InputError(f"--timeout-ms must be from 1 to {MAX_TIMEOUT_MS:,}, not {timeout_ms:g}.")
     opened = open_data(data, screen)
-    found = Finder(Path.cwd(), cache(lambda: _corpus_of(opened, corpus)), trust).find_all(models)
+    found = ModelFinder(Path.cwd(), cache(lambda: _corpus_of(opened, corpus)), trust).find_all(models)
     if not found:
         raise InputError("Name at least one model, as in --model buscher.")
     if not any(each.trained and each.trained.header.task == "query" for each in found):
@@ -125,7 +125,7 @@ def score_summary(scores: pl.DataFrame) -> pl.DataFrame:
 
 
 def _score_sitting(
-    found: list[Found],
+    found: list[ModelSource],
     timeout_ms: float,
     stimuli: "StoredTrials",
     participant: str | None,
@@ -212,14 +212,14 @@ class StoredTrials:
         )
         return ChecksSoFar(Checks(*own), self._screen)
 
-    def shown(self, participant: str | None, trial: str) -> Shown:
+    def shown(self, participant: str | None, trial: str) -> LiveTrial:
         key = participant, trial
         words = _by_page(self._words.get(key), "word", "line", "area_index", *BOX_COLUMNS)
         areas = _by_page(self._areas.get(key), "area_index", "kind", "name", *BOX_COLUMNS)
         pages = [_page(words[page], areas[page]) for page in range(max([*words, *areas], default=-1) + 1)]
         row = self._trials.get(key, {})
         labels = dict(self._areas[key]["name", "label"].iter_rows()) if key in self._areas else {}
-        return Shown(
+        return LiveTrial(
             trial,
             row.get("doc_id"),
             pages,

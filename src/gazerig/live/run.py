@@ -5,29 +5,29 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from gazerig.core.live import Candidate, Shown
+from gazerig.core.live import Candidate, LiveTrial
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.events import Events
 from gazerig.gaze.known_points import ChecksSoFar
 from gazerig.live.meter import Meter
 from gazerig.live.scoring import Scoring
-from gazerig.live.supervised import Supervised
+from gazerig.live.supervised import SupervisedModel
 from gazerig.presenter.frame import Caption, Frame, Mark
+from gazerig.presenter.gaze_event_dispatch import GazeEventDispatcher
 from gazerig.presenter.gaze_events import GazeEvents
 from gazerig.presenter.layout import Typesetter
 from gazerig.presenter.live_fixations import LiveFixations, Showing
-from gazerig.presenter.responding import Responding
 from gazerig.presenter.stage import Stage
 
 
 @dataclass(frozen=True)
-class Cast:
+class LiveSetup:
     """Who follows a run, and how.
 
     Attributes
     ----------
-    models : sequence of Supervised
+    models : sequence of SupervisedModel
         Already started.
     play : callable or None
         Sounds the value of the first model that has not been dropped.
@@ -35,7 +35,7 @@ class Cast:
         Virtual time stands still until the models have answered, so that the run repeats exactly.
     """
 
-    models: Sequence[Supervised]
+    models: Sequence[SupervisedModel]
     handlers: Sequence[GazeEvents]
     detector_name: str
     shows_meter: bool
@@ -49,7 +49,7 @@ class LiveRun:
 
     def __init__(
         self,
-        cast: Cast,
+        cast: LiveSetup,
         stage: Stage,
         typesetter: Typesetter,
         screen: Callable[[], Screen],
@@ -57,11 +57,13 @@ class LiveRun:
     ) -> None:
         self._cast, self._stage, self._log = cast, stage, stage.log
         self._scoring = Scoring(cast.models, labels, self._record, self._report)
-        self._responders = [Responding(handler, stage, typesetter, self._report) for handler in cast.handlers]
+        self._responders = [
+            GazeEventDispatcher(handler, stage, typesetter, self._report) for handler in cast.handlers
+        ]
         self._fixations = LiveFixations(screen, cast.detector_name if cast.models else None, self._take_gaze)
         self._meter = Meter(typesetter) if cast.shows_meter and cast.models else None
         self._meter_marks: tuple[Mark, ...] | None = None
-        self._trials: dict[str, Shown] = {}
+        self._trials: dict[str, LiveTrial] = {}
         self._corrections = lru_cache(1)(lambda checks: ChecksSoFar(checks, screen()))
         self._drawn_on = lru_cache(4)(_drawn_on)
         stage.watchers.append(self)
@@ -75,7 +77,7 @@ class LiveRun:
         standings = self._scoring.standings
         self._scoring.standings = [each for each in standings if each.model.name == name] or standings
 
-    def begin_trial(self, shown: Shown) -> None:
+    def begin_trial(self, shown: LiveTrial) -> None:
         self._trials[shown.trial] = shown
         self._scoring.begin_trial(shown)
         self._meter_marks = None

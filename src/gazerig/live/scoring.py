@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gazerig.core.live import Candidate, Fixation, Shown, ShownPage
+from gazerig.core.live import Candidate, Fixation, LiveTrial, ShownPage
 from gazerig.core.page import Page
 from gazerig.core.samples import Samples
 from gazerig.gaze.known_points import ChecksSoFar
 from gazerig.gaze.lines import LineModel
 from gazerig.gaze.words import NONE, Words, place_on_words
-from gazerig.live.supervised import Score, Supervised
+from gazerig.live.supervised import Score, SupervisedModel
 
 _FIXATIONS_FOR_DRIFT = 200
 
 
-class Standing:
+class Scorecard:
     """How one model is doing.
 
     Attributes
@@ -31,7 +31,7 @@ class Standing:
         By trial, from answers that came after the reading.
     """
 
-    def __init__(self, model: Supervised) -> None:
+    def __init__(self, model: SupervisedModel) -> None:
         self.model = model
         self.value: float | None = None
         self.is_dropped = False
@@ -72,19 +72,19 @@ class Scoring:
 
     def __init__(
         self,
-        models: Sequence[Supervised],
+        models: Sequence[SupervisedModel],
         labels: Collection[str],
         record: Callable[[dict[str, Any]], None],
         report: Callable[[str, str], None],
     ) -> None:
-        self.standings = [Standing(model) for model in models]
+        self.standings = [Scorecard(model) for model in models]
         self._labels, self._record, self._report = labels, record, report
-        self._trials: dict[str, Shown] = {}
+        self._trials: dict[str, LiveTrial] = {}
         self._current: str | None = None
         self._numbers: Counter[str] = Counter()
-        self._page: _Page | None = None
+        self._page: _LivePage | None = None
 
-    def begin_trial(self, shown: Shown) -> None:
+    def begin_trial(self, shown: LiveTrial) -> None:
         self._trials[shown.trial], self._current = shown, shown.trial
         for standing in self.standings:
             standing.value = None
@@ -95,7 +95,7 @@ class Scoring:
         """Gaze on one page, with the fixations that have become final. It does not wait for the models."""
         detected_s = time.perf_counter()
         if not self._page or (self._page.shown.trial, self._page.shown.page) != (trial, page):
-            self._page = _Page(self._trials[trial], page)
+            self._page = _LivePage(self._trials[trial], page)
             for standing in self.standings:
                 standing.model.page(self._page.shown)
         self._page.add(samples)
@@ -134,7 +134,7 @@ class Scoring:
                 return standing.model.name, chosen
         return None
 
-    def _take(self, standing: Standing, score: Score) -> None:
+    def _take(self, standing: Scorecard, score: Score) -> None:
         fixation, value, latency_ms = score
         shown = self._trials[fixation.trial]
         targets = (
@@ -155,10 +155,10 @@ class Scoring:
         )
 
 
-class _Page:
+class _LivePage:
     """Puts each fixation on a word, as the offline line assignment would if the reading ended there."""
 
-    def __init__(self, trial: Shown, page: int) -> None:
+    def __init__(self, trial: LiveTrial, page: int) -> None:
         layout = trial.pages[page] if page < len(trial.pages) else Page()
         first_word = sum(len(earlier.words) for earlier in trial.pages[:page])
         self.shown = ShownPage(trial.trial, trial.doc_id, page, first_word, layout)
@@ -238,4 +238,4 @@ def _read_only(samples: Samples) -> Samples:
 
 def warm_up() -> None:
     """Compile the line assignment before anyone waits for it."""
-    _Page(Shown("", None, ()), 0)._word_at(0.0, 0.0)
+    _LivePage(LiveTrial("", None, ()), 0)._word_at(0.0, 0.0)

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from gazerig.analysis.fixations import fixations
 from gazerig.core.document import Document
-from gazerig.core.ranker import Ranking, Reading
+from gazerig.core.ranker import DocumentReading, Ranking
 from gazerig.live.trial_so_far import as_recording
 from gazerig.proactive.query.evidence import word_evidence
 from gazerig.proactive.query.index import NO_TERM, Index
 from gazerig.proactive.query.model import Query
 from gazerig.proactive.query.ranking import rerank, sample
-from gazerig.proactive.saved import Model
+from gazerig.proactive.saved import SavedModel
 from gazerig.proactive.tasks.word_features import in_order, with_pupil
 from gazerig.storage.log import word_table
 
@@ -33,14 +33,14 @@ class GazeRanker:
     Without any hit, a varied sample follows. Of copies of one text, only the first is offered.
     """
 
-    def __init__(self, index: Index, model: Model, participant: str, seed: int = 0) -> None:
+    def __init__(self, index: Index, model: SavedModel, participant: str, seed: int = 0) -> None:
         self.documents, self.caveat = index.documents, _CAVEATS[model.header.trained_on]
         self.detector_name: str = model.header.features["detector"]
         self._index, self._estimator, self._participant = index, model.estimator, participant
         self._sample = lru_cache(4)(partial(sample, index, seed=seed))
-        self._evidence: dict[Reading, pl.DataFrame] = {}
+        self._evidence: dict[DocumentReading, pl.DataFrame] = {}
 
-    def rank(self, typed: str, readings: Sequence[Reading], limit: int) -> Ranking:
+    def rank(self, typed: str, readings: Sequence[DocumentReading], limit: int) -> Ranking:
         index, query, seen = self._index, self._infer(readings), [reading.row for reading in readings]
         has_hits = bool(len(index.columns_in(typed)))
         alike = lru_cache(partial(rerank, index, "", query, seen))
@@ -58,7 +58,7 @@ class GazeRanker:
             partial(self._weights_of, query),
         )
 
-    def _infer(self, readings: Sequence[Reading]) -> Query:
+    def _infer(self, readings: Sequence[DocumentReading]) -> Query:
         shown = [reading for reading in readings if any(page.words for page in reading.pages)]
         self._evidence = {
             reading: self._evidence[reading] if reading in self._evidence else self._evidence_of(reading)
@@ -75,7 +75,7 @@ class GazeRanker:
             unfinished=next((reading.trial for reading in shown if reading.is_open), None),
         )
 
-    def _evidence_of(self, reading: Reading) -> pl.DataFrame:
+    def _evidence_of(self, reading: DocumentReading) -> pl.DataFrame:
         words = word_table(self._participant, reading.trial, reading.pages)
         data = as_recording(
             self._participant, reading.trial, {"words": words}, reading.gaze, reading.checks, reading.screen

@@ -41,7 +41,7 @@ class Score(NamedTuple):
     latency_ms: float
 
 
-class Supervised:
+class SupervisedModel:
     """A context manager. `make` builds the model, on its thread. A model's `cut_link` may be called from any.
 
     Attributes
@@ -66,7 +66,7 @@ class Supervised:
         self._deadline_s, self._overdue = inf, ""
         self._thread = threading.Thread(target=self._work, name=f"gazerig-model-{name}", daemon=True)
 
-    def __enter__(self) -> "Supervised":
+    def __enter__(self) -> "SupervisedModel":
         self._thread.start()
         return self
 

@@ -14,7 +14,7 @@ import polars as pl
 from gazerig.core.document import Document
 from gazerig.core.live import Candidate, Fixation, ModelFailure, ShownPage
 from gazerig.core.page import Area, Box, Page, Word
-from gazerig.core.ranker import PageGaze, Ranking, Reading
+from gazerig.core.ranker import DocumentReading, PageGaze, Ranking
 from gazerig.core.samples import Samples
 from gazerig.gaze.events.tables import FIXATION
 from gazerig.live.detectors import Learned, in_rising_order
@@ -22,7 +22,7 @@ from gazerig.live.search_ranker import GazeRanker
 from gazerig.live.trial_so_far import as_recording
 from gazerig.proactive.mode.classifiers import OnlineMode
 from gazerig.proactive.relevance.features import READER_SUFFIX
-from gazerig.proactive.saved import Model
+from gazerig.proactive.saved import SavedModel
 from gazerig.proactive.tasks.indexing import index_of
 from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.proactive.tasks.relevance_table import relevance_table
@@ -33,15 +33,15 @@ FIXATIONS_PER_UPDATE = 10
 _QUERY_READINGS = 20
 
 
-def live_model(model: Model, corpus: Callable[[], Sequence[Document]]) -> Any:
+def live_model(model: SavedModel, corpus: Callable[[], Sequence[Document]]) -> Any:
     if isinstance(model.estimator, OnlineMode):
         return Learned(model.estimator)
     if model.header.task == "query":
-        return _Query(model, corpus())
-    return _Mode(model) if model.header.task == "reading-mode" else _Relevance(model)
+        return _LiveQuery(model, corpus())
+    return _LiveReadingMode(model) if model.header.task == "reading-mode" else _LiveRelevance(model)
 
 
-class _SoFar:
+class _TrainedLiveModel:
     """Keeps the current trial's pages and fixations. A subclass judges them."""
 
     def __init__(self) -> None:
@@ -111,10 +111,10 @@ class _Entries(list[dict[str, Any]]):
         pass
 
 
-class _Classifier(_SoFar):
+class _LiveClassifier(_TrainedLiveModel):
     """The value is the expected place among the labels: with two, the probability of the second."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: SavedModel) -> None:
         super().__init__()
         self._model, classes = model, list(model.header.label_rates)
         self.labels = in_rising_order(classes)
@@ -125,7 +125,7 @@ class _Classifier(_SoFar):
         return np.clip(shares @ self._places, 0, 1).tolist()
 
 
-class _Mode(_Classifier):
+class _LiveReadingMode(_LiveClassifier):
     def _update(self) -> None:
         """Pace is per letter, so the text ends where the reader has got to. Else all would seem to skim."""
         page, row = max((each.page, self._row_of(each)) for each in self._fixations)
@@ -144,10 +144,10 @@ class _Mode(_Classifier):
         return self._value
 
 
-class _Relevance(_Classifier):
+class _LiveRelevance(_LiveClassifier):
     """Of the document, or of the title or paragraph that is being looked at, whichever the model was trained on."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: SavedModel) -> None:
         super().__init__(model)
         self._earlier: dict[bool, list[pl.DataFrame]] = {False: [], True: []}
         self._by_name: dict[str | None, float] = {}
@@ -180,17 +180,17 @@ class _Relevance(_Classifier):
         return self._by_name.get(None, self._by_name.get(fixation.area))
 
 
-class _Query(_SoFar):
+class _LiveQuery(_TrainedLiveModel):
     """The weight of the fixated word in the query that the latest readings imply. It chooses by those weights."""
 
     labels = ("other word", "query word")
 
-    def __init__(self, model: Model, corpus: Sequence[Document]) -> None:
+    def __init__(self, model: SavedModel, corpus: Sequence[Document]) -> None:
         super().__init__()
         if not corpus:
             raise ModelFailure("is a query model, and there is no text to take terms from")
         self._ranker = GazeRanker(index_of(corpus), model, "reader")
-        self._readings: list[Reading] = []
+        self._readings: list[DocumentReading] = []
         self._ranking = Ranking()
 
     def next_document(self, candidates: Sequence[Candidate]) -> str | None:
@@ -207,9 +207,9 @@ class _Query(_SoFar):
     def _end_trial(self) -> None:
         self._readings = [*self._readings, self._reading(is_open=False)][-_QUERY_READINGS:]
 
-    def _reading(self, *, is_open: bool) -> Reading:
+    def _reading(self, *, is_open: bool) -> DocumentReading:
         # Its row matters only to the list of results, which is not used.
-        return Reading(self._trial or "", 0, tuple(self._pages), self._gaze(), is_open=is_open)
+        return DocumentReading(self._trial or "", 0, tuple(self._pages), self._gaze(), is_open=is_open)
 
     def _value_at(self, fixation: Fixation) -> float | None:
         return None if fixation.word is None else float(self._ranking.weights_of([fixation.word])[0])

@@ -10,7 +10,7 @@ from typing import Any
 
 from gazerig.core.page import Box
 from gazerig.core.scene import Scene
-from gazerig.presenter.drawing import Drawing
+from gazerig.presenter.document_draw import DocumentDraw
 
 _TRIAL_COLUMNS = (
     *("block", "task", "kind", "doc_id", "title", "topic"),
@@ -25,7 +25,7 @@ def columns_text(columns: Mapping[str, Any]) -> str:
     return str(known)
 
 
-def drawing_digest(drawing: Drawing) -> str:
+def drawing_digest(drawing: DocumentDraw) -> str:
     block, digest = drawing.block, hashlib.sha256()
     digest.update(f"{drawing.topics, drawing.is_on_topic, block.topic, block.task, block.max_pages}".encode())
     digest.update(f"({block.candidates > 0}, {_box(drawing.column)})".encode())

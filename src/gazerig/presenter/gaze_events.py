@@ -145,7 +145,7 @@ class Change(NamedTuple):
 
 
 @dataclass
-class _Run:
+class _Stay:
     """Samples in one area, with no long absence. `*_tracked_us` count only time in which gaze was tracked."""
 
     first_us: int
@@ -161,7 +161,7 @@ class Visits:
     def __init__(self, areas: Sequence[Area], dwell_ms: float, settle_ms: float) -> None:
         self._edges_px = np.array([area.box for area in areas], float).reshape(-1, 4).T
         self._dwell_us, self._settle_us = 1000 * dwell_ms, 1000 * settle_ms
-        self._runs: dict[int, _Run] = {}
+        self._runs: dict[int, _Stay] = {}
         self._inside = _NOWHERE
         self._totals_us: Counter[int] = Counter()
         self._tracked_us = self._seen_us = 0
@@ -194,7 +194,7 @@ class Visits:
     def _see(self, t_us: int, area: int) -> Iterator[Change]:
         self._tracked_us += t_us - self._seen_us if self._is_tracking else 0
         self._seen_us = t_us
-        run = self._runs.setdefault(area, _Run(t_us, self._tracked_us))
+        run = self._runs.setdefault(area, _Stay(t_us, self._tracked_us))
         run.last_us, run.last_tracked_us = t_us, self._tracked_us
         for other in [other for other in self._runs if other != area]:
             if self._tracked_us - self._runs[other].last_tracked_us >= self._settle_us:

@@ -6,7 +6,7 @@ import pygame
 from gazerig.core.page import Box
 from gazerig.core.tracker import Tracker
 from gazerig.core.viewport import fitted
-from gazerig.gaze.quality import Run, tally_within
+from gazerig.gaze.quality import SampleRun, tally_within
 from gazerig.presenter.fonts import Font, default_font_path
 from gazerig.presenter.frame import BAD, GOOD, POOR, as_rect
 from gazerig.presenter.head import current_head, eyes_expected, head_advice, head_marks
@@ -56,7 +56,7 @@ class OperatorWindow:
         pygame.draw.rect(surface, _FAINT, as_rect(_MIRROR), 1, border_radius=4)
         for mark in head_marks(head, _MIRROR, eyes):
             mark.paint(surface)
-        runs = [Run.of(samples.t_us, int(samples.lost.sum()))] if len(samples) else []
+        runs = [SampleRun.of(samples.t_us, int(samples.lost.sum()))] if len(samples) else []
         lost = (
             tally_within([(now_us - _LOSS_US, now_us)], runs, self._tracker.info.rate_hz).lost_fraction or 0
         )

@@ -11,7 +11,7 @@ from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
 from gazerig.presenter.counterbalance import balanced_order, one_condition_per_item, order_count
 from gazerig.presenter.digest import columns_text, drawing_digest, scene_text
-from gazerig.presenter.drawing import Drawing
+from gazerig.presenter.document_draw import DocumentDraw
 from gazerig.presenter.experiment import (
     MODEL_QUESTION,
     Block,
@@ -32,7 +32,7 @@ _DRAWN = Stimulus(blank=True)  # the settings of a drawn document: no label, con
 
 
 @dataclass(frozen=True)
-class Message:
+class MessageStep:
     """Pages to read. `wait` comes first, for `wait_ms`, and cannot be ended."""
 
     frames: Sequence[Frame]
@@ -41,7 +41,7 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Ask:
+class QuestionStep:
     question: Question
     frame: Frame
 
@@ -54,8 +54,8 @@ class Trial:
     columns: dict[str, Any]
     area_columns: dict[str, dict[str, str | None]]
     choose: int
-    asks: Sequence[Ask]
-    instructions: Message | None
+    asks: Sequence[QuestionStep]
+    instructions: MessageStep | None
     trigger: int
 
 
@@ -67,16 +67,16 @@ class Slot:
     """
 
     id: str
-    drawing: Drawing
+    drawing: DocumentDraw
     place: int
-    menu: Ask | None
-    asks: Sequence[Ask]
-    instructions: Message | None
+    menu: QuestionStep | None
+    asks: Sequence[QuestionStep]
+    instructions: MessageStep | None
     fill: Callable[[Document], Trial]
     recorded: Document | None = None
 
 
-Step = Message | Ask | Trial | Slot
+Step = MessageStep | QuestionStep | Trial | Slot
 Setting = Instructions | Question | Block | Break
 
 
@@ -90,7 +90,7 @@ class Plan:
     finished: Frame
     triggers: Triggers
     skipped: dict[str, str] = field(default_factory=dict)
-    model_menu: Ask | None = None
+    model_menu: QuestionStep | None = None
 
     @property
     def trials(self) -> list[Trial]:
@@ -140,7 +140,7 @@ class Plan:
                     f"({columns_text(step.columns)}, {block.cross_ms}, {block.duration_ms})".encode()
                 )
             else:
-                frames = [step.frame] if isinstance(step, Ask) else list(step.frames)
+                frames = [step.frame] if isinstance(step, QuestionStep) else list(step.frames)
             digest.update(f"[{', '.join(scene_text(frame.scene) for frame in frames)}]".encode())
         return digest.hexdigest()[:16]
 
@@ -154,7 +154,7 @@ class Plan:
         steps = [
             step
             for step in self.steps[done[-1] + 1 if done else 0 :]
-            if not (isinstance(step, Ask) and step.question.name in answered)
+            if not (isinstance(step, QuestionStep) and step.question.name in answered)
         ]
         upcoming = next((step for step in steps if isinstance(step, Trial | Slot)), None)
         if upcoming and upcoming.instructions and not any(step is upcoming.instructions for step in steps):
@@ -187,10 +187,12 @@ def make_plan(stimuli: Stimuli, participant: str, group: int, steps: Sequence[Se
     )
 
 
-def _menu(screens: Screens, name: str, prompt: str, options: Sequence[str]) -> Ask:
+def _menu(screens: Screens, name: str, prompt: str, options: Sequence[str]) -> QuestionStep:
     with showing(f"the menu {prompt!r}"):
         screens.typesetter.check(" ".join(options))
-        return Ask(Question(name=name, prompt=prompt, options=tuple(options)), screens.menu(prompt, options))
+        return QuestionStep(
+            Question(name=name, prompt=prompt, options=tuple(options)), screens.menu(prompt, options)
+        )
 
 
 class _Planner:
@@ -238,7 +240,7 @@ class _Planner:
             yield trial
 
     def _fixed_trials(
-        self, block: Block, index: int, drawn: list[Material], orders: int, instructions: Message | None
+        self, block: Block, index: int, drawn: list[Material], orders: int, instructions: MessageStep | None
     ) -> Iterator[Trial]:
         listed = one_condition_per_item(block.stimuli, self._group, orders)
         contents = [(stimulus, self._stimuli.of_stimulus(stimulus)) for stimulus in listed]
@@ -248,9 +250,9 @@ class _Planner:
         for stimulus, material in contents:
             yield self._trial(self._next_id(), block, stimulus, material, instructions)
 
-    def _slots(self, block: Block, index: int, instructions: Message | None) -> Iterator[Slot]:
+    def _slots(self, block: Block, index: int, instructions: MessageStep | None) -> Iterator[Slot]:
         purpose = ("" if block.same_documents else self._participant, "draw", index)
-        drawing = Drawing(self._stimuli, block, topic_question(self._topic_menus), purpose, self._used)
+        drawing = DocumentDraw(self._stimuli, block, topic_question(self._topic_menus), purpose, self._used)
         self._topic_menus += block.choose_topic
         prompt = self._experiment.wording.topic
         menu = (
@@ -281,7 +283,7 @@ class _Planner:
         block: Block,
         stimulus: Stimulus,
         material: Material,
-        instructions: Message | None,
+        instructions: MessageStep | None,
     ) -> Trial:
         frames = [
             replace(frame, scene=replace(frame.scene, task=block.task, interest=block.interest))
@@ -316,16 +318,16 @@ class _Planner:
             self._experiment.triggers.stimulus if stimulus.trigger is None else stimulus.trigger,
         )
 
-    def _ask(self, question: Question) -> Ask:
-        return Ask(question, self._stimuli.of_question(question))
+    def _ask(self, question: Question) -> QuestionStep:
+        return QuestionStep(question, self._stimuli.of_question(question))
 
-    def _message(self, step: Instructions | Break) -> Message:
+    def _message(self, step: Instructions | Break) -> MessageStep:
         screens = self._stimuli.screens
         text = self._experiment.wording.rest if step.text is None else step.text
         with showing(f"the text that starts {text[:40]!r}"):
             if isinstance(step, Instructions):
-                return Message(screens.message(text, step.title))
-            return Message(
+                return MessageStep(screens.message(text, step.title))
+            return MessageStep(
                 screens.message(text), screens.notice(text) if step.at_least_ms else None, step.at_least_ms
             )
 

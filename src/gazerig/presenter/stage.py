@@ -27,7 +27,7 @@ class Stopped(Exception):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ScreenOutcome:
     """How a screen ended. `shown_us` is how long it had been visible, pauses aside."""
 
     kind: Literal["key", "choice", "timeout", "skip"]
@@ -36,7 +36,7 @@ class Reply:
     shown_us: int
 
 
-class Care(Protocol):
+class TrackerMaintenance(Protocol):
     """Looks after the tracker, on screens of its own."""
 
     def attend(self, stage: "Stage", occasion: str, upcoming: Frame | None = None) -> None:
@@ -78,7 +78,7 @@ class Stage:
     """
 
     def __init__(
-        self, rig: Rig, log: Log, pause_frame: Frame, care: Care, *, gaze_overlay: bool = False
+        self, rig: Rig, log: Log, pause_frame: Frame, care: TrackerMaintenance, *, gaze_overlay: bool = False
     ) -> None:
         self.rig, self.log = rig, log
         self.recent = RecentGaze(rig.clock.now_us())
@@ -132,7 +132,7 @@ class Stage:
         upcoming: Frame | None = None,
         interaction: Interaction | None = None,
         trigger: int = 0,
-    ) -> Reply:
+    ) -> ScreenOutcome:
         """Show `frame` until it is answered, skipped or out of time; again after each interruption.
 
         `upcoming` is drawn meanwhile, to be ready for its flip. An `interaction` gets all that the
@@ -147,7 +147,7 @@ class Stage:
             event = self.wait(end_us, other_keys, interaction)
             if event is None:
                 self._due_us = end_us
-                return Reply("timeout", "", end_us, shown_us + end_us - onset_us)
+                return ScreenOutcome("timeout", "", end_us, shown_us + end_us - onset_us)
             shown_us += max(0, event.t_us - onset_us)
             frame = self.frame
             if event.kind == "pause":
@@ -160,8 +160,10 @@ class Stage:
                 is_timed = upcoming or not interaction
                 self._due_us = event.t_us + self.rig.display.frame_us * 3 // 2 if is_timed else None
                 if choice := frame.scene.choice_made_by(event):
-                    return Reply("choice", choice, event.t_us, shown_us)
-                return Reply("skip" if event.kind == "skip" else "key", event.value, event.t_us, shown_us)
+                    return ScreenOutcome("choice", choice, event.t_us, shown_us)
+                return ScreenOutcome(
+                    "skip" if event.kind == "skip" else "key", event.value, event.t_us, shown_us
+                )
 
     def attend(self, occasion: str, upcoming: Frame | None = None) -> None:
         self._care.attend(self, occasion, upcoming)

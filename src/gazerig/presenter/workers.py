@@ -13,7 +13,7 @@ class Worker(Protocol):
     def submit(self, job: Callable[[], Outcome], /) -> Future[Outcome]: ...
 
 
-class Immediate:
+class InlineWorker:
     """A `Worker` for virtual time, in which a job takes none."""
 
     def submit(self, job: Callable[[], Outcome], /) -> Future[Outcome]:

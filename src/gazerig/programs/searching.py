@@ -6,8 +6,8 @@ import unicodedata
 from itertools import count
 from pathlib import Path
 
-from gazerig.backends.backend import Hookup
-from gazerig.backends.simulation import Simulation
+from gazerig.backends.backend import TrackerBackend
+from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.errors import InputError
 from gazerig.presenter.widgets import TextBox
 from gazerig.storage.dataset import Source
@@ -15,10 +15,10 @@ from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.text.scripts import obstacle
 
 
-def check_somebody_searches(hookup: Hookup, *, headless: bool) -> None:
+def check_somebody_searches(hookup: TrackerBackend, *, headless: bool) -> None:
     if hookup.recorded:
         raise InputError("A replay cannot choose what to open. Search with sim, mouse or a real tracker.")
-    if headless and not isinstance(hookup, Simulation):
+    if headless and not isinstance(hookup, SimulatedBackend):
         raise InputError("Without a window, nobody could search. Leave out --headless, or use --tracker sim.")
 
 

@@ -25,7 +25,7 @@ _USUAL_FRAME_US = 16_667
 
 
 @dataclass(frozen=True)
-class Room:
+class DisplaySetup:
     """A clock and a window, or the size of the one that is imagined."""
 
     clock: Clock
@@ -79,10 +79,12 @@ class Room:
 
 
 @contextmanager
-def open_room(experiment: Experiment, size: Geometry, clock: Clock, *, headless: bool) -> Iterator[Room]:
+def open_room(
+    experiment: Experiment, size: Geometry, clock: Clock, *, headless: bool
+) -> Iterator[DisplaySetup]:
     size_px = (size.width_px, size.height_px) if size.width_px and size.height_px else None
     if headless:
-        yield Room(clock, size_px or (Screen.width_px, Screen.height_px))
+        yield DisplaySetup(clock, size_px or (Screen.width_px, Screen.height_px))
         return
     if experiment.display.operator_would_cover_stimulus:
         raise InputError(
@@ -94,4 +96,4 @@ def open_room(experiment: Experiment, size: Geometry, clock: Clock, *, headless:
             notes.warning(
                 "This display does not wait for its refresh, so onsets may be off by up to a frame."
             )
-        yield Room(clock, window.size_px, window)
+        yield DisplaySetup(clock, window.size_px, window)

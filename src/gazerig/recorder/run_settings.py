@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gazerig.backends.backend import Connection, Hookup
-from gazerig.backends.replay import Replay
+from gazerig.backends.backend import Connection, TrackerBackend
+from gazerig.backends.replay import ReplayBackend
 from gazerig.core.abilities import Calibrates
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import notes
@@ -27,7 +27,7 @@ def checked_id(participant: str) -> str:
 def choose_experiment(
     named: Experiment | str | Path | None,
     original: Manifest | None,
-    hookup: Hookup,
+    hookup: TrackerBackend,
     *,
     has_corpus: bool,
     collect: bool = False,
@@ -48,7 +48,7 @@ def choose_experiment(
         return stored
     if collect:
         return experiments.collecting_experiment()
-    if isinstance(hookup, Replay) and not has_corpus:
+    if isinstance(hookup, ReplayBackend) and not has_corpus:
         return experiments.blank_experiment(hookup.trial_count)
     return experiments.starter_experiment()
 
@@ -90,13 +90,15 @@ def _geometry_of(display: Display) -> Geometry:
     return Geometry(width_px, height_px, width_mm, height_mm, display.distance_mm)
 
 
-def geometry_at(hookup: Hookup, given: Geometry, flags: Geometry | None, viewport: Viewport) -> Geometry:
+def geometry_at(
+    hookup: TrackerBackend, given: Geometry, flags: Geometry | None, viewport: Viewport
+) -> Geometry:
     """The stimulus area's. The defaults of a bare `Screen()` come last of all."""
     return hookup.geometry(given.updated(flags), viewport).updated(hookup.geometry(given, viewport))
 
 
 def stored_geometry(
-    hookup: Hookup,
+    hookup: TrackerBackend,
     connection: Connection,
     given: Geometry,
     flags: Geometry | None,

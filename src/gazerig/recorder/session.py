@@ -8,19 +8,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gazerig.backends.backend import Connection, Hookup, Surroundings
+from gazerig.backends.backend import Connection, Surroundings, TrackerBackend
 from gazerig.core.clock import SystemClock, VirtualClock
 from gazerig.core.errors import GazerigError, StorageError
 from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry, Screen
-from gazerig.presenter.care import LiveCare
 from gazerig.presenter.experiment import Experiment
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.maintenance import LiveMaintenance
 from gazerig.presenter.stage import Stage
-from gazerig.presenter.workers import Immediate, Worker
+from gazerig.presenter.workers import InlineWorker, Worker
 from gazerig.recorder import resuming, run_settings, same_run
 from gazerig.recorder.interrupts import Interrupts, handling_interrupts
-from gazerig.recorder.rigs import Room, open_room
+from gazerig.recorder.rigs import DisplaySetup, open_room
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
@@ -32,27 +32,27 @@ _NEIGHBOURS_CHECKED = 200
 
 @contextmanager
 def open_sitting(
-    hookup: Hookup, participant: str, out: Path, program: str, *, resume: bool = False
-) -> Iterator["Sitting"]:
+    hookup: TrackerBackend, participant: str, out: Path, program: str, *, resume: bool = False
+) -> Iterator["RecordingSession"]:
     """Check the ID and the folder. All that the sitting opens is closed after the block.
 
     `program` is the key under which the program stores its settings.
     """
     with handling_interrupts() as interrupts, ExitStack() as stack:
-        sitting = Sitting(stack, interrupts, hookup, participant, out, resume=resume)
+        sitting = RecordingSession(stack, interrupts, hookup, participant, out, resume=resume)
         if sitting.earlier:
             same_run.check_same_program(sitting.earlier, program, out)
         yield sitting
 
 
-class Sitting:
+class RecordingSession:
     """One person's time at one tracker. Call `open_room`, `connect` and `record`, in that order.
 
     Nothing is written before `record`, so a program can refuse its input at any earlier step.
 
     Attributes
     ----------
-    hookup : Hookup
+    hookup : TrackerBackend
         Tell it what will be shown, by its `prepare`, before `open_room`.
     earlier : Manifest or None
         Of the recording that is resumed.
@@ -64,7 +64,7 @@ class Sitting:
         self,
         stack: ExitStack,
         interrupts: Interrupts,
-        hookup: Hookup,
+        hookup: TrackerBackend,
         participant: str,
         out: Path,
         *,
@@ -88,7 +88,7 @@ class Sitting:
 
     def open_room(
         self, experiment: Experiment, screen: Geometry | None, *, headless: bool, real_time: bool
-    ) -> Room:
+    ) -> DisplaySetup:
         """Start the clock and open the window. Of `experiment`, all counts but the steps."""
         self._experiment = experiment
         self._is_virtual = self.runs_on_virtual_time(headless=headless, real_time=real_time)
@@ -149,7 +149,7 @@ class Sitting:
     def worker(self) -> Worker:
         """For a live model: a thread in real time; on virtual time, which must repeat, the loop itself."""
         if self._is_virtual:
-            return Immediate()
+            return InlineWorker()
         return self._stack.enter_context(ThreadPoolExecutor(1, "gazerig-worker"))
 
     def screen(self) -> Screen:
@@ -166,7 +166,7 @@ class Sitting:
         if not self.earlier and self._stack.enter_context(recording).manifest:
             require_unused(self.folder)
         journal = recording.begin_segment(self._manifest, self._new_segment(started_us))
-        care = self._connection.care or LiveCare(
+        care = self._connection.care or LiveMaintenance(
             experiment, self._room.size_px, self._manifest.screen, self._start_us, recording.store_geometry
         )
         stage = Stage(

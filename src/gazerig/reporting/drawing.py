@@ -19,8 +19,8 @@ from gazerig.core.page import Box
 from gazerig.core.viewport import fitted
 from gazerig.gaze.tables import boxes_of
 from gazerig.reporting import quality, style
-from gazerig.reporting.interest import Interest
-from gazerig.reporting.layouts import Heat, Layout
+from gazerig.reporting.interest import TrialRelevance
+from gazerig.reporting.layouts import Heat, PageLayout
 from gazerig.reporting.pages import PageView
 
 VALUES = LinearSegmentedColormap.from_list("values", style.VALUE_COLOURS)
@@ -29,7 +29,7 @@ _PICTURES, _UNDER_WORDS, _WORDS, _OVER_WORDS = range(4)
 _BASELINE_EMS = 0.35  # below the middle of a line
 
 
-def stimulus(ax: Axes, layout: Layout) -> None:
+def stimulus(ax: Axes, layout: PageLayout) -> None:
     drawn = set()
     for picture, box in layout.pictures:
         if image := picture.open():
@@ -45,7 +45,9 @@ def stimulus(ax: Axes, layout: Layout) -> None:
     _frame(ax, layout.view)
 
 
-def scanpath(ax: Axes, layout: Layout, fixations: pl.DataFrame, values: NDArray[Any] | None = None) -> None:
+def scanpath(
+    ax: Axes, layout: PageLayout, fixations: pl.DataFrame, values: NDArray[Any] | None = None
+) -> None:
     points_px, diameters_px = fixations.select("x_px", "y_px").to_numpy(), 2 * layout.radii_px(fixations)
     colours = to_rgba_array([style.BLUE] * len(points_px), 0.6 if layout.pictures else 0.35)
     colours[:1] = to_rgba_array(style.GREEN, 0.75)
@@ -58,7 +60,7 @@ def scanpath(ax: Axes, layout: Layout, fixations: pl.DataFrame, values: NDArray[
     ax.add_collection(circles, autolim=False)
 
 
-def heat(ax: Axes, layout: Layout, heat: Heat) -> None:
+def heat(ax: Axes, layout: PageLayout, heat: Heat) -> None:
     for picture in ax.images:
         picture.set_alpha(0.55)
     ax.imshow(
@@ -85,7 +87,7 @@ def values_over_time(ax: Axes, view: PageView, values: NDArray[Any]) -> None:
     ax.set(xlim=(0, max(1, last_ms - first_ms) / 1000), ylim=(0, 1), xlabel="Seconds")
 
 
-def interest(ax: Axes, layout: Layout, interest: Interest) -> None:
+def interest(ax: Axes, layout: PageLayout, interest: TrialRelevance) -> None:
     for _, name, *edges in layout.areas.iter_rows():
         if mark := interest.marks.get(name):
             _rectangle(ax, box := Box(*edges), facecolor=style.GREEN, alpha=0.45 * (mark.value or 0))

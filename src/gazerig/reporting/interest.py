@@ -53,7 +53,7 @@ class Mark(NamedTuple):
 
 
 @dataclass
-class Interest:
+class TrialRelevance:
     """`facts` are sentences about the whole trial, and `marks` are by the name of an area."""
 
     facts: list[str] = field(default_factory=list)
@@ -65,12 +65,12 @@ class Interest:
         self.marks[name] = Mark(f"{earlier.text} · {text}", earlier.value) if earlier else Mark(text, value)
 
 
-Interests = defaultdict[tuple, Interest]
+Interests = defaultdict[tuple, TrialRelevance]
 
 
 def interests_of(data: DataSet, models: dict[str, Named], remarks: list[str]) -> Interests:
     """By participant and trial. Models come first, and then the labels and answers that they may be held against."""
-    interests: Interests = defaultdict(Interest)
+    interests: Interests = defaultdict(TrialRelevance)
     for task in ("relevance", "reading-mode"):
         if task in models:
             _add_predictions(interests, data, models[task])

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from gazerig.core.page import Box
 from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import boxes_of
-from gazerig.reporting.pictures import Picture
+from gazerig.reporting.pictures import StimulusPicture
 
 BLUR_DEG = 0.6
 _BLURS_ACROSS = 75  # where degrees are unknown
@@ -36,13 +36,13 @@ class Heat(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class PageLayout:
     """`fixations` are those of all its viewers, and `points_px`, shape (points, 2), all their gaze that is drawn."""
 
     screen: Geometry
     words: pl.DataFrame
     areas: pl.DataFrame
-    pictures: list[tuple[Picture, Box]]
+    pictures: list[tuple[StimulusPicture, Box]]
     fixations: pl.DataFrame
     points_px: NDArray[np.float64]
 

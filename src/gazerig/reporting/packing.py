@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from gazerig.reporting.findings import Findings
-from gazerig.reporting.layouts import Heat, Layout, durations_ms
+from gazerig.reporting.layouts import Heat, PageLayout, durations_ms
 from gazerig.reporting.pages import PageView
-from gazerig.reporting.pictures import Picture
+from gazerig.reporting.pictures import StimulusPicture
 from gazerig.storage.schema import BOX_COLUMNS
 
 MAX_FIXATIONS_PER_PAGE = 20_000
@@ -25,15 +25,15 @@ _HEAT_LEVELS = 64
 _FAR_PX = 100_000
 
 
-class Parcels:
+class Payloads:
     """`texts` has each parcel's base64 by its ID. `missing` and `over_limit` are pictures that are only outlined."""
 
     def __init__(self, findings: Findings, views: Sequence[PageView]) -> None:
         self._findings = findings
         self.texts: dict[str, str] = {}
-        self.missing: set[Picture] = set()
-        self.over_limit: set[Picture] = set()
-        self._ids: dict[Layout | Picture, str] = {}
+        self.missing: set[StimulusPicture] = set()
+        self.over_limit: set[StimulusPicture] = set()
+        self._ids: dict[PageLayout | StimulusPicture, str] = {}
         self._picture_bytes = 0
         for number, view in enumerate(views):
             self.texts[f"page-{number}"] = _packed(self._page(view))
@@ -87,7 +87,7 @@ class Parcels:
             },
         }
 
-    def _layout_id(self, layout: Layout) -> str:
+    def _layout_id(self, layout: PageLayout) -> str:
         if layout not in self._ids:
             pictures = [{"id": self._picture_id(picture), "box": box} for picture, box in layout.pictures]
             drawn = {box for picture, box in layout.pictures if picture in self._ids}
@@ -106,7 +106,7 @@ class Parcels:
             )
         return self._ids[layout]
 
-    def _picture_id(self, picture: Picture) -> str | None:
+    def _picture_id(self, picture: StimulusPicture) -> str | None:
         if picture in self._ids:
             pass
         elif self._picture_bytes > MAX_PICTURE_BYTES:

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from gazerig.analysis import flags
 from gazerig.reporting import quality, style
 from gazerig.reporting.findings import Findings
-from gazerig.reporting.packing import MAX_PICTURE_BYTES, Parcels
+from gazerig.reporting.packing import MAX_PICTURE_BYTES, Payloads
 from gazerig.reporting.pages import PageView
 from gazerig.storage.output import write_text
 
@@ -25,7 +25,7 @@ _FOLDER = Path(__file__).parent
 def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str, Any] | None = None) -> None:
     """`studies` are further sections, by heading, each with `tables` and `remarks`."""
     views = _chosen(findings.pages)
-    parcels, is_mixed = Parcels(findings, views), findings.trials["simulated"].n_unique() > 1
+    parcels, is_mixed = Payloads(findings, views), findings.trials["simulated"].n_unique() > 1
     environment = Environment(
         loader=FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -72,7 +72,7 @@ def _chosen(views: list[PageView]) -> list[PageView]:
     return [view for view in views if view in kept]
 
 
-def _left_out(findings: Findings, views: list[PageView], parcels: Parcels) -> list[str]:
+def _left_out(findings: Findings, views: list[PageView], parcels: Payloads) -> list[str]:
     remarks = []
     if len(views) < len(findings.pages):
         remarks.append(

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from gazerig.core.page import Box
 from gazerig.core.screen import Geometry
 from gazerig.reporting.gaze import TRACE
-from gazerig.reporting.layouts import Layout
-from gazerig.reporting.pictures import PICTURE_KINDS, Picture, Pictures
+from gazerig.reporting.layouts import PageLayout
+from gazerig.reporting.pictures import PICTURE_KINDS, PictureFinder, StimulusPicture
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY
 
@@ -27,7 +27,7 @@ class PageView:
 
     trial: dict[str, Any]
     page: int
-    layout: Layout
+    layout: PageLayout
     fixations: pl.DataFrame
     trace: NDArray[np.void]
     viewers: int
@@ -67,7 +67,7 @@ class _Seen(NamedTuple):
     screen: Geometry
     words: pl.DataFrame
     areas: pl.DataFrame
-    pictures: list[tuple[Picture, Box]]
+    pictures: list[tuple[StimulusPicture, Box]]
 
 
 def page_views(
@@ -81,7 +81,7 @@ def page_views(
     for keys in same.values():
         pooled = pl.concat(found[key] for key in keys).select(_PLACES)
         gaze = [traces.get(key, np.empty(0, TRACE)) for key in keys]
-        layout = Layout(*seen[keys[0]], pooled, _points_px(pooled, gaze))
+        layout = PageLayout(*seen[keys[0]], pooled, _points_px(pooled, gaze))
         viewers = len({key[0] for key in keys if len(found[key])})
         views += [
             PageView(of_trial[key[:2]], key[2] or 0, layout, found[key], trace, viewers)
@@ -95,7 +95,7 @@ def _seen_pages(
     data: DataSet, of_trial: dict[tuple, dict[str, Any]], with_gaze: list[tuple]
 ) -> tuple[dict[tuple, _Seen], dict[Hashable, list[tuple]]]:
     """What each page showed, and the groups of pages that showed the same."""
-    pictures, seen, same = Pictures(), {}, defaultdict(list)
+    pictures, seen, same = PictureFinder(), {}, defaultdict(list)
     tables = {name: data.table(name) for name in ("words", "areas")}
     words = _by_page(tables["words"].select(*PAGE_KEY, pl.col("word").fill_null(""), *BOX_COLUMNS))
     areas = _by_page(tables["areas"].select(*PAGE_KEY, pl.col("kind", "name").fill_null(""), *BOX_COLUMNS))

@@ -10,7 +10,7 @@ from PIL import Image
 
 from gazerig.core.errors import InputError
 from gazerig.presenter.experiment import Style
-from gazerig.programs.image_search.collection import Collection
+from gazerig.programs.image_search.collection import ImageCollection
 from gazerig.programs.image_search.opening import open_collection
 from gazerig.storage.dataset import Source
 
@@ -19,7 +19,7 @@ _THUMBNAIL_PX, _ENLARGED_PX, _STIMULUS_PX = (200, 150), (520, 390), (1280, 1280)
 
 
 @dataclass(frozen=True)
-class Picture:
+class StimulusPicture:
     """Equal pictures have one `identity`. `load` raises `InputError` if the file has gone."""
 
     identity: tuple
@@ -32,11 +32,11 @@ class Picture:
             return None
 
 
-Finder = Callable[[str, str, str | None], Picture]
+Finder = Callable[[str, str, str | None], StimulusPicture]
 """Takes an area's kind and name, and its trial's `doc_id`."""
 
 
-class Pictures:
+class PictureFinder:
     """Opens each collection at most once, and only when a picture of it is drawn."""
 
     def __init__(self) -> None:
@@ -52,14 +52,14 @@ class Pictures:
                     files[path.name, stimulus.get("id") or path.stem].add(path)
         background = settings.get("experiment", {}).get("style", {}).get("background", Style().background)
 
-        def find(kind: str, name: str, doc_id: str | None) -> Picture:
+        def find(kind: str, name: str, doc_id: str | None) -> StimulusPicture:
             if "images" in settings:
                 origin = settings["images"]["collection"], source.manifest.seed or 0
                 size_px = _THUMBNAIL_PX if kind == "image" else _ENLARGED_PX
                 identity = origin[0] or origin, name, size_px
-                return Picture(identity, partial(self._of_collection, origin, name, size_px))
+                return StimulusPicture(identity, partial(self._of_collection, origin, name, size_px))
             paths = tuple(sorted(files[name, doc_id]))
-            return Picture((name, paths), partial(_of_experiment, paths, source.path, background))
+            return StimulusPicture((name, paths), partial(_of_experiment, paths, source.path, background))
 
         return find
 
@@ -72,7 +72,7 @@ class Pictures:
         return collection.picture(row, size_px)
 
 
-def _collection(path: str | None, seed: int) -> Collection | None:
+def _collection(path: str | None, seed: int) -> ImageCollection | None:
     try:
         return open_collection(path, seed)
     except InputError:

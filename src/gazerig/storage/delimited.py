@@ -142,7 +142,7 @@ def _as_number(text: pl.Expr, decimal_mark: str) -> pl.Expr:
     return plain.str.replace(decimal_mark, ".", literal=True).cast(pl.Float64, strict=False)
 
 
-class _Header(NamedTuple):
+class _HeaderRow(NamedTuple):
     line_number: int
     line: re.Match[str]
     separator: str
@@ -201,7 +201,7 @@ def split_line(line: str, separator: str) -> list[str]:
 
 def _find_header(
     path: Path, text: str, required: Sequence[str], candidates: Mapping[str, Sequence[str]]
-) -> _Header:
+) -> _HeaderRow:
     closest: list[str] = []
     closest_score = (0, 0)
     lines = list(islice(re.finditer(r".*\n|.+", text), MAX_PREAMBLE_LINES + 1))
@@ -219,7 +219,7 @@ def _find_header(
             if found == len(required):
                 if repeated := [names[index] for index in wanted.values() if names.count(names[index]) > 1]:
                     raise InputError(f"{path} has two columns named {repeated[0]}. Rename or remove one.")
-                return _Header(line_number, line, separator, cells, wanted)
+                return _HeaderRow(line_number, line, separator, cells, wanted)
             if separator != " " and (score := (found, len(cells))) > closest_score:
                 closest, closest_score = cells, score
     found_text = f"Its columns seem to be {', '.join(closest)[:200]}" if closest else "It is empty"

@@ -8,7 +8,7 @@ from typing import Any
 from scipy.stats import sem
 
 from gazerig.backends.backend import Surroundings
-from gazerig.backends.simulation import Simulation
+from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.address import Address
 from gazerig.core.clock import VirtualClock
 from gazerig.core.errors import InputError
@@ -19,20 +19,20 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.core.viewport import Viewport
 from gazerig.generation.cohort import simulation_options
-from gazerig.presenter.care import LiveCare
 from gazerig.presenter.experiment import Calibration
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.maintenance import LiveMaintenance
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.stage import Stage
 from gazerig.proactive.tags import TagModel
-from gazerig.programs.image_search.collection import Collection
-from gazerig.programs.image_search.desk import MODES, Errand
+from gazerig.programs.image_search.collection import ImageCollection
 from gazerig.programs.image_search.layout import GRID_COUNT
 from gazerig.programs.image_search.opening import open_collection
-from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.pictures import PictureLoader
 from gazerig.programs.image_search.program import ImageProgram
 from gazerig.programs.image_search.run import EXPERIMENT
 from gazerig.programs.image_search.screens import ImageScreens
+from gazerig.programs.image_search.state import MODES, SearchTask
 from gazerig.programs.image_search.task_design import free_errand, some_wishes
 from gazerig.recorder.stand_ins import with_stand_in
 from gazerig.simulator.reader.gallery import ITERATIONS
@@ -72,7 +72,7 @@ def image_search_study(
     if users < 2:
         raise InputError(f"A standard error needs at least 2 users, not {users}.")
     options = simulation_options(device or (None if settings else DEVICE), gain, settings)
-    simulation = Simulation(Address("sim", "", dict(options)))
+    simulation = SimulatedBackend(Address("sim", "", dict(options)))
     pictures = open_collection(collection or corpus, seed)
     model = TagModel(pictures.tags, pictures.tag_names)
     wishes = some_wishes(pictures, model, users, random_stream(seed, "wishes"))
@@ -94,7 +94,7 @@ def image_search_study(
     return _result(outcomes, simulation.device.name)
 
 
-class _Events(list[tuple[str, dict[str, Any]]]):
+class _EventSink(list[tuple[str, dict[str, Any]]]):
     """A `Sink` that keeps only the events' kinds and details."""
 
     def add(self, entry: Entry) -> None:
@@ -106,24 +106,32 @@ class _Events(list[tuple[str, dict[str, Any]]]):
 
 
 def _search(
-    simulation: Simulation, screens: ImageScreens, model: TagModel, errand: Errand, name: str, seed: int
-) -> _Events:
+    simulation: SimulatedBackend,
+    screens: ImageScreens,
+    model: TagModel,
+    errand: SearchTask,
+    name: str,
+    seed: int,
+) -> _EventSink:
     """The program that people use, on a display that is never drawn."""
-    clock, screen, size_px, events = VirtualClock(), Screen(), screens.typesetter.size_px, _Events()
+    clock, screen, size_px, events = VirtualClock(), Screen(), screens.typesetter.size_px, _EventSink()
     surroundings = Surroundings(clock, screen, lambda: Viewport(*size_px), None, seed, name, plan_digest="")
     connection = simulation.connect(surroundings)
     assert connection.stand_in
     with connection.tracker as tracker:
         rig = Rig(clock, tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US)
-        blank, care = Frame(Scene("blank"), screens.typesetter), LiveCare(_UNCALIBRATED, size_px, screen, 0)
+        blank, care = (
+            Frame(Scene("blank"), screens.typesetter),
+            LiveMaintenance(_UNCALIBRATED, size_px, screen, 0),
+        )
         stage = Stage(with_stand_in(rig, connection.stand_in), Log(events), blank, care)
-        program = ImageProgram(stage, screens, Pictures(screens.collection, None), model)
+        program = ImageProgram(stage, screens, PictureLoader(screens.collection, None), model)
         stage.perform(lambda: program.search(errand), blank)
     return events
 
 
 def _outcome(
-    events: _Events, collection: Collection, model: TagModel, wish: Sequence[str]
+    events: _EventSink, collection: ImageCollection, model: TagModel, wish: Sequence[str]
 ) -> dict[str, float]:
     """Call it while `model` is as the search left it."""
     wanted = set.intersection(*(set(collection.ids.gather(collection.rows_showing(name))) for name in wish))

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from gazerig.backends.simulation import Simulation
+from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock
 from gazerig.core.errors import InputError
@@ -74,7 +74,7 @@ class Scenario:
     def sensor(self) -> Device:
         """That of `sim`, unless one is named."""
         named = find_device(self.device) if isinstance(self.device, str) else self.device
-        device = named or Simulation(Address.parse("sim")).device
+        device = named or SimulatedBackend(Address.parse("sim")).device
         return device if self.rate_hz is None else replace(device, rate_hz=self.rate_hz)
 
     @property

@@ -12,12 +12,12 @@ import serial
 
 from gazerig.backends.backend import Surroundings
 from gazerig.backends.smi import open_driver
-from gazerig.backends.smi_emulation import EmulatedSmi, MemoryLink
+from gazerig.backends.smi_emulation import EmulatedSmiBackend, MemoryLink
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock, SystemClock, VirtualClock
 from gazerig.core.errors import TrackerError
 from gazerig.core.viewport import Viewport
-from gazerig.drivers.smi.codec import Piece
+from gazerig.drivers.smi.codec import Chunk
 from gazerig.drivers.smi.tracker import SmiTracker
 from gazerig.simulator.emulators.smi.device import IViewX
 from gazerig.simulator.emulators.smi.serving import Outlet, Terminal, UdpPort, serve
@@ -41,7 +41,9 @@ class SmiEmulator(Staged):
     def __init__(self, **options: Any) -> None:
         super().__init__(VirtualClock(), options)
         self._faults = self._scenario.schedule
-        self._emulation = EmulatedSmi(Address("emulated:smi", "", {"rate": str(self._sitter.info.rate_hz)}))
+        self._emulation = EmulatedSmiBackend(
+            Address("emulated:smi", "", {"rate": str(self._sitter.info.rate_hz)})
+        )
         self._device: IViewX | None = None
         self._link: _HoldingLink | None = None
         self._stack = ExitStack()
@@ -157,12 +159,12 @@ class _HoldingLink(MemoryLink):
 
     def __init__(self, device: IViewX, baud: int, clock: Clock) -> None:
         super().__init__(device, baud, clock)
-        self._held: list[Piece] = []
+        self._held: list[Chunk] = []
 
     def catch_up(self) -> None:
         self._held += super().receive()
 
-    def receive(self) -> list[Piece]:
+    def receive(self) -> list[Chunk]:
         held, self._held = self._held, []
         return held + super().receive()
 

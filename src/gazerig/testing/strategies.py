@@ -60,7 +60,7 @@ _STATES = tuple(
 )
 
 
-class _Run(NamedTuple):
+class _GazeRun(NamedTuple):
     size: int
     x_px: int
     y_px: int
@@ -80,7 +80,7 @@ def samples(
     if not 0 <= min_size <= max_size:
         raise InputError(f"min_size is {min_size}, but must be from 0 to max_size, which is {max_size}.")
     run = st.builds(
-        lambda size, x_px, y_px, state: _Run(size, x_px, y_px, *state),
+        lambda size, x_px, y_px, state: _GazeRun(size, x_px, y_px, *state),
         st.integers(1, 100),
         _around_middle(screen.width_px),
         _around_middle(screen.height_px),

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 from unittest import mock
 
-from gazerig.backends.simulation import Simulation
+from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.address import Address
 from gazerig.core.clock import SystemClock, VirtualClock
 from gazerig.core.errors import InputError, TrackerError
@@ -66,7 +66,7 @@ class TobiiEmulator(Staged):
         if self._scenario.virtual_time:
             self._replace_time()
         else:
-            Simulation(Address.parse("sim")).warm_up()
+            SimulatedBackend(Address.parse("sim")).warm_up()
             thread = threading.Thread(target=self._keep_time, name="gazerig Tobii emulator", daemon=True)
             thread.start()
             self._stack.callback(thread.join, timeout=5)

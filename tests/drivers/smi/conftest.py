@@ -12,7 +12,7 @@ from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.core.tracker import TrackerInfo
 from gazerig.core.viewport import Viewport
-from gazerig.drivers.smi.handshake import Wishes
+from gazerig.drivers.smi.handshake import RequestedSettings
 from gazerig.drivers.smi.line import Line
 from gazerig.drivers.smi.tracker import SmiTracker
 from gazerig.simulator.emulators.faults import Faults
@@ -72,7 +72,7 @@ def bench(emulator):
         viewport = settings.get("viewport", lambda: Viewport(1920, 1080))
         rig.traffic = []
         line = Line(MemoryLink(rig.device, rig.baud, rig.clock), rig.clock, rig.traffic.append)
-        rig.tracker = SmiTracker(line, viewport, wishes or Wishes(), file)
+        rig.tracker = SmiTracker(line, viewport, wishes or RequestedSettings(), file)
         return rig
 
     return make

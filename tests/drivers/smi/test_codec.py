@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gazerig.drivers.smi.codec import BREAK, Format, Parser, Piece, marker
+from gazerig.drivers.smi.codec import BREAK, Chunk, Format, Parser, marker
 
 STREAM = (
     b"ET_SPL 5000000000001 b 10 11 20 21 12.5 13.25\r\n"
@@ -23,7 +23,7 @@ STREAM = (
 def parse(*pieces, pupil=True):
     parser, rows, replies = Parser(Format(pupil=pupil)), [], []
     for data in pieces:
-        parsed = parser.feed([Piece(0, data)])
+        parsed = parser.feed([Chunk(0, data)])
         rows += zip(parsed.device_t_us.tolist(), parsed.values.tolist(), strict=True)
         replies += [(reply.name, reply.numbers()) for reply in parsed.replies]
     return rows, replies
@@ -48,14 +48,14 @@ def test_cuts_change_nothing(cuts):
 
 
 def test_a_line_arrives_with_its_last_byte():
-    pieces = [Piece(10, b"ET_SPL 1 l 2 3\nET_SPL 2 "), Piece(20, b"l 2 3"), Piece(30, b"\nET_PNG\n")]
+    pieces = [Chunk(10, b"ET_SPL 1 l 2 3\nET_SPL 2 "), Chunk(20, b"l 2 3"), Chunk(30, b"\nET_PNG\n")]
     parsed = Parser(Format()).feed(pieces)
     assert (parsed.arrival_us.tolist(), parsed.replies[0].t_us) == ([10, 30], 30)
 
 
-@pytest.mark.parametrize("second", [Piece(900_000, b"9 3\n"), Piece(10, BREAK + b"9 3\n")])
+@pytest.mark.parametrize("second", [Chunk(900_000, b"9 3\n"), Chunk(10, BREAK + b"9 3\n")])
 def test_the_halves_of_two_lines_make_no_sample(second):
-    assert len(Parser(Format()).feed([Piece(0, b"ET_SPL 1 l 2"), second]).eyes) == 0
+    assert len(Parser(Format()).feed([Chunk(0, b"ET_SPL 1 l 2"), second]).eyes) == 0
 
 
 FIELDS = [b"12", b"-3", b"4.50", b"l", b"b", b"", b"-", b"1.", b"nan", b"1e3", b"1234567", b"9" * 30, b"\xb2"]
@@ -80,10 +80,10 @@ def test_recovers_after_arbitrary_bytes(noise):
 @pytest.mark.parametrize("data", [b"ET_SPL 1" * 8192, np.random.default_rng(0).bytes(65_536)], ids=["a", "b"])
 def test_memory_is_bounded(data):
     parser = Parser(Format())
-    parser.feed([Piece(0, data)])
+    parser.feed([Chunk(0, data)])
     tracemalloc.start()
     for _ in range(60):
-        parser.feed([Piece(0, data)])
+        parser.feed([Chunk(0, data)])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * len(data)

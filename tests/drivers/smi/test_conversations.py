@@ -9,15 +9,15 @@ from gazerig.core.abilities import CalibrationOutcome, ShowPoint
 from gazerig.core.clock import VirtualClock
 from gazerig.core.errors import TrackerError
 from gazerig.core.viewport import Viewport
-from gazerig.drivers.smi.codec import Piece
-from gazerig.drivers.smi.handshake import Wishes
+from gazerig.drivers.smi.codec import Chunk
+from gazerig.drivers.smi.handshake import RequestedSettings
 from gazerig.drivers.smi.line import Line
-from gazerig.drivers.smi.links import Link
+from gazerig.drivers.smi.links import SmiLink
 from gazerig.drivers.smi.tracker import DeviceFile, SmiTracker
 from gazerig.testing.contract import collect
 
 
-class Script(Link):
+class Script(SmiLink):
     """Each turn is a command that must come, and its answers, 10 ms apart. `{t}` is the tracker's clock."""
 
     name, advice = "the script", "Check the cable."
@@ -31,7 +31,7 @@ class Script(Link):
         assert data == expected
         self.sent_us.append(at_us)
         for step, answer in enumerate(answers, at_us // 10_000 + 1):
-            self._coming.append(Piece(step * 10_000, answer.replace(b"{t}", b"%d" % (2**40 + step * 10_000))))
+            self._coming.append(Chunk(step * 10_000, answer.replace(b"{t}", b"%d" % (2**40 + step * 10_000))))
 
     def receive(self):
         due = sorted(piece for piece in self._coming if piece.t_us <= self.clock.now_us())
@@ -39,7 +39,9 @@ class Script(Link):
         return due
 
     def open(self, file=None, **wishes):
-        return SmiTracker(Line(self, self.clock), lambda: Viewport(1000, 800), Wishes(**wishes), file)
+        return SmiTracker(
+            Line(self, self.clock), lambda: Viewport(1000, 800), RequestedSettings(**wishes), file
+        )
 
 
 PING = (b"ET_PNG\n", b"ET_PNG\r\n")

@@ -15,7 +15,7 @@ from gazerig.core.page import Box
 from gazerig.core.samples import Samples
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.smi.columns import head_at_end
-from gazerig.drivers.smi.handshake import Wishes
+from gazerig.drivers.smi.handshake import RequestedSettings
 from gazerig.drivers.smi.tracker import DeviceFile
 from gazerig.fixtures import DEMO_CORPUS
 from gazerig.storage.traffic import read_traffic, write_traffic
@@ -143,19 +143,19 @@ def test_a_lost_eye_is_nan(bench):
 
 
 def test_keeps_only_the_eye_that_is_asked_for(bench):
-    samples = record((rig := bench(wishes=Wishes(eyes="right"))).tracker, rig.clock, 0.2)
+    samples = record((rig := bench(wishes=RequestedSettings(eyes="right"))).tracker, rig.clock, 0.2)
     assert np.isnan(samples.left_x_px).all() and not samples.lost.any()
     with pytest.raises(TrackerError, match="only the left eye"):
-        bench(wishes=Wishes(eyes="both"), eyes="left")
+        bench(wishes=RequestedSettings(eyes="both"), eyes="left")
 
 
 @pytest.mark.parametrize(
     ("settings", "remedy"),
     [
         ({"rate_hz": 500}, r"at most 280 .* Set 230400 baud .* rate=250, or use UDP"),
-        ({"rate_hz": 250, "wishes": Wishes(pupil=True)}, r"at most 188 .* rate=125"),
+        ({"rate_hz": 250, "wishes": RequestedSettings(pupil=True)}, r"at most 188 .* rate=125"),
         ({"rate_hz": 50, "baud": 9600}, r"at most 23 .* Set 38400 baud"),
-        ({"wishes": Wishes(rate_hz=250)}, "runs at 100 Hz"),
+        ({"wishes": RequestedSettings(rate_hz=250)}, "runs at 100 Hz"),
         ({"faults": "one-way"}, "No answer"),
     ],
 )
@@ -165,7 +165,7 @@ def test_refuses_with_the_remedy(bench, settings, remedy):
 
 
 def test_the_remedy_works_and_says_what_it_costs(bench):
-    rig = bench(rate_hz=500, wishes=Wishes(rate_hz=250))
+    rig = bench(rate_hz=500, wishes=RequestedSettings(rate_hz=250))
     assert set(np.diff(rig.gaze.numbers(record(rig.tracker, rig.clock, 2)))) == {2}
     assert (rig.tracker.info.rate_hz, rig.tracker.info.pupil_unit) == (250, None)
     assert ["no room for the pupil" in notice.message for notice in rig.tracker.take_notices()] == [True]
@@ -195,7 +195,7 @@ def test_each_sitting_is_saved_under_its_own_name(segment, clears):
 
 
 def test_sees_the_head_only_when_asked_to(bench):
-    plain, rig = bench(), bench("one-eye@0+9", Wishes(head=True))
+    plain, rig = bench(), bench("one-eye@0+9", RequestedSettings(head=True))
     rig.tracker.start()
     rig.tracker.read()
     assert all(isinstance(rig.tracker, ability) for ability in (Calibrates, SeesHead, TakesMarkers))

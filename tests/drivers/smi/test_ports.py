@@ -12,7 +12,7 @@ import pytest
 import serial
 
 import gazerig
-from gazerig.backends.smi import Smi
+from gazerig.backends.smi import SmiBackend
 from gazerig.core.clock import SystemClock
 from gazerig.core.errors import TrackerError
 from gazerig.drivers.smi.codec import BREAK
@@ -149,7 +149,9 @@ def test_discovery_lists_ports_and_opens_none(monkeypatch):
         lambda: [SimpleNamespace(device="COM9", description="USB adapter")],
     )
     monkeypatch.delattr("serial.serial_for_url")
-    assert [(address, "USB adapter" in text) for address, text in Smi.discover()] == [("smi:COM9", True)]
+    assert [(address, "USB adapter" in text) for address, text in SmiBackend.discover()] == [
+        ("smi:COM9", True)
+    ]
 
 
 def test_the_command_prints_its_port_first_and_serves_until_it_is_stopped():

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import gazerig
 from gazerig import InputError
-from gazerig.backends.simulation import Simulation
+from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.document import Document
 from gazerig.fixtures import DEMO_CORPUS
 from gazerig.simulator.reader.topics import Topics
@@ -195,7 +195,7 @@ def test_a_searchers_topic_may_be_in_another_letter_case():
         Document(str(row), text, topic=topic)
         for row, (text, topic) in enumerate([("Orbits.", "space"), ("Tides.", "sea")] * 3)
     ]
-    simulation = Simulation(gazerig.Address.parse("sim"))
+    simulation = SimulatedBackend(gazerig.Address.parse("sim"))
     simulation.topics = Topics(documents, "en")
     assert simulation.take_interest("Space", "", 0, "p01") == "space"
 

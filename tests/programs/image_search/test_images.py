@@ -15,18 +15,18 @@ import pytest
 from PIL import Image
 
 import gazerig
-from gazerig.backends.backend import Connection, Hookup, imagined_screen
+from gazerig.backends.backend import Connection, TrackerBackend, imagined_screen
 from gazerig.backends.scripted import Scripted
 from gazerig.core.page import Box
 from gazerig.core.scene import InputEvent
 from gazerig.drivers.mouse import MouseTracker
 from gazerig.fixtures import QUERY_MODEL
 from gazerig.presenter.rig import HeadlessMonitor
-from gazerig.presenter.workers import Immediate
+from gazerig.presenter.workers import InlineWorker
 from gazerig.proactive.tags import TagModel
 from gazerig.programs.image_search import run as wiring
 from gazerig.programs.image_search.opening import open_collection
-from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.pictures import PictureLoader
 from gazerig.programs.image_search.study import ImageStudy, ImageTask
 from gazerig.programs.image_search.task_design import read_study
 
@@ -54,7 +54,7 @@ def album(tmp_path):
     return folder
 
 
-class Person(Hookup):
+class Person(TrackerBackend):
     """Takes a list of steps on each screen: milliseconds to wait, keys, or "look|click|move|release PLACE [N]"."""
 
     has_own_time = False
@@ -251,8 +251,8 @@ def test_pictures_load_on_the_worker_and_the_cache_drops_the_least_used():
 
     collection = replace(open_collection(), draw=draw)
     with ThreadPoolExecutor(1) as worker:
-        Pictures(collection, worker).want([(7, box)])
-    pictures = Pictures(collection, Immediate(), most_pixels=2 * 40 * 30)
+        PictureLoader(collection, worker).want([(7, box)])
+    pictures = PictureLoader(collection, InlineWorker(), most_pixels=2 * 40 * 30)
     for row in (0, 1, 0, 2):
         pictures.want([(row, box)])
         pictures.collect()

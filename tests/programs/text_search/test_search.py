@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import gazerig
 from gazerig.backends.backend import Connection
 from gazerig.backends.scripted import Scripted
-from gazerig.backends.simulation import Simulation
+from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.scene import InputEvent
 from gazerig.drivers.mouse import MouseTracker
 from gazerig.presenter.live_fixations import LiveFixations
@@ -71,7 +71,7 @@ def test_a_search_survives_export(simulated, tmp_path):
     assert gazerig.searches(tmp_path / "csv").equals(gazerig.searches(simulated))
 
 
-class Person(Simulation):
+class Person(SimulatedBackend):
     """Takes one step of a script on each screen: keys, "'typed text", "@control" to click, places to look, or ms."""
 
     def __init__(self, steps):

@@ -12,7 +12,7 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.gaze.events import make_detector
 from gazerig.gaze.words import Floats
-from gazerig.generation.fitting.pilot import Sitting
+from gazerig.generation.fitting.pilot import ReaderPages
 from gazerig.generation.fitting.readings import Readings
 from gazerig.simulator.devices import Device
 from gazerig.simulator.eye.movements import Pose, SaccadeTiming
@@ -28,7 +28,7 @@ _WORDS_EACH = 110
 _MEASURED = ("start_us", "end_us", "x_px", "y_px")
 
 
-class _Showing(NamedTuple):
+class _ShownText(NamedTuple):
     reader: int
     words: pl.DataFrame
     fixations: Floats
@@ -43,10 +43,10 @@ class Tracked(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cohort:
+class FittingCohort:
     """Readers take the sittings in turn, and each reads a page or a few. They are named "0", "1" and so on."""
 
-    sittings: Sequence[Sitting]
+    sittings: Sequence[ReaderPages]
     task: str
     lexicon: Lexicon
     seed: int
@@ -64,7 +64,7 @@ class Cohort:
                 moves, until_us = path.take()
                 ends_us = np.append(moves["launch_us"][1:], until_us)
                 fixations = np.column_stack([moves["landing_us"], ends_us, moves["x_px"], moves["y_px"]])
-                showings.append(_Showing(number, words, fixations))
+                showings.append(_ShownText(number, words, fixations))
         return _readings(showings)
 
     def track(self, readers: Sequence[ReaderTraits], device: Device) -> Tracked:
@@ -78,9 +78,9 @@ class Cohort:
                 reader.see(scene, onset_us)
                 key_us, detector = reader.next_action_us(), make_detector(screen)
                 found = [detector.feed(sensor.measure(key_us)).fixations, detector.flush().fixations]
-                detected.append(_Showing(number, words, _measured(np.concatenate(found))))
+                detected.append(_ShownText(number, words, _measured(np.concatenate(found))))
                 true.append(
-                    _Showing(number, words, _measured(reader.take_truth(key_us, final=True)["fixations"]))
+                    _ShownText(number, words, _measured(reader.take_truth(key_us, final=True)["fixations"]))
                 )
                 onset_us = key_us + 1
         return Tracked(_readings(true), _readings(detected))
@@ -100,7 +100,7 @@ def _measured(fixations: Any) -> Floats:
     return np.column_stack([np.asarray(fixations[column]) for column in _MEASURED])
 
 
-def _readings(showings: list[_Showing]) -> Readings:
+def _readings(showings: list[_ShownText]) -> Readings:
     keys = pl.DataFrame({"participant": [str(showing.reader) for showing in showings]}).with_columns(
         trial=pl.int_range(pl.len()).cast(pl.String), page=pl.lit(0, pl.Int32)
     )

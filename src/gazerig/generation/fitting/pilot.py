@@ -29,7 +29,7 @@ _FIXATION_COLUMNS = [*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px", "pupil", *
 _NAMED = pl.col("participant").fill_null("")
 
 
-class Sitting(NamedTuple):
+class ReaderPages(NamedTuple):
     """Pages that one person read, both as the simulator takes them and as rows of the table `words`."""
 
     screen: Screen
@@ -37,7 +37,7 @@ class Sitting(NamedTuple):
     words: list[pl.DataFrame]
 
     @classmethod
-    def of(cls, screen: Screen, words: list[pl.DataFrame]) -> "Sitting":
+    def of(cls, screen: Screen, words: list[pl.DataFrame]) -> "ReaderPages":
         words = [page.select(_WORD_COLUMNS).head(_LONGEST_PAGE_WORDS) for page in words]
         return cls(screen, [_page(page) for page in words], words)
 
@@ -48,7 +48,7 @@ class Pilot:
 
     task: str
     readings: Readings
-    sittings: list[Sitting]
+    sittings: list[ReaderPages]
 
 
 def pilots_of(data: DataSet, progress: Progress) -> list[Pilot]:
@@ -110,7 +110,7 @@ def _text_trials(data: DataSet, words: pl.DataFrame) -> pl.DataFrame:
     return plain if len(plain) else trials.with_columns(task=pl.lit("reading"))
 
 
-def _sittings(words: pl.DataFrame, data: DataSet) -> list[Sitting]:
+def _sittings(words: pl.DataFrame, data: DataSet) -> list[ReaderPages]:
     """A sample of the pages, spread over the readers, so that the fit takes no longer on a large study."""
     geometries = {
         name: source.manifest.screen
@@ -123,7 +123,7 @@ def _sittings(words: pl.DataFrame, data: DataSet) -> list[Sitting]:
     for own in readers:
         spans = runs(own, PAGE_KEY)[1]
         pages = [own[first:end] for first, end in spans[_evenly(len(spans), _PAGES_IN_ALL // len(readers))]]
-        sittings.append(Sitting.of(_screen(geometries[own["participant"][0]], own), pages))
+        sittings.append(ReaderPages.of(_screen(geometries[own["participant"][0]], own), pages))
     return sittings
 
 

@@ -16,7 +16,7 @@ from scipy.special import ndtri
 from gazerig.core.progress import Progress
 from gazerig.core.seeds import random_stream
 from gazerig.gaze.words import Floats
-from gazerig.generation.fitting.cohort import Cohort
+from gazerig.generation.fitting.cohort import FittingCohort
 from gazerig.generation.fitting.pilot import Pilot
 from gazerig.generation.fitting.readings import Readings
 from gazerig.generation.fitting.summary import Summary, statistics_for, summarise
@@ -48,7 +48,7 @@ _UNMODELLED_SD = 0.02  # Real readers also differ in ways that no trait gives.
 _WIDEST_DRAW_SDS = 2.5
 
 
-class _Evidence(NamedTuple):
+class _Linearisation(NamedTuple):
     """One task's statistics near the present medians. `slopes` has shape (statistics, traits)."""
 
     people: Summary
@@ -80,7 +80,7 @@ class _Comparison:
     """One task: its people, and simulated readers on their pages."""
 
     def __init__(self, pilot: Pilot, lexicon: Lexicon, device: Device | None, seed: int) -> None:
-        self._cohort, self._device = Cohort(pilot.sittings, pilot.task, lexicon, seed), device
+        self._cohort, self._device = FittingCohort(pilot.sittings, pilot.task, lexicon, seed), device
         self._statistics = statistics_for(pilot.readings)
         self._people = summarise(pilot.readings, self._statistics, pilot.readings.readers)
         # A few people lie closer to their own mean than to their population's.
@@ -89,7 +89,7 @@ class _Comparison:
         self._detection_effect = np.zeros(len(self._statistics))
         self._probes: list[tuple[Floats, Floats, Floats]] = []
 
-    def weigh(self, population: _Population, round_number: int) -> _Evidence:
+    def weigh(self, population: _Population, round_number: int) -> _Linearisation:
         """The cohort has the same luck in every round, so that only the traits change its statistics."""
         scores = _scores(len(population.traits), self._cohort.seed)
         readers = population.readers(self._narrowing * population.log_sds * scores)
@@ -105,7 +105,9 @@ class _Comparison:
         slopes = np.linalg.lstsq(offsets, pulls, rcond=None)[0]
         noise = np.cov(((pulls - offsets @ slopes) * root_counts).T)
         tolerances = np.array([statistic.tolerance for statistic in self._statistics])
-        return _Evidence(self._people, tolerances, typical.pooled + self._detection_effect, slopes.T, noise)
+        return _Linearisation(
+            self._people, tolerances, typical.pooled + self._detection_effect, slopes.T, noise
+        )
 
     def _probe(self, population: _Population, seed: int) -> tuple[Floats, Floats, Floats]:
         """Readers with scattered traits: their log offsets, their pulls, and the roots of the mean counts."""
@@ -178,7 +180,7 @@ def _scores(traits: int, seed: int) -> Floats:
     return np.stack([scores, -scores], axis=1).reshape(_READERS, traits)
 
 
-def _step(evidence: list[_Evidence], population: _Population, prior: _Population) -> Floats:
+def _step(evidence: list[_Linearisation], population: _Population, prior: _Population) -> Floats:
     """The change in the log medians that the slopes call for, within their reach and the traits' limits."""
     rows, misses = map(np.concatenate, zip(*map(_weighted, evidence), strict=True))
     prior_sds = _prior_sds(prior.traits)
@@ -199,7 +201,7 @@ def _step(evidence: list[_Evidence], population: _Population, prior: _Population
     return solve(1 / max(misfit, 1))
 
 
-def _weighted(task: _Evidence) -> tuple[Floats, Floats]:
+def _weighted(task: _Linearisation) -> tuple[Floats, Floats]:
     """The slopes and the misses of the statistics that medians are fitted to, in standard errors."""
     counts = task.people.counts.sum(axis=0)
     used = np.isfinite(task.tolerances) & (counts > 0)
@@ -207,7 +209,7 @@ def _weighted(task: _Evidence) -> tuple[Floats, Floats]:
     return task.slopes[used] / errors[:, None], (task.people.pooled - task.expected)[used] / errors
 
 
-def _likeliest_spreads(evidence: list[_Evidence], prior_sds: Floats) -> Floats:
+def _likeliest_spreads(evidence: list[_Linearisation], prior_sds: Floats) -> Floats:
     """The posterior mode, given how far the readers are from their mean and how much of that is chance."""
     groups = [group for task in evidence if (group := _Differences.of(task))]
 
@@ -227,7 +229,7 @@ class _Differences(NamedTuple):
     slopes: Floats
 
     @classmethod
-    def of(cls, task: _Evidence) -> "_Differences | None":
+    def of(cls, task: _Linearisation) -> "_Differences | None":
         used = np.isinf(task.tolerances)
         sums, counts = task.people.sums[:, used], task.people.counts[:, used]
         measured = (counts >= 10).all(axis=1)

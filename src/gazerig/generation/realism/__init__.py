@@ -8,7 +8,7 @@ from gazerig.analysis.data import Data, open_data
 from gazerig.backends.simulation import DEFAULT_DEVICE
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
-from gazerig.generation.fitting.cohort import Cohort
+from gazerig.generation.fitting.cohort import FittingCohort
 from gazerig.generation.fitting.pilot import Pilot, language_of, pilots_of
 from gazerig.generation.realism.comparison import compare
 from gazerig.generation.realism.profile import Profile, reading_profile, shipped_profiles, signal_profile
@@ -79,7 +79,7 @@ def realism(
     lexicon = Lexicon((pilot and settings.language) or language_of([pages]))
     readers = [settings.draw_reader(seed, f"realism {number}") for number in range(_READERS)]
     is_truth = opened is not None and opened.simulated and not has_signal
-    cohort = Cohort(pages.sittings, pages.task, lexicon, seed)
+    cohort = FittingCohort(pages.sittings, pages.task, lexicon, seed)
     readings = cohort.read(readers) if is_truth else cohort.track(readers, device).detected
     reading = (
         reading_profile("simulated", readings, lexicon),

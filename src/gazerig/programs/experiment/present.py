@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from gazerig.backends.backend import Connection
-from gazerig.backends.replay import Replay
+from gazerig.backends.replay import ReplayBackend
 from gazerig.backends.trackers import find_hookup
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
@@ -16,11 +16,11 @@ from gazerig.live.run import LiveRun
 from gazerig.presenter.experiment import MODEL_QUESTION, Experiment
 from gazerig.presenter.gaze_events import GazeEvents
 from gazerig.presenter.plan import Plan, make_plan
-from gazerig.presenter.session import Session
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
+from gazerig.presenter.trial_loop import TrialLoop
 from gazerig.recorder import experiments, resuming, run_settings, same_run
-from gazerig.recorder.session import Sitting, open_sitting
+from gazerig.recorder.session import RecordingSession, open_sitting
 from gazerig.storage.dataset import DataSet, answers_outside_trials, open_folder
 from gazerig.storage.text_files import text_encoding
 
@@ -151,7 +151,7 @@ def present(
 
         plan = make_plan(Stimuli(chosen, documents, room.size_px), order["seeded_by"], order["group"] - 1)
         plan = plan.with_model_menu(model_menu) if model_menu else plan
-        plan = hookup.as_recorded(plan, documents) if isinstance(hookup, Replay) else plan
+        plan = hookup.as_recorded(plan, documents) if isinstance(hookup, ReplayBackend) else plan
         experiments.note_skipped(plan.skipped)
         settings = {
             "experiment": chosen.model_dump(mode="json"),
@@ -187,7 +187,7 @@ def _contents(plan: Plan, experiment: Experiment) -> dict[str, str]:
     return contents | same_run.model_contents(experiment.live)
 
 
-def _model_chosen_earlier(sitting: Sitting) -> str | None:
+def _model_chosen_earlier(sitting: RecordingSession) -> str | None:
     answers = answers_outside_trials(open_folder(sitting.folder)) if sitting.earlier else {}
     return answers.get(MODEL_QUESTION)
 
@@ -196,7 +196,7 @@ def _run(plan: Plan, stage: Stage, live: LiveRun | None, progress: Progress) -> 
     total = plan.trial_count
     done = iter(range(1, total + 1))
     progress(0, total)
-    Session(plan, stage, lambda: progress(next(done), total), live).run()
+    TrialLoop(plan, stage, lambda: progress(next(done), total), live).run()
 
 
 def _fitted_to(connection: Connection, plan: Plan) -> Plan:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 
 from gazerig.core.scene import InputEvent
-from gazerig.programs.image_search.layout import BAR_COUNT, Layout
+from gazerig.programs.image_search.layout import BAR_COUNT, GridLayout
 
 _HOVER_US = 250_000  # a pointer that only crosses a bar shows nothing
 
@@ -12,7 +12,7 @@ _HOVER_US = 250_000  # a pointer that only crosses a bar shows nothing
 class Bars:
     """`rows` has each bar's pictures, newest first. `dragged` is the one that the pointer carries."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: GridLayout) -> None:
         self.rows: Mapping[str, deque[int]] = {name: deque(maxlen=BAR_COUNT) for name in layout.bars}
         self.dragged: int | None = None
         self.pointer_px = (0.0, 0.0)

@@ -17,7 +17,7 @@ _TILE_COLOUR = "#b8bec6"
 
 
 @dataclass(frozen=True, eq=False)
-class Collection:
+class ImageCollection:
     """Every image has at least one tag.
 
     Attributes
@@ -39,7 +39,9 @@ class Collection:
     draw: Callable[[int, Size], Image.Image] | None = None
 
     @classmethod
-    def of(cls, table: pl.DataFrame, draw: Callable[[int, Size], Image.Image] | None = None) -> "Collection":
+    def of(
+        cls, table: pl.DataFrame, draw: Callable[[int, Size], Image.Image] | None = None
+    ) -> "ImageCollection":
         """From `image`, the lists `tags` and `labels`, and optionally `file`."""
         files = table.get_column("file", default=None)
         return cls(table["image"], *_indicators(table["tags"]), *_indicators(table["labels"]), files, draw)

@@ -4,13 +4,13 @@ from io import BytesIO
 from itertools import count
 from pathlib import Path
 
-from gazerig.programs.image_search.collection import Collection
+from gazerig.programs.image_search.collection import ImageCollection
 from gazerig.storage.output import replacing, storage_errors
 
 _DRAWN_SIZE_PX = (1600, 1200)
 
 
-def save_favourite(collection: Collection, row: int, folder: Path) -> Path:
+def save_favourite(collection: ImageCollection, row: int, folder: Path) -> Path:
     """Copy a picture's file, or save a drawn one. A name that holds something else gets a number.
 
     Raises
@@ -31,7 +31,7 @@ def save_favourite(collection: Collection, row: int, folder: Path) -> Path:
     return target
 
 
-def _drawn(collection: Collection, row: int) -> bytes:
+def _drawn(collection: ImageCollection, row: int) -> bytes:
     file = BytesIO()
     collection.picture(row, _DRAWN_SIZE_PX).save(file, "PNG", compress_level=1)
     return file.getvalue()

@@ -9,7 +9,7 @@ _PANEL_WIDTH, _BAR_HEIGHT, _BAR_LABEL_WIDTH = 14, 3.4, 5.4
 _POPUP_CELLS, _PREVIEW_SHAPE = (2.2, 2.6), 1.35
 
 
-class Layout:
+class GridLayout:
     """`cells` tile the grid and `slots` a bar, without gaps. All of a kind have one size."""
 
     def __init__(self, widgets: Widgets, size_px: tuple[int, int]) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
-from gazerig.programs.image_search.desk import MODES, PRACTICE
+from gazerig.programs.image_search.state import MODES, PRACTICE
 from gazerig.programs.image_search.study import QUESTIONS, question_name
 from gazerig.storage.dataset import Source
 

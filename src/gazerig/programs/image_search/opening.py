@@ -9,7 +9,7 @@ from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.seeds import random_stream
 from gazerig.fixtures.landscapes import Landscape
 from gazerig.fixtures.painting import paint
-from gazerig.programs.image_search.collection import Collection
+from gazerig.programs.image_search.collection import ImageCollection
 from gazerig.programs.image_search.collection_files import read_tags
 
 DEMO_IMAGES = 3000
@@ -17,7 +17,7 @@ DEMO_IMAGES = 3000
 
 def open_collection(
     path: str | Path | None = None, seed: int = 0, progress: Progress = quietly
-) -> Collection:
+) -> ImageCollection:
     """A folder of pictures with a table of tags, that table, or a MIRFLICKR folder; by default, one drawn from `seed`.
 
     Images without tags are left out, since nothing could find them.
@@ -32,10 +32,10 @@ def open_collection(
         notes.warning(
             f"{len(table) - len(tagged):,} of the {len(table):,} images have no tag, and are left out."
         )
-    return Collection.of(tagged)
+    return ImageCollection.of(tagged)
 
 
-def _drawn(seed: int) -> Collection:
+def _drawn(seed: int) -> ImageCollection:
     random = random_stream(seed, "landscapes")
     landscapes = [Landscape.draw(random) for _ in range(DEMO_IMAGES)]
     table = pl.DataFrame(
@@ -45,4 +45,4 @@ def _drawn(seed: int) -> Collection:
             "labels": [landscape.contents for landscape in landscapes],
         }
     )
-    return Collection.of(table, lambda row, size_px: paint(landscapes[row], size_px))
+    return ImageCollection.of(table, lambda row, size_px: paint(landscapes[row], size_px))

@@ -11,12 +11,12 @@ from gazerig.core.errors import InputError
 from gazerig.core.page import Box
 from gazerig.presenter.frame import as_rect
 from gazerig.presenter.workers import Worker
-from gazerig.programs.image_search.collection import Collection, Size
+from gazerig.programs.image_search.collection import ImageCollection, Size
 
 _MOST_PIXELS = 32_000_000
 
 
-def load(collection: Collection, row: int, size_px: Size) -> pygame.Surface:
+def load(collection: ImageCollection, row: int, size_px: Size) -> pygame.Surface:
     """In the window's own format, so that drawing it is a plain copy."""
     picture = collection.picture(row, size_px)
     surface = pygame.Surface(picture.size, depth=32)
@@ -24,7 +24,7 @@ def load(collection: Collection, row: int, size_px: Size) -> pygame.Surface:
     return surface
 
 
-class Pictures:
+class PictureLoader:
     """Without a `worker` nothing is loaded, for a run that nobody draws.
 
     Attributes
@@ -34,7 +34,7 @@ class Pictures:
     """
 
     def __init__(
-        self, collection: Collection, worker: Worker | None, most_pixels: int = _MOST_PIXELS
+        self, collection: ImageCollection, worker: Worker | None, most_pixels: int = _MOST_PIXELS
     ) -> None:
         self.broken: dict[int, str] = {}
         self._collection, self._worker, self._most_pixels = collection, worker, most_pixels

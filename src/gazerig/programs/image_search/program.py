@@ -10,12 +10,12 @@ from gazerig.core.scene import Control
 from gazerig.presenter.stage import Stage, Stopped
 from gazerig.presenter.widgets import TextBox
 from gazerig.programs.image_search.bars import Bars
-from gazerig.programs.image_search.desk import FREE, PRACTICE, TASK, Desk, Enlarged, Errand
 from gazerig.programs.image_search.dwell import Glances
 from gazerig.programs.image_search.layout import GRID_COUNT
-from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.pictures import PictureLoader
 from gazerig.programs.image_search.ranker import ImageRanker
 from gazerig.programs.image_search.screens import TAGS_SHOWN, ImageScreens
+from gazerig.programs.image_search.state import FREE, PRACTICE, TASK, Enlarged, SearchState, SearchTask
 from gazerig.programs.image_search.view import View
 
 _DWELL_POLL_US = 50_000
@@ -31,7 +31,7 @@ class ImageProgram:
         self,
         stage: Stage,
         screens: ImageScreens,
-        pictures: Pictures,
+        pictures: PictureLoader,
         ranker: ImageRanker,
         save: Callable[[int], str] = lambda row: "",
         first_trial: int = 0,
@@ -55,10 +55,10 @@ class ImageProgram:
     def finish(self) -> None:
         pass
 
-    def search(self, errand: Errand, query: str | None = None) -> None:
+    def search(self, errand: SearchTask, query: str | None = None) -> None:
         """One task, with a new model and empty bars. Without a `query`, the text box waits for one."""
         self._stage.attend("trial", self._stage.frame)
-        self._desk = Desk(errand, Bars(self._screens.layout))
+        self._desk = SearchState(errand, Bars(self._screens.layout))
         self._spent: int | None = None
         self._ranker.reset()
         self._note("task", task_kind=errand.kind, mode=self._screens.mode, brief=errand.brief)

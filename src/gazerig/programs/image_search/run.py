@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gazerig.backends.simulation import Simulation
+from gazerig.backends.simulation import SimulatedBackend
 from gazerig.backends.trackers import find_hookup
 from gazerig.core.errors import InputError, StorageError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
@@ -18,13 +18,13 @@ from gazerig.presenter.stage import Stage
 from gazerig.presenter.workers import Worker
 from gazerig.proactive.tags import TagModel
 from gazerig.programs.image_search import task_design
-from gazerig.programs.image_search.collection import Collection
-from gazerig.programs.image_search.desk import MODES, Errand, Mode
+from gazerig.programs.image_search.collection import ImageCollection
 from gazerig.programs.image_search.favourites import save_favourite
 from gazerig.programs.image_search.opening import open_collection
-from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.pictures import PictureLoader
 from gazerig.programs.image_search.program import ImageProgram
 from gazerig.programs.image_search.screens import ImageScreens
+from gazerig.programs.image_search.state import MODES, Mode, SearchTask
 from gazerig.programs.image_search.study import ImageStudy, StudyScreens
 from gazerig.programs.searching import (
     check_drawable,
@@ -159,7 +159,7 @@ def images(
             idle_settings.check_questions(() if begun else design.questions)
             errands, mode = _assigned(design, pictures, sitting.participant, group, mode, seed, begun)
         else:
-            if isinstance(hookup, Simulation) and not wanted:
+            if isinstance(hookup, SimulatedBackend) and not wanted:
                 random = random_stream(hookup.options.get("seed", seed), sitting.participant, "wish")
                 (wanted,) = task_design.some_wishes(pictures, model, 1, random)
             errands = [task_design.free_errand(pictures, wanted)]
@@ -175,7 +175,7 @@ def images(
             "order": [errand.name for errand in errands],
             "x0": x0,
             "glances_to_selected": glances_to_selected,
-            "stand_in": isinstance(hookup, Simulation),
+            "stand_in": isinstance(hookup, SimulatedBackend),
             "wanted": [] if design else list(errands[0].sought),
         }
         # The settings are compared one by one, so a resumed search's digest need only tell of the pictures.
@@ -187,7 +187,7 @@ def images(
         }
         sitting.connect(digest, {"images": settings, "tracker_address": tracker}, _contents(pictures))
         first_trial, done = _progress_in(folder) if sitting.earlier else (0, set())
-        loaded = Pictures(pictures, sitting.worker())
+        loaded = PictureLoader(pictures, sitting.worker())
         copies = _Copies(pictures, Path(favourites or folder / "favourites"), sitting.worker())
 
         def program(stage: Stage) -> None:
@@ -209,13 +209,13 @@ def images(
 
 def _assigned(
     design: ImageStudy,
-    pictures: Collection,
+    pictures: ImageCollection,
     participant: str,
     group: int | None,
     mode: Any,
     seed: int,
     begun: dict[str, Any] | None,
-) -> tuple[list[Errand], Mode]:
+) -> tuple[list[SearchTask], Mode]:
     """A study's order and mode. One that is resumed keeps those that it had."""
     if group is None and begun:
         places = {name: place for place, name in enumerate(begun["order"])}
@@ -228,7 +228,7 @@ def _assigned(
     return task_design.errands_of(design, pictures, group), mode or design.mode_for(group)
 
 
-def _contents(pictures: Collection) -> dict[str, str]:
+def _contents(pictures: ImageCollection) -> dict[str, str]:
     """A picture is known by its size in bytes, since a large collection would take minutes to read."""
     sizes = (
         [path.stat().st_size if path.is_file() else None for path in map(Path, pictures.files)]
@@ -249,7 +249,7 @@ def _contents(pictures: Collection) -> dict[str, str]:
 class _Copies:
     """Saves favourites while the search goes on. One that fails never ends a recording, which names them all."""
 
-    def __init__(self, collection: Collection, folder: Path, worker: Worker) -> None:
+    def __init__(self, collection: ImageCollection, folder: Path, worker: Worker) -> None:
         self._collection, self._folder, self._worker = collection, folder, worker
         self._jobs: list[Future[None]] = []
 

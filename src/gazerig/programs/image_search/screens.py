@@ -9,10 +9,10 @@ from gazerig.presenter.experiment import Style
 from gazerig.presenter.frame import Frame, Mark, Patch, Photo, Shade
 from gazerig.presenter.screens import CONFIRM_KEY
 from gazerig.presenter.widgets import LINE_HEIGHT, Button, Drawn, TextBox, Widgets, program_typesetter
-from gazerig.programs.image_search.collection import Collection
-from gazerig.programs.image_search.desk import FREE, TASK, Desk, Enlarged, Errand, Mode
-from gazerig.programs.image_search.layout import Layout, inset, visible_part
-from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.collection import ImageCollection
+from gazerig.programs.image_search.layout import GridLayout, inset, visible_part
+from gazerig.programs.image_search.pictures import PictureLoader
+from gazerig.programs.image_search.state import FREE, TASK, Enlarged, Mode, SearchState, SearchTask
 
 TAGS_SHOWN = 10
 _BRIEF_LINES = 12
@@ -30,24 +30,26 @@ _IF_EMPTY = {
 
 
 class ImageScreens:
-    def __init__(self, style: Style, size_px: tuple[int, int], collection: Collection, mode: Mode) -> None:
+    def __init__(
+        self, style: Style, size_px: tuple[int, int], collection: ImageCollection, mode: Mode
+    ) -> None:
         self.typesetter = program_typesetter(style, size_px)
         self._widgets = Widgets(self.typesetter)
-        self.layout = Layout(self._widgets, size_px)
+        self.layout = GridLayout(self._widgets, size_px)
         self.collection, self.mode = collection, mode
         self._px, self._row = self._widgets.px, self._widgets.row
         self._picture = lru_cache(256)(self._seen)
         self._tile = lru_cache(256)(self._tags_on_tile)
         self._task_panel = lru_cache(1)(self._task)
 
-    def wanted(self, desk: Desk) -> Iterator[tuple[int, Box]]:
+    def wanted(self, desk: SearchState) -> Iterator[tuple[int, Box]]:
         """The pictures that `frame` draws, and their boxes, most urgent first."""
         if desk.enlarged:
             yield desk.enlarged.row, self._large_box(desk.enlarged)
         for _, row, box in self._small(desk):
             yield row, self._thumbnail_box(box)
 
-    def page(self, desk: Desk) -> Page:
+    def page(self, desk: SearchState) -> Page:
         """What is stored of a screen. No look at a large picture counts for a thumbnail under it."""
         ids, layout, enlarged = self.collection.ids, self.layout, desk.enlarged
         areas = [Area(enlarged.place, ids[enlarged.row], enlarged.box)] if enlarged else []
@@ -57,7 +59,7 @@ class ImageScreens:
         areas += [Area("bar", name, box) for name, box in layout.bars.items()]
         return Page(areas=tuple(areas))
 
-    def frame(self, desk: Desk, pictures: Pictures) -> Frame:
+    def frame(self, desk: SearchState, pictures: PictureLoader) -> Frame:
         drawn = Drawn.together(
             [
                 self._header(desk),
@@ -80,7 +82,7 @@ class ImageScreens:
         )
         return Frame(scene, self.typesetter, marks=drawn.marks)
 
-    def _choices(self, desk: Desk, controls: tuple[Choice, ...]) -> tuple[Choice, ...]:
+    def _choices(self, desk: SearchState, controls: tuple[Choice, ...]) -> tuple[Choice, ...]:
         """A thumbnail's value is its place in the grid."""
         if self.mode == "gaze":
             return controls
@@ -92,13 +94,13 @@ class ImageScreens:
     def _seen(self, place: str, row: int, box: Box) -> Picture:
         return Picture(place, self.collection.ids[row], box, self.collection.contents_of(row))  # type: ignore[arg-type]
 
-    def _small(self, desk: Desk) -> Iterator[tuple[str, int, Box]]:
+    def _small(self, desk: SearchState) -> Iterator[tuple[str, int, Box]]:
         places = {"grid": desk.rows, **desk.bars.rows}
         for place, boxes in {"grid": self.layout.cells, **self.layout.slots}.items():
             for row, box in zip(places[place], boxes, strict=False):
                 yield place, row, box
 
-    def _header(self, desk: Desk) -> Drawn:
+    def _header(self, desk: SearchState) -> Drawn:
         widgets, header = self._widgets, self.layout.header
         above_grid = header._replace(right_px=self.layout.cells[-1].right_px)
         field = header._replace(right_px=above_grid.right_px - self._px(_BUTTONS_WIDTH))
@@ -127,7 +129,7 @@ class ImageScreens:
             ]
         )
 
-    def _status(self, desk: Desk) -> str:
+    def _status(self, desk: SearchState) -> str:
         if not desk.match_count:
             return "No picture is tagged with all of those words. Try fewer, or others."
         if not desk.rows:
@@ -135,7 +137,7 @@ class ImageScreens:
         span = f"{desk.first + 1:,} to {desk.first + len(desk.rows):,} of {desk.match_count:,}"
         return f"{span}  ·  {desk.news or HOW_TO_OPEN[self.mode]}"
 
-    def _panel(self, desk: Desk) -> list[Mark]:
+    def _panel(self, desk: SearchState) -> list[Mark]:
         """A study's participant is not shown the model, which would steer them."""
         widgets, errand = self._widgets, desk.errand
         marks = [Patch(self.layout.panel, widgets.raised, self._px(0.3)), *self._task_panel(errand)]
@@ -145,7 +147,7 @@ class ImageScreens:
             marks += widgets.bars(desk.tags, self._row(inner, 1.9, 1.3), "Open a picture to begin.")
         return marks
 
-    def _task(self, errand: Errand) -> list[Mark]:
+    def _task(self, errand: SearchTask) -> list[Mark]:
         if not errand.brief:
             return []
         widgets, inner = self._widgets, inset(self.layout.panel, self._px(0.6))
@@ -161,7 +163,7 @@ class ImageScreens:
         inner = inset(self.layout.panel, self._px(0.6))
         return inner._replace(top_px=inner.bottom_px - self._px(9.6))
 
-    def _bars(self, desk: Desk) -> Iterator[Mark]:
+    def _bars(self, desk: SearchState) -> Iterator[Mark]:
         widgets = self._widgets
         for name, bar in self.layout.bars.items():
             is_target = name == "favourites" and desk.bars.dragged is not None
@@ -174,7 +176,7 @@ class ImageScreens:
                 hint = bar._replace(left_px=self.layout.slots[name][0].left_px + self._px(0.2))
                 yield widgets.label(_IF_EMPTY[name], hint, widgets.faint)
 
-    def _thumbnails(self, desk: Desk, pictures: Pictures) -> Iterator[Mark]:
+    def _thumbnails(self, desk: SearchState, pictures: PictureLoader) -> Iterator[Mark]:
         for _, row, room in self._small(desk):
             box = self._thumbnail_box(room)
             if (picture := pictures.get(row, box)) is None:
@@ -190,7 +192,7 @@ class ImageScreens:
         tags = ", ".join(self.collection.tags_of(row))
         return [Patch(box, widgets.tint), *widgets.wrapped(tags, inner, widgets.ink, line_count)]
 
-    def _enlargement(self, desk: Desk, pictures: Pictures) -> Iterator[Mark]:
+    def _enlargement(self, desk: SearchState, pictures: PictureLoader) -> Iterator[Mark]:
         """Its thumbnail stands in while it loads."""
         if not (enlarged := desk.enlarged):
             return
@@ -215,7 +217,7 @@ class ImageScreens:
             else self.collection.ids[row]
         )
 
-    def _carried(self, desk: Desk, pictures: Pictures) -> Iterator[Mark]:
+    def _carried(self, desk: SearchState, pictures: PictureLoader) -> Iterator[Mark]:
         if desk.bars.dragged is None:
             return
         box, (x_px, y_px) = self._thumbnail_box(self.layout.slots["history"][0]), desk.bars.pointer_px

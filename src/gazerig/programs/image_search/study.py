@@ -12,9 +12,9 @@ from gazerig.presenter.experiment import Question, Wording
 from gazerig.presenter.frame import Frame, Photo
 from gazerig.presenter.screens import Screens
 from gazerig.presenter.stage import Stage
-from gazerig.programs.image_search.desk import MODES, PRACTICE, Errand, Mode
 from gazerig.programs.image_search.program import ImageProgram
 from gazerig.programs.image_search.screens import HOW_TO_OPEN, ImageScreens
+from gazerig.programs.image_search.state import MODES, PRACTICE, Mode, SearchTask
 
 _STRICT = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 _MEASURES = ("participant", "mode", "popups", "favourites_added")  # stand beside the ratings in the results
@@ -91,7 +91,7 @@ def question_name(task: str, question: str) -> str:
 class StudyScreens:
     """Everything is laid out at once, so that a text that cannot be shown is refused before the run."""
 
-    def __init__(self, study: ImageStudy, errands: Sequence[Errand], screens: ImageScreens) -> None:
+    def __init__(self, study: ImageStudy, errands: Sequence[SearchTask], screens: ImageScreens) -> None:
         self._screens, self._errands = Screens(screens.typesetter, Wording()), errands
         tutorial = study.tutorial or _TUTORIAL.format(how_to_open=HOW_TO_OPEN[screens.mode])
         self._tutorial = self._screens.message(tutorial, "" if study.tutorial else "How it works")
@@ -116,7 +116,7 @@ class StudyScreens:
                     correct = None if None in (answer, question.correct) else answer == question.correct
                     stage.log.response(reply.t_us, name, answer, correct, reply.shown_us / 1000)
 
-    def _brief(self, errand: Errand, title: str) -> list[Frame]:
+    def _brief(self, errand: SearchTask, title: str) -> list[Frame]:
         limit = f"You have up to {errand.minutes:g} minute{'s' * (errand.minutes != 1)}, and may end sooner."
         frames = self._screens.message(f"{errand.brief}\n\n{limit}", title)
         if errand.example:

@@ -12,10 +12,10 @@ from pydantic import ValidationError
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
 from gazerig.proactive.tags import TagModel
-from gazerig.programs.image_search.collection import Collection
-from gazerig.programs.image_search.desk import FREE, PRACTICE, Errand
+from gazerig.programs.image_search.collection import ImageCollection
 from gazerig.programs.image_search.layout import GRID_COUNT
 from gazerig.programs.image_search.pictures import load
+from gazerig.programs.image_search.state import FREE, PRACTICE, SearchTask
 from gazerig.programs.image_search.study import ImageStudy, ImageTask
 from gazerig.storage.text_files import read_text
 
@@ -31,7 +31,7 @@ _COMMISSIONS = ("a poster", "the cover of a book")
 _THEMES = ("a quiet weekend", "an adventure")
 
 
-def wishes(collection: Collection, model: TagModel) -> list[tuple[str, str]]:
+def wishes(collection: ImageCollection, model: TagModel) -> list[tuple[str, str]]:
     """Pairs of contents that make a fair task, if the first is typed.
 
     At most half of its matches show both, yet enough to fill a grid after half a grid has been opened.
@@ -49,7 +49,7 @@ def wishes(collection: Collection, model: TagModel) -> list[tuple[str, str]]:
 
 
 def some_wishes(
-    collection: Collection, model: TagModel, count: int, random: Generator
+    collection: ImageCollection, model: TagModel, count: int, random: Generator
 ) -> list[tuple[str, ...]]:
     """Different ones as far as they go; empty ones if the collection has none."""
     pairs = wishes(collection, model)
@@ -57,13 +57,13 @@ def some_wishes(
     return [pairs[order[index % len(pairs)]] if pairs else () for index in range(count)]
 
 
-def free_errand(collection: Collection, wanted: Sequence[str], name: str = "search") -> Errand:
+def free_errand(collection: ImageCollection, wanted: Sequence[str], name: str = "search") -> SearchTask:
     wanted = _as_labels(collection, wanted)
     brief = f"Collect pictures that show {_listed(wanted)}." if wanted else ""
-    return Errand(name, FREE, brief, wanted)
+    return SearchTask(name, FREE, brief, wanted)
 
 
-def usual_study(collection: Collection, model: TagModel, seed: int) -> ImageStudy:
+def usual_study(collection: ImageCollection, model: TagModel, seed: int) -> ImageStudy:
     """Two tasks of each kind, the same for every participant."""
     random = random_stream(seed, "image tasks")
     rows = (row for row in random.permutation(len(collection)).tolist() if _can_be_shown(collection, row))
@@ -92,17 +92,17 @@ def read_study(path: Path) -> ImageStudy:
         ) from error
 
 
-def errands_of(study: ImageStudy, collection: Collection, group: int) -> list[Errand]:
-    practice = [Errand(PRACTICE, PRACTICE, _TRY, minutes=study.practice_minutes)]
+def errands_of(study: ImageStudy, collection: ImageCollection, group: int) -> list[SearchTask]:
+    practice = [SearchTask(PRACTICE, PRACTICE, _TRY, minutes=study.practice_minutes)]
     return practice * bool(study.practice_minutes) + [
         _errand(task, collection) for task in study.tasks_for(group)
     ]
 
 
-def _errand(task: ImageTask, collection: Collection) -> Errand:
+def _errand(task: ImageTask, collection: ImageCollection) -> SearchTask:
     wanted = _as_labels(collection, task.wanted)
     if task.picture is None:
-        return Errand(task.name, task.kind, task.brief, wanted, None, task.minutes)
+        return SearchTask(task.name, task.kind, task.brief, wanted, None, task.minutes)
     if not collection.has_pictures:
         raise InputError(
             f"The task {task.name} shows a picture, but the collection has only tags. Give other --tasks."
@@ -119,10 +119,10 @@ def _errand(task: ImageTask, collection: Collection) -> Errand:
             f"{error} The task {task.name} shows it, so mend it or give other --tasks."
         ) from error
     sought = wanted or tuple(sorted(collection.contents_of(row)))
-    return Errand(task.name, task.kind, task.brief, sought, example, task.minutes)
+    return SearchTask(task.name, task.kind, task.brief, sought, example, task.minutes)
 
 
-def _can_be_shown(collection: Collection, row: int) -> bool:
+def _can_be_shown(collection: ImageCollection, row: int) -> bool:
     try:
         collection.picture(row, _EXAMPLE_SIZE_PX)
     except InputError:
@@ -130,7 +130,7 @@ def _can_be_shown(collection: Collection, row: int) -> bool:
     return True
 
 
-def _as_labels(collection: Collection, wanted: Sequence[str]) -> tuple[str, ...]:
+def _as_labels(collection: ImageCollection, wanted: Sequence[str]) -> tuple[str, ...]:
     names = tuple(name.strip().lower() for name in ([wanted] if isinstance(wanted, str) else wanted))
     if unknown := [name for name in names if name not in collection.content_names]:
         known = ", ".join(collection.content_names[:40])

@@ -7,10 +7,10 @@ from gazerig.core.scene import Control, InputEvent
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.widgets import TextBox
-from gazerig.programs.image_search.desk import Desk
 from gazerig.programs.image_search.dwell import Dwell, Glances
-from gazerig.programs.image_search.pictures import Pictures
+from gazerig.programs.image_search.pictures import PictureLoader
 from gazerig.programs.image_search.screens import ImageScreens
+from gazerig.programs.image_search.state import SearchState
 
 _DOUBLE_CLICK_US = 250_000
 
@@ -37,8 +37,8 @@ class View:
         self,
         stage: Stage,
         screens: ImageScreens,
-        pictures: Pictures,
-        desk: Desk,
+        pictures: PictureLoader,
+        desk: SearchState,
         spent: int | None,
         keep: Callable[[int], None],
     ) -> None:

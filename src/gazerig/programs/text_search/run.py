@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from gazerig.backends.simulation import Simulation
+from gazerig.backends.simulation import SimulatedBackend
 from gazerig.backends.trackers import find_hookup
 from gazerig.core.document import Document
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress, quietly
-from gazerig.core.ranker import PageGaze, Ranker, Reading
+from gazerig.core.ranker import DocumentReading, PageGaze, Ranker
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry, Screen
 from gazerig.gaze.events import detect_events
@@ -123,7 +123,7 @@ def search(
             operator_monitor=operator_monitor,
         )
         hookup.prepare(experiment, index.documents)
-        if isinstance(hookup, Simulation):
+        if isinstance(hookup, SimulatedBackend):
             interest = hookup.take_interest(interest, query or "", experiment.seed, sitting.participant)
         ranker = GazeRanker(index, trained, sitting.participant, experiment.seed)
         _warm_up(ranker)
@@ -177,7 +177,7 @@ def _warm_up(ranker: Ranker) -> None:
     x_px, y_px = np.repeat([word.box.centre_px for word in page.words], 60, axis=0).reshape(-1, 2).T
     samples = Samples.from_gaze(np.arange(len(x_px)) * 4000, x_px, y_px)
     gaze = PageGaze(0, samples, detect_events(samples, screen, ranker.detector_name).fixations)
-    ranker.rank("", [Reading("warm-up", row, (page,), (gaze,), is_relevant=True)], 1)
+    ranker.rank("", [DocumentReading("warm-up", row, (page,), (gaze,), is_relevant=True)], 1)
 
 
 def _ids_and_crc(documents: Sequence[Document]) -> tuple[list[str], int]:

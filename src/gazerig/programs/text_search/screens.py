@@ -28,7 +28,7 @@ _CUT = "\n\n[The rest of this document is too long to show.]"
 _MARK_SIGNS = {True: "✓", False: "✗", None: "·"}
 
 
-class Link(NamedTuple):
+class PanelEntry(NamedTuple):
     """A document in the panel. `sign` stands before it."""
 
     value: str
@@ -169,18 +169,20 @@ class SearchScreens:
         return Frame(scene, self.typesetter, marks=drawn.marks)
 
     def related_panel(self, terms: Sequence[tuple[str, float]], documents: Sequence[Document]) -> Drawn:
-        links = [Link(key, key, document, key) for key, document in zip(NUMBER_KEYS, documents, strict=False)]
+        links = [
+            PanelEntry(key, key, document, key) for key, document in zip(NUMBER_KEYS, documents, strict=False)
+        ]
         return self._side(terms, "Related documents", links, "They appear as you read.")
 
     def opened_panel(
         self, terms: Sequence[tuple[str, float]], opened: Mapping[str, tuple[Document, bool | None]]
     ) -> Drawn:
         """`opened` has each document and its mark, by the value of its choice."""
-        links = [Link(value, _MARK_SIGNS[mark], document) for value, (document, mark) in opened.items()]
+        links = [PanelEntry(value, _MARK_SIGNS[mark], document) for value, (document, mark) in opened.items()]
         return self._side(terms, "Opened in this search", links, "Nothing yet.")
 
     def _side(
-        self, terms: Sequence[tuple[str, float]], heading: str, links: Sequence[Link], if_none: str
+        self, terms: Sequence[tuple[str, float]], heading: str, links: Sequence[PanelEntry], if_none: str
     ) -> Drawn:
         widgets, panel = self._widgets, self._panel
         inner = Box(
@@ -204,7 +206,7 @@ class SearchScreens:
         finish = widgets.buttons([Button(Control.FINISH, "Finish", "escape")], corner, from_right=True)
         return Drawn.together([Drawn(tuple(marks)), *parts, finish])
 
-    def _link(self, link: Link, box: Box) -> Drawn:
+    def _link(self, link: PanelEntry, box: Box) -> Drawn:
         sign = self._widgets.label(link.sign, self._row(box, 0, LINE_HEIGHT), self._widgets.faint)
         within = box._replace(left_px=box.left_px + self._px(1.2))
         title = self._wrapped(_title_of(link.document), within, self._widgets.accent)

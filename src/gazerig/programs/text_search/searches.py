@@ -8,7 +8,7 @@ from typing import Any
 
 from gazerig.core.checks import Checks
 from gazerig.core.page import Page
-from gazerig.core.ranker import PageGaze, Ranker, Ranking, Reading
+from gazerig.core.ranker import DocumentReading, PageGaze, Ranker, Ranking
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.events import Events
@@ -47,10 +47,10 @@ class Search:
 
 
 class Visit:
-    """Gathers the `Reading` of one trial. `shown_us` counts its screens that have ended."""
+    """Gathers the `DocumentReading` of one trial. `shown_us` counts its screens that have ended."""
 
     def __init__(self, search: Search, trial: str, row: int, pages: Sequence[Page]) -> None:
-        self.search, self.pages, self.reading = search, pages, Reading(trial, row, is_open=True)
+        self.search, self.pages, self.reading = search, pages, DocumentReading(trial, row, is_open=True)
         self.shown_us = 0
         self._loose: list[Samples] = []
 

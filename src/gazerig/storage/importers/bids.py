@@ -19,16 +19,16 @@ from gazerig.storage.importers.collector import Collector, is_place
 from gazerig.storage.importers.contents import Contents, Row, stated_geometry, variable_column
 from gazerig.storage.importers.exported import with_csv_tables
 from gazerig.storage.importers.files import visible_files
-from gazerig.storage.importers.layout import Header, Layout
 from gazerig.storage.importers.options import US_PER_UNIT, Options, agreed_unit
 from gazerig.storage.importers.rows import Rows
 from gazerig.storage.importers.spool import Spool
+from gazerig.storage.importers.table_format import GazeHeader, TableFormat
 from gazerig.storage.importers.tables import note_last_line
 from gazerig.storage.text_files import read_text
 
 DESCRIPTION_NAME = "dataset_description.json"
 TABLES_FOLDER = "sourcedata/gazerig"
-_LAYOUT = Layout("BIDS", {}, [], missing="n/a")
+_LAYOUT = TableFormat("BIDS", {}, [], missing="n/a")
 _COLUMNS = {
     "t": "timestamp",
     "x": "x_coordinate",
@@ -54,13 +54,13 @@ def physio_files(folder: Path) -> list[Path]:
 
 def open_bids(path: Path, options: Options, spool: Spool) -> list[Source]:
     """One source for each participant of a folder, or that of a single eye's file."""
-    recordings: dict[Path, list[_Eye]] = defaultdict(list)
+    recordings: dict[Path, list[_EyeFile]] = defaultdict(list)
     others = []
     for file in physio_files(path) if path.is_dir() else [path]:
         sidecar = _sidecar(file)
         if sidecar.get("PhysioType") == "eyetrack" or "x_coordinate" in sidecar.get("Columns", ()):
             recordings[file.with_name(re.sub(r"(_recording-[^_]+)?_physio\..*", "", file.name))].append(
-                _Eye(file, sidecar, options)
+                _EyeFile(file, sidecar, options)
             )
         else:
             others.append(file.name)
@@ -84,7 +84,7 @@ def open_bids(path: Path, options: Options, spool: Spool) -> list[Source]:
     return with_csv_tables(sources, tables) if tables.is_dir() else sources
 
 
-class _Eye:
+class _EyeFile:
     def __init__(self, path: Path, sidecar: Row, options: Options) -> None:
         self.path, self.sidecar = path, sidecar
         headings = sidecar.get("Columns", [])
@@ -96,7 +96,7 @@ class _Eye:
             )
         if (system := sidecar.get("SampleCoordinateSystem", "gaze-on-screen")) != "gaze-on-screen":
             raise InputError(f"{path} holds {system} coordinates, and gazerig needs gaze-on-screen.")
-        self.rows = Rows(path, Header(_LAYOUT, headings, columns, "\t"), _COLUMNS)
+        self.rows = Rows(path, GazeHeader(_LAYOUT, headings, columns, "\t"), _COLUMNS)
         self._names = list(columns)
         stated = self.unit("timestamp")
         time_unit = agreed_unit(
@@ -140,7 +140,7 @@ class _Eye:
         )
 
 
-def _participant(label: str, recordings: dict[Path, list[_Eye]], spool: Spool) -> Source:
+def _participant(label: str, recordings: dict[Path, list[_EyeFile]], spool: Spool) -> Source:
     stem, (first, *_) = next(iter(recordings.items()))
     contents = Contents(
         Collector(first.path, spool),
@@ -170,7 +170,7 @@ def _participant(label: str, recordings: dict[Path, list[_Eye]], spool: Spool) -
 
 
 def _read_recording(
-    contents: Contents, stem: Path, eyes: Sequence[_Eye], place: Row, prefix: str
+    contents: Contents, stem: Path, eyes: Sequence[_EyeFile], place: Row, prefix: str
 ) -> Geometry:
     events_path = stem.with_name(f"{stem.name}_events.tsv")
     screen, is_upside_down = _screen(events_path)
@@ -233,7 +233,7 @@ def _read_recording(
     return screen
 
 
-def _in_step(eyes: Sequence[_Eye]) -> Iterator[list[pl.DataFrame]]:
+def _in_step(eyes: Sequence[_EyeFile]) -> Iterator[list[pl.DataFrame]]:
     """Equally long blocks from each eye's file."""
     streams, held = [eye.blocks() for eye in eyes], [pl.DataFrame() for _ in eyes]
     while True:
@@ -275,7 +275,7 @@ def _shown(path: Path, prefix: str) -> list[Row]:
     return sorted(shown, key=lambda row: row["onset_s"])
 
 
-def _device_events(eye: _Eye, zero_us: float) -> Iterator[tuple[int, str, str]]:
+def _device_events(eye: _EyeFile, zero_us: float) -> Iterator[tuple[int, str, str]]:
     path = eye.path.with_name(eye.path.name.replace("_physio.", "_physioevents."))
     if not path.exists():
         return

@@ -31,7 +31,7 @@ _PLACE = {name: SCHEMAS["samples"][name] for name in ("participant", "trial", "p
 
 
 @dataclass(slots=True)
-class Run:
+class LabelledRun:
     """Samples that follow each other under the same labels, on a clock that does not go back."""
 
     block: int
@@ -51,7 +51,7 @@ class Run:
 class Collector:
     def __init__(self, path: Path, spool: Spool) -> None:
         self.path = path
-        self.runs: list[Run] = []
+        self.runs: list[LabelledRun] = []
         self.rate_hz = 0.0
         self._spool = spool
         self._blocks: list[dict[str, Stored]] = []
@@ -60,7 +60,7 @@ class Collector:
         """Take a block of samples.
 
         `values` has `t_us`, and any of `device_t_us` and `x`, `y`, `pupil` and `is_valid`, bare or for each
-        eye. `labels` has some of the fields of `Run`, or no columns.
+        eye. `labels` has some of the fields of `LabelledRun`, or no columns.
         """
         if not len(lines):
             return
@@ -90,7 +90,9 @@ class Collector:
         stops = np.append(starts[1:], len(t_us))
         spans = np.stack([starts, stops, lines[starts], t_us[starts], t_us[stops - 1]], axis=1).tolist()
         names = labels[starts].to_dicts() if labels.width else [{}] * len(spans)
-        self.runs += [Run(len(self._blocks), *span, **name) for span, name in zip(spans, names, strict=True)]
+        self.runs += [
+            LabelledRun(len(self._blocks), *span, **name) for span, name in zip(spans, names, strict=True)
+        ]
 
     @property
     def eyes(self) -> Eyes:
@@ -101,7 +103,7 @@ class Collector:
 
     def samples(self) -> Iterator[pl.DataFrame]:
         """The samples table in pieces, in the order of `runs` and under their present labels."""
-        adjoining: list[Run] = []
+        adjoining: list[LabelledRun] = []
         for run in self.runs:
             if adjoining and (run.block, run.start) != (adjoining[-1].block, adjoining[-1].stop):
                 yield self._table(adjoining)
@@ -110,7 +112,7 @@ class Collector:
         if adjoining:
             yield self._table(adjoining)
 
-    def _table(self, runs: Sequence[Run]) -> pl.DataFrame:
+    def _table(self, runs: Sequence[LabelledRun]) -> pl.DataFrame:
         start, stop = runs[0].start, runs[-1].stop
         stored = {
             name: pl.Series(self._spool.get(column, start, stop))

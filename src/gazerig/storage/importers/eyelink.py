@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gazerig.core.errors import InputError
 from gazerig.storage.importers.collector import Arrays, Collector, is_place
 from gazerig.storage.importers.contents import Contents
-from gazerig.storage.importers.eyelink_log import Log, State
+from gazerig.storage.importers.eyelink_log import AscEvents, State
 from gazerig.storage.importers.last_line import judge, split_last_line
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.text_files import text_blocks
@@ -30,7 +30,9 @@ def read_asc(path: Path, first_lines: Sequence[str], spool: Spool) -> Contents:
     """Samples are parsed as one table a block, in which the other lines come out empty."""
     # A file of samples alone shows the number of its eyes only by the length of its flags.
     bare = next(filter(None, map(_BARE_SAMPLE.match, first_lines)), None)
-    reader = _Reader(path, spool, Log(path, "both" if bare and len(bare["flags"]) == 5 else "cyclopean"))
+    reader = _AscReader(
+        path, spool, AscEvents(path, "both" if bare and len(bare["flags"]) == 5 else "cyclopean")
+    )
     is_cut = False
     for block in text_blocks(path):
         if block.endswith(b"\n"):
@@ -59,8 +61,8 @@ def _is_whole(line: str, earlier: Sequence[str]) -> bool:
     return judge(cells, samples) != "cut"
 
 
-class _Reader:
-    def __init__(self, path: Path, spool: Spool, log: Log) -> None:
+class _AscReader:
+    def __init__(self, path: Path, spool: Spool, log: AscEvents) -> None:
         self.collector, self.log, self.lines = Collector(path, spool), log, 0
         self._last_stamp_ms = np.nan
 

@@ -59,7 +59,7 @@ class _Span:
     columns: Row = field(default_factory=dict)
 
 
-class Log:
+class AscEvents:
     """Reads the lines that are not samples, in order."""
 
     def __init__(self, path: Path, eyes: Eyes) -> None:

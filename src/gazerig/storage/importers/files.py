@@ -13,10 +13,10 @@ from gazerig.storage.delimited import MAX_PREAMBLE_LINES
 from gazerig.storage.headings import refuse_near_misses
 from gazerig.storage.importers import gazepoint, plain, pygaze, smi, tobii
 from gazerig.storage.importers.eyelink import is_asc, read_asc
-from gazerig.storage.importers.layout import Header, find_header
 from gazerig.storage.importers.mapped import with_vendor_marks
 from gazerig.storage.importers.options import GAZE_NAMES, NotGaze, Options, agreed_unit
 from gazerig.storage.importers.spool import Spool
+from gazerig.storage.importers.table_format import GazeHeader, find_header
 from gazerig.storage.importers.tables import read_gaze_table
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.storage.text_files import LongLine, text_blocks
@@ -54,7 +54,7 @@ def open_file(path: Path, options: Options, spool: Spool) -> Source:
     return read_gaze_table(path, _header(path, lines, options), options, spool).source()
 
 
-def _header(path: Path, lines: Sequence[str], options: Options) -> Header:
+def _header(path: Path, lines: Sequence[str], options: Options) -> GazeHeader:
     is_mapped = bool(options.columns.keys() & GAZE_NAMES)
     header = find_header(path, lines, [plain.PLAIN] if is_mapped else _LAYOUTS, options)
     if header.layout.is_hand_made:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 import polars as pl
 
 from gazerig.storage.headings import squashed
-from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns
+from gazerig.storage.importers.table_format import GazeHeader, TableFormat, eye_patterns, point_patterns
 
 
-class _Gazepoint(Layout):
+class _Gazepoint(TableFormat):
     def prepare(self) -> Callable[[pl.DataFrame], pl.DataFrame]:
         last_marker = None
 
@@ -31,13 +31,13 @@ class _Gazepoint(Layout):
         flag = next((name for name in (f"{eye}flag", f"{eye}pupil_flag") if name in names), None)
         return pl.col(flag).str.contains(r"(?i)^(1([.,]0+)?|true)$") if flag else None
 
-    def gaze_unit(self, header: Header) -> str:
+    def gaze_unit(self, header: GazeHeader) -> str:
         return "fraction"
 
     def pupil_unit(self, heading: str) -> str:
         return "mm" if squashed(heading).endswith("mm") else "camera px"
 
-    def facts(self, header: Header, first_rows: pl.DataFrame) -> dict[str, str | None]:
+    def facts(self, header: GazeHeader, first_rows: pl.DataFrame) -> dict[str, str | None]:
         if "fixation" in first_rows.columns and len(first_rows) > 3:
             numbers = first_rows["fixation"]
             if numbers.ne_missing(numbers.shift()).sum() > 0.9 * len(numbers):

@@ -7,18 +7,18 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from gazerig.storage.headings import squashed
-from gazerig.storage.importers.layout import Header, Layout
 from gazerig.storage.importers.options import EYE_PREFIXES, GAZE_NAMES, PUPIL_NAMES
 from gazerig.storage.importers.plain import PLAIN
+from gazerig.storage.importers.table_format import GazeHeader, TableFormat
 
 _NO_MARKS = {"t", "device_t", "participant", "recording", "trial", "stimulus", *GAZE_NAMES, *PUPIL_NAMES}
 
 
 @dataclass(frozen=True)
-class _Mapped(Layout):
+class _Mapped(TableFormat):
     """`eyes` gives the tracker's own prefix for each of the user's, as x may name the left eye's column."""
 
-    vendor: Layout = PLAIN
+    vendor: TableFormat = PLAIN
     eyes: Mapping[str, str] = field(default_factory=dict)
 
     def is_sample(self, names: Collection[str]) -> pl.Expr | None:
@@ -30,11 +30,11 @@ class _Mapped(Layout):
     def is_place(self, eye: str) -> pl.Expr | None:
         return self.vendor.is_place(eye) if eye in self.eyes else None
 
-    def gaze_unit(self, header: Header) -> str | None:
+    def gaze_unit(self, header: GazeHeader) -> str | None:
         return PLAIN.gaze_unit(header)
 
 
-def with_vendor_marks(header: Header, own: Header) -> Header:
+def with_vendor_marks(header: GazeHeader, own: GazeHeader) -> GazeHeader:
     """`header` has the user's columns, and `own` is the same line as the tracker's layout reads it."""
     names = [squashed(cell) for cell in header.cells]
     marks = {name: index for name, index in own.columns.items() if name not in _NO_MARKS}

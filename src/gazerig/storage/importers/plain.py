@@ -3,11 +3,11 @@
 import re
 
 from gazerig.storage.headings import squashed
-from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns
+from gazerig.storage.importers.table_format import GazeHeader, TableFormat, eye_patterns, point_patterns
 
 
-class _Plain(Layout):
-    def gaze_unit(self, header: Header) -> str | None:
+class _Plain(TableFormat):
+    def gaze_unit(self, header: GazeHeader) -> str | None:
         return "px" if re.search("(px|pixels?)$", squashed(header.gaze_heading)) else None
 
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
-from gazerig.storage.importers.layout import Header, Layout, eye_patterns
 from gazerig.storage.importers.options import GAZE_NAMES
+from gazerig.storage.importers.table_format import GazeHeader, TableFormat, eye_patterns
 
 
-class _PyGaze(Layout):
+class _PyGaze(TableFormat):
     def is_sample(self, names: Collection[str]) -> pl.Expr:
         return pl.col(next(name for name in GAZE_NAMES if name in names)).is_not_null()
 
@@ -39,7 +39,7 @@ class _PyGaze(Layout):
     def pupil_unit(self, heading: str) -> str:
         return "mm"
 
-    def facts(self, header: Header, first_rows: pl.DataFrame) -> dict[str, str | None]:
+    def facts(self, header: GazeHeader, first_rows: pl.DataFrame) -> dict[str, str | None]:
         def numbers(key: str, factor: int) -> list[str]:
             return [
                 str(round(factor * float(n), 3))

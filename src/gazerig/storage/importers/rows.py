@@ -9,7 +9,7 @@ import polars as pl
 from gazerig.storage.cells import CellReader
 from gazerig.storage.delimited import Table, split_line
 from gazerig.storage.importers.last_line import Verdict, judge, split_last_line
-from gazerig.storage.importers.layout import Header
+from gazerig.storage.importers.table_format import GazeHeader
 from gazerig.storage.text_files import text_blocks
 
 _ROW_OF_UNITS = re.compile(rb'\A(?:[^\d\n"]|"[^\d\n"]*")*\n')
@@ -23,7 +23,7 @@ class Rows:
     text, and `Table.numbers` takes either. Once all is read, `last_line` says how the file ended.
     """
 
-    def __init__(self, path: Path, header: Header, numeric: Collection[str]) -> None:
+    def __init__(self, path: Path, header: GazeHeader, numeric: Collection[str]) -> None:
         self._path, self._header = path, header
         # Someone's initials may be NA.
         missing = {name: header.layout.missing for name in header.columns if name != "participant"}

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from gazerig.storage.headings import squashed
-from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns
 from gazerig.storage.importers.options import GAZE_NAMES
+from gazerig.storage.importers.table_format import GazeHeader, TableFormat, eye_patterns, point_patterns
 
 _IS_MESSAGE = pl.col("type").is_in(["MSG", "msg", "Msg"]).fill_null(False)
 _NEAR_ZERO_PX = 100
@@ -19,7 +19,7 @@ _STATED = {
 }
 
 
-class _Smi(Layout):
+class _SmiFormat(TableFormat):
     def is_place(self, eye: str) -> pl.Expr | None:
         """While the eye is lost, y is exactly 0 and x wanders near 0."""
         x, y = pl.col(f"{eye}x"), pl.col(f"{eye}y")
@@ -28,7 +28,7 @@ class _Smi(Layout):
     def pupil_unit(self, heading: str) -> str:
         return "mm" if squashed(heading).endswith("mm") else "camera px"
 
-    def facts(self, header: Header, first_rows: pl.DataFrame) -> dict[str, str | None]:
+    def facts(self, header: GazeHeader, first_rows: pl.DataFrame) -> dict[str, str | None]:
         facts: dict[str, str | None] = {}
         for key, names in _STATED.items():
             values = header.stated(key)
@@ -36,7 +36,7 @@ class _Smi(Layout):
         return facts
 
 
-class _Samples(_Smi):
+class _SmiRows(_SmiFormat):
     """`SMP` rows, and `MSG` rows whose text stands in the fourth cell."""
 
     def is_sample(self, names: Collection[str]) -> pl.Expr | None:
@@ -48,7 +48,7 @@ class _Samples(_Smi):
         return [pl.when(_IS_MESSAGE).then("text").str.strip_prefix("# Message:").str.strip_chars()]
 
 
-class _RawData(_Smi):
+class _RawData(_SmiFormat):
     """The layout of BeGaze 3.5 and later, in which separators, clicks and notes have rows of their own."""
 
     def is_sample(self, names: Collection[str]) -> pl.Expr:
@@ -70,7 +70,7 @@ def _pupil(eye: str) -> str:
     return f"{eye}(pupil|mapped)diametermm or {eye}diaxpx or {eye}diapx"
 
 
-SAMPLES = _Samples(
+SAMPLES = _SmiRows(
     name="SMI",
     columns={
         "t": "time",

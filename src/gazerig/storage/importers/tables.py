@@ -16,9 +16,8 @@ from gazerig.core.screen import Geometry
 from gazerig.storage.cells import ROW
 from gazerig.storage.delimited import Table, plain_labels
 from gazerig.storage.headings import squashed
-from gazerig.storage.importers.collector import MAX_TIME_US, Arrays, Collector, Run, label_changes
+from gazerig.storage.importers.collector import MAX_TIME_US, Arrays, Collector, LabelledRun, label_changes
 from gazerig.storage.importers.contents import Contents, Row, TrialNames, stated_geometry
-from gazerig.storage.importers.layout import Header
 from gazerig.storage.importers.options import (
     EYE_PREFIXES,
     GAZE_NAMES,
@@ -31,6 +30,7 @@ from gazerig.storage.importers.options import (
 )
 from gazerig.storage.importers.rows import Rows
 from gazerig.storage.importers.spool import Spool
+from gazerig.storage.importers.table_format import GazeHeader
 from gazerig.storage.schema import TRIAL_KEY
 
 _NUMERIC = ("t", "device_t", *GAZE_NAMES, *PUPIL_NAMES)
@@ -40,8 +40,8 @@ _IS_SIMULATED = pl.col("simulated").str.contains(r"(?i)^(true|1)$")
 _PICTURE = re.compile(r"(?i).+\.(jpe?g|png|bmp|gif|tiff?|avi|wmv|mp4|rtf|pdf)")
 
 
-def read_gaze_table(path: Path, header: Header, options: Options, spool: Spool) -> Contents:
-    reader = _Reader(path, header, options, spool)
+def read_gaze_table(path: Path, header: GazeHeader, options: Options, spool: Spool) -> Contents:
+    reader = _TableReader(path, header, options, spool)
     rows = Rows(path, header, _NUMERIC)
     for table in rows:
         reader.add(table)
@@ -60,8 +60,8 @@ def note_last_line(contents: Contents, rows: Rows) -> None:
         )
 
 
-class _Reader:
-    def __init__(self, path: Path, header: Header, options: Options, spool: Spool) -> None:
+class _TableReader:
+    def __init__(self, path: Path, header: GazeHeader, options: Options, spool: Spool) -> None:
         self._path, self._header, self._layout, self._options = path, header, header.layout, options
         self._collector = Collector(path, spool)
         self._prepare = self._layout.prepare()
@@ -234,9 +234,9 @@ def _brought_together(rows: pl.DataFrame, group_by: Sequence[str]) -> pl.DataFra
     return rows.sort(first_row, maintain_order=True)
 
 
-def _gather(runs: list[Run], group_by: Sequence[str]) -> None:
+def _gather(runs: list[LabelledRun], group_by: Sequence[str]) -> None:
     """Do the same for runs, since a group may span several blocks."""
-    groups: dict[tuple[Any, ...], list[Run]] = defaultdict(list)
+    groups: dict[tuple[Any, ...], list[LabelledRun]] = defaultdict(list)
     key: tuple[Any, ...] = ()
     for run in runs:
         if run.trial is not None or "trial" not in group_by:
@@ -245,13 +245,13 @@ def _gather(runs: list[Run], group_by: Sequence[str]) -> None:
     runs[:] = [run for group in groups.values() for run in group]
 
 
-def _owners(messages: list[Row], runs: Sequence[Run]) -> list[Run]:
+def _owners(messages: list[Row], runs: Sequence[LabelledRun]) -> list[LabelledRun]:
     """A message belongs with the sample above it, unless it opens what follows."""
     messages.sort(key=lambda message: message["line"])
     ordered = sorted(runs, key=lambda run: run.line)
     lines = [run.line for run in ordered]
 
-    def fit(message: Row, run: Run) -> tuple[bool, ...]:
+    def fit(message: Row, run: LabelledRun) -> tuple[bool, ...]:
         agrees = (message.get(name) in (None, getattr(run, name)) for name in _LABELS)
         return (*agrees, run.stimulus is not None and message["value"].endswith(run.stimulus))
 
@@ -262,7 +262,7 @@ def _owners(messages: list[Row], runs: Sequence[Run]) -> list[Run]:
     return owners
 
 
-def _tidy_labels(runs: Sequence[Run], participant: str | None) -> None:
+def _tidy_labels(runs: Sequence[LabelledRun], participant: str | None) -> None:
     for name in TRIAL_KEY:
         labels = plain_labels(pl.Series([getattr(run, name) for run in runs], dtype=pl.String))
         for run, label in zip(runs, labels, strict=True):

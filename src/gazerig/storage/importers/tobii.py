@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 import polars as pl
 
 from gazerig.storage.headings import squashed
-from gazerig.storage.importers.layout import Header, Layout, eye_patterns, point_patterns
 from gazerig.storage.importers.options import GAZE_NAMES
+from gazerig.storage.importers.table_format import GazeHeader, TableFormat, eye_patterns, point_patterns
 
 _NO_STIMULUS = ["No media", "No Media", "Eyetracker Calibration"]
 _OTHER_SENSORS = ["Mouse", "Gyroscope", "Accelerometer", "Magnetometer", "IMU", "GSR"]
@@ -15,7 +15,7 @@ _STIMULUS_EVENT = r"^(\w+Stimulus|Image|Movie|Instruction|PDF|URL|Question)(Star
 _EVENT_COLUMNS = ("event", "key_event", "mouse_event", "external_event")
 
 
-class _Tobii(Layout):
+class _TobiiFormat(TableFormat):
     def is_sample(self, names: Collection[str]) -> pl.Expr:
         # Lost samples too have a validity code and a stamp of the tracker's. Events and other sensors do not.
         marks = [name for name in ("left_code", "right_code", "device_t") if name in names]
@@ -64,13 +64,13 @@ class _Tobii(Layout):
             return pl.any_horizontal(pl.col(codes).str.contains(r"(?i)^(valid|[01]([.,]0+)?)$"))
         return None
 
-    def gaze_unit(self, header: Header) -> str:
+    def gaze_unit(self, header: GazeHeader) -> str:
         return "fraction" if squashed(header.gaze_heading).endswith("norm") else "px"
 
     def pupil_unit(self, heading: str) -> str:
         return "mm"
 
-    def facts(self, header: Header, first_rows: pl.DataFrame) -> dict[str, str | None]:
+    def facts(self, header: GazeHeader, first_rows: pl.DataFrame) -> dict[str, str | None]:
         def first(name: str) -> str:
             return (first_rows[name].drop_nulls().to_list() or [""])[0] if name in first_rows.columns else ""
 
@@ -102,7 +102,7 @@ _EYES = {
     "right_pupil": "pupil(diameter)?right(mm)?",
 }
 
-PRO_LAB = _Tobii(
+PRO_LAB = _TobiiFormat(
     name="Tobii Pro Lab",
     columns={
         "t": "recordingtimestamp(ms|u?s)? or eyetrackertimestamp(u?s)? or computertimestamp(ms|u?s)?",
@@ -127,7 +127,7 @@ PRO_LAB = _Tobii(
     time_units=("ms", "us"),
 )
 
-STUDIO = _Tobii(
+STUDIO = _TobiiFormat(
     name="Tobii Studio",
     columns={
         "t": "recordingtimestamp",
@@ -148,7 +148,7 @@ STUDIO = _Tobii(
     time_units=("ms",),
 )
 
-OLD_STUDIO = _Tobii(
+OLD_STUDIO = _TobiiFormat(
     name="Tobii Studio",
     columns={
         "t": "timestamp",

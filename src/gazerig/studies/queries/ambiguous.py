@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
 from gazerig.proactive.query.index import Hits, Index
-from gazerig.studies.queries.searchers import Errand, Searchers, shortened
+from gazerig.studies.queries.searchers import Searchers, SimulatedSearch, shortened
 
 SHOWN, RERANKED = 5, 5
 _HITS = 50
@@ -40,9 +40,9 @@ class AmbiguousTask:
     def can_be_scored(self) -> bool:
         return bool(self.relevant[SHOWN : SHOWN + RERANKED].any())
 
-    def errand(self, index: Index) -> Errand:
+    def errand(self, index: Index) -> SimulatedSearch:
         documents = [index.documents[row] for row in self.hits.rows[:SHOWN]]
-        return Errand(self.name, self.topic, documents, self.relevant[:SHOWN].tolist())
+        return SimulatedSearch(self.name, self.topic, documents, self.relevant[:SHOWN].tolist())
 
 
 class Ambiguities:

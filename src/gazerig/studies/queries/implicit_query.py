@@ -19,7 +19,7 @@ from gazerig.proactive.query.index import Index
 from gazerig.proactive.query.papers import KernelRegression, LeastSquares, gaze_view
 from gazerig.proactive.query.passages import PassageModel, all_shown
 from gazerig.proactive.query.scoring import average_precision, random_average_precision
-from gazerig.proactive.query.viewing import Judged, Search, Viewing
+from gazerig.proactive.query.viewing import Judged, TrainingSearch, Viewing
 from gazerig.proactive.tasks.queries import RecordedSearches, relevance_of, trial_labels
 from gazerig.studies.queries.searchers import CAUTION, Searchers, shortened
 from gazerig.studies.queries.tables import mean_of, sign_tests
@@ -74,7 +74,7 @@ def implicit_query_study(
     searchers = Searchers(corpus, device, settings, gain, seed)
     design = TopicDesign.draw(searchers, seed)
     steps = len(design.errands) + len(design.training)
-    experiment = _Experiment.run(searchers, design, lambda done, _: progress(done, steps))
+    experiment = _StudyData.run(searchers, design, lambda done, _: progress(done, steps))
     test_topics = _topics_of(design.test)
     test_vectors = experiment.index.vectors_of(_documents_of(design.test))
     pooled, single = {}, {}
@@ -100,17 +100,17 @@ def implicit_query_study(
 
 
 @dataclass(frozen=True)
-class _Experiment:
+class _StudyData:
     """`searches` pool each topic's readers. `trials` has each trial's `topic` and `doc_id`."""
 
     index: Index
-    searches: dict[str, Search]
+    searches: dict[str, TrainingSearch]
     trials: pl.DataFrame
     answers: pl.DataFrame
     training_topics: np.ndarray
 
     @classmethod
-    def run(cls, searchers: Searchers, design: TopicDesign, progress: Progress) -> "_Experiment":
+    def run(cls, searchers: Searchers, design: TopicDesign, progress: Progress) -> "_StudyData":
         documents, topics = _documents_of(design.training), _topics_of(design.training)
         index = Index.build(list(map(shortened, documents)), searchers.language)
         with TemporaryDirectory() as scratch:
@@ -123,7 +123,9 @@ class _Experiment:
             )
         whole = index.vectors_of(documents)
         searches = {
-            topic: Search(topic, viewing, relevance_of(viewing, labels), Judged(whole, topics == topic))
+            topic: TrainingSearch(
+                topic, viewing, relevance_of(viewing, labels), Judged(whole, topics == topic)
+            )
             for (topic,), viewing in sorted(viewings.items(), key=lambda item: item[0])
         }
         topic_of = {document.id: topic for document, topic in zip(documents, topics.tolist(), strict=True)}
@@ -132,7 +134,7 @@ class _Experiment:
         )
         return cls(index, searches, trials, answers, topics)
 
-    def others(self, topic: str, *, strict: bool) -> Iterator[Search]:
+    def others(self, topic: str, *, strict: bool) -> Iterator[TrainingSearch]:
         for name, search in self.searches.items():
             if name != topic and strict:
                 viewing = search.viewing.of_trials(self.trials.filter(pl.col("topic") != topic))
@@ -157,7 +159,7 @@ class _Experiment:
         }
 
 
-def _fitted(training: list[Search], average_features: bool, seed: int) -> dict[str, Weigher]:
+def _fitted(training: list[TrainingSearch], average_features: bool, seed: int) -> dict[str, Weigher]:
     text, displayed, kernel = (
         KernelRegression(directions, uses, average_features, seed).fit(training)
         for directions, uses in ((4, "text"), (4, "displayed"), (52, "gaze"))

@@ -20,7 +20,7 @@ from gazerig.proactive.query.papers import LearningToLearn
 from gazerig.proactive.query.passages import PassageModel, all_shown
 from gazerig.proactive.query.ranking import INFERRED_WEIGHT, beyond, combined
 from gazerig.proactive.query.scoring import average_precision
-from gazerig.proactive.query.viewing import Judged, Search, unit
+from gazerig.proactive.query.viewing import Judged, TrainingSearch, unit
 from gazerig.proactive.tasks.queries import RecordedSearches
 from gazerig.studies.queries.ambiguous import RERANKED, SHOWN, Ambiguities, AmbiguousTask
 from gazerig.studies.queries.searchers import CAUTION, Searchers
@@ -61,11 +61,11 @@ _GOOD = 0.8
 
 
 @dataclass(frozen=True)
-class Outing:
+class RerankTrial:
     """One reader's gaze on the first results of one task."""
 
     task: AmbiguousTask
-    search: Search
+    search: TrainingSearch
 
     def precision(self, scores: Floats) -> float:
         """Of the reranked results, which have these scores. Equal ones keep their order."""
@@ -88,16 +88,16 @@ def outings(
     tasks: Sequence[AmbiguousTask],
     readers: int,
     progress: Progress,
-) -> list[Outing]:
+) -> list[RerankTrial]:
     index, named = ambiguities.index, {task.name: task for task in tasks}
     with TemporaryDirectory() as scratch:
         data = searchers.record([[task.errand(index) for task in tasks]] * readers, Path(scratch), progress)
         viewings = RecordedSearches.of(data, index).viewings()
     judged = {name: Judged(index.vectors[task.hits.rows], task.relevant) for name, task in named.items()}
     return [
-        Outing(
+        RerankTrial(
             named[name],
-            Search(
+            TrainingSearch(
                 named[name].typed, viewing, named[name].relevant[:SHOWN], judged[name], judged[name][SHOWN:]
             ),
         )
@@ -153,7 +153,7 @@ def rerank_study(
     return _result({name: mean_of(each) for name, each in sorted(found.items())}, len(tasks), corpus is None)
 
 
-def _pseudo_feedback(outing: Outing) -> list[float]:
+def _pseudo_feedback(outing: RerankTrial) -> list[float]:
     """Its precision in each of its settings: plain Rocchio or smoothed as ours is, at each weight."""
     viewing = outing.search.viewing
     queries = unit(viewing.vectors().sum(axis=0)), all_shown(viewing)

@@ -10,7 +10,7 @@ from gazerig.core.document import Document
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress
 from gazerig.core.screen import Screen
-from gazerig.generation.cohort import Cohort, Recipe, simulation_options
+from gazerig.generation.cohort import Cohort, SimulationSpec, simulation_options
 from gazerig.generation.designs import JUDGEMENT
 from gazerig.presenter.experiment import Block, Stimulus
 from gazerig.storage.dataset import DataSet, open_folder
@@ -20,7 +20,7 @@ CAUTION = "Our gaze is simulated: the scores test the methods, and are no eviden
 _OPENING = re.compile(r"(?:\s*\S+){0,132}")  # the papers showed 11 lines of about 12 words
 
 
-class Errand(NamedTuple):
+class SimulatedSearch(NamedTuple):
     """One reader's search: the documents, in order, and whether each is on the topic."""
 
     name: str
@@ -45,7 +45,7 @@ class Searchers:
         seed: int,
     ) -> None:
         self._cohort = Cohort(
-            Recipe(
+            SimulationSpec(
                 corpus=None if corpus is None else Path(corpus).absolute(),
                 task="reading",
                 readers=1,
@@ -61,7 +61,9 @@ class Searchers:
         self.can_show = self._cohort.can_show
         self.language: str = self._cohort.manifest().settings["language"]
 
-    def record(self, errands: Sequence[Sequence[Errand]], folder: Path, progress: Progress) -> DataSet:
+    def record(
+        self, errands: Sequence[Sequence[SimulatedSearch]], folder: Path, progress: Progress
+    ) -> DataSet:
         """Each reader runs their own errands, as blocks, and says of each document whether it was relevant."""
         self._cohort.blocks_of = lambda reader: list(map(_block, errands[reader]))
         for reader in range(len(errands)):
@@ -71,7 +73,7 @@ class Searchers:
         return DataSet([open_folder(folder)])
 
 
-def _block(errand: Errand) -> Block:
+def _block(errand: SimulatedSearch) -> Block:
     stimuli = tuple(
         Stimulus(
             id=document.id, title=document.title, text=document.text, label=RELEVANT if on else IRRELEVANT

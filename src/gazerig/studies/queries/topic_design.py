@@ -8,7 +8,7 @@ import numpy as np
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
-from gazerig.studies.queries.searchers import Errand, Searchers, shortened
+from gazerig.studies.queries.searchers import Searchers, SimulatedSearch, shortened
 
 _TOPICS, _FEWEST_TOPICS = 25, 3
 _TRAINING_DOCUMENTS, _TEST_DOCUMENTS = 20, 10
@@ -21,7 +21,7 @@ class TopicDesign:
 
     training: dict[str, list[Document]]
     test: dict[str, list[Document]]
-    errands: list[list[Errand]]
+    errands: list[list[SimulatedSearch]]
 
     @classmethod
     def draw(cls, searchers: Searchers, seed: int) -> "TopicDesign":
@@ -53,13 +53,13 @@ class TopicDesign:
                 f"has {len(training)}. Add documents."
             )
         training = dict(sorted(training.items()))
-        errands: list[list[Errand]] = [[] for _ in range(_READERS)]
+        errands: list[list[SimulatedSearch]] = [[] for _ in range(_READERS)]
         for number, topic in enumerate(np.repeat(list(training), _READERS_PER_TOPIC).tolist()):
             errands[number % _READERS].append(_errand(topic, training, random))
         return cls(training, test, errands)
 
 
-def _errand(topic: str, training: dict[str, list[Document]], random: np.random.Generator) -> Errand:
+def _errand(topic: str, training: dict[str, list[Document]], random: np.random.Generator) -> SimulatedSearch:
     others = [document for name, documents in training.items() if name != topic for document in documents]
     drawn = [
         (shortened(pool[position]), pool is not others)
@@ -67,4 +67,4 @@ def _errand(topic: str, training: dict[str, list[Document]], random: np.random.G
         for position in random.permutation(len(pool))[: _DOCUMENTS_PER_ERRAND // 2]
     ]
     documents, relevant = zip(*(drawn[position] for position in random.permutation(len(drawn))), strict=True)
-    return Errand(topic, topic, documents, relevant)
+    return SimulatedSearch(topic, topic, documents, relevant)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gazerig.core.abilities import CalibrationOutcome, Point
-from gazerig.drivers.smi.codec import Reply, command
+from gazerig.drivers.smi.codec import ReplyLine, command
 from gazerig.drivers.smi.line import Line
 
 POINT_COUNTS = (2, 5, 9, 13)
@@ -18,7 +18,7 @@ _REPEAT_US = 1_000_000
 _VALIDATION_FIGURES = ("rms_x", "rms_y", "rms_distance", "deviation_x_deg", "deviation_y_deg")
 
 
-class Walk:
+class SmiCalibration:
     """Made once the command that begins it has been queued, to leave at `began_us`.
 
     Attributes
@@ -46,7 +46,7 @@ class Walk:
             sent_us = self._line.send(command("ACC"))
             self._repeat_us, self._deadline_us = sent_us + _REPEAT_US, sent_us + _POINT_US
 
-    def hear(self, reply: Reply) -> None:
+    def hear(self, reply: ReplyLine) -> None:
         numbers = reply.numbers()
         if self.outcome or reply.t_us < self._began_us:
             return

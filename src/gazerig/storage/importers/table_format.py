@@ -17,10 +17,10 @@ Patterns = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Header:
+class GazeHeader:
     """`columns` gives the index of each of our names that the file has."""
 
-    layout: "Layout"
+    layout: "TableFormat"
     cells: Sequence[str]
     columns: Mapping[str, int]
     separator: str
@@ -45,7 +45,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableFormat:
     """A kind of table. Vendors that need more than a list of columns override the methods.
 
     The names `t`, `device_t`, gaze and pupil are read as numbers, and all others as text. `participant`,
@@ -96,13 +96,13 @@ class Layout:
         """The same, for a tracker that marks lost gaze in the coordinates themselves."""
         return None
 
-    def gaze_unit(self, header: Header) -> str | None:
+    def gaze_unit(self, header: GazeHeader) -> str | None:
         return "px"
 
     def pupil_unit(self, heading: str) -> str | None:
         return "mm" if squashed(heading).endswith("mm") else None
 
-    def facts(self, header: Header, first_rows: pl.DataFrame) -> dict[str, str | None]:
+    def facts(self, header: GazeHeader, first_rows: pl.DataFrame) -> dict[str, str | None]:
         """Any of `participant`, `rate_hz`, the fields of `Geometry`, and a `note` or `refusal`."""
         return {}
 
@@ -120,7 +120,9 @@ def point_patterns(template: str) -> dict[str, str]:
     return {axis: template.format(eye="", axis=axis) for axis in "xy"}
 
 
-def find_header(path: Path, lines: Sequence[str], layouts: Sequence[Layout], options: Options) -> Header:
+def find_header(
+    path: Path, lines: Sequence[str], layouts: Sequence[TableFormat], options: Options
+) -> GazeHeader:
     """The first line that has a layout's time and gaze. That also settles the separator."""
     widest: list[str] = []
     for number, line in enumerate(lines[: MAX_PREAMBLE_LINES + 1], 1):
@@ -134,7 +136,7 @@ def find_header(path: Path, lines: Sequence[str], layouts: Sequence[Layout], opt
                 if columns := _match(layout, names, given):
                     _refuse_twins(path, cells, columns)
                     fixed = {name: at for name, at in layout.fixed_columns.items() if at < len(cells)}
-                    return Header(layout, cells, columns | fixed, separator, number, lines[: number - 1])
+                    return GazeHeader(layout, cells, columns | fixed, separator, number, lines[: number - 1])
             if separator != " " and sum(map(_is_word, cells)) > sum(map(_is_word, widest)):
                 widest = cells
     raise NotGaze(_no_header_message(path, lines, widest, options))
@@ -154,7 +156,7 @@ def _given_columns(cells: Sequence[str], options: Options) -> dict[str, int]:
     return found
 
 
-def _match(layout: Layout, names: Sequence[str], given: Mapping[str, int]) -> dict[str, int] | None:
+def _match(layout: TableFormat, names: Sequence[str], given: Mapping[str, int]) -> dict[str, int] | None:
     def find(patterns: Patterns) -> dict[str, int]:
         found: dict[str, int] = {}
         for name, choices in patterns.items():

@@ -19,7 +19,7 @@ from gazerig.presenter.stimuli import Stimuli
 Chooser = Callable[[Sequence[Candidate]], str | None]
 
 
-class Drawing:
+class DocumentDraw:
     """One block's draw. `used` holds the IDs that the participant has had, and is shared between blocks.
 
     Attributes

@@ -12,7 +12,7 @@ from gazerig.presenter.stage import Stage
 from gazerig.presenter.widgets import Widgets
 
 
-class Responding:
+class GazeEventDispatcher:
     """`report` gets the handler's name and its error. `canvas` belongs to `showing`."""
 
     def __init__(

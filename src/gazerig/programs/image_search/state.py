@@ -15,7 +15,7 @@ TASK = "image-search"
 FREE, PRACTICE = "free", "practice"
 
 
-class Errand(NamedTuple):
+class SearchTask(NamedTuple):
     """One search task, ready to be shown.
 
     Attributes
@@ -42,10 +42,10 @@ class Enlarged(NamedTuple):
 
 
 @dataclass
-class Desk:
+class SearchState:
     """`query` is None until one has been given, and `box` is None unless the text box has the focus."""
 
-    errand: Errand
+    errand: SearchTask
     bars: Bars
     query: str | None = None
     box: TextBox | None = None

@@ -19,7 +19,7 @@ _EXPLAINED_SILENCE_US = 250_000
 _UNEXPLAINED = "The tracker has stopped sending samples. Check its cable, its power and its software."
 
 
-class LiveCare:
+class LiveMaintenance:
     """A `Care`.
 
     Parameters

@@ -6,12 +6,12 @@ from functools import lru_cache, partial
 from typing import Any, Protocol
 
 from gazerig.core.document import Document
-from gazerig.core.live import Candidate, Shown
+from gazerig.core.live import Candidate, LiveTrial
 from gazerig.core.scene import InputEvent, Scene
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.plan import Ask, Plan, Slot, Step, Trial
+from gazerig.presenter.plan import Plan, QuestionStep, Slot, Step, Trial
 from gazerig.presenter.screens import CONFIRM_KEY, Screens
-from gazerig.presenter.stage import Reply, Stage
+from gazerig.presenter.stage import ScreenOutcome, Stage
 from gazerig.presenter.widgets import TextBox
 
 BACK_KEY = "left"
@@ -29,7 +29,7 @@ class TrialFollower(Protocol):
     def keep_only(self, name: str | None) -> None:
         """Take the participant's choice from the menu of models."""
 
-    def begin_trial(self, shown: Shown) -> None: ...
+    def begin_trial(self, shown: LiveTrial) -> None: ...
 
     def answered(self, trial: str, answer: str | None, alternatives: Collection[str]) -> None: ...
 
@@ -40,7 +40,7 @@ class TrialFollower(Protocol):
         """The page with whatever is drawn on it now."""
 
 
-class Session:
+class TrialLoop:
     """`after_trial` is called when each trial's last question has been answered."""
 
     def __init__(
@@ -70,7 +70,7 @@ class Session:
             self._trial(step)
         elif isinstance(step, Slot):
             self._slot(step)
-        elif isinstance(step, Ask):
+        elif isinstance(step, QuestionStep):
             self._ask(step)
         else:
             if step.wait:
@@ -138,7 +138,9 @@ class Session:
     def _dressed(self, frame: Frame) -> Frame:
         return self._live.dressed(frame) if self._live else frame
 
-    def _hold_stimulus(self, frame: Frame, other_keys: Collection[str] = (), **settings: Any) -> Reply:
+    def _hold_stimulus(
+        self, frame: Frame, other_keys: Collection[str] = (), **settings: Any
+    ) -> ScreenOutcome:
         changing = _Changing(frame, other_keys, self._dressed) if self._live and self._live.draws else None
         return self._stage.hold(self._dressed(frame), other_keys=other_keys, interaction=changing, **settings)
 
@@ -177,7 +179,7 @@ class Session:
                 frame, scene=replace(frame.scene, choices=others), highlights=(*frame.highlights, chosen.box)
             )
 
-    def _ask(self, ask: Ask) -> str | None:
+    def _ask(self, ask: QuestionStep) -> str | None:
         question = ask.question
         if question.answers:
             reply = self._stage.hold(ask.frame, trigger=self._plan.triggers.question)
@@ -194,20 +196,20 @@ class Session:
         return given
 
     def _respond(
-        self, reply: Reply, name: str, answer: str | None, correct: bool | None, after_us: int
+        self, reply: ScreenOutcome, name: str, answer: str | None, correct: bool | None, after_us: int
     ) -> None:
         if answer is not None:
             self._stage.send_trigger(self._plan.triggers.response)
         self._log.response(reply.t_us, name, answer, correct, after_us / 1000)
 
-    def _take_typing(self, form: Frame) -> tuple[Reply, str]:
+    def _take_typing(self, form: Frame) -> tuple[ScreenOutcome, str]:
         typing = _Typing(self._plan.screens, form)
         reply = self._stage.hold(typing.frame(), interaction=typing, trigger=self._plan.triggers.question)
         return reply, typing.box.text.strip()
 
 
-def _shown(trial: Trial) -> Shown:
-    return Shown(
+def _shown(trial: Trial) -> LiveTrial:
+    return LiveTrial(
         trial.id,
         trial.columns["doc_id"],
         [frame.scene.page for frame in trial.frames],
