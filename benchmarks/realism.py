@@ -60,7 +60,7 @@ def distances(folder: Path, seed: int) -> list[list[float]]:
     settings = fit(halves[0], seed=seed)
     (fitted,), (held_out,) = (pilots_of(half, quietly) for half in halves)
     readers = [settings.draw_reader(seed, f"new {number}") for number in range(READERS)]
-    cohort = FittingCohort(held_out.sittings, "reading", Lexicon(settings.language), 1000 + seed)
+    cohort = FittingCohort(held_out.reader_pages, "reading", Lexicon(settings.language), 1000 + seed)
     simulated = cohort.track(readers, find_device(DEFAULT_DEVICE)).detected
     return [_distances(other, held_out.readings) for other in (simulated, fitted.readings)]
 

@@ -13,27 +13,27 @@ import numpy as np
 from gazerig.core.kernels import kernel
 from gazerig.simulator.eye.anatomy import noise
 
-DICE_FIELDS = [("dice_key", "i8"), ("dice_throws", "i8")]
+DRAW_FIELDS = [("draws_key", "i8"), ("draws_count", "i8")]
 
 _QUANTILES = 2048
 _NORMAL = np.array([NormalDist().inv_cdf((rank + 0.5) / _QUANTILES) for rank in range(_QUANTILES)])
 
 
 @kernel
-def uniform(dice: Any) -> float:
-    dice.dice_throws += 1
-    return (noise(dice.dice_key, dice.dice_throws) + 1) / 2
+def uniform(draws: Any) -> float:
+    draws.draws_count += 1
+    return (noise(draws.draws_key, draws.draws_count) + 1) / 2
 
 
 @kernel
-def normal(dice: Any) -> float:
+def normal(draws: Any) -> float:
     """Standard, in 2,048 equally likely steps that reach 3.5 SDs."""
-    return _NORMAL[min(int(uniform(dice) * _QUANTILES), _QUANTILES - 1)]
+    return _NORMAL[min(int(uniform(draws) * _QUANTILES), _QUANTILES - 1)]
 
 
 @kernel
-def gamma(mean: float, shape: float, dice: Any) -> float:
+def gamma(mean: float, shape: float, draws: Any) -> float:
     """By Wilson and Hilferty's cube of a normal value, which is close for shapes of 10 to infinity."""
     variance = 1 / (9 * shape)
-    root = 1 - variance + math.sqrt(variance) * normal(dice)
+    root = 1 - variance + math.sqrt(variance) * normal(draws)
     return mean * root * root * root

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from gazerig.core.kernels import inlined, kernel
 from gazerig.simulator.eye.movements import MOVEMENT, Pose, SaccadeTiming, Stretch
-from gazerig.simulator.reader.random_draws import DICE_FIELDS, gamma, normal, uniform
+from gazerig.simulator.reader.random_draws import DRAW_FIELDS, gamma, normal, uniform
 
 # Stages of identification, and of the eye.
 _SHIFTING, _AWAITING_EYE, _CHECKING, _ACCESSING, _IDENTIFIED = range(5)
@@ -64,7 +64,7 @@ _READER = np.dtype(
         ("falls_short", "?"),
         ("is_done", "?"),
         ("dilation_mm", "f8"),
-        *DICE_FIELDS,
+        *DRAW_FIELDS,
     ],
     align=True,
 )
@@ -111,7 +111,7 @@ def _race(
     movements: NDArray[Any],
 ) -> tuple[int, int]:
     reader, last, count = readers[0], len(route) - 1, 0
-    reader.dice_key = key
+    reader.draws_key = key
     _begin(reader, tokens, route, styles[route[0].mode], start)
     while count < len(movements) and not (reader.is_done and count):
         programme_due_ms = reader.programme_due_ms if reader.eye_stage == _RESTING else _NEVER

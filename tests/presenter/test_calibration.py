@@ -94,7 +94,7 @@ class Lab(TrackerBackend):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     def run(lab, block=BLOCK, screen=Screen(), trigger_port=None, **calibration):  # noqa: B008
-        monkeypatch.setattr(presenting, "find_hookup", lambda address: lab)
+        monkeypatch.setattr(presenting, "find_backend", lambda address: lab)
         experiment = Experiment(steps=[block], calibration={"points": 5} | calibration)
         options = {"headless": True, "screen": screen, "trigger_port": trigger_port}
         return gazerig.present(experiment, tracker="lab", participant="p1", out=tmp_path / "out", **options)

@@ -53,8 +53,8 @@ def run(tmp_path):
         clock, plan, sink = VirtualClock(), plan_of(steps), TableSink(shard := Shard(tmp_path, "part"), "p")
         tracker = MouseTracker(lambda: (5, 6), clock, rate_hz=1000)
         rig = Rig(clock, tracker, monitor(clock, (1280, 720), 10_000), Timetable(clock, events), 50_000)
-        care = LiveMaintenance(Experiment(steps=steps), (1280, 720), Screen(1280, 720), start_us=0)
-        ended = TrialLoop(plan, Stage(rig, Log(sink), plan.paused, care, **options)).run()
+        maintenance = LiveMaintenance(Experiment(steps=steps), (1280, 720), Screen(1280, 720), start_us=0)
+        ended = TrialLoop(plan, Stage(rig, Log(sink), plan.paused, maintenance, **options)).run()
         timeline = sink.close()
         shard.close()
         return timeline.tables | {"ended": ended, "samples": pl.read_parquet(tmp_path / "samples")}

@@ -79,7 +79,7 @@ def wait_for(page, number):
     page.wait_for_selector(f'#viewer[data-shown="{number}"]', state="attached")
 
 
-def parcel(path, name):
+def payload(path, name):
     text = re.search(f'id="{name}">(.*?)<', path.read_text(encoding="utf-8"))[1]
     return json.loads(zlib.decompress(base64.b64decode(text)))
 
@@ -169,7 +169,7 @@ def test_the_page_forbids_loading_and_names_no_folder(study, tmp_path):
     gazerig.report(cut, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "cut is incomplete" in page
-    assert tmp_path.parent.name not in page + str(parcel(tmp_path / "report.html", "page-0"))
+    assert tmp_path.parent.name not in page + str(payload(tmp_path / "report.html", "page-0"))
     assert "default-src 'none'; script-src 'sha256-" in page
     assert not re.search(r"unsafe-|https?://", page)
 
@@ -286,7 +286,7 @@ def test_what_is_left_out_is_said(study, findings, tmp_path, monkeypatch):
     assert [
         each["participant"] for each in json.loads(re.search('id="index">(.*?)</script>', page)[1])["pages"]
     ] == NAMES
-    assert len(parcel(out, "page-0")["fixations"]["x"]) == 3 < parcel(out, "page-0")["count"]
+    assert len(payload(out, "page-0")["fixations"]["x"]) == 3 < payload(out, "page-0")["count"]
 
 
 @pytest.mark.slow
@@ -296,7 +296,7 @@ def test_a_picture_that_has_gone_is_outlined_until_it_is_put_beside_the_recordin
     manifest.write_text(manifest.read_text().replace(study.name, "gone"))
     gazerig.report(moved, tmp_path / "without.html")
     assert "could not be found" in (tmp_path / "without.html").read_text(encoding="utf-8")
-    assert parcel(tmp_path / "without.html", parcel(tmp_path / "without.html", "page-2")["layout"])[
+    assert payload(tmp_path / "without.html", payload(tmp_path / "without.html", "page-2")["layout"])[
         "outlines"
     ]
     shutil.copy(study / "red.png", moved)
@@ -309,7 +309,7 @@ def test_a_picture_that_has_gone_is_outlined_until_it_is_put_beside_the_recordin
 
 def test_figures_draw_the_same_numbers_and_leave_pyplot_alone(study, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
-    figures, packed = gazerig.Figures(study / "data"), parcel(study / "report.html", "page-3")
+    figures, packed = gazerig.Figures(study / "data"), payload(study / "report.html", "page-3")
     drawn = figures.scanpath(NAMES[1], 0, raw=True).axes[0].collections[0].get_offsets()
     assert drawn.T.round().tolist() == [packed["fixations"]["x"], packed["fixations"]["y"]]
     early = figures.scanpath(NAMES[1], until_s=(packed["fixations"]["start"][2] + 10) / 1000)
@@ -346,7 +346,7 @@ def test_a_labs_models_give_what_predict_gives_and_are_named(cli, tmp_path):
         options += ["--model", tmp_path / f"{task}.model"]
     out = tmp_path / "r.html"
     assert cli("report", tmp_path / "d", "--out", out, *options)[0] == 0
-    first, chance = parcel(out, "page-0"), gazerig.predict(tmp_path / "relevance.model", data)["p_1"][0]
+    first, chance = payload(out, "page-0"), gazerig.predict(tmp_path / "relevance.model", data)["p_1"][0]
     assert (
         first["facts"][0] == f"Relevance: P(1) = {chance:.2f}, by relevance.model, trained on simulated gaze."
     )
@@ -371,7 +371,7 @@ def test_a_trained_mode_model_gives_its_live_values(tmp_path):
         models=[model],
     )
     gazerig.report(live, tmp_path / "r.html", models=[model])
-    ours, stored, _ = parcel(tmp_path / "r.html", "page-0")["curves"]
+    ours, stored, _ = payload(tmp_path / "r.html", "page-0")["curves"]
     assert ours["values"] == pytest.approx(live.table("scores")["value"].to_list(), abs=0.006)
     assert ours["labels"] == stored["labels"] == ["skimming", "reading"]
     assert stored["credit"].endswith("mode.model is now a model of reading-mode, trained on simulated gaze")
@@ -381,9 +381,9 @@ def test_a_trained_mode_model_gives_its_live_values(tmp_path):
 def test_a_searchs_stored_query_is_marked_on_its_words(tmp_path):
     data = gazerig.search(tracker="sim", headless=True, participant="p", out=tmp_path / "p")
     gazerig.report(data, out := tmp_path / "r.html")
-    page, stored = parcel(out, "page-0"), gazerig.searches(data).row(0, named=True)
+    page, stored = payload(out, "page-0"), gazerig.searches(data).row(0, named=True)
     assert page["query"]["terms"] == stored["terms"]
-    words = [word["text"].lower().strip(".,") for word in parcel(out, page["layout"])["words"]]
+    words = [word["text"].lower().strip(".,") for word in payload(out, page["layout"])["words"]]
     shares = dict(zip(words, page["query"]["shares"], strict=True))
     expected = {
         term: weight / stored["weights"][0]

@@ -12,8 +12,8 @@ from gazerig import Block, Experiment, Screen, Stimulus
 
 def pages_in(report):
     """What its viewer is given to draw."""
-    parcels = re.findall(r'id="page-\d+">(.*?)<', report)
-    return [json.loads(zlib.decompress(base64.b64decode(text))) for text in parcels]
+    payloads = re.findall(r'id="page-\d+">(.*?)<', report)
+    return [json.loads(zlib.decompress(base64.b64decode(text))) for text in payloads]
 
 
 def test_the_demo_tells_reading_from_skimming_and_repeats_exactly(cli, tmp_path):

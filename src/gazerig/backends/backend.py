@@ -56,7 +56,7 @@ class Connection:
         Replace the timing of a headless display, so that a replay repeats the recorded one.
     trial_limit : int or None
         The run ends after this many trials.
-    care : TrackerMaintenance or None
+    maintenance : TrackerMaintenance or None
         Replaces the calibration and the watch for silence that a live tracker gets.
     monitor_mm : (width, height) or None
         The whole monitor's size, if the device knows it.
@@ -69,7 +69,7 @@ class Connection:
     next_flip_us: Callable[[], int] | None = None
     frame_us: int | None = None
     trial_limit: int | None = None
-    care: TrackerMaintenance | None = None
+    maintenance: TrackerMaintenance | None = None
     monitor_mm: tuple[float, float] | None = None
     truth: Callable[[Timeline], dict[str, pl.DataFrame]] = field(default=lambda timeline: {})
 

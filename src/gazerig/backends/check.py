@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gazerig.backends.trackers import connect_alone, find_hookup
+from gazerig.backends.trackers import connect_alone, find_backend
 from gazerig.core.clock import Clock, SystemClock, VirtualClock
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
@@ -52,12 +52,12 @@ def check(
         raise InputError(f"--seconds must be above 0 and at most {MAX_SECONDS}.")
     if save_traffic is not None:
         require_unused(Path(save_traffic))
-    hookup = find_hookup(address)
-    clock = SystemClock() if hookup.has_own_time else VirtualClock()
+    backend = find_backend(address)
+    clock = SystemClock() if backend.has_own_time else VirtualClock()
     traffic: list[Traffic] = []
     try:
         with connect_alone(
-            hookup, clock, screen, tap=None if save_traffic is None else traffic.append
+            backend, clock, screen, tap=None if save_traffic is None else traffic.append
         ) as tracker:
             return _measure(tracker, clock, seconds, progress)
     finally:

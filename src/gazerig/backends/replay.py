@@ -154,7 +154,7 @@ class ReplayBackend(TrackerBackend):
             Scripted(script),
             next_flip_us,
             frame_us,
-            care=_RecordedMaintenance(tracker, screens, self._checks()),
+            maintenance=_RecordedMaintenance(tracker, screens, self._checks()),
         )
 
     def _checks(self) -> deque[dict[str, Any]]:
@@ -185,7 +185,7 @@ class ReplayBackend(TrackerBackend):
             tracker,
             bystander(play),
             trial_limit=len(unplayed),
-            care=_RecordedMaintenance(tracker, deque(), deque()),
+            maintenance=_RecordedMaintenance(tracker, deque(), deque()),
         )
 
 

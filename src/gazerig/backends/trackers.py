@@ -57,12 +57,12 @@ def open_tracker(
         For "mouse": gives the position in your own window, such as `pygame.mouse.get_pos`. Other trackers
         do not ask for it, so one program serves every address.
     """
-    hookup = find_hookup(address)
-    return connect_alone(hookup, clock or SystemClock(), screen, pointer)
+    backend = find_backend(address)
+    return connect_alone(backend, clock or SystemClock(), screen, pointer)
 
 
 def connect_alone(
-    hookup: TrackerBackend,
+    backend: TrackerBackend,
     clock: Clock,
     screen: Geometry | None,
     pointer: Pointer | None = None,
@@ -70,9 +70,9 @@ def connect_alone(
 ) -> Tracker:
     given = Geometry().updated(screen)
     viewport = whole_monitor(given)
-    hookup.warm_up()
-    return hookup.connect(
-        Surroundings(clock, hookup.geometry(given, viewport), lambda: viewport, pointer, tap=tap)
+    backend.warm_up()
+    return backend.connect(
+        Surroundings(clock, backend.geometry(given, viewport), lambda: viewport, pointer, tap=tap)
     ).tracker
 
 
@@ -98,7 +98,7 @@ def trackers() -> list[dict[str, Any]]:
     ]
 
 
-def find_hookup(text: str) -> TrackerBackend:
+def find_backend(text: str) -> TrackerBackend:
     address = Address.parse(text)
     if address.scheme in _BUILT_IN:
         return resolve_name(_BUILT_IN[address.scheme])(address)

@@ -88,11 +88,9 @@ def shard_name(readers: range) -> str:
     return f"readers-{readers.start + 1:07d}"
 
 
-def write_shard(
-    recipe: SimulationSpec, inputs_digest: str, folder: Path, readers: range
-) -> Mapping[str, str]:
+def write_shard(spec: SimulationSpec, inputs_digest: str, folder: Path, readers: range) -> Mapping[str, str]:
     """The job that a worker does. Returns the documents that were passed over."""
-    cohort = _cohort_of(recipe, inputs_digest) if (folder / MANIFEST_NAME).exists() else None
+    cohort = _cohort_of(spec, inputs_digest) if (folder / MANIFEST_NAME).exists() else None
     if cohort is None or cohort.inputs_digest != inputs_digest:
         raise StorageError(
             f"A worker does not see {folder} and the corpus as this computer does. Put them on a shared disk."
@@ -101,49 +99,49 @@ def write_shard(
 
 
 @lru_cache(1)
-def _cohort_of(recipe: SimulationSpec, inputs_digest: str) -> "Cohort":
+def _cohort_of(spec: SimulationSpec, inputs_digest: str) -> "Cohort":
     """Kept from job to job, with its fonts, layouts and word frequencies."""
-    return Cohort(recipe)
+    return Cohort(spec)
 
 
 class Cohort:
     """`blocks_of` gives what a reader is shown, by their number. By default it is the design of the recipe's tasks."""
 
-    def __init__(self, recipe: SimulationSpec) -> None:
-        self.recipe = recipe
+    def __init__(self, spec: SimulationSpec) -> None:
+        self.spec = spec
         self.blocks_of: Callable[[int], list[Block]] = self._designed_blocks
         self._experiment = Experiment(
-            seed=recipe.seed,
-            language=recipe.language,
-            corpus=recipe.corpus,
-            encoding=recipe.encoding,
+            seed=spec.seed,
+            language=spec.language,
+            corpus=spec.corpus,
+            encoding=spec.encoding,
             calibration=Calibration(points=0),
-            steps=tuple(Block(task=task, documents=recipe.pages) for task in recipe.tasks),
+            steps=tuple(Block(task=task, documents=spec.pages) for task in spec.tasks),
         )
         documents = experiments.corpus_of(self._experiment)
-        self._simulation = SimulatedBackend(Address("sim", "", dict(recipe.options)))
-        with text_encoding(recipe.encoding):  # of the norms
+        self._simulation = SimulatedBackend(Address("sim", "", dict(spec.options)))
+        with text_encoding(spec.encoding):  # of the norms
             self._simulation.prepare(self._experiment, documents)
-        self._size_px = (recipe.screen.width_px, recipe.screen.height_px)
+        self._size_px = (spec.screen.width_px, spec.screen.height_px)
         self._stimuli = Stimuli(self._experiment, documents, self._size_px)
         self.documents, self.topics = documents, self._simulation.topics
-        self._designs = Designs(documents, self.topics, recipe.seed, self.can_show)
+        self._designs = Designs(documents, self.topics, spec.seed, self.can_show)
         self._skipped: dict[str, str] = {}
         digest = hashlib.sha256(repr((documents, self._simulation.description())).encode())
         self.inputs_digest = digest.hexdigest()[:16]
 
     def manifest(self) -> Manifest:
-        recipe = self.recipe
+        spec = self.spec
         settings = (
-            recipe.model_dump(mode="json", exclude={"options", "screen", "seed", "encoding"})
+            spec.model_dump(mode="json", exclude={"options", "screen", "seed", "encoding"})
             | self._simulation.description()
         )
-        tracker = None if recipe.fixations_only else self._connect(0, VirtualClock()).tracker.info
+        tracker = None if spec.fixations_only else self._connect(0, VirtualClock()).tracker.info
         settings["inputs_digest"] = self.inputs_digest
-        if {"search", "titles"} & set(recipe.tasks) and self.topics.are_clusters:
+        if {"search", "titles"} & set(spec.tasks) and self.topics.are_clusters:
             settings["clusters"] = len(self.topics.members)
         return Manifest(
-            simulated=True, screen=recipe.screen, tracker=tracker, seed=recipe.seed, settings=settings
+            simulated=True, screen=spec.screen, tracker=tracker, seed=spec.seed, settings=settings
         )
 
     def plan(self, number: int) -> Plan:
@@ -159,11 +157,11 @@ class Cohort:
 
     def _designed_blocks(self, number: int) -> list[Block]:
         """Readers start with each task in turn, so that a tracker's drift does not give the task away."""
-        tasks, first = self.recipe.tasks, number % len(self.recipe.tasks)
+        tasks, first = self.spec.tasks, number % len(self.spec.tasks)
         return [
             block
             for task in tasks[first:] + tasks[:first]
-            for block in self._designs.blocks(task, _reader_name(number), self.recipe.pages)
+            for block in self._designs.blocks(task, _reader_name(number), self.spec.pages)
         ]
 
     def _simulate(self, number: int, shard: Shard) -> None:
@@ -171,25 +169,27 @@ class Cohort:
         self._skipped |= plan.skipped
         connection = self._connect(number, clock)
         assert connection.stand_in
-        tracker = SyntheticTracker(_NoSamples(), clock) if self.recipe.fixations_only else connection.tracker
+        tracker = SyntheticTracker(_NoSamples(), clock) if self.spec.fixations_only else connection.tracker
         rig = Rig(clock, tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US)
-        care = _Unwatched(self._experiment, self._size_px, self.recipe.screen, start_us=0)
-        TrialLoop(plan, Stage(with_stand_in(rig, connection.stand_in), Log(sink), plan.paused, care)).run()
+        maintenance = _Unwatched(self._experiment, self._size_px, self.spec.screen, start_us=0)
+        TrialLoop(
+            plan, Stage(with_stand_in(rig, connection.stand_in), Log(sink), plan.paused, maintenance)
+        ).run()
         timeline = sink.close()
         tables = connection.truth(timeline)
-        if self.recipe.fixations_only:
+        if self.spec.fixations_only:
             tables["fixations"] = fixations_on_stimuli(tables["truth/fixations"], timeline.tables["screens"])
         for name, table in tables.items():
             shard.add(name, table)
 
     def _connect(self, number: int, clock: VirtualClock) -> Connection:
-        screen, viewport = self.recipe.screen, whole_monitor(self.recipe.screen)
+        screen, viewport = self.spec.screen, whole_monitor(self.spec.screen)
         return self._simulation.connect(
             Surroundings(
                 clock,
                 screen,
                 lambda: viewport,
-                seed=self.recipe.seed,
+                seed=self.spec.seed,
                 participant=_reader_name(number),
                 plan_digest="",
             )

@@ -107,7 +107,7 @@ def simulate(
         )
     )
     shown = {(trial.block.name, trial.columns["doc_id"]) for trial in cohort.plan(0).trials}
-    if len(shown) < cohort.recipe.trials_each:
+    if len(shown) < cohort.spec.trials_each:
         notes.warning(
             "The corpus is too small to give a reader only different documents, so some come again."
         )
@@ -125,7 +125,7 @@ def simulate(
                 f"The corpus lacks topics, so its texts were sorted into {clusters} clusters by their words, and the "
                 "labels follow those. For your own topics, add a topic column or subfolders, with three texts or more each."
             )
-        shards = [part for part in cohort.recipe.shards if not Shard.is_whole(folder, shard_name(part))]
+        shards = [part for part in cohort.spec.shards if not Shard.is_whole(folder, shard_name(part))]
         done, skipped = readers - sum(map(len, shards)), dict[str, str]()
         progress(done, readers)
         try:
@@ -142,7 +142,7 @@ def simulate(
         experiments.note_skipped(skipped)
         with replacing(folder / "README.md") as file:
             file.write(_card(manifest).encode())
-        lists = (Shard.parts(folder, shard_name(part)) for part in cohort.recipe.shards)
+        lists = (Shard.parts(folder, shard_name(part)) for part in cohort.spec.shards)
         parts = {name: checksum for listed in lists for name, checksum in listed.items()}
         manifest.model_copy(update={"complete": True, "parts": parts}).write(folder)
         Shard.remove_lists(folder)
@@ -185,8 +185,7 @@ def _write_all(
         run = Parallel(jobs if scheduler is None else -1, return_as="generator", batch_size=1)
         with starting_workers():
             written = run(
-                delayed(write_shard)(cohort.recipe, cohort.inputs_digest, folder, readers)
-                for readers in shards
+                delayed(write_shard)(cohort.spec, cohort.inputs_digest, folder, readers) for readers in shards
             )
         yield from written
 

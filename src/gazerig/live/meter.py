@@ -21,8 +21,8 @@ class Meter:
         self._row_px = round(0.32 * self._column.top_px)
         self._font = Font(typesetter.style.font or default_font_path(), max(6, round(0.68 * self._row_px)))
 
-    def marks(self, standings: Sequence[Scorecard]) -> tuple[Mark, ...]:
-        gap_px, count = 2 * self._row_px, len(standings)
+    def marks(self, scorecards: Sequence[Scorecard]) -> tuple[Mark, ...]:
+        gap_px, count = 2 * self._row_px, len(scorecards)
         left_px, _, right_px, _ = self._column
         if count > 3:
             gap_px, left_px, right_px = self._row_px, self._row_px, self._width_px - self._row_px
@@ -38,25 +38,27 @@ class Meter:
             for place in range(count)
         )
         return tuple(
-            mark for standing, row in zip(standings, rows, strict=True) for mark in self._cell(standing, row)
+            mark
+            for scorecard, row in zip(scorecards, rows, strict=True)
+            for mark in self._cell(scorecard, row)
         )
 
-    def _cell(self, standing: Scorecard, row: Box) -> list[Mark]:
+    def _cell(self, scorecard: Scorecard, row: Box) -> list[Mark]:
         widgets, below = self._widgets, row.moved_down(self._row_px)
-        if standing.is_dropped:
-            return [self._text(standing.model.name, row, widgets.faint), self._text("dropped", below, BAD)]
+        if scorecard.is_dropped:
+            return [self._text(scorecard.model.name, row, widgets.faint), self._text("dropped", below, BAD)]
         value = self._text(
-            "–" if standing.value is None else f"{standing.value:.2f}", row, widgets.ink, at_right=True
+            "–" if scorecard.value is None else f"{scorecard.value:.2f}", row, widgets.ink, at_right=True
         )
         free = row._replace(right_px=row.right_px - self._font.width_px("0.00  "))
         marks: list[Mark] = [value]
-        if (accuracy := standing.accuracy) is not None:
+        if (accuracy := scorecard.accuracy) is not None:
             marks.append(self._text(f"{accuracy:.0%} right", free, widgets.faint, at_right=True))
             free = free._replace(right_px=free.right_px - self._font.width_px("100% right "))
-        return [*marks, self._text(standing.model.name, free, widgets.ink), *self._bar(standing, below)]
+        return [*marks, self._text(scorecard.model.name, free, widgets.ink), *self._bar(scorecard, below)]
 
-    def _bar(self, standing: Scorecard, row: Box) -> list[Mark]:
-        widgets, labels = self._widgets, standing.model.labels
+    def _bar(self, scorecard: Scorecard, row: Box) -> list[Mark]:
+        widgets, labels = self._widgets, scorecard.model.labels
         third_px, pad_px = (row.right_px - row.left_px) / 3, self._row_px // 3
         low = self._text(labels[0], row._replace(right_px=row.left_px + third_px), widgets.faint)
         high = self._text(
@@ -64,7 +66,7 @@ class Meter:
         )
         left_px, right_px = low.box.right_px + pad_px, high.box.left_px - pad_px
         track = Box(left_px, row.top_px + pad_px, right_px, row.bottom_px - pad_px)
-        filled = track._replace(right_px=left_px + (standing.value or 0) * (right_px - left_px))
+        filled = track._replace(right_px=left_px + (scorecard.value or 0) * (right_px - left_px))
         return [
             low,
             high,

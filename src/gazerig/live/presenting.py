@@ -76,7 +76,7 @@ def with_model_choosing(experiment: Experiment) -> Experiment:
 
 
 @contextmanager
-def open_cast(
+def open_live_setup(
     live: Live,
     found: Sequence[ModelSource],
     handlers: Sequence[GazeEvents],

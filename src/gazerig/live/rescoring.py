@@ -91,11 +91,11 @@ def score(
     for source in opened.sources:
         stimuli = StoredTrials(source)
         stretches = stretches_of(source, detector_for(found))
-        for (participant, segment), sitting in groupby(
+        for (participant, segment), session in groupby(
             stretches, lambda each: (each[0].participant, each[0].segment)
         ):
             rows = []
-            for row in _score_sitting(found, timeout_ms, stimuli, participant, sitting):
+            for row in _score_session(found, timeout_ms, stimuli, participant, session):
                 rows.append(row | {"participant": participant, "segment": segment, "latency_ms": None})
                 if (participant, row["trial"]) not in done:
                     done.add((participant, row["trial"]))
@@ -124,7 +124,7 @@ def score_summary(scores: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _score_sitting(
+def _score_session(
     found: list[ModelSource],
     timeout_ms: float,
     stimuli: "StoredTrials",

@@ -49,19 +49,21 @@ class LiveRun:
 
     def __init__(
         self,
-        cast: LiveSetup,
+        live_setup: LiveSetup,
         stage: Stage,
         typesetter: Typesetter,
         screen: Callable[[], Screen],
         labels: Collection[str],
     ) -> None:
-        self._cast, self._stage, self._log = cast, stage, stage.log
-        self._scoring = Scoring(cast.models, labels, self._record, self._report)
+        self._live_setup, self._stage, self._log = live_setup, stage, stage.log
+        self._scoring = Scoring(live_setup.models, labels, self._record, self._report)
         self._responders = [
-            GazeEventDispatcher(handler, stage, typesetter, self._report) for handler in cast.handlers
+            GazeEventDispatcher(handler, stage, typesetter, self._report) for handler in live_setup.handlers
         ]
-        self._fixations = LiveFixations(screen, cast.detector_name if cast.models else None, self._take_gaze)
-        self._meter = Meter(typesetter) if cast.shows_meter and cast.models else None
+        self._fixations = LiveFixations(
+            screen, live_setup.detector_name if live_setup.models else None, self._take_gaze
+        )
+        self._meter = Meter(typesetter) if live_setup.shows_meter and live_setup.models else None
         self._meter_marks: tuple[Mark, ...] | None = None
         self._trials: dict[str, LiveTrial] = {}
         self._corrections = lru_cache(1)(lambda checks: ChecksSoFar(checks, screen()))
@@ -74,8 +76,8 @@ class LiveRun:
 
     def keep_only(self, name: str | None) -> None:
         """The choice from the menu. One that names no model keeps them all."""
-        standings = self._scoring.standings
-        self._scoring.standings = [each for each in standings if each.model.name == name] or standings
+        scorecards = self._scoring.scorecards
+        self._scoring.scorecards = [each for each in scorecards if each.model.name == name] or scorecards
 
     def begin_trial(self, shown: LiveTrial) -> None:
         self._trials[shown.trial] = shown
@@ -93,7 +95,7 @@ class LiveRun:
     def dressed(self, frame: Frame) -> Frame:
         """A page of the current trial as it looks now: the same object until something changes."""
         if self._meter and self._meter_marks is None:
-            self._meter_marks = self._meter.marks(self._scoring.standings)
+            self._meter_marks = self._meter.marks(self._scoring.scorecards)
         showing = (self._log.trial, frame.scene.page_number)
         canvases = [each.canvas for each in self._responders if each.showing == showing]
         # A picture may reach into the margin, and is too slow to draw again at each fixation.
@@ -107,7 +109,7 @@ class LiveRun:
 
     def hear(self, block: Samples, now_us: int) -> None:
         self._fixations.hear(block, now_us)
-        if self._scoring.collect(wait=self._cast.is_virtual):
+        if self._scoring.collect(wait=self._live_setup.is_virtual):
             self._meter_marks = None
 
     def finish(self) -> None:
@@ -115,20 +117,20 @@ class LiveRun:
         self._scoring.collect(wait=True)
 
     def _take_gaze(self, showing: Showing, samples: Samples, events: Events) -> None:
-        if self._scoring.standings:
+        if self._scoring.scorecards:
             self._scoring.feed(*showing, samples, events.fixations, self._corrections(self._log.checks))
         for responder in self._responders:
             responder.feed(showing, self._trials[showing.trial].pages[showing.page], samples)
 
     def _record(self, row: dict[str, Any]) -> None:
-        self._log.score(row | {"latency_ms": None} if self._cast.is_virtual else row)
-        heard = next((each.model.name for each in self._scoring.standings if not each.is_dropped), None)
-        if self._cast.play and row["model"] == heard and row["value"] is not None:
-            self._cast.play(row["value"])
+        self._log.score(row | {"latency_ms": None} if self._live_setup.is_virtual else row)
+        heard = next((each.model.name for each in self._scoring.scorecards if not each.is_dropped), None)
+        if self._live_setup.play and row["model"] == heard and row["value"] is not None:
+            self._live_setup.play(row["value"])
 
     def _report(self, name: str, reason: str) -> None:
         self._log.event(self._stage.rig.clock.now_us(), "dropped", name, reason=reason)
-        self._cast.warn(f"{name} is dropped, and the recording goes on: it {reason}.")
+        self._live_setup.warn(f"{name} is dropped, and the recording goes on: it {reason}.")
 
 
 class _Marks:

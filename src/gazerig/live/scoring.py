@@ -77,7 +77,7 @@ class Scoring:
         record: Callable[[dict[str, Any]], None],
         report: Callable[[str, str], None],
     ) -> None:
-        self.standings = [Scorecard(model) for model in models]
+        self.scorecards = [Scorecard(model) for model in models]
         self._labels, self._record, self._report = labels, record, report
         self._trials: dict[str, LiveTrial] = {}
         self._current: str | None = None
@@ -86,8 +86,8 @@ class Scoring:
 
     def begin_trial(self, shown: LiveTrial) -> None:
         self._trials[shown.trial], self._current = shown, shown.trial
-        for standing in self.standings:
-            standing.value = None
+        for scorecard in self.scorecards:
+            scorecard.value = None
 
     def feed(
         self, trial: str, page: int, samples: Samples, fixations: NDArray[Any], checks: ChecksSoFar
@@ -96,61 +96,61 @@ class Scoring:
         detected_s = time.perf_counter()
         if not self._page or (self._page.shown.trial, self._page.shown.page) != (trial, page):
             self._page = _LivePage(self._trials[trial], page)
-            for standing in self.standings:
-                standing.model.page(self._page.shown)
+            for scorecard in self.scorecards:
+                scorecard.model.page(self._page.shown)
         self._page.add(samples)
         for row in fixations.tolist():
             fixation = self._page.fixation(self._numbers[trial], *row, checks=checks)
             self._numbers[trial] += 1
-            for standing in self.standings:
-                standing.model.fixation(fixation, detected_s)
+            for scorecard in self.scorecards:
+                scorecard.model.fixation(fixation, detected_s)
 
     def collect(self, *, wait: bool) -> bool:
         """Record the scores that are ready, or with `wait` all that are due. Returns whether there is news."""
         has_news = False
-        for standing in self.standings:
+        for scorecard in self.scorecards:
             if wait:
-                standing.model.wait()
-            for score in standing.model.take_scores():
-                self._take(standing, score)
+                scorecard.model.wait()
+            for score in scorecard.model.take_scores():
+                self._take(scorecard, score)
                 has_news = True
-            if standing.model.failure and not standing.is_dropped:
-                standing.is_dropped = has_news = True
-                self._report(standing.model.name, standing.model.failure)
+            if scorecard.model.failure and not scorecard.is_dropped:
+                scorecard.is_dropped = has_news = True
+                self._report(scorecard.model.name, scorecard.model.failure)
         return has_news
 
     def answered(self, trial: str, answer: str | None, alternatives: Collection[str]) -> dict[str, int]:
         """The answer to a trial's only question labels it. Returns the target of each model that knows it."""
         targets = {}
-        for standing in () if self._trials[trial].is_practice else self.standings:
-            if (target := standing.target(answer, alternatives)) is not None:
-                targets[standing.model.name] = standing.late_targets[trial] = target
+        for scorecard in () if self._trials[trial].is_practice else self.scorecards:
+            if (target := scorecard.target(answer, alternatives)) is not None:
+                targets[scorecard.model.name] = scorecard.late_targets[trial] = target
         return targets
 
     def next_document(self, candidates: Sequence[Candidate]) -> tuple[str, str] | None:
         """The name of the first model that has a choice, and the ID that it chose. It waits for them."""
-        for standing in self.standings:
-            if (chosen := standing.model.next_document(candidates)) is not None:
-                return standing.model.name, chosen
+        for scorecard in self.scorecards:
+            if (chosen := scorecard.model.next_document(candidates)) is not None:
+                return scorecard.model.name, chosen
         return None
 
-    def _take(self, standing: Scorecard, score: Score) -> None:
+    def _take(self, scorecard: Scorecard, score: Score) -> None:
         fixation, value, latency_ms = score
         shown = self._trials[fixation.trial]
         targets = (
-            standing.target(shown.area_labels.get(fixation.area or ""), self._labels),
-            standing.target(shown.label, self._labels),
-            standing.target(shown.task),
+            scorecard.target(shown.area_labels.get(fixation.area or ""), self._labels),
+            scorecard.target(shown.label, self._labels),
+            scorecard.target(shown.task),
         )
         target = None if shown.is_practice else next((each for each in targets if each is not None), None)
         if value is not None:
-            standing.count(fixation.trial, target, value)
+            scorecard.count(fixation.trial, target, value)
             if fixation.trial == self._current:
-                standing.value = value
+                scorecard.value = value
         place = ("trial", "page", "start_us", "end_us", "x_px", "y_px", "word_index")
         self._record(
             {name: getattr(fixation, name) for name in place}
-            | {"model": standing.model.name, "fixation": fixation.number, "value": value}
+            | {"model": scorecard.model.name, "fixation": fixation.number, "value": value}
             | {"target": target, "latency_ms": latency_ms}
         )
 

@@ -78,12 +78,18 @@ class Stage:
     """
 
     def __init__(
-        self, rig: Rig, log: Log, pause_frame: Frame, care: TrackerMaintenance, *, gaze_overlay: bool = False
+        self,
+        rig: Rig,
+        log: Log,
+        pause_frame: Frame,
+        maintenance: TrackerMaintenance,
+        *,
+        gaze_overlay: bool = False,
     ) -> None:
         self.rig, self.log = rig, log
         self.recent = RecentGaze(rig.clock.now_us())
         self.stop_reason: str | None = None
-        self._pause_frame, self._care = pause_frame, care
+        self._pause_frame, self._maintenance = pause_frame, maintenance
         self._markers = rig.tracker if isinstance(rig.tracker, TakesMarkers) else None
         self._overlay = gaze_overlay
         self._next_overlay_us = 0
@@ -166,7 +172,7 @@ class Stage:
                 )
 
     def attend(self, occasion: str, upcoming: Frame | None = None) -> None:
-        self._care.attend(self, occasion, upcoming)
+        self._maintenance.attend(self, occasion, upcoming)
 
     def show(self, frame: Frame, trigger: int = 0) -> int:
         """Flip to `frame`, and return its onset."""
@@ -291,7 +297,7 @@ class Stage:
             return events
         now_us = self.rig.clock.now_us()
         needs_gaze = self.frame.scene.kind not in SERVICE_KINDS and now_us >= self._thawed_us
-        if needs_gaze and self._care.is_silent(self):
+        if needs_gaze and self._maintenance.is_silent(self):
             return [InputEvent(now_us, "silence")]
         # Drawing can wait for the refresh, so none is started just before a flip is due.
         if now_us < deadline_us - self.rig.display.frame_us:

@@ -15,10 +15,10 @@ from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.text.scripts import obstacle
 
 
-def check_somebody_searches(hookup: TrackerBackend, *, headless: bool) -> None:
-    if hookup.recorded:
+def check_somebody_searches(backend: TrackerBackend, *, headless: bool) -> None:
+    if backend.recorded:
         raise InputError("A replay cannot choose what to open. Search with sim, mouse or a real tracker.")
-    if headless and not isinstance(hookup, SimulatedBackend):
+    if headless and not isinstance(backend, SimulatedBackend):
         raise InputError("Without a window, nobody could search. Leave out --headless, or use --tracker sim.")
 
 

@@ -63,7 +63,7 @@ class DisplaySetup:
                     trigger_port, experiment.triggers.baud, experiment.triggers.pulse_ms, clock
                 )
                 rig = replace(rig, triggers=stack.enter_context(port))
-            if stand_in and not connection.care:
+            if stand_in and not connection.maintenance:
                 stand_in = Unattended(stand_in, tracker)
             yield with_stand_in(rig, stand_in) if stand_in else rig
 
@@ -79,7 +79,7 @@ class DisplaySetup:
 
 
 @contextmanager
-def open_room(
+def open_display_setup(
     experiment: Experiment, size: Geometry, clock: Clock, *, headless: bool
 ) -> Iterator[DisplaySetup]:
     size_px = (size.width_px, size.height_px) if size.width_px and size.height_px else None

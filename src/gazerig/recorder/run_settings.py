@@ -27,7 +27,7 @@ def checked_id(participant: str) -> str:
 def choose_experiment(
     named: Experiment | str | Path | None,
     original: Manifest | None,
-    hookup: TrackerBackend,
+    backend: TrackerBackend,
     *,
     has_corpus: bool,
     collect: bool = False,
@@ -48,8 +48,8 @@ def choose_experiment(
         return stored
     if collect:
         return experiments.collecting_experiment()
-    if isinstance(hookup, ReplayBackend) and not has_corpus:
-        return experiments.blank_experiment(hookup.trial_count)
+    if isinstance(backend, ReplayBackend) and not has_corpus:
+        return experiments.blank_experiment(backend.trial_count)
     return experiments.starter_experiment()
 
 
@@ -91,14 +91,14 @@ def _geometry_of(display: Display) -> Geometry:
 
 
 def geometry_at(
-    hookup: TrackerBackend, given: Geometry, flags: Geometry | None, viewport: Viewport
+    backend: TrackerBackend, given: Geometry, flags: Geometry | None, viewport: Viewport
 ) -> Geometry:
     """The stimulus area's. The defaults of a bare `Screen()` come last of all."""
-    return hookup.geometry(given.updated(flags), viewport).updated(hookup.geometry(given, viewport))
+    return backend.geometry(given.updated(flags), viewport).updated(backend.geometry(given, viewport))
 
 
 def stored_geometry(
-    hookup: TrackerBackend,
+    backend: TrackerBackend,
     connection: Connection,
     given: Geometry,
     flags: Geometry | None,
@@ -108,8 +108,8 @@ def stored_geometry(
     """What the user said, completed by the device. For a person's gaze, nothing is assumed unasked."""
     width_mm, height_mm = connection.monitor_mm or (None, None)
     known = Geometry(width_mm=width_mm, height_mm=height_mm).updated(given)
-    geometry, tracker = geometry_at(hookup, known, flags, viewport), connection.tracker
-    if not hookup.has_own_time or (tracker.info.simulated and not isinstance(tracker, Calibrates)):
+    geometry, tracker = geometry_at(backend, known, flags, viewport), connection.tracker
+    if not backend.has_own_time or (tracker.info.simulated and not isinstance(tracker, Calibrates)):
         return geometry
     # A device that knows where its screen is also measures the distance, while the head is positioned.
     will_be_measured = connection.monitor_mm is not None and experiment.calibration.points > 0

@@ -20,7 +20,7 @@ from gazerig.presenter.stage import Stage
 from gazerig.presenter.workers import InlineWorker, Worker
 from gazerig.recorder import resuming, run_settings, same_run
 from gazerig.recorder.interrupts import Interrupts, handling_interrupts
-from gazerig.recorder.rigs import DisplaySetup, open_room
+from gazerig.recorder.rigs import DisplaySetup, open_display_setup
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
@@ -31,29 +31,29 @@ _NEIGHBOURS_CHECKED = 200
 
 
 @contextmanager
-def open_sitting(
-    hookup: TrackerBackend, participant: str, out: Path, program: str, *, resume: bool = False
+def open_session(
+    backend: TrackerBackend, participant: str, out: Path, program: str, *, resume: bool = False
 ) -> Iterator["RecordingSession"]:
     """Check the ID and the folder. All that the sitting opens is closed after the block.
 
     `program` is the key under which the program stores its settings.
     """
     with handling_interrupts() as interrupts, ExitStack() as stack:
-        sitting = RecordingSession(stack, interrupts, hookup, participant, out, resume=resume)
-        if sitting.earlier:
-            same_run.check_same_program(sitting.earlier, program, out)
-        yield sitting
+        session = RecordingSession(stack, interrupts, backend, participant, out, resume=resume)
+        if session.earlier:
+            same_run.check_same_program(session.earlier, program, out)
+        yield session
 
 
 class RecordingSession:
-    """One person's time at one tracker. Call `open_room`, `connect` and `record`, in that order.
+    """One person's time at one tracker. Call `open_display_setup`, `connect` and `record`, in that order.
 
     Nothing is written before `record`, so a program can refuse its input at any earlier step.
 
     Attributes
     ----------
-    hookup : TrackerBackend
-        Tell it what will be shown, by its `prepare`, before `open_room`.
+    backend : TrackerBackend
+        Tell it what will be shown, by its `prepare`, before `open_display_setup`.
     earlier : Manifest or None
         Of the recording that is resumed.
     original : Manifest or None
@@ -64,7 +64,7 @@ class RecordingSession:
         self,
         stack: ExitStack,
         interrupts: Interrupts,
-        hookup: TrackerBackend,
+        backend: TrackerBackend,
         participant: str,
         out: Path,
         *,
@@ -72,33 +72,35 @@ class RecordingSession:
     ) -> None:
         self.participant, self.folder = run_settings.checked_id(participant), out
         resuming.check_folder(out, resume=resume)
-        self.hookup, self._stack, self._recording = hookup, stack, Recording(out)
+        self.backend, self._stack, self._recording = backend, stack, Recording(out)
         self._interrupts = interrupts
         self.earlier = (
             resuming.reopen(stack.enter_context(self._recording), self.participant) if resume else None
         )
         if not resume:
             _note_reused_id(self.participant, out)
-        self.original = self.earlier or self.hookup.recorded
+        self.original = self.earlier or self.backend.recorded
         self._segment = len(self.earlier.segments) if self.earlier else 0
-        self._start_us = resuming.next_start_us(self.earlier) if self.earlier else self.hookup.start_us
+        self._start_us = resuming.next_start_us(self.earlier) if self.earlier else self.backend.start_us
 
     def runs_on_virtual_time(self, *, headless: bool, real_time: bool) -> bool:
-        return headless and not real_time and not self.hookup.has_own_time
+        return headless and not real_time and not self.backend.has_own_time
 
-    def open_room(
+    def open_display_setup(
         self, experiment: Experiment, screen: Geometry | None, *, headless: bool, real_time: bool
     ) -> DisplaySetup:
         """Start the clock and open the window. Of `experiment`, all counts but the steps."""
         self._experiment = experiment
         self._is_virtual = self.runs_on_virtual_time(headless=headless, real_time=real_time)
         if not self._is_virtual:
-            self.hookup.warm_up()
+            self.backend.warm_up()
         clock = VirtualClock(self._start_us) if self._is_virtual else SystemClock(self._start_us)
         self._flags = screen
-        self._given = run_settings.given_geometry(experiment, self.earlier, self.hookup.recorded, screen)
-        self._room = self._stack.enter_context(open_room(experiment, self._given, clock, headless=headless))
-        return self._room
+        self._given = run_settings.given_geometry(experiment, self.earlier, self.backend.recorded, screen)
+        self._display_setup = self._stack.enter_context(
+            open_display_setup(experiment, self._given, clock, headless=headless)
+        )
+        return self._display_setup
 
     def connect(
         self,
@@ -112,24 +114,24 @@ class RecordingSession:
         `digest` identifies what will be shown, and `contents` has checksums of what the settings only name.
         They go into the manifest with `settings`, and a recording is resumed only if all three agree with it.
         """
-        room, hookup, experiment = self._room, self.hookup, self._experiment
+        display_setup, backend, experiment = self._display_setup, self.backend, self._experiment
         surroundings = Surroundings(
-            room.clock,
-            run_settings.geometry_at(hookup, self._given, self._flags, room.viewport()),
-            room.viewport,
-            room.pointer(always_shown=hookup.needs_pointer),
+            display_setup.clock,
+            run_settings.geometry_at(backend, self._given, self._flags, display_setup.viewport()),
+            display_setup.viewport,
+            display_setup.pointer(always_shown=backend.needs_pointer),
             experiment.seed,
             self.participant,
             self._segment,
             digest,
         )
-        self._connection = connection = hookup.connect(surroundings)
+        self._connection = connection = backend.connect(surroundings)
         info = self._stack.enter_context(connection.tracker).info
-        self._rig = self._stack.enter_context(room.rig(connection, experiment, trigger_port))
+        self._rig = self._stack.enter_context(display_setup.rig(connection, experiment, trigger_port))
         self._manifest = Manifest(
             simulated=info.simulated,
             screen=run_settings.stored_geometry(
-                hookup, connection, self._given, self._flags, room.viewport(), experiment
+                backend, connection, self._given, self._flags, display_setup.viewport(), experiment
             ),
             tracker=info,
             seed=experiment.seed,
@@ -161,16 +163,24 @@ class RecordingSession:
 
         After Ctrl-C or an error the recording is saved too, and the exception then goes on.
         """
-        started_us, experiment, recording = self._room.clock.now_us(), self._experiment, self._recording
+        started_us, experiment, recording = (
+            self._display_setup.clock.now_us(),
+            self._experiment,
+            self._recording,
+        )
         self._connection.tracker.start()  # a device that refuses then leaves no folder behind
         if not self.earlier and self._stack.enter_context(recording).manifest:
             require_unused(self.folder)
         journal = recording.begin_segment(self._manifest, self._new_segment(started_us))
-        care = self._connection.care or LiveMaintenance(
-            experiment, self._room.size_px, self._manifest.screen, self._start_us, recording.store_geometry
+        maintenance = self._connection.maintenance or LiveMaintenance(
+            experiment,
+            self._display_setup.size_px,
+            self._manifest.screen,
+            self._start_us,
+            recording.store_geometry,
         )
         stage = Stage(
-            self._rig, Log(journal), pause_frame, care, gaze_overlay=experiment.display.gaze_overlay
+            self._rig, Log(journal), pause_frame, maintenance, gaze_overlay=experiment.display.gaze_overlay
         )
         with self._interrupts.deferred(lambda: setattr(stage, "stop_reason", "interrupt")):
             try:
@@ -202,7 +212,7 @@ class RecordingSession:
             start_us=start_us,
             started_at=None if self._is_virtual else datetime.now(timezone.utc).isoformat(timespec="seconds"),
             tracker=self._connection.tracker.info,
-            display=self._room.description(self._rig)
+            display=self._display_setup.description(self._rig)
             | {"gaze_overlay": self._experiment.display.gaze_overlay},
         )
 

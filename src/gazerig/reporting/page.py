@@ -25,7 +25,7 @@ _FOLDER = Path(__file__).parent
 def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str, Any] | None = None) -> None:
     """`studies` are further sections, by heading, each with `tables` and `remarks`."""
     views = _chosen(findings.pages)
-    parcels, is_mixed = Payloads(findings, views), findings.trials["simulated"].n_unique() > 1
+    payloads, is_mixed = Payloads(findings, views), findings.trials["simulated"].n_unique() > 1
     environment = Environment(
         loader=FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -38,13 +38,13 @@ def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str
     page = environment.get_template("report.html.jinja").render(
         title=title,
         findings=findings,
-        remarks=[*findings.remarks, *_left_out(findings, views, parcels)],
+        remarks=[*findings.remarks, *_left_out(findings, views, payloads)],
         people=_people(findings, views),
         index=_index(views, is_mixed),
         stills=[
             (view, view.fixations.head(_FIXATIONS_WITHOUT_SCRIPT)) for view in views[:_PAGES_WITHOUT_SCRIPT]
         ],
-        parcels=parcels.texts,
+        payloads=payloads.texts,
         studies=studies or {},
         flags=flags,
         is_mixed=is_mixed,
@@ -72,7 +72,7 @@ def _chosen(views: list[PageView]) -> list[PageView]:
     return [view for view in views if view in kept]
 
 
-def _left_out(findings: Findings, views: list[PageView], parcels: Payloads) -> list[str]:
+def _left_out(findings: Findings, views: list[PageView], payloads: Payloads) -> list[str]:
     remarks = []
     if len(views) < len(findings.pages):
         remarks.append(
@@ -80,15 +80,15 @@ def _left_out(findings: Findings, views: list[PageView], parcels: Payloads) -> l
             "flagged trials, then their first ones. The totals and pooled heat maps count all. "
             "For the rest, report on fewer participants, or use gazerig.Figures."
         )
-    if parcels.missing:
+    if payloads.missing:
         remarks.append(
-            f"Pictures that could not be found are drawn as outlines: {len(parcels.missing):,}. "
+            f"Pictures that could not be found are drawn as outlines: {len(payloads.missing):,}. "
             "A recording holds only their names. Put them back, or an experiment's in the recording's folder."
         )
-    if parcels.over_limit:
+    if payloads.over_limit:
         remarks.append(
             f"Pictures past the first {MAX_PICTURE_BYTES // 10**6} MB are drawn as outlines: "
-            f"{len(parcels.over_limit):,}. To see them, report on fewer participants."
+            f"{len(payloads.over_limit):,}. To see them, report on fewer participants."
         )
     return remarks
 

@@ -83,8 +83,8 @@ def _without_duplicates(sources: Sequence[Source]) -> list[Source]:
             if (original := next((other for other in kept if _is_duplicate(source, other)), None)) is None:
                 kept.append(source)
                 continue
-            sittings = zip(source.manifest.segments, original.manifest.segments, strict=False)
-            if any(own.started_at != other.started_at for own, other in sittings):
+            sessions = zip(source.manifest.segments, original.manifest.segments, strict=False)
+            if any(own.started_at != other.started_at for own, other in sessions):
                 raise InputError(
                     f"{original.path} and {source.path} are copies of one recording that were resumed apart. "
                     "Move one of them out of the study's folder."

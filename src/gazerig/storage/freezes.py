@@ -17,8 +17,8 @@ def frozen_ms_by_trial(screens: pl.DataFrame, events: pl.DataFrame) -> dict[tupl
     A segment with a `start` event logs every freeze. In an older one, a freeze shows only where it kept a
     screen up beyond its time, and then belongs to that screen and not to the late one.
     """
-    sitting = ["participant", "segment"]
-    watched = set(events.filter(kind="start").select(sitting).iter_rows())
+    session = ["participant", "segment"]
+    watched = set(events.filter(kind="start").select(session).iter_rows())
     screens = screens.drop_nulls("trial").filter(~pl.col("kind").is_in([*SERVICE_KINDS, "pause"]))
     frozen_ms: dict[tuple, float] = defaultdict(float)
     for participant, trial, segment in screens.select(*TRIAL_KEY, "segment").unique().iter_rows():
@@ -26,7 +26,7 @@ def frozen_ms_by_trial(screens: pl.DataFrame, events: pl.DataFrame) -> dict[tupl
             frozen_ms[participant, trial] = 0.0
     signs = events.filter(pl.col("kind").is_in(["frozen", "late_frame"]))
     for participant, segment, t_us, kind, detail in signs.select(
-        *sitting, "t_us", "kind", "detail"
+        *session, "t_us", "kind", "detail"
     ).iter_rows():
         if kind == "frozen":
             start_us, end_us = t_us, json.loads(detail)["end_us"]

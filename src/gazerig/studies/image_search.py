@@ -33,7 +33,7 @@ from gazerig.programs.image_search.program import ImageProgram
 from gazerig.programs.image_search.run import EXPERIMENT
 from gazerig.programs.image_search.screens import ImageScreens
 from gazerig.programs.image_search.state import MODES, SearchTask
-from gazerig.programs.image_search.task_design import free_errand, some_wishes
+from gazerig.programs.image_search.task_design import free_search_task, some_wishes
 from gazerig.recorder.stand_ins import with_stand_in
 from gazerig.simulator.reader.gallery import ITERATIONS
 from gazerig.storage.journal import Entry
@@ -86,10 +86,10 @@ def image_search_study(
     outcomes: list[dict[str, dict[str, float]]] = []
     for number, wish in enumerate(wishes):
         progress(number, users)
-        errand, name = free_errand(pictures, wish), f"p{number + 1:02d}"
+        search_task, name = free_search_task(pictures, wish), f"p{number + 1:02d}"
         outcomes.append({})
         for mode in MODES:
-            events = _search(simulation, screens[mode], model, errand, name, seed)
+            events = _search(simulation, screens[mode], model, search_task, name, seed)
             outcomes[-1][mode] = _outcome(events, pictures, model, wish)
     return _result(outcomes, simulation.device.name)
 
@@ -109,7 +109,7 @@ def _search(
     simulation: SimulatedBackend,
     screens: ImageScreens,
     model: TagModel,
-    errand: SearchTask,
+    search_task: SearchTask,
     name: str,
     seed: int,
 ) -> _EventSink:
@@ -120,13 +120,13 @@ def _search(
     assert connection.stand_in
     with connection.tracker as tracker:
         rig = Rig(clock, tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US)
-        blank, care = (
+        blank, maintenance = (
             Frame(Scene("blank"), screens.typesetter),
             LiveMaintenance(_UNCALIBRATED, size_px, screen, 0),
         )
-        stage = Stage(with_stand_in(rig, connection.stand_in), Log(events), blank, care)
+        stage = Stage(with_stand_in(rig, connection.stand_in), Log(events), blank, maintenance)
         program = ImageProgram(stage, screens, PictureLoader(screens.collection, None), model)
-        stage.perform(lambda: program.search(errand), blank)
+        stage.perform(lambda: program.search(search_task), blank)
     return events
 
 

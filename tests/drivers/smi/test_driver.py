@@ -7,7 +7,7 @@ import pytest
 
 import gazerig
 from gazerig.backends.backend import Surroundings
-from gazerig.backends.trackers import find_hookup
+from gazerig.backends.trackers import find_backend
 from gazerig.core.abilities import Calibrates, CalibrationOutcome, SeesHead, TakesMarkers
 from gazerig.core.clock import SystemClock
 from gazerig.core.errors import TrackerError
@@ -46,7 +46,7 @@ def record(tracker, clock, seconds, step_s=0.2):
 def record_address(address, seconds, **surroundings):
     clock, screen = gazerig.VirtualClock(), gazerig.Screen()
     rig = Surroundings(clock, screen, **{"viewport": lambda: Viewport(1920, 1080)} | surroundings)
-    with find_hookup(address).connect(rig).tracker as tracker:
+    with find_backend(address).connect(rig).tracker as tracker:
         return record(tracker, clock, seconds), tracker
 
 
@@ -281,7 +281,7 @@ def test_saved_traffic_gives_the_same_samples_again(tmp_path):
 )
 def test_a_wrong_address_is_refused_before_anything_is_opened(address, message):
     with pytest.raises(gazerig.InputError, match=message):
-        find_hookup(address)
+        find_backend(address)
 
 
 def test_a_head_that_is_right_high_and_far_shows_so():

@@ -158,8 +158,8 @@ def test_the_hookup_opens_what_it_discovered_and_knows_the_monitor(bench, clock,
     monkeypatch.setattr(tobii, "find_sdk", lambda *choice: tobii_sdks[VERSIONS[0]])
     monkeypatch.setattr(tobii, "ProcessLink", lambda sdk, clock: bench.link(trackers=2))
     address, description = tobii.TobiiBackend.discover()[1]
-    hookup = tobii.TobiiBackend(Address.parse(f"{address}?rate=50"))
-    connection = hookup.connect(Surroundings(clock, gazerig.Screen(), lambda: RIGHT_HALF))
+    backend = tobii.TobiiBackend(Address.parse(f"{address}?rate=50"))
+    connection = backend.connect(Surroundings(clock, gazerig.Screen(), lambda: RIGHT_HALF))
     assert (connection.tracker.info.name, connection.tracker.info.rate_hz) == (description, 50)
     assert connection.monitor_mm == pytest.approx((500, 300))
 

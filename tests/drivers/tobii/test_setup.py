@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import gazerig
-from gazerig.backends.trackers import find_hookup
+from gazerig.backends.trackers import find_backend
 from gazerig.cli.setting_up import app
 from gazerig.drivers.tobii.sdk import HOME_VARIABLE, find_sdk
 from gazerig.drivers.tobii.setup import setup_tobii
@@ -58,7 +58,7 @@ def fetched(home):
 )
 def test_an_address_says_what_it_lacks(address, message):
     with pytest.raises(gazerig.GazerigError, match=message):
-        find_hookup(address)
+        find_backend(address)
 
 
 def test_setup_names_the_licence_first_and_prepares_both_uses(home, python_310, caplog):

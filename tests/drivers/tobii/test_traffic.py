@@ -7,7 +7,7 @@ import pytest
 
 import gazerig
 import gazerig.fixtures
-from gazerig.backends.trackers import connect_alone, find_hookup
+from gazerig.backends.trackers import connect_alone, find_backend
 from gazerig.drivers.tobii.sdk import HOME_VARIABLE
 from gazerig.storage.traffic import write_traffic
 from gazerig.testing.contract import TrackerContract, collect
@@ -29,13 +29,13 @@ class TestContract(TrackerContract):
 
 def run(address, seconds, start_us=0, step_s=0.2, tap=None):
     clock = gazerig.VirtualClock(start_us)
-    with connect_alone(find_hookup(address), clock, None, tap=tap) as tracker:
+    with connect_alone(find_backend(address), clock, None, tap=tap) as tracker:
         tracker.start()
         return collect(tracker, clock, seconds, step_s), tracker
 
 
 def test_the_shipped_transcript_gives_the_gaze_and_the_gap_that_it_was_made_with(no_sdk):
-    assert not find_hookup(f"tobii?traffic={TRANSCRIPT}").has_own_time
+    assert not find_backend(f"tobii?traffic={TRANSCRIPT}").has_own_time
     samples, tracker = run(f"tobii?traffic={TRANSCRIPT}", 3, start_us=7_000_000, step_s=0.05)
     assert tracker.info.rate_hz == 60
     assert len(samples) + tracker.dropped == pytest.approx(180, abs=1)

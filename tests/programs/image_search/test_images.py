@@ -98,11 +98,11 @@ class Person(TrackerBackend):
 
 @pytest.fixture
 def run(album, tmp_path, monkeypatch):
-    monkeypatch.setattr(wiring, "check_somebody_searches", lambda hookup, headless: None)
+    monkeypatch.setattr(wiring, "check_somebody_searches", lambda backend, headless: None)
 
     def run(screens, out="out", **options):
         person = Person(screens)
-        monkeypatch.setattr(wiring, "find_hookup", lambda address: person)
+        monkeypatch.setattr(wiring, "find_backend", lambda address: person)
         options = ({"participant": "p01"} if "tasks" in options else {"query": "all"}) | options
         data = gazerig.images(
             album, tracker="person", out=tmp_path / out, headless=True, screen=SMALL, **options

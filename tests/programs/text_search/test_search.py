@@ -120,7 +120,7 @@ def run(tmp_path, monkeypatch):
         ]
         (tmp_path / "corpus.jsonl").write_text("\n".join(map(json.dumps, rows)))
         person = Person(steps)
-        monkeypatch.setattr(wiring, "find_hookup", lambda address: person)
+        monkeypatch.setattr(wiring, "find_backend", lambda address: person)
         data = gazerig.search(
             "corpus.jsonl", tracker="script", headless=True, screen=gazerig.Screen(1280, 720), **options
         )

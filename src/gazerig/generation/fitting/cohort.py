@@ -46,7 +46,7 @@ class Tracked(NamedTuple):
 class FittingCohort:
     """Readers take the sittings in turn, and each reads a page or a few. They are named "0", "1" and so on."""
 
-    sittings: Sequence[ReaderPages]
+    reader_pages: Sequence[ReaderPages]
     task: str
     lexicon: Lexicon
     seed: int
@@ -86,11 +86,11 @@ class FittingCohort:
         return Tracked(_readings(true), _readings(detected))
 
     def _screen(self, reader: int) -> Screen:
-        return self.sittings[reader % len(self.sittings)].screen
+        return self.reader_pages[reader % len(self.reader_pages)].screen
 
     def _scenes(self, reader: int) -> Iterator[tuple[Scene, pl.DataFrame]]:
-        turn, place = divmod(reader, len(self.sittings))
-        _, pages, words = self.sittings[place]
+        turn, place = divmod(reader, len(self.reader_pages))
+        _, pages, words = self.reader_pages[place]
         count = int(np.ceil(_WORDS_EACH * len(pages) / sum(map(len, words))))
         for index in np.arange(turn * count, (turn + 1) * count) % len(pages):
             yield Scene("text", pages[index], task=self.task, continue_key="space"), words[index]

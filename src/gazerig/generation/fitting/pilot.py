@@ -48,7 +48,7 @@ class Pilot:
 
     task: str
     readings: Readings
-    sittings: list[ReaderPages]
+    reader_pages: list[ReaderPages]
 
 
 def pilots_of(data: DataSet, progress: Progress) -> list[Pilot]:
@@ -78,7 +78,7 @@ def pilots_of(data: DataSet, progress: Progress) -> list[Pilot]:
             shown = words.join(
                 read.fixations.select(TRIAL_KEY).unique(), on=TRIAL_KEY, how="semi", maintain_order="left"
             )
-            pilots.append(Pilot(task, read, _sittings(shown, data)))
+            pilots.append(Pilot(task, read, _reader_pages(shown, data)))
     if not pilots:
         raise InputError(
             f"The data has {most} usable fixations on text outside practice, and at least {FEWEST_FIXATIONS} "
@@ -89,7 +89,7 @@ def pilots_of(data: DataSet, progress: Progress) -> list[Pilot]:
 
 def language_of(pilots: list[Pilot]) -> str:
     """A guess, from the words that were read."""
-    pages = (page for pilot in pilots for sitting in pilot.sittings for page in sitting.pages)
+    pages = (page for pilot in pilots for reader_page in pilot.reader_pages for page in reader_page.pages)
     return guess_language(" ".join(word.text for page in pages for word in page.words))
 
 
@@ -110,7 +110,7 @@ def _text_trials(data: DataSet, words: pl.DataFrame) -> pl.DataFrame:
     return plain if len(plain) else trials.with_columns(task=pl.lit("reading"))
 
 
-def _sittings(words: pl.DataFrame, data: DataSet) -> list[ReaderPages]:
+def _reader_pages(words: pl.DataFrame, data: DataSet) -> list[ReaderPages]:
     """A sample of the pages, spread over the readers, so that the fit takes no longer on a large study."""
     geometries = {
         name: source.manifest.screen
@@ -119,12 +119,12 @@ def _sittings(words: pl.DataFrame, data: DataSet) -> list[ReaderPages]:
     }
     readers = words.partition_by("participant")
     readers = [readers[index] for index in _evenly(len(readers), _MOST_READERS)]
-    sittings = []
+    reader_pages = []
     for own in readers:
         spans = runs(own, PAGE_KEY)[1]
         pages = [own[first:end] for first, end in spans[_evenly(len(spans), _PAGES_IN_ALL // len(readers))]]
-        sittings.append(ReaderPages.of(_screen(geometries[own["participant"][0]], own), pages))
-    return sittings
+        reader_pages.append(ReaderPages.of(_screen(geometries[own["participant"][0]], own), pages))
+    return reader_pages
 
 
 def _evenly(count: int, most: int) -> list[int]:

@@ -80,7 +80,7 @@ class _Comparison:
     """One task: its people, and simulated readers on their pages."""
 
     def __init__(self, pilot: Pilot, lexicon: Lexicon, device: Device | None, seed: int) -> None:
-        self._cohort, self._device = FittingCohort(pilot.sittings, pilot.task, lexicon, seed), device
+        self._cohort, self._device = FittingCohort(pilot.reader_pages, pilot.task, lexicon, seed), device
         self._statistics = statistics_for(pilot.readings)
         self._people = summarise(pilot.readings, self._statistics, pilot.readings.readers)
         # A few people lie closer to their own mean than to their population's.

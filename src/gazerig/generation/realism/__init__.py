@@ -79,7 +79,7 @@ def realism(
     lexicon = Lexicon((pilot and settings.language) or language_of([pages]))
     readers = [settings.draw_reader(seed, f"realism {number}") for number in range(_READERS)]
     is_truth = opened is not None and opened.simulated and not has_signal
-    cohort = FittingCohort(pages.sittings, pages.task, lexicon, seed)
+    cohort = FittingCohort(pages.reader_pages, pages.task, lexicon, seed)
     readings = cohort.read(readers) if is_truth else cohort.track(readers, device).detected
     reading = (
         reading_profile("simulated", readings, lexicon),

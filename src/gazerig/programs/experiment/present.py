@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gazerig.backends.backend import Connection
 from gazerig.backends.replay import ReplayBackend
-from gazerig.backends.trackers import find_hookup
+from gazerig.backends.trackers import find_backend
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
@@ -20,7 +20,7 @@ from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
 from gazerig.presenter.trial_loop import TrialLoop
 from gazerig.recorder import experiments, resuming, run_settings, same_run
-from gazerig.recorder.session import RecordingSession, open_sitting
+from gazerig.recorder.session import RecordingSession, open_session
 from gazerig.storage.dataset import DataSet, answers_outside_trials, open_folder
 from gazerig.storage.text_files import text_encoding
 
@@ -101,16 +101,16 @@ def present(
     StorageError
         If the disk fills. What was written opens, and `resume` goes on from there.
     """
-    hookup = find_hookup(tracker)
+    backend = find_backend(tracker)
     with (
         text_encoding(encoding),
-        open_sitting(hookup, participant, Path(out), "experiment", resume=resume) as sitting,
+        open_session(backend, participant, Path(out), "experiment", resume=resume) as session,
         ExitStack() as stack,
     ):
-        original = sitting.original
+        original = session.original
         chosen = experiments.adjusted(
             run_settings.choose_experiment(
-                experiment, original, hookup, has_corpus=corpus is not None, collect=collect
+                experiment, original, backend, has_corpus=corpus is not None, collect=collect
             ),
             corpus,
             fullscreen=fullscreen,
@@ -135,23 +135,25 @@ def present(
             refuse_given("without a --model", show=show, timeout_ms=timeout_ms)
             if not experiments.uses_corpus(chosen):
                 refuse_given("in an experiment that draws and names no documents", corpus=corpus)
-        order = run_settings.trial_order(sitting.participant, group, chosen, original)
+        order = run_settings.trial_order(session.participant, group, chosen, original)
         model_menu = run_settings.model_menu(chosen, [each.name for each in found], original)
         if not model_menu:
             refuse_given("with a recording that had no menu", menu=menu)
-        hookup.prepare(chosen, documents)
+        backend.prepare(chosen, documents)
         handlers = on_gaze if isinstance(on_gaze, Sequence) else [on_gaze]
-        is_virtual = sitting.runs_on_virtual_time(headless=headless, real_time=real_time)
-        cast = stack.enter_context(
-            presenting.open_cast(
-                chosen.live, found, handlers, sitting.participant, headless=headless, is_virtual=is_virtual
+        is_virtual = session.runs_on_virtual_time(headless=headless, real_time=real_time)
+        live_setup = stack.enter_context(
+            presenting.open_live_setup(
+                chosen.live, found, handlers, session.participant, headless=headless, is_virtual=is_virtual
             )
         )
-        room = sitting.open_room(chosen, screen, headless=headless, real_time=real_time)
+        display_setup = session.open_display_setup(chosen, screen, headless=headless, real_time=real_time)
 
-        plan = make_plan(Stimuli(chosen, documents, room.size_px), order["seeded_by"], order["group"] - 1)
+        plan = make_plan(
+            Stimuli(chosen, documents, display_setup.size_px), order["seeded_by"], order["group"] - 1
+        )
         plan = plan.with_model_menu(model_menu) if model_menu else plan
-        plan = hookup.as_recorded(plan, documents) if isinstance(hookup, ReplayBackend) else plan
+        plan = backend.as_recorded(plan, documents) if isinstance(backend, ReplayBackend) else plan
         experiments.note_skipped(plan.skipped)
         settings = {
             "experiment": chosen.model_dump(mode="json"),
@@ -160,21 +162,25 @@ def present(
             "skipped_documents": plan.skipped,
             "model_menu": model_menu,
         }
-        connection = sitting.connect(plan.digest(), settings, _contents(plan, chosen), trigger_port)
+        connection = session.connect(plan.digest(), settings, _contents(plan, chosen), trigger_port)
         presenting.note_simulated_training(found, is_simulated=connection.tracker.info.simulated)
-        if found and not hookup.has_own_time:
-            sitting.screen()  # a replayed file may lack its geometry, which only a real tracker can measure later
+        if found and not backend.has_own_time:
+            session.screen()  # a replayed file may lack its geometry, which only a real tracker can measure later
         labels = plan.labels
-        plan = resuming.remaining(plan, sitting.folder) if sitting.earlier else _fitted_to(connection, plan)
-        chosen_model = _model_chosen_earlier(sitting) if model_menu else None
+        plan = resuming.remaining(plan, session.folder) if session.earlier else _fitted_to(connection, plan)
+        chosen_model = _model_chosen_earlier(session) if model_menu else None
 
         def program(stage: Stage) -> None:
-            live = LiveRun(cast, stage, plan.screens.typesetter, sitting.screen, labels) if cast else None
+            live = (
+                LiveRun(live_setup, stage, plan.screens.typesetter, session.screen, labels)
+                if live_setup
+                else None
+            )
             if live:
                 live.keep_only(chosen_model)
             _run(plan, stage, live, progress)
 
-        return sitting.record(program, plan.paused)
+        return session.record(program, plan.paused)
 
 
 def _contents(plan: Plan, experiment: Experiment) -> dict[str, str]:
@@ -187,8 +193,8 @@ def _contents(plan: Plan, experiment: Experiment) -> dict[str, str]:
     return contents | same_run.model_contents(experiment.live)
 
 
-def _model_chosen_earlier(sitting: RecordingSession) -> str | None:
-    answers = answers_outside_trials(open_folder(sitting.folder)) if sitting.earlier else {}
+def _model_chosen_earlier(session: RecordingSession) -> str | None:
+    answers = answers_outside_trials(open_folder(session.folder)) if session.earlier else {}
     return answers.get(MODEL_QUESTION)
 
 

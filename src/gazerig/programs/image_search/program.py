@@ -55,15 +55,15 @@ class ImageProgram:
     def finish(self) -> None:
         pass
 
-    def search(self, errand: SearchTask, query: str | None = None) -> None:
+    def search(self, search_task: SearchTask, query: str | None = None) -> None:
         """One task, with a new model and empty bars. Without a `query`, the text box waits for one."""
         self._stage.attend("trial", self._stage.frame)
-        self._desk = SearchState(errand, Bars(self._screens.layout))
+        self._state = SearchState(search_task, Bars(self._screens.layout))
         self._spent: int | None = None
         self._ranker.reset()
-        self._note("task", task_kind=errand.kind, mode=self._screens.mode, brief=errand.brief)
+        self._note("task", task_kind=search_task.kind, mode=self._screens.mode, brief=search_task.brief)
         self._begin(query)
-        left_us = errand.minutes and round(errand.minutes * 60e6)
+        left_us = search_task.minutes and round(search_task.minutes * 60e6)
         try:
             while left_us is None or left_us > 0:
                 chosen, shown_us = self._screen(left_us)
@@ -73,21 +73,21 @@ class ImageProgram:
                 left_us = left_us and left_us - shown_us
         except Stopped as stop:
             # A free search has no last trial, so Escape is a proper end, unless it gives up on the tracker.
-            if errand.kind != FREE or str(stop) != "escape" or not self._stage.frame.scene.gallery:
+            if search_task.kind != FREE or str(stop) != "escape" or not self._stage.frame.scene.gallery:
                 raise
         finally:
             self._pictures.want(())
-        example = errand.example and errand.example[0]
-        self._note("task_end", found=None if example is None else example in self._desk.favourites)
+        example = search_task.example and search_task.example[0]
+        self._note("task_end", found=None if example is None else example in self._state.favourites)
 
     def _screen(self, left_us: float | None) -> tuple[str | None, int]:
         """Returns what was chosen on it, and how long it was shown."""
-        desk, log = self._desk, self._stage.log
+        state, log = self._state, self._stage.log
         self._load()
-        view = self._view = View(self._stage, self._screens, self._pictures, desk, self._spent, self._keep)
+        view = self._view = View(self._stage, self._screens, self._pictures, state, self._spent, self._keep)
         areas = {self._collection.ids[row]: self._labels(row) for row in self._large_rows()}
-        areas |= {name: {"doc_id": name} for name in desk.bars.rows}  # or they would take the pop-up's
-        log.begin_trial(str(next(self._trials)), self._columns(), [self._screens.page(desk)], areas)
+        areas |= {name: {"doc_id": name} for name in state.bars.rows}  # or they would take the pop-up's
+        log.begin_trial(str(next(self._trials)), self._columns(), [self._screens.page(state)], areas)
         try:
             duration_us = None if left_us is None else int(left_us)
             reply = self._stage.hold(view.first_frame, interaction=view, duration_us=duration_us)
@@ -100,21 +100,21 @@ class ImageProgram:
         return Control.FINISH if reply.kind == "skip" else view.chosen, reply.shown_us
 
     def _follow(self, chosen: str | None) -> None:
-        desk, layout = self._desk, self._screens.layout
-        previewed = desk.bars.previewed(self._stage.rig.clock.now_us())
-        desk.enlarged = None if previewed is None else Enlarged("preview", previewed, layout.preview)
+        state, layout = self._state, self._screens.layout
+        previewed = state.bars.previewed(self._stage.rig.clock.now_us())
+        state.enlarged = None if previewed is None else Enlarged("preview", previewed, layout.preview)
         if chosen == Control.SEARCH:
-            self._begin(desk.box.text.strip() if desk.box else desk.query or "")
+            self._begin(state.box.text.strip() if state.box else state.query or "")
         elif chosen in (Control.NEXT, Control.PREVIOUS):
-            self._list(desk.first + (GRID_COUNT if chosen == Control.NEXT else -GRID_COUNT))
+            self._list(state.first + (GRID_COUNT if chosen == Control.NEXT else -GRID_COUNT))
         elif chosen == Control.FORGET:
             self._note("forget")
             self._ranker.reset()
-            self._look_up(desk.query)
+            self._look_up(state.query)
         elif chosen and chosen.isdigit():
             self._spent = place = int(chosen)
-            desk.enlarged = Enlarged("popup", desk.rows[place], layout.popup_over(layout.cells[place]))
-            desk.box, desk.news = None, ""
+            state.enlarged = Enlarged("popup", state.rows[place], layout.popup_over(layout.cells[place]))
+            state.box, state.news = None, ""
 
     def _begin(self, query: str | None) -> None:
         if query is not None:
@@ -123,97 +123,97 @@ class ImageProgram:
 
     def _look_up(self, query: str | None) -> None:
         """What was opened before can be found again."""
-        desk = self._desk
-        desk.query, desk.news, self._spent = query, "", None
-        desk.opened.clear()
+        state = self._state
+        state.query, state.news, self._spent = query, "", None
+        state.opened.clear()
         self._ranker.search(query or "")
         self._list(0)
-        desk.box = None if query is not None and desk.rows else TextBox(query or "", is_selected=True)
+        state.box = None if query is not None and state.rows else TextBox(query or "", is_selected=True)
 
     def _learn(self, glances: Glances, open_s: float) -> None:
-        desk, ids = self._desk, self._collection.ids
-        assert desk.enlarged
-        row = desk.enlarged.row
+        state, ids = self._state, self._collection.ids
+        assert state.enlarged
+        row = state.enlarged.row
         counted = glances.seconds if self._screens.mode == "megaze" else {}
-        glances_s = {desk.rows[place]: seconds for place, seconds in counted.items()}
+        glances_s = {state.rows[place]: seconds for place, seconds in counted.items()}
         self._ranker.update(row, open_s, glances_s)
-        desk.bars.add("history", row)
-        desk.opened.add(row)
+        state.bars.add("history", row)
+        state.opened.add(row)
         by_id = {ids[other]: seconds for other, seconds in glances_s.items()}
         tags = dict(self._ranker.top_tags(TAGS_SHOWN))
         self._note("iteration", doc_id=ids[row], open_s=open_s, glances_s=by_id, tags=tags)
         self._list(0)
 
     def _list(self, first: int) -> None:
-        desk, rows = self._desk, self._unopened(first + GRID_COUNT + 1)
-        desk.first = first if first < len(rows) else 0
-        desk.rows, desk.has_next = rows[desk.first :][:GRID_COUNT], len(rows) > desk.first + GRID_COUNT
-        desk.match_count, desk.tags = self._ranker.match_count, list(self._ranker.top_tags(TAGS_SHOWN))
+        state, rows = self._state, self._unopened(first + GRID_COUNT + 1)
+        state.first = first if first < len(rows) else 0
+        state.rows, state.has_next = rows[state.first :][:GRID_COUNT], len(rows) > state.first + GRID_COUNT
+        state.match_count, state.tags = self._ranker.match_count, list(self._ranker.top_tags(TAGS_SHOWN))
         self._note_results()
 
     def _unopened(self, limit: int) -> list[int]:
-        passed = self._desk.opened | self._pictures.broken.keys()
+        passed = self._state.opened | self._pictures.broken.keys()
         return [row for row in self._ranker.ranking(limit + len(passed)).tolist() if row not in passed][
             :limit
         ]
 
     def _load(self) -> None:
         """A broken picture gives its place to the next result, so that the others keep still."""
-        desk, broken = self._desk, self._pictures.broken
+        state, broken = self._state, self._pictures.broken
         while True:
-            self._pictures.want(self._screens.wanted(desk))
+            self._pictures.want(self._screens.wanted(state))
             self._pictures.collect()
             for row in sorted(broken.keys() - self._named_broken):
                 self._named_broken.add(row)
                 self._note("broken_picture", doc_id=self._collection.ids[row], message=broken[row])
-                desk.news = f"Skipped {self._collection.ids[row]}, which cannot be read."
-            if not broken.keys() & desk.rows or (desk.enlarged and desk.enlarged.place == "popup"):
+                state.news = f"Skipped {self._collection.ids[row]}, which cannot be read."
+            if not broken.keys() & state.rows or (state.enlarged and state.enlarged.place == "popup"):
                 return
-            listed = self._unopened(desk.first + GRID_COUNT)[desk.first :]
-            spare = (row for row in listed if row not in desk.rows)
-            mended = (next(spare, None) if row in broken else row for row in desk.rows)
-            desk.rows = [row for row in mended if row is not None]
+            listed = self._unopened(state.first + GRID_COUNT)[state.first :]
+            spare = (row for row in listed if row not in state.rows)
+            mended = (next(spare, None) if row in broken else row for row in state.rows)
+            state.rows = [row for row in mended if row is not None]
             self._note_results()
 
     def _keep(self, row: int) -> None:
-        desk = self._desk
-        desk.bars.add("favourites", row)
-        if row not in desk.favourites:
-            desk.favourites.add(row)
+        state = self._state
+        state.bars.add("favourites", row)
+        if row not in state.favourites:
+            state.favourites.add(row)
             self._note("favourite", doc_id=self._collection.ids[row])
-            desk.news = self._save(row)
-        self._pictures.want(self._screens.wanted(desk))
+            state.news = self._save(row)
+        self._pictures.want(self._screens.wanted(state))
 
     def _large_rows(self) -> list[int]:
-        return [*self._desk.rows, *([self._desk.enlarged.row] if self._desk.enlarged else [])]
+        return [*self._state.rows, *([self._state.enlarged.row] if self._state.enlarged else [])]
 
     def _columns(self) -> dict[str, Any]:
-        desk = self._desk
+        state = self._state
         return {
-            "block": desk.errand.name,
+            "block": state.search_task.name,
             "task": TASK,
             "kind": "image",
-            "item": desk.enlarged.place if desk.enlarged else "grid",
+            "item": state.enlarged.place if state.enlarged else "grid",
             "condition": self._screens.mode,
-            "practice": desk.errand.kind == PRACTICE,
-            **(self._labels(desk.enlarged.row) if desk.enlarged else {}),
+            "practice": state.search_task.kind == PRACTICE,
+            **(self._labels(state.enlarged.row) if state.enlarged else {}),
         }
 
     def _labels(self, row: int) -> dict[str, str | None]:
         """The label says whether the task wants the picture, where that is known."""
-        errand, is_wanted = self._desk.errand, None
-        if errand.example:
-            is_wanted = row == errand.example[0]
-        elif errand.sought and (contents := self._collection.contents_of(row)):
-            is_wanted = contents.issuperset(errand.sought)
+        search_task, is_wanted = self._state.search_task, None
+        if search_task.example:
+            is_wanted = row == search_task.example[0]
+        elif search_task.sought and (contents := self._collection.contents_of(row)):
+            is_wanted = contents.issuperset(search_task.sought)
         return {
             "doc_id": self._collection.ids[row],
             "label": None if is_wanted is None else str(int(is_wanted)),
         }
 
     def _note_results(self) -> None:
-        doc_ids = [self._collection.ids[row] for row in self._desk.rows]
-        self._note("results", first_rank=self._desk.first, doc_ids=doc_ids)
+        doc_ids = [self._collection.ids[row] for row in self._state.rows]
+        self._note("results", first_rank=self._state.first, doc_ids=doc_ids)
 
     def _note(self, kind: str, **detail: Any) -> None:
-        self._stage.log.event(self._stage.rig.clock.now_us(), kind, self._desk.errand.name, **detail)
+        self._stage.log.event(self._stage.rig.clock.now_us(), kind, self._state.search_task.name, **detail)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gazerig.backends.simulation import SimulatedBackend
-from gazerig.backends.trackers import find_hookup
+from gazerig.backends.trackers import find_backend
 from gazerig.core.errors import InputError, StorageError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
@@ -36,7 +36,7 @@ from gazerig.programs.searching import (
 )
 from gazerig.recorder import experiments, idle_settings
 from gazerig.recorder.same_run import checksum
-from gazerig.recorder.session import open_sitting
+from gazerig.recorder.session import open_session
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.text_files import text_encoding
 
@@ -109,8 +109,8 @@ def images(
     TrackerError, StorageError
         As for `present`.
     """
-    hookup, study = find_hookup(tracker), study or tasks is not None
-    check_somebody_searches(hookup, headless=headless)
+    backend, study = find_backend(tracker), study or tasks is not None
+    check_somebody_searches(backend, headless=headless)
     check_query(query)
     check_drawable(query=query, task=" ".join(wanted))
     if mode not in (None, *MODES):
@@ -133,12 +133,12 @@ def images(
     participant, folder = name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume)
     with (
         text_encoding(encoding),
-        open_sitting(hookup, participant, folder, "images", resume=resume) as sitting,
+        open_session(backend, participant, folder, "images", resume=resume) as session,
     ):
         pictures = open_collection(collection, seed, progress)
         if not pictures.has_pictures:
             refuse_given("with a collection that has only tags", favourites=favourites)
-        begun = sitting.earlier.settings["images"] if sitting.earlier else None
+        begun = session.earlier.settings["images"] if session.earlier else None
         model = TagModel(pictures.tags, pictures.tag_names, x0, glances_to_selected)
         experiment = experiments.adjusted(
             EXPERIMENT.model_copy(update={"seed": seed, "style": Style(font=Path(font) if font else None)}),
@@ -148,7 +148,7 @@ def images(
             gaze_overlay=gaze_overlay,
             operator_monitor=operator_monitor,
         )
-        hookup.prepare(experiment, ())
+        backend.prepare(experiment, ())
         design: ImageStudy | None = None
         if study:
             design = (
@@ -157,26 +157,26 @@ def images(
                 else task_design.usual_study(pictures, model, seed)
             )
             idle_settings.check_questions(() if begun else design.questions)
-            errands, mode = _assigned(design, pictures, sitting.participant, group, mode, seed, begun)
+            search_tasks, mode = _assigned(design, pictures, session.participant, group, mode, seed, begun)
         else:
-            if isinstance(hookup, SimulatedBackend) and not wanted:
-                random = random_stream(hookup.options.get("seed", seed), sitting.participant, "wish")
+            if isinstance(backend, SimulatedBackend) and not wanted:
+                random = random_stream(backend.options.get("seed", seed), session.participant, "wish")
                 (wanted,) = task_design.some_wishes(pictures, model, 1, random)
-            errands = [task_design.free_errand(pictures, wanted)]
+            search_tasks = [task_design.free_search_task(pictures, wanted)]
 
-        room = sitting.open_room(experiment, screen, headless=headless, real_time=real_time)
-        screens = ImageScreens(experiment.style, room.size_px, pictures, mode or "megaze")
+        display_setup = session.open_display_setup(experiment, screen, headless=headless, real_time=real_time)
+        screens = ImageScreens(experiment.style, display_setup.size_px, pictures, mode or "megaze")
         screens.typesetter.body.check_prose(pictures.tag_names, "the tags")
-        steps = design and StudyScreens(design, errands, screens)
+        steps = design and StudyScreens(design, search_tasks, screens)
         notices = Screens(screens.typesetter, experiment.wording)
         settings: dict[str, Any] = {
             "mode": screens.mode,
             "study": design and design.model_dump(mode="json"),
-            "order": [errand.name for errand in errands],
+            "order": [search_task.name for search_task in search_tasks],
             "x0": x0,
             "glances_to_selected": glances_to_selected,
-            "stand_in": isinstance(hookup, SimulatedBackend),
-            "wanted": [] if design else list(errands[0].sought),
+            "stand_in": isinstance(backend, SimulatedBackend),
+            "wanted": [] if design else list(search_tasks[0].sought),
         }
         # The settings are compared one by one, so a resumed search's digest need only tell of the pictures.
         digested = {name: (begun or settings)[name] for name in _DIGESTED}
@@ -185,22 +185,22 @@ def images(
             "collection": collection and str(Path(collection).absolute()),
             **experiment.model_dump(mode="json", include={"display", "style", "calibration"}),
         }
-        sitting.connect(digest, {"images": settings, "tracker_address": tracker}, _contents(pictures))
-        first_trial, done = _progress_in(folder) if sitting.earlier else (0, set())
-        loaded = PictureLoader(pictures, sitting.worker())
-        copies = _Copies(pictures, Path(favourites or folder / "favourites"), sitting.worker())
+        session.connect(digest, {"images": settings, "tracker_address": tracker}, _contents(pictures))
+        first_trial, done = _progress_in(folder) if session.earlier else (0, set())
+        loaded = PictureLoader(pictures, session.worker())
+        copies = _Copies(pictures, Path(favourites or folder / "favourites"), session.worker())
 
         def program(stage: Stage) -> None:
             searcher = ImageProgram(stage, screens, loaded, model, copies.save, first_trial)
             run = (
                 partial(steps.run, stage, searcher, done)
                 if steps
-                else partial(searcher.search, errands[0], query)
+                else partial(searcher.search, search_tasks[0], query)
             )
             stage.perform(run, notices.notice(experiment.wording.finished))
 
         try:
-            return sitting.record(program, notices.notice(experiment.wording.paused, "pause"))
+            return session.record(program, notices.notice(experiment.wording.paused, "pause"))
         finally:
             copies.wait()
             for problem in loaded.broken.values():
@@ -219,13 +219,15 @@ def _assigned(
     """A study's order and mode. One that is resumed keeps those that it had."""
     if group is None and begun:
         places = {name: place for place, name in enumerate(begun["order"])}
-        errands = task_design.errands_of(design, pictures, 1)
-        return sorted(errands, key=lambda errand: places.get(errand.name, 0)), mode or begun["mode"]
+        search_tasks = task_design.search_tasks_of(design, pictures, 1)
+        return sorted(search_tasks, key=lambda search_task: places.get(search_task.name, 0)), mode or begun[
+            "mode"
+        ]
     if mode and len(design.tasks) == 1:
         refuse_given("with one task and a --mode", group=group)
         group = 1
     group = experiments.group_of(participant, seed) if group is None else group
-    return task_design.errands_of(design, pictures, group), mode or design.mode_for(group)
+    return task_design.search_tasks_of(design, pictures, group), mode or design.mode_for(group)
 
 
 def _contents(pictures: ImageCollection) -> dict[str, str]:

@@ -42,76 +42,76 @@ class ImageScreens:
         self._tile = lru_cache(256)(self._tags_on_tile)
         self._task_panel = lru_cache(1)(self._task)
 
-    def wanted(self, desk: SearchState) -> Iterator[tuple[int, Box]]:
+    def wanted(self, state: SearchState) -> Iterator[tuple[int, Box]]:
         """The pictures that `frame` draws, and their boxes, most urgent first."""
-        if desk.enlarged:
-            yield desk.enlarged.row, self._large_box(desk.enlarged)
-        for _, row, box in self._small(desk):
+        if state.enlarged:
+            yield state.enlarged.row, self._large_box(state.enlarged)
+        for _, row, box in self._small(state):
             yield row, self._thumbnail_box(box)
 
-    def page(self, desk: SearchState) -> Page:
+    def page(self, state: SearchState) -> Page:
         """What is stored of a screen. No look at a large picture counts for a thumbnail under it."""
-        ids, layout, enlarged = self.collection.ids, self.layout, desk.enlarged
+        ids, layout, enlarged = self.collection.ids, self.layout, state.enlarged
         areas = [Area(enlarged.place, ids[enlarged.row], enlarged.box)] if enlarged else []
-        for row, cell in zip(desk.rows, layout.cells, strict=False):
+        for row, cell in zip(state.rows, layout.cells, strict=False):
             if part := visible_part(cell, enlarged.box) if enlarged else cell:
                 areas.append(Area("image", ids[row], part))
         areas += [Area("bar", name, box) for name, box in layout.bars.items()]
         return Page(areas=tuple(areas))
 
-    def frame(self, desk: SearchState, pictures: PictureLoader) -> Frame:
+    def frame(self, state: SearchState, pictures: PictureLoader) -> Frame:
         drawn = Drawn.together(
             [
-                self._header(desk),
-                Drawn((*self._panel(desk), *self._bars(desk), *self._thumbnails(desk, pictures))),
-                Drawn((*self._enlargement(desk, pictures), *self._carried(desk, pictures))),
+                self._header(state),
+                Drawn((*self._panel(state), *self._bars(state), *self._thumbnails(state, pictures))),
+                Drawn((*self._enlargement(state, pictures), *self._carried(state, pictures))),
             ]
         )
-        seen = [self._picture(*small) for small in self._small(desk)]
-        if desk.enlarged:
-            seen.append(self._picture(*desk.enlarged))
-        if desk.errand.example:
-            seen.append(self._picture("example", desk.errand.example[0], self._example_box))
+        seen = [self._picture(*small) for small in self._small(state)]
+        if state.enlarged:
+            seen.append(self._picture(*state.enlarged))
+        if state.search_task.example:
+            seen.append(self._picture("example", state.search_task.example[0], self._example_box))
         scene = Scene(
             "image",
             task=TASK,
-            choices=self._choices(desk, drawn.choices),
-            continue_key=CONFIRM_KEY if desk.box else None,
-            interest=desk.errand.brief,
-            gallery=Gallery(tuple(seen), self.layout.bars["favourites"], desk.errand.sought),
+            choices=self._choices(state, drawn.choices),
+            continue_key=CONFIRM_KEY if state.box else None,
+            interest=state.search_task.brief,
+            gallery=Gallery(tuple(seen), self.layout.bars["favourites"], state.search_task.sought),
         )
         return Frame(scene, self.typesetter, marks=drawn.marks)
 
-    def _choices(self, desk: SearchState, controls: tuple[Choice, ...]) -> tuple[Choice, ...]:
+    def _choices(self, state: SearchState, controls: tuple[Choice, ...]) -> tuple[Choice, ...]:
         """A thumbnail's value is its place in the grid."""
         if self.mode == "gaze":
             return controls
-        if desk.enlarged and desk.enlarged.place == "popup":
+        if state.enlarged and state.enlarged.place == "popup":
             return (Choice(Control.CLOSE, self.layout.screen),)
-        cells = self.layout.cells[: len(desk.rows)]
+        cells = self.layout.cells[: len(state.rows)]
         return (*controls, *(Choice(str(place), cell) for place, cell in enumerate(cells)))
 
     def _seen(self, place: str, row: int, box: Box) -> Picture:
         return Picture(place, self.collection.ids[row], box, self.collection.contents_of(row))  # type: ignore[arg-type]
 
-    def _small(self, desk: SearchState) -> Iterator[tuple[str, int, Box]]:
-        places = {"grid": desk.rows, **desk.bars.rows}
+    def _small(self, state: SearchState) -> Iterator[tuple[str, int, Box]]:
+        places = {"grid": state.rows, **state.bars.rows}
         for place, boxes in {"grid": self.layout.cells, **self.layout.slots}.items():
             for row, box in zip(places[place], boxes, strict=False):
                 yield place, row, box
 
-    def _header(self, desk: SearchState) -> Drawn:
+    def _header(self, state: SearchState) -> Drawn:
         widgets, header = self._widgets, self.layout.header
         above_grid = header._replace(right_px=self.layout.cells[-1].right_px)
         field = header._replace(right_px=above_grid.right_px - self._px(_BUTTONS_WIDTH))
-        content = desk.box or TextBox(desk.query or "")
-        box = widgets.text_box(content, field, "Type what to search for", has_focus=desk.box is not None)
+        content = state.box or TextBox(state.query or "")
+        box = widgets.text_box(content, field, "Type what to search for", has_focus=state.box is not None)
         paging = [
-            Button(Control.PREVIOUS, "Back", None if desk.is_typing else "left", is_enabled=desk.first > 0),
-            Button(Control.NEXT, "More", None if desk.is_typing else "right", is_enabled=desk.has_next),
+            Button(Control.PREVIOUS, "Back", None if state.is_typing else "left", is_enabled=state.first > 0),
+            Button(Control.NEXT, "More", None if state.is_typing else "right", is_enabled=state.has_next),
         ]
         ending = [
-            Button(Control.FORGET, "Forget", is_enabled=bool(desk.tags)),
+            Button(Control.FORGET, "Forget", is_enabled=bool(state.tags)),
             Button(Control.FINISH, "Finish", "escape"),
         ]
         beside = header._replace(left_px=field.right_px + self._px(0.5))
@@ -121,41 +121,41 @@ class ImageScreens:
                 widgets.buttons([Button(Control.SEARCH, "Search", CONFIRM_KEY)], beside),
                 widgets.buttons(paging, above_grid, from_right=True),
                 widgets.buttons(
-                    ending if desk.errand.kind == FREE else [Button(Control.FINISH, "End this task")],
+                    ending if state.search_task.kind == FREE else [Button(Control.FINISH, "End this task")],
                     header,
                     from_right=True,
                 ),
-                Drawn((widgets.label(self._status(desk), self.layout.status, widgets.faint),)),
+                Drawn((widgets.label(self._status(state), self.layout.status, widgets.faint),)),
             ]
         )
 
-    def _status(self, desk: SearchState) -> str:
-        if not desk.match_count:
+    def _status(self, state: SearchState) -> str:
+        if not state.match_count:
             return "No picture is tagged with all of those words. Try fewer, or others."
-        if not desk.rows:
+        if not state.rows:
             return "You have opened all that this search finds. Search again."
-        span = f"{desk.first + 1:,} to {desk.first + len(desk.rows):,} of {desk.match_count:,}"
-        return f"{span}  ·  {desk.news or HOW_TO_OPEN[self.mode]}"
+        span = f"{state.first + 1:,} to {state.first + len(state.rows):,} of {state.match_count:,}"
+        return f"{span}  ·  {state.news or HOW_TO_OPEN[self.mode]}"
 
-    def _panel(self, desk: SearchState) -> list[Mark]:
+    def _panel(self, state: SearchState) -> list[Mark]:
         """A study's participant is not shown the model, which would steer them."""
-        widgets, errand = self._widgets, desk.errand
-        marks = [Patch(self.layout.panel, widgets.raised, self._px(0.3)), *self._task_panel(errand)]
-        if errand.kind == FREE:
-            inner = self._row(inset(self.layout.panel, self._px(0.6)), 7 * bool(errand.brief), 1.6)
+        widgets, search_task = self._widgets, state.search_task
+        marks = [Patch(self.layout.panel, widgets.raised, self._px(0.3)), *self._task_panel(search_task)]
+        if search_task.kind == FREE:
+            inner = self._row(inset(self.layout.panel, self._px(0.6)), 7 * bool(search_task.brief), 1.6)
             marks.append(widgets.label("Inferred tags", inner, font=self.typesetter.body))
-            marks += widgets.bars(desk.tags, self._row(inner, 1.9, 1.3), "Open a picture to begin.")
+            marks += widgets.bars(state.tags, self._row(inner, 1.9, 1.3), "Open a picture to begin.")
         return marks
 
-    def _task(self, errand: SearchTask) -> list[Mark]:
-        if not errand.brief:
+    def _task(self, search_task: SearchTask) -> list[Mark]:
+        if not search_task.brief:
             return []
         widgets, inner = self._widgets, inset(self.layout.panel, self._px(0.6))
-        line_count = 4 if errand.kind == FREE else _BRIEF_LINES + 9 * (not errand.example)
+        line_count = 4 if search_task.kind == FREE else _BRIEF_LINES + 9 * (not search_task.example)
         return [
             widgets.label("Your task", self._row(inner, 0, 1.6), font=self.typesetter.body),
-            *widgets.wrapped(errand.brief, self._row(inner, 1.9, LINE_HEIGHT), widgets.ink, line_count),
-            *([Photo(errand.example[1], self._example_box).scaled()] if errand.example else []),
+            *widgets.wrapped(search_task.brief, self._row(inner, 1.9, LINE_HEIGHT), widgets.ink, line_count),
+            *([Photo(search_task.example[1], self._example_box).scaled()] if search_task.example else []),
         ]
 
     @property
@@ -163,21 +163,21 @@ class ImageScreens:
         inner = inset(self.layout.panel, self._px(0.6))
         return inner._replace(top_px=inner.bottom_px - self._px(9.6))
 
-    def _bars(self, desk: SearchState) -> Iterator[Mark]:
+    def _bars(self, state: SearchState) -> Iterator[Mark]:
         widgets = self._widgets
         for name, bar in self.layout.bars.items():
-            is_target = name == "favourites" and desk.bars.dragged is not None
-            is_under = is_target and bar.contains(*desk.bars.pointer_px)
+            is_target = name == "favourites" and state.bars.dragged is not None
+            is_under = is_target and bar.contains(*state.bars.pointer_px)
             yield Patch(bar, widgets.tint if is_under else widgets.raised, self._px(0.3))
             if is_target:
                 yield Patch(bar, widgets.accent, self._px(0.3), max(1, self._px(0.08)))
             yield widgets.label(name.capitalize(), inset(bar, self._px(0.5)))
-            if not desk.bars.rows[name]:
+            if not state.bars.rows[name]:
                 hint = bar._replace(left_px=self.layout.slots[name][0].left_px + self._px(0.2))
                 yield widgets.label(_IF_EMPTY[name], hint, widgets.faint)
 
-    def _thumbnails(self, desk: SearchState, pictures: PictureLoader) -> Iterator[Mark]:
-        for _, row, room in self._small(desk):
+    def _thumbnails(self, state: SearchState, pictures: PictureLoader) -> Iterator[Mark]:
+        for _, row, room in self._small(state):
             box = self._thumbnail_box(room)
             if (picture := pictures.get(row, box)) is None:
                 yield Patch(box, self._widgets.rule)
@@ -192,9 +192,9 @@ class ImageScreens:
         tags = ", ".join(self.collection.tags_of(row))
         return [Patch(box, widgets.tint), *widgets.wrapped(tags, inner, widgets.ink, line_count)]
 
-    def _enlargement(self, desk: SearchState, pictures: PictureLoader) -> Iterator[Mark]:
+    def _enlargement(self, state: SearchState, pictures: PictureLoader) -> Iterator[Mark]:
         """Its thumbnail stands in while it loads."""
-        if not (enlarged := desk.enlarged):
+        if not (enlarged := state.enlarged):
             return
         widgets, (place, row, card) = self._widgets, enlarged
         if place == "preview":
@@ -217,16 +217,16 @@ class ImageScreens:
             else self.collection.ids[row]
         )
 
-    def _carried(self, desk: SearchState, pictures: PictureLoader) -> Iterator[Mark]:
-        if desk.bars.dragged is None:
+    def _carried(self, state: SearchState, pictures: PictureLoader) -> Iterator[Mark]:
+        if state.bars.dragged is None:
             return
-        box, (x_px, y_px) = self._thumbnail_box(self.layout.slots["history"][0]), desk.bars.pointer_px
+        box, (x_px, y_px) = self._thumbnail_box(self.layout.slots["history"][0]), state.bars.pointer_px
         across_px, down_px = round(x_px - box.centre_px[0]), round(y_px - box.centre_px[1])
         held = Box(box.left_px + across_px, box.top_px, box.right_px + across_px, box.bottom_px).moved_down(
             down_px
         )
         yield Patch(inset(held, -self._px(0.12)), self._widgets.accent, self._px(0.1))
-        if picture := pictures.get(desk.bars.dragged, box):
+        if picture := pictures.get(state.bars.dragged, box):
             yield Photo(picture, held)
 
     def _thumbnail_box(self, room: Box) -> Box:

@@ -45,7 +45,7 @@ class Enlarged(NamedTuple):
 class SearchState:
     """`query` is None until one has been given, and `box` is None unless the text box has the focus."""
 
-    errand: SearchTask
+    search_task: SearchTask
     bars: Bars
     query: str | None = None
     box: TextBox | None = None

@@ -91,37 +91,39 @@ def question_name(task: str, question: str) -> str:
 class StudyScreens:
     """Everything is laid out at once, so that a text that cannot be shown is refused before the run."""
 
-    def __init__(self, study: ImageStudy, errands: Sequence[SearchTask], screens: ImageScreens) -> None:
-        self._screens, self._errands = Screens(screens.typesetter, Wording()), errands
+    def __init__(self, study: ImageStudy, search_tasks: Sequence[SearchTask], screens: ImageScreens) -> None:
+        self._screens, self._search_tasks = Screens(screens.typesetter, Wording()), search_tasks
         tutorial = study.tutorial or _TUTORIAL.format(how_to_open=HOW_TO_OPEN[screens.mode])
         self._tutorial = self._screens.message(tutorial, "" if study.tutorial else "How it works")
-        tasks = [errand.name for errand in errands if errand.kind != PRACTICE]
+        tasks = [search_task.name for search_task in search_tasks if search_task.kind != PRACTICE]
         titles = {name: f"Task {number} of {len(tasks)}" for number, name in enumerate(tasks, 1)}
-        self._briefs = [self._brief(errand, titles.get(errand.name, "Practice")) for errand in errands]
+        self._briefs = [
+            self._brief(search_task, titles.get(search_task.name, "Practice")) for search_task in search_tasks
+        ]
         self._questions = [(question, self._screens.question(question)) for question in study.questions]
 
     def run(self, stage: Stage, program: ImageProgram, done: Collection[str] = ()) -> None:
         """`done` names the tasks and questions that an earlier sitting finished."""
         for frame in () if done else self._tutorial:
             stage.hold(frame)
-        for errand, brief in zip(self._errands, self._briefs, strict=True):
-            if errand.name not in done:
+        for search_task, brief in zip(self._search_tasks, self._briefs, strict=True):
+            if search_task.name not in done:
                 for frame in brief:
                     stage.hold(frame)
-                program.search(errand)
-            for question, frame in self._questions * (errand.kind != PRACTICE):
-                if (name := question_name(errand.name, question.name)) not in done:
+                program.search(search_task)
+            for question, frame in self._questions * (search_task.kind != PRACTICE):
+                if (name := question_name(search_task.name, question.name)) not in done:
                     reply = stage.hold(frame)
                     answer = None if reply.kind == "skip" else reply.value
                     correct = None if None in (answer, question.correct) else answer == question.correct
                     stage.log.response(reply.t_us, name, answer, correct, reply.shown_us / 1000)
 
-    def _brief(self, errand: SearchTask, title: str) -> list[Frame]:
-        limit = f"You have up to {errand.minutes:g} minute{'s' * (errand.minutes != 1)}, and may end sooner."
-        frames = self._screens.message(f"{errand.brief}\n\n{limit}", title)
-        if errand.example:
+    def _brief(self, search_task: SearchTask, title: str) -> list[Frame]:
+        limit = f"You have up to {search_task.minutes:g} minute{'s' * (search_task.minutes != 1)}, and may end sooner."
+        frames = self._screens.message(f"{search_task.brief}\n\n{limit}", title)
+        if search_task.example:
             (frame,) = self._screens.message("")
             left, top, right, bottom = self._screens.typesetter.column
             room = Box(left, top, right, bottom - self._screens.typesetter.line_px)
-            frames.append(replace(frame, marks=(Photo(errand.example[1], room),)))
+            frames.append(replace(frame, marks=(Photo(search_task.example[1], room),)))
         return frames

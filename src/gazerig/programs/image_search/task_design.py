@@ -57,7 +57,7 @@ def some_wishes(
     return [pairs[order[index % len(pairs)]] if pairs else () for index in range(count)]
 
 
-def free_errand(collection: ImageCollection, wanted: Sequence[str], name: str = "search") -> SearchTask:
+def free_search_task(collection: ImageCollection, wanted: Sequence[str], name: str = "search") -> SearchTask:
     wanted = _as_labels(collection, wanted)
     brief = f"Collect pictures that show {_listed(wanted)}." if wanted else ""
     return SearchTask(name, FREE, brief, wanted)
@@ -92,14 +92,14 @@ def read_study(path: Path) -> ImageStudy:
         ) from error
 
 
-def errands_of(study: ImageStudy, collection: ImageCollection, group: int) -> list[SearchTask]:
+def search_tasks_of(study: ImageStudy, collection: ImageCollection, group: int) -> list[SearchTask]:
     practice = [SearchTask(PRACTICE, PRACTICE, _TRY, minutes=study.practice_minutes)]
     return practice * bool(study.practice_minutes) + [
-        _errand(task, collection) for task in study.tasks_for(group)
+        _search_task(task, collection) for task in study.tasks_for(group)
     ]
 
 
-def _errand(task: ImageTask, collection: ImageCollection) -> SearchTask:
+def _search_task(task: ImageTask, collection: ImageCollection) -> SearchTask:
     wanted = _as_labels(collection, task.wanted)
     if task.picture is None:
         return SearchTask(task.name, task.kind, task.brief, wanted, None, task.minutes)

@@ -38,33 +38,33 @@ class View:
         stage: Stage,
         screens: ImageScreens,
         pictures: PictureLoader,
-        desk: SearchState,
+        state: SearchState,
         spent: int | None,
         keep: Callable[[int], None],
     ) -> None:
-        self._clock, self._screens, self._pictures, self._desk = stage.rig.clock, screens, pictures, desk
+        self._clock, self._screens, self._pictures, self._state = stage.rig.clock, screens, pictures, state
         self._keep, self._by_gaze = keep, screens.mode == "gaze"
         self._read_tracker = stage.pump
         self.chosen: str | None = None
-        cells, period_us = screens.layout.cells[: len(desk.rows)], 1e6 / stage.rig.tracker.info.rate_hz
-        enlarged = desk.enlarged
+        cells, period_us = screens.layout.cells[: len(state.rows)], 1e6 / stage.rig.tracker.info.rate_hz
+        enlarged = state.enlarged
         self.glances = (
             Glances(enlarged.box, cells, period_us) if enlarged and enlarged.place == "popup" else None
         )
         self._previewed = enlarged.row if enlarged and not self.glances else None
         self._dwell = Dwell(cells, period_us, spent) if self._by_gaze and not enlarged else None
         self._begun_us = self._clock.now_us()
-        self.first_frame = screens.frame(desk, pictures)
+        self.first_frame = screens.frame(state, pictures)
         self._frame, self._is_stale = self.first_frame, False
 
     def hear(self, block: Samples) -> None:
         if self.glances:
             self.glances.feed(block)
-        elif self._dwell and not self._desk.is_typing and self._desk.bars.dragged is None:
+        elif self._dwell and not self._state.is_typing and self._state.bars.dragged is None:
             self._dwell.feed(block)
 
     def frame(self) -> Frame | None:
-        desk, pictures = self._desk, self._pictures
+        state, pictures = self._state, self._pictures
         self._is_stale |= pictures.collect()
         if self._by_gaze:  # the stage has waited for input since its last read
             self._read_tracker()
@@ -73,11 +73,12 @@ class View:
         if self.glances:
             self.chosen = Control.CLOSE if self._by_gaze and self.glances.has_left else None
         elif (
-            desk.bars.previewed(self._clock.now_us()) != self._previewed or pictures.broken.keys() & desk.rows
+            state.bars.previewed(self._clock.now_us()) != self._previewed
+            or pictures.broken.keys() & state.rows
         ):
             return None
         if self._is_stale:
-            self._frame, self._is_stale = self._screens.frame(desk, pictures), False
+            self._frame, self._is_stale = self._screens.frame(state, pictures), False
         return None if self.chosen else self._frame
 
     def respond(self, event: InputEvent) -> bool:
@@ -92,20 +93,20 @@ class View:
         return self.chosen is not None
 
     def _point(self, event: InputEvent) -> None:
-        bars = self._desk.bars
+        bars = self._state.bars
         self._is_stale |= bars.dragged is not None or event.kind == "click"
         if (dropped := bars.respond(event)) is not None:
             self._keep(dropped)
 
     def _steer(self, event: InputEvent) -> None:
-        desk, choice = self._desk, self._frame.scene.choice_made_by(event)
-        whole = TextBox(desk.query or "", is_selected=True)
+        state, choice = self._state, self._frame.scene.choice_made_by(event)
+        whole = TextBox(state.query or "", is_selected=True)
         if choice == Control.QUERY:
-            desk.box = TextBox(desk.box.text) if desk.box and desk.box.text else whole
+            state.box = TextBox(state.box.text) if state.box and state.box.text else whole
         elif choice:
             self.chosen = choice
         elif event.kind == "click":
-            desk.box = None
-        elif (typed := (desk.box or whole).after(event)) != whole:
-            desk.box = typed
+            state.box = None
+        elif (typed := (state.box or whole).after(event)) != whole:
+            state.box = typed
         self._is_stale = True

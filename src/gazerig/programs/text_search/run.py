@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gazerig.backends.simulation import SimulatedBackend
-from gazerig.backends.trackers import find_hookup
+from gazerig.backends.trackers import find_backend
 from gazerig.core.document import Document
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress, quietly
@@ -36,7 +36,7 @@ from gazerig.programs.text_search.screens import SearchScreens
 from gazerig.programs.text_search.searches import Searches
 from gazerig.recorder import experiments
 from gazerig.recorder.same_run import checksum
-from gazerig.recorder.session import open_sitting
+from gazerig.recorder.session import open_session
 from gazerig.storage.dataset import DataSet, open_folder
 
 DEFAULT_FOLDER = Path("searches")
@@ -99,13 +99,13 @@ def search(
     TrackerError, StorageError
         As for `present`.
     """
-    hookup = find_hookup(tracker)
+    backend = find_backend(tracker)
     check_query(query)
     check_drawable(query=query, interest=interest)
-    check_somebody_searches(hookup, headless=headless)
-    with open_sitting(
-        hookup, *name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume), "search", resume=resume
-    ) as sitting:
+    check_somebody_searches(backend, headless=headless)
+    with open_session(
+        backend, *name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume), "search", resume=resume
+    ) as session:
         trained, index = query_model(model), open_index(corpus, language, progress, encoding=encoding)
         # It has no steps of its own. The block tells a simulated participant whose words they will meet.
         experiment = experiments.adjusted(
@@ -122,14 +122,14 @@ def search(
             gaze_overlay=gaze_overlay,
             operator_monitor=operator_monitor,
         )
-        hookup.prepare(experiment, index.documents)
-        if isinstance(hookup, SimulatedBackend):
-            interest = hookup.take_interest(interest, query or "", experiment.seed, sitting.participant)
-        ranker = GazeRanker(index, trained, sitting.participant, experiment.seed)
+        backend.prepare(experiment, index.documents)
+        if isinstance(backend, SimulatedBackend):
+            interest = backend.take_interest(interest, query or "", experiment.seed, session.participant)
+        ranker = GazeRanker(index, trained, session.participant, experiment.seed)
         _warm_up(ranker)
 
-        room = sitting.open_room(experiment, screen, headless=headless, real_time=real_time)
-        screens = SearchScreens(experiment.style, room.size_px, interest, ranker.caveat)
+        display_setup = session.open_display_setup(experiment, screen, headless=headless, real_time=real_time)
+        screens = SearchScreens(experiment.style, display_setup.size_px, interest, ranker.caveat)
         sample = index.documents[:: 1 + len(index.documents) // SAMPLED_TEXTS]
         screens.typesetter.body.check_prose([f"{each.title} {each.text}" for each in sample], "the documents")
         notices = Screens(screens.typesetter, experiment.wording)
@@ -146,7 +146,7 @@ def search(
             **experiment.model_dump(mode="json", include={"language", "display", "style", "calibration"}),
         }
         # The settings are compared one by one, so a resumed search's digest need only tell of the documents.
-        begun: Any = sitting.earlier.settings["search"] if sitting.earlier else settings
+        begun: Any = session.earlier.settings["search"] if session.earlier else settings
         ids, texts_crc = _ids_and_crc(index.documents)
         digest = digest_of(
             ids,
@@ -156,15 +156,15 @@ def search(
         contents = {"the corpus": f"{texts_crc:08x}"}
         if model:
             contents["the model"] = checksum([Path(model).read_bytes()])
-        sitting.connect(digest, {"search": settings, "tracker_address": tracker}, contents)
-        numbers = _next_numbers(sitting.folder) if sitting.earlier else (1, 0)
+        session.connect(digest, {"search": settings, "tracker_address": tracker}, contents)
+        numbers = _next_numbers(session.folder) if session.earlier else (1, 0)
         label_of = _labeller(index.documents, interest)
 
         def program(stage: Stage) -> None:
-            searches = Searches(stage, ranker, sitting.worker(), sitting.screen, *numbers)
+            searches = Searches(stage, ranker, session.worker(), session.screen, *numbers)
             SearchProgram(stage, screens, searches, label_of).run(query, farewell)
 
-        return sitting.record(program, paused)
+        return session.record(program, paused)
 
 
 def _warm_up(ranker: Ranker) -> None:

@@ -40,7 +40,7 @@ class AmbiguousTask:
     def can_be_scored(self) -> bool:
         return bool(self.relevant[SHOWN : SHOWN + RERANKED].any())
 
-    def errand(self, index: Index) -> SimulatedSearch:
+    def simulated_search(self, index: Index) -> SimulatedSearch:
         documents = [index.documents[row] for row in self.hits.rows[:SHOWN]]
         return SimulatedSearch(self.name, self.topic, documents, self.relevant[:SHOWN].tolist())
 

@@ -11,7 +11,7 @@ from gazerig.proactive.query.ranking import rerank
 from gazerig.proactive.query.scoring import average_precision
 from gazerig.proactive.tasks.queries import query_model
 from gazerig.studies.queries.ambiguous import SHOWN, Ambiguities
-from gazerig.studies.queries.rerank import outings
+from gazerig.studies.queries.rerank import rerank_trials
 from gazerig.studies.queries.searchers import Searchers
 
 _EXAMPLE, _READERS, _LISTED, _TERMS = "rome/ancient", 7, 8, 8
@@ -33,10 +33,10 @@ def search_example(corpus: str | Path | None, seed: int) -> dict[str, Any]:
         return average_precision(-np.arange(len(rows)), np.isin(rows, wanted))
 
     readers = []
-    for outing in outings(searchers, ambiguities, [task], _READERS, quietly):
-        query = model.infer(outing.search.viewing.evidence, index)
+    for rerank_trial in rerank_trials(searchers, ambiguities, [task], _READERS, quietly):
+        query = model.infer(rerank_trial.search.viewing.evidence, index)
         order = rerank(index, task.typed, query, hits[:SHOWN], limit=len(index.documents))
-        readers.append((outing.search.viewing, query, order[np.isin(order, hits)]))
+        readers.append((rerank_trial.search.viewing, query, order[np.isin(order, hits)]))
     readers.sort(key=lambda reader: precision(reader[-1]))
     viewing, query, after = readers[_READERS // 2]
     orders = {"bm25": hits[SHOWN:], "default": after}

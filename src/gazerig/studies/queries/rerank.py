@@ -82,7 +82,7 @@ class RerankTrial:
         return -np.argsort(fuse_ranks(np.arange(len(by_gaze)), by_gaze)).astype(float)
 
 
-def outings(
+def rerank_trials(
     searchers: Searchers,
     ambiguities: Ambiguities,
     tasks: Sequence[AmbiguousTask],
@@ -91,7 +91,9 @@ def outings(
 ) -> list[RerankTrial]:
     index, named = ambiguities.index, {task.name: task for task in tasks}
     with TemporaryDirectory() as scratch:
-        data = searchers.record([[task.errand(index) for task in tasks]] * readers, Path(scratch), progress)
+        data = searchers.record(
+            [[task.simulated_search(index) for task in tasks]] * readers, Path(scratch), progress
+        )
         viewings = RecordedSearches.of(data, index).viewings()
     judged = {name: Judged(index.vectors[task.hits.rows], task.relevant) for name, task in named.items()}
     return [
@@ -126,9 +128,11 @@ def rerank_study(
     tasks = ambiguities.tasks()
     if len({task.typed for task in tasks}) < 2:
         raise InputError("This study needs two different queries, to train on one and test on the other.")
-    done = outings(searchers, ambiguities, tasks, _READERS, lambda done, _: progress(done, _READERS + _FOLDS))
-    fold_of = deal([outing.task.typed for outing in done], _FOLDS, seed)
-    feedback = np.array([_pseudo_feedback(outing) for outing in done])
+    done = rerank_trials(
+        searchers, ambiguities, tasks, _READERS, lambda done, _: progress(done, _READERS + _FOLDS)
+    )
+    fold_of = deal([rerank_trial.task.typed for rerank_trial in done], _FOLDS, seed)
+    feedback = np.array([_pseudo_feedback(rerank_trial) for rerank_trial in done])
     found = defaultdict(list)
     for fold in range(fold_of.max() + 1):
         progress(_READERS + fold, _READERS + _FOLDS)
@@ -139,25 +143,27 @@ def rerank_study(
             np.nansum(feedback[fold_of != fold], 0).argmax(),
         )
         for row in np.flatnonzero(fold_of == fold):
-            outing, viewing = done[row], done[row].search.viewing
-            if outing.task.can_be_scored:
-                found[outing.task.name].append(
+            rerank_trial, viewing = done[row], done[row].search.viewing
+            if rerank_trial.task.can_be_scored:
+                found[rerank_trial.task.name].append(
                     {
-                        "bm25": outing.precision(outing.task.hits.scores[SHOWN:]),
+                        "bm25": rerank_trial.precision(rerank_trial.task.hits.scores[SHOWN:]),
                         "prf": feedback[row, best_feedback],
-                        "text": outing.precision(outing.fused(text.weights(viewing), pool)),
-                        "gaze": outing.precision(outing.fused(gaze.weights(viewing), pool)),
-                        "default": outing.precision(outing.added(default.weights(viewing))),
+                        "text": rerank_trial.precision(rerank_trial.fused(text.weights(viewing), pool)),
+                        "gaze": rerank_trial.precision(rerank_trial.fused(gaze.weights(viewing), pool)),
+                        "default": rerank_trial.precision(rerank_trial.added(default.weights(viewing))),
                     }
                 )
     return _result({name: mean_of(each) for name, each in sorted(found.items())}, len(tasks), corpus is None)
 
 
-def _pseudo_feedback(outing: RerankTrial) -> list[float]:
+def _pseudo_feedback(rerank_trial: RerankTrial) -> list[float]:
     """Its precision in each of its settings: plain Rocchio or smoothed as ours is, at each weight."""
-    viewing = outing.search.viewing
+    viewing = rerank_trial.search.viewing
     queries = unit(viewing.vectors().sum(axis=0)), all_shown(viewing)
-    return [outing.precision(outing.added(*setting)) for setting in product(queries, _PRF_WEIGHTS)]
+    return [
+        rerank_trial.precision(rerank_trial.added(*setting)) for setting in product(queries, _PRF_WEIGHTS)
+    ]
 
 
 def _result(by_task: dict[str, dict[str, float]], task_count: int, is_demo: bool) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class TopicDesign:
 
     training: dict[str, list[Document]]
     test: dict[str, list[Document]]
-    errands: list[list[SimulatedSearch]]
+    simulated_searchs: list[list[SimulatedSearch]]
 
     @classmethod
     def draw(cls, searchers: Searchers, seed: int) -> "TopicDesign":
@@ -53,13 +53,15 @@ class TopicDesign:
                 f"has {len(training)}. Add documents."
             )
         training = dict(sorted(training.items()))
-        errands: list[list[SimulatedSearch]] = [[] for _ in range(_READERS)]
+        simulated_searchs: list[list[SimulatedSearch]] = [[] for _ in range(_READERS)]
         for number, topic in enumerate(np.repeat(list(training), _READERS_PER_TOPIC).tolist()):
-            errands[number % _READERS].append(_errand(topic, training, random))
-        return cls(training, test, errands)
+            simulated_searchs[number % _READERS].append(_simulated_search(topic, training, random))
+        return cls(training, test, simulated_searchs)
 
 
-def _errand(topic: str, training: dict[str, list[Document]], random: np.random.Generator) -> SimulatedSearch:
+def _simulated_search(
+    topic: str, training: dict[str, list[Document]], random: np.random.Generator
+) -> SimulatedSearch:
     others = [document for name, documents in training.items() if name != topic for document in documents]
     drawn = [
         (shortened(pool[position]), pool is not others)
