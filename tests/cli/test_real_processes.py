@@ -18,13 +18,13 @@ EXPERIMENT = 'calibration.points = 0\n[[steps]]\ntype = "block"\ndocuments = 3\n
 PROGRAM = """
 import resource, sys, time
 from gazerig.__main__ import run as command
-from gazerig.presenter.trial_loop import Session
-run, limit = Session.run, int(sys.argv[1])
+from gazerig.presenter.trial_loop import TrialLoop
+run, limit = TrialLoop.run, int(sys.argv[1])
 def announced(self):
     print(time.perf_counter_ns() // 1000 - self._stage.rig.clock.now_us(), flush=True)
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit,) * 2)
     return run(self)
-Session.run = announced
+TrialLoop.run = announced
 sys.argv[1:] = sys.argv[2:]
 command()
 """

@@ -142,7 +142,8 @@ def test_a_relevance_model_gives_what_predict_would_if_the_data_ended_there(tmp_
 
     def parts(name):
         for part in data.sources[0].parts(name):
-            part = part.filter(pl.col("trial").cast(int) <= int(third), participant="sim001")
+            is_earlier = pl.col("trial").cast(int) <= int(third) if "trial" in part.columns else True
+            part = part.filter(is_earlier, participant="sim001")
             yield part.filter(pl.col("end_us") <= end_us) if name == "fixations" else part
 
     so_far = gazerig.DataSet([replace(data.sources[0], read_parts=parts)])

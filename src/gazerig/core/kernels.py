@@ -46,7 +46,9 @@ def kernel(function: Function) -> Function:
         _NOTICE.outlook = "To keep the result, set NUMBA_CACHE_DIR to a folder that you can write to."
     else:
         # numba watches only the kernel's own file, and would go on running an old helper or constant from another.
-        compiled._cache._cache_file._source_stamp = _stamp(function.__module__)
+        # It compares the version before it unpickles an old index, which may name a class that is gone.
+        index, stamp = compiled._cache._cache_file, _stamp(function.__module__)
+        index._version, index._source_stamp = (numba.__version__, stamp), stamp
     return cast(Function, compiled)
 
 
