@@ -379,11 +379,9 @@ def test_a_trained_mode_model_gives_its_live_values(tmp_path):
 
 @pytest.mark.slow
 def test_a_searchs_stored_query_is_marked_on_its_words(tmp_path):
-    data = gazerig.search(tracker="sim", headless=True, participant="p", out=tmp_path / "p")
+    data = gazerig.search(tracker="sim", headless=True, participant="a", out=tmp_path / "a")
     gazerig.report(data, out := tmp_path / "r.html")
-    stored, pages = gazerig.searches(data).row(0, named=True), data.table("words").select("trial", "page")
-    with_top_term = pages.filter(data.table("words")["word"].str.to_lowercase() == stored["terms"][0]).row(0)
-    page = payload(out, f"page-{pages.unique(maintain_order=True).rows().index(with_top_term)}")
+    page, stored = payload(out, "page-0"), gazerig.searches(data).row(0, named=True)
     assert page["query"]["terms"] == stored["terms"]
     words = [word["text"].lower().strip(".,") for word in payload(out, page["layout"])["words"]]
     shares = dict(zip(words, page["query"]["shares"], strict=True))

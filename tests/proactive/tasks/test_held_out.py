@@ -180,7 +180,10 @@ def test_live_titles_are_not_scaled_against_the_texts_read_before(tmp_path):
     )
     lists = replace(
         source,
-        read_parts=lambda name: (part.filter(pl.col("trial") != text) for part in source.read_parts(name)),
+        read_parts=lambda name: (
+            part.filter(pl.col("trial") != text if "trial" in part else True)
+            for part in source.read_parts(name)
+        ),
     )
     after_text, alone = (
         gazerig.score(each, [model], timeout_ms=60_000).drop_nulls("value")
