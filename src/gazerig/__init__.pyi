@@ -31,6 +31,10 @@ from .drivers.tobii.setup import setup_tobii as setup_tobii
 from .gaze.events import detect_events as detect_events
 from .gaze.events import make_detector as make_detector
 from .generation.fitting import fit as fit
+from .generation.realism import realism as realism
+from .generation.signal_fit import SignalFit as SignalFit
+from .generation.signal_fit import fit_signal as fit_signal
+from .generation.signal_fit import measure_signal as measure_signal
 from .generation.simulate import simulate as simulate
 from .live.rescoring import score as score
 from .live.rescoring import score_summary as score_summary

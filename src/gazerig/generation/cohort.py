@@ -1,6 +1,6 @@
 """Simulates one shard of a data set. The presenter's own trial loop runs, with nothing drawn and no journal.
 
-A shard depends on the recipe and its own number alone, so any process may make it, at any time.
+A shard depends on the specification and its own number alone, so any process may make it, at any time.
 """
 
 import hashlib
@@ -105,7 +105,7 @@ def _cohort_of(spec: SimulationSpec, inputs_digest: str) -> "Cohort":
 
 
 class Cohort:
-    """`blocks_of` gives what a reader is shown, by their number. By default it is the design of the recipe's tasks."""
+    """`blocks_of` gives what a reader is shown, by their number. By default it is the design of the specified tasks."""
 
     def __init__(self, spec: SimulationSpec) -> None:
         self.spec = spec
@@ -171,7 +171,7 @@ class Cohort:
         assert connection.stand_in
         tracker = SyntheticTracker(_NoSamples(), clock) if self.spec.fixations_only else connection.tracker
         rig = Rig(clock, tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US)
-        maintenance = _Unwatched(self._experiment, self._size_px, self.spec.screen, start_us=0)
+        maintenance = _NeverSilent(self._experiment, self._size_px, self.spec.screen, start_us=0)
         TrialLoop(
             plan, Stage(with_stand_in(rig, connection.stand_in), Log(sink), plan.paused, maintenance)
         ).run()
@@ -208,7 +208,9 @@ def _reader_name(number: int) -> str:
     return f"sim{number + 1:03d}"
 
 
-class _Unwatched(LiveMaintenance):
+class _NeverSilent(LiveMaintenance):
+    """A data set's tracker is read seldom, or has no samples at all, and neither is a fault."""
+
     def is_silent(self, stage: Stage) -> bool:
         return False
 

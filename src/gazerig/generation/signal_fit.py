@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.analysis.data import Data, open_data
 from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.generation.signal_quality import (
@@ -26,10 +27,9 @@ from gazerig.simulator.eye.eye import Eye
 from gazerig.simulator.eye.movements import MOVEMENT, SaccadeTiming, Stretch
 from gazerig.simulator.sensor import BLINK_PUPIL_SHRINK, ONE_EYE_LOSS, ONE_EYE_NOISE, Sensor
 from gazerig.simulator.traits import ReaderTraits
-from gazerig.storage.dataset import DataSet
 
 _FALLBACK = "tobii-tx300"
-_ROUNDS, _REHEARSED_SACCADES, _REHEARSED_FIXATION_US = 4, 800, 230_000
+_ROUNDS, _PROBE_SACCADES, _PROBE_FIXATION_US = 4, 800, 230_000
 _FEWEST_FOR_SPREAD, _SACCADES_FOR_SPREAD = 3, 200
 _FAINTEST_ARTEFACT = 0.25
 _SHORTEST_BLINK_COUNT_S = 20
@@ -54,8 +54,13 @@ class SignalFit:
     unfitted: list[str]
 
 
-def measure_signal(data: DataSet) -> pl.DataFrame:
-    """A row for each participant with samples in trials, as measured: the eye's own movement is included.
+def measure_signal(data: Data) -> pl.DataFrame:
+    """Measure the tracker and the eye of each participant. Noise includes the eye's own small movements.
+
+    Parameters
+    ----------
+    data : path or DataSet
+        Only samples within trials count.
 
     Returns
     -------
@@ -65,16 +70,26 @@ def measure_signal(data: DataSet) -> pl.DataFrame:
         `blink_shrink`, `pupil_mm`, `saccade_speed_deg_s` and `saccade_saturation_deg`. What the data
         cannot tell is null. docs/simulated-signal.md gives the methods.
     """
-    return signal_table(data, gather(data))
+    opened = open_data(data)
+    return signal_table(opened, gather(opened))
 
 
-def fit_signal(data: DataSet) -> SignalFit | None:
-    """The device and the traits of the eye under which simulated samples measure as these do.
+def fit_signal(data: Data) -> SignalFit | None:
+    """Find the simulated tracker and eyes whose samples measure the same as a lab's.
 
-    None if no trial has samples of gaze.
+    Parameters
+    ----------
+    data : path or DataSet
+        Only samples within trials count.
+
+    Returns
+    -------
+    SignalFit or None
+        None if no trial has samples of gaze.
     """
-    evidence = gather(data)
-    table = signal_table(data, evidence).filter(pl.col("eyes") > 0)
+    opened = open_data(data)
+    statistics = gather(opened)
+    table = signal_table(opened, statistics).filter(pl.col("eyes") > 0)
     if table.is_empty():
         return None
     table, unfitted = _of_one_tracker(table)
@@ -83,7 +98,7 @@ def fit_signal(data: DataSet) -> SignalFit | None:
     traits = {"pupil_mm": _spread(table["pupil_mm"], "pupil_mm")} if table["pupil_mm"].count() else {}
     traits |= _blink_rate(table)
     if measured_deg := _typical(table["rms_s2s_deg"]):
-        people = [evidence[name] for name in table["participant"]]
+        people = [statistics[name] for name in table["participant"]]
         amplitudes_deg, peaks_deg_s = (
             np.concatenate([person[name] for person in people])
             for name in ("amplitude_deg", "peak_velocity_deg_s")
@@ -91,8 +106,8 @@ def fit_signal(data: DataSet) -> SignalFit | None:
         medians = (
             main_sequence(amplitudes_deg, peaks_deg_s) if device.rate_hz >= SLOWEST_SACCADE_RATE_HZ else {}
         )
-        rehearsed, medians = _rehearsed(device, medians, amplitudes_deg)
-        device = rehearsed if table["blink_shrink"].count() else replace(rehearsed, blink_artefact=1.0)
+        matched, medians = _matched(device, medians, amplitudes_deg)
+        device = matched if table["blink_shrink"].count() else replace(matched, blink_artefact=1.0)
         sure = table.filter([len(person["amplitude_deg"]) >= _SACCADES_FOR_SPREAD for person in people])
         traits |= {name: (median, _spread(sure[name], name)[1]) for name, median in medians.items()}
         if device.rms_s2s_deg > measured_deg / 2:  # or else people differ in their drift, not their noise
@@ -170,13 +185,13 @@ def _blink_rate(table: pl.DataFrame) -> dict[str, tuple[float, float]]:
     return {"blinks_per_minute": _spread(counts / minutes, "blinks_per_minute", chance_variance)}
 
 
-def _rehearsed(
+def _matched(
     measured: Device, saccades: dict[str, float], amplitudes_deg: NDArray[np.float64]
 ) -> tuple[Device, dict[str, float]]:
     """The settings whose simulation shows the noise and artefacts of `measured`, and these saccades."""
     device, settings = measured, dict(saccades)
     for _ in range(_ROUNDS):
-        got = _rehearse(device, ReaderTraits(blinks_per_minute=20, **settings), amplitudes_deg)
+        got = _measure_simulated(device, ReaderTraits(blinks_per_minute=20, **settings), amplitudes_deg)
         if (rms_deg := got.get("rms_s2s_deg")) and (ratio := got.get("noise_ratio")):
             # The tracker's variances add to the eye's.
             step, spread = (
@@ -198,19 +213,19 @@ def _variances(rms_s2s_deg: float, ratio: float) -> NDArray[np.float64]:
     return np.array([rms_s2s_deg, rms_s2s_deg / ratio]) ** 2
 
 
-def _rehearse(
+def _measure_simulated(
     device: Device, traits: ReaderTraits, amplitudes_deg: NDArray[np.float64]
 ) -> dict[str, float | None]:
     """Measure a simulated eye that makes saccades of these sizes, to and fro."""
     screen, rng = Screen(), random_stream(0, "rehearsal")
     timing = SaccadeTiming.of(traits, screen)
     sizes_deg = amplitudes_deg[amplitudes_deg < 40]
-    sizes_deg = rng.choice(sizes_deg if len(sizes_deg) else [2.0], _REHEARSED_SACCADES // 2).repeat(2)
+    sizes_deg = rng.choice(sizes_deg if len(sizes_deg) else [2.0], _PROBE_SACCADES // 2).repeat(2)
     flights_us = 1000 * (timing.base_ms + timing.ms_per_deg * sizes_deg)
     flights_us *= rng.lognormal(0, timing.log_sd, len(sizes_deg))
     movements = np.zeros(len(sizes_deg), MOVEMENT)
     movements["landing_us"] = np.cumsum(
-        flights_us + _REHEARSED_FIXATION_US * rng.lognormal(0, 0.35, len(sizes_deg))
+        flights_us + _PROBE_FIXATION_US * rng.lognormal(0, 0.35, len(sizes_deg))
     )
     movements["launch_us"] = movements["landing_us"] - flights_us
     movements[["from_x_px", "from_y_px"]] = movements[["x_px", "y_px"]] = screen.centre_px
@@ -218,10 +233,10 @@ def _rehearse(
     movements["from_x_px"][1:] = movements["x_px"][:-1]
     end_us = int(movements["landing_us"][-1])
 
-    eye, evidence = Eye(screen, traits, rng), SignalStatistics()
+    eye, statistics = Eye(screen, traits, rng), SignalStatistics()
     eye.follow(iter([Stretch(movements, end_us + 1)]), 0, rng)
-    evidence.add(Sensor(eye, replace(device, offset_deg=0), screen, 0, "").measure(end_us), screen, False)
-    return evidence.summary()
+    statistics.add(Sensor(eye, replace(device, offset_deg=0), screen, 0, "").measure(end_us), screen, False)
+    return statistics.summary()
 
 
 def _unfitted(table: pl.DataFrame, traits: dict[str, tuple[float, float]]) -> list[str]:

@@ -115,7 +115,7 @@ class SignalStatistics:
 
 
 def gather(data: DataSet) -> dict[str | None, SignalStatistics]:
-    """Evidence from the samples within trials, by participant."""
+    """The statistics of the samples within trials, by participant."""
     found: dict[str | None, SignalStatistics] = defaultdict(SignalStatistics)
     for source in data.sources:
         geometry, tracker = source.manifest.screen, source.manifest.tracker
@@ -126,12 +126,12 @@ def gather(data: DataSet) -> dict[str | None, SignalStatistics]:
     return dict(found)
 
 
-def signal_table(data: DataSet, evidence: dict[str | None, SignalStatistics]) -> pl.DataFrame:
+def signal_table(data: DataSet, statistics: dict[str | None, SignalStatistics]) -> pl.DataFrame:
     accepted = data.table("validations").filter("accepted", pl.col("kind") == "validation")
     offsets_deg = dict(accepted.group_by("participant").agg(pl.col("accuracy_deg").mean()).rows())
     rows = [
         {"participant": name, "offset_deg": offsets_deg.get(name), **own.summary()}
-        for name, own in evidence.items()
+        for name, own in statistics.items()
     ]
     return pl.DataFrame({name: [row.get(name) for row in rows] for name in SIGNAL_SCHEMA}, SIGNAL_SCHEMA)
 

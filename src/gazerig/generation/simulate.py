@@ -56,25 +56,44 @@ def simulate(
     ----------
     out : path
         A new folder, or one that an interrupted run with the same arguments left, which is then finished.
-    corpus : path, optional
+    corpus : path, DataFrame or list of str, optional
         By default, the demo corpus.
     task : {"reading", "skimming", "scanning", "mixed", "search", "titles"}
         Or several, in a list or with commas. Every reader then does each of them.
-    pages : int
-        Documents, or lists of titles, for each reader and task. Each is one trial, on as many screens as it needs.
+    readers, pages : int
+        How many people, and how many documents or lists of titles each gets in each task. Each is one trial.
     device : str, optional
         A sensor preset, such as "ideal". By default that of `settings`, or else "tobii-tx300".
+    seed : int
+        The same seed gives the same data.
     gain : float
         Scales all that interest does to gaze. 0 is a true null.
-    settings : path, optional
-        A file that `fit` wrote.
-    language, norms
-        The corpus's language, by default that of `settings` or else recognised;
-        and a table of your own frequencies and predictabilities.
+    settings : path or SimulatorSettings, optional
+        From `fit`.
+    language : str, optional
+        Of the corpus. By default that of `settings`, or else it is recognised.
+    norms : path or DataFrame, optional
+        Your own word frequencies and predictabilities.
     fixations_only : bool
         No samples: `fixations/` holds what a perfect tracker and detector would give.
-    jobs, scheduler
-        Processes on this computer, or the address of a Dask scheduler. The result depends on neither.
+    screen : Screen, optional
+        By default, a 23-inch monitor at 65 cm.
+    jobs, scheduler : int, str
+        The number of processes on this computer, or the address of a Dask scheduler. Neither changes the result.
+    encoding : str, optional
+        Of text files that are not Unicode.
+    progress : callable, optional
+        Is called with the readers done and the readers in all.
+
+    Returns
+    -------
+    DataSet
+
+    Examples
+    --------
+    >>> data = gazerig.simulate("cohort", corpus=["Seals sleep in the water."], readers=2, pages=1)
+    >>> data.table("trials")["participant"].to_list()
+    ['sim001', 'sim002']
     """
     tasks = task_names(task)
     for name, value, most in (

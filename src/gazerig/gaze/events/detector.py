@@ -1,6 +1,6 @@
 """The streaming stage, its methods by name, and their settings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, Protocol
 
@@ -42,8 +42,8 @@ class _Method(Protocol):
 class Detector:
     """A stage that turns blocks of samples into events. `make_detector` makes one."""
 
-    def __init__(self, screen: Screen, name: str, settings: Mapping[str, float]) -> None:
-        self._name, self._settings = name, dict(settings)
+    def __init__(self, screen: Screen, name: str, settings: Sequence[float | None]) -> None:
+        self._name, self._settings = name, _checked(name, settings)
         self._view = _view_of(screen.complete("Finding fixations"))
         # Samples are copied in, so that kernels meet one kind of array and compile once.
         self._t_us = np.empty(BATCH, np.int64)
@@ -144,41 +144,98 @@ class Detector:
         )
 
 
-def make_detector(screen: Screen, name: str = "adaptive", **settings: float) -> Detector:
+def make_detector(
+    screen: Screen,
+    name: str = "adaptive",
+    *,
+    min_saccade_deg: float | None = None,
+    velocity_deg_s: float | None = None,
+    dispersion_deg: float | None = None,
+    min_duration_ms: float | None = None,
+    max_gap_ms: float | None = None,
+) -> Detector:
     """Make a streaming event detector.
 
     Parameters
     ----------
-    screen
+    screen : Screen
         Relates pixels to degrees.
-    name
-        "adaptive", which needs no tuning, or the classic "ivt" or "idt".
-    **settings
-        Any of `DETECTORS[name]`. Each name ends in its unit.
+    name : {"adaptive", "ivt", "idt"}
+        Our own method, which needs no tuning, or a classic threshold on velocity or dispersion.
+    min_saccade_deg, velocity_deg_s, dispersion_deg : float, optional
+        The threshold of "adaptive" (0.4), of "ivt" (30) and of "idt" (1).
+    min_duration_ms, max_gap_ms : float, optional
+        The shortest fixation (30, 60 and 100 for the three methods), and the longest loss that one bridges (70).
 
-    Raises
-    ------
-    InputError
-        For an unknown name or setting, or a value out of range.
+    Returns
+    -------
+    Detector
+        Give it blocks of samples with `feed`, and end each stretch with `flush`.
     """
+    return Detector(
+        screen, name, (min_saccade_deg, velocity_deg_s, dispersion_deg, min_duration_ms, max_gap_ms)
+    )
+
+
+def detect_events(
+    samples: Samples,
+    screen: Screen,
+    name: str = "adaptive",
+    *,
+    min_saccade_deg: float | None = None,
+    velocity_deg_s: float | None = None,
+    dispersion_deg: float | None = None,
+    min_duration_ms: float | None = None,
+    max_gap_ms: float | None = None,
+) -> Events:
+    """Find the fixations, saccades and blinks in one whole stretch of samples.
+
+    Parameters
+    ----------
+    samples : Samples
+        In order of time.
+    screen : Screen
+        Relates pixels to degrees.
+    name : {"adaptive", "ivt", "idt"}
+        Our own method, which needs no tuning, or a classic threshold on velocity or dispersion.
+    min_saccade_deg, velocity_deg_s, dispersion_deg : float, optional
+        The threshold of "adaptive" (0.4), of "ivt" (30) and of "idt" (1).
+    min_duration_ms, max_gap_ms : float, optional
+        The shortest fixation (30, 60 and 100 for the three methods), and the longest loss that one bridges (70).
+
+    Returns
+    -------
+    Events
+        A structured array for each kind of event.
+
+    Examples
+    --------
+    >>> samples = gazerig.Samples.from_gaze(range(0, 600_000, 2000), [200] * 150 + [400] * 150, [300] * 300)
+    >>> gazerig.detect_events(samples, gazerig.Screen()).fixations["x_px"].round().tolist()
+    [200.0, 400.0]
+    """
+    detector = Detector(
+        screen, name, (min_saccade_deg, velocity_deg_s, dispersion_deg, min_duration_ms, max_gap_ms)
+    )
+    return Events.concatenate([detector.feed(samples), detector.flush()])
+
+
+def _checked(name: str, values: Sequence[float | None]) -> dict[str, float]:
+    """The method's settings. `values` are in the order of `_RANGES`, and None where not given."""
     if name not in DETECTORS:
         raise InputError(f"There is no event detector named {name!r}. Choose from {', '.join(DETECTORS)}.")
-    defaults = DETECTORS[name]
-    for setting, value in settings.items():
-        if setting not in defaults:
-            raise InputError(f"The {name} detector has no setting {setting!r}. It has {', '.join(defaults)}.")
-        low, high = _RANGES[setting]
+    settings = dict(DETECTORS[name])
+    for (setting, (low, high)), value in zip(_RANGES.items(), values, strict=True):
+        if value is None:
+            continue
+        if setting not in settings:
+            raise InputError(f"The {name} detector has no setting {setting!r}. It has {', '.join(settings)}.")
         if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
             raise InputError(
                 f"The detector's {setting} is {value!r}, but must be a number from {low} to {high}."
             )
-    return Detector(screen, name, {key: float(value) for key, value in {**defaults, **settings}.items()})
-
-
-def detect_events(samples: Samples, screen: Screen, name: str = "adaptive", **settings: float) -> Events:
-    """The events of one whole stretch. Arguments and errors are those of `make_detector` and its `feed`."""
-    detector = make_detector(screen, name, **settings)
-    return Events.concatenate([detector.feed(samples), detector.flush()])
+        settings[setting] = float(value)
+    return settings
 
 
 def _view_of(screen: Screen) -> Rows:

@@ -44,6 +44,15 @@ def fit(
         Needed for samples that do not hold their own geometry. Fixations need none.
     language : str, optional
         Of the text, such as "it". By default it is guessed from the words.
+    seed : int
+        Of the simulated readers that are compared with the people.
+    progress : callable, optional
+        Is called with the steps done and the steps in all.
+
+    Returns
+    -------
+    SimulatorSettings
+        The population and the tracker, with what could not be fitted.
 
     Raises
     ------
@@ -64,8 +73,8 @@ def fit(
         device=_rounded(signal.device) if signal else None,
         readers={name: _spread(*values) for name, values in signal.traits.items()} if signal else {},
     )
-    seen_through = None if opened.simulated and not signal else known.device or _ASSUMED_DEVICE
-    reading = fit_traits(pilots, known, seen_through, seed, lambda done, _: progress(2 + done, _STEPS))
+    tracker = None if opened.simulated and not signal else known.device or _ASSUMED_DEVICE
+    reading = fit_traits(pilots, known, tracker, seed, lambda done, _: progress(2 + done, _STEPS))
     readers = {
         name: _spread(spread.median, spread.log_sd) for name, spread in reading.items()
     } | known.readers
@@ -79,7 +88,7 @@ def fit(
         readers=readers,
         device=known.device,
         not_fitted=tuple(not_fitted),
-        notes=_notes(opened, readers, known.device, is_assumed=not signal and seen_through is not None),
+        notes=_notes(opened, readers, known.device, is_assumed=not signal and tracker is not None),
     )
     if out is not None:
         settings.write(out)

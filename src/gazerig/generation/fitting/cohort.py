@@ -44,7 +44,7 @@ class Tracked(NamedTuple):
 
 @dataclass(frozen=True)
 class FittingCohort:
-    """Readers take the sittings in turn, and each reads a page or a few. They are named "0", "1" and so on."""
+    """Simulated readers take the people's pages in turn, and each reads one or a few. They are named "0", "1" and so on."""
 
     reader_pages: Sequence[ReaderPages]
     task: str

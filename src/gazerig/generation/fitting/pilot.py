@@ -89,7 +89,7 @@ def pilots_of(data: DataSet, progress: Progress) -> list[Pilot]:
 
 def language_of(pilots: list[Pilot]) -> str:
     """A guess, from the words that were read."""
-    pages = (page for pilot in pilots for reader_page in pilot.reader_pages for page in reader_page.pages)
+    pages = (page for pilot in pilots for own in pilot.reader_pages for page in own.pages)
     return guess_language(" ".join(word.text for page in pages for word in page.words))
 
 

@@ -114,7 +114,7 @@ class _Comparison:
         sds = np.maximum(_PROBE_SHARE * _prior_sds(population.traits), self._narrowing * population.log_sds)
         offsets = sds * _scores(len(population.traits), seed)
         found = self._summarise(replace(self._cohort, seed=seed).read(population.readers(offsets)), _READERS)
-        return offsets, found.pulls, np.tile(np.sqrt(found.counts.mean(axis=0)), (_READERS, 1))
+        return offsets, found.influences, np.tile(np.sqrt(found.counts.mean(axis=0)), (_READERS, 1))
 
     def _summarise(self, readings: Readings, readers: int) -> Summary:
         return summarise(readings, self._statistics, [str(number) for number in range(readers)])

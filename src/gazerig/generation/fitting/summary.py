@@ -39,7 +39,7 @@ class Summary:
         return self.sums.sum(axis=0) / np.maximum(self.counts.sum(axis=0), 1)
 
     @property
-    def pulls(self) -> Floats:
+    def influences(self) -> Floats:
         """Each reader's part in the pooled statistics: to first order, those move by the mean of these."""
         return (self.sums - self.pooled * self.counts) / np.maximum(self.counts.mean(axis=0), 1)
 

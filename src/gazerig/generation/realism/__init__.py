@@ -45,8 +45,12 @@ def realism(
         What is read when there is no `data`. By default, the demo corpus.
     settings : path or SimulatorSettings, optional
         From `fit`. By default, the default readers.
+    seed : int
+        Of the simulated readers.
     out : path, optional
         A new PNG, PDF or SVG file, for a figure.
+    progress : callable, optional
+        Is called with the steps done and the steps in all.
 
     Returns
     -------

@@ -115,7 +115,7 @@ def reading_profile(source: str, readings: Readings, lexicon: Lexicon) -> Profil
     readings = Readings(readings.fixations, _with_frequencies(readings.words, lexicon))
     places = [(title, row) for title, rows in _READING.items() for row in rows]
     summary = summarise(readings, [_READING[title][row] for title, row in places], readings.readers)
-    errors = np.sqrt((summary.pulls**2).mean(axis=0) / max(len(readings.readers) - 1, 1))
+    errors = np.sqrt((summary.influences**2).mean(axis=0) / max(len(readings.readers) - 1, 1))
     tables: dict[str, dict[str, Figure]] = {}
     for (title, row), value, error, count in zip(
         places, summary.pooled, errors, summary.counts.sum(axis=0), strict=True
