@@ -1,11 +1,11 @@
 """Opens whatever a command takes as DATA."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File, TableInMemory, TableLike, as_file
 from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry
 from gazerig.storage.copies import without_copies
@@ -25,7 +25,7 @@ from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.unscaled import is_plain_table, with_y_up
 from gazerig.storage.text_files import text_encoding
 
-Data = str | Path | DataSet | Sequence[str | Path | DataSet]
+Data = TableLike | DataSet | Sequence[TableLike | DataSet]
 
 
 def open_data(
@@ -68,9 +68,9 @@ def open_data(
         if isinstance(data, DataSet):
             _refuse_options(options, "The DataSet is open already")
             sources = data.sources
-        elif isinstance(data, list | tuple):
+        elif isinstance(data, Sequence) and not isinstance(data, str):
             sources = _open_several(data, options, spool)
-        elif (path := _path_of(data)).is_dir():
+        elif isinstance(path := as_file(data, "data"), Path) and path.is_dir():
             sources = without_copies(_open_folder(path, options, spool))
             keep_participants_apart(sources, path)
         else:
@@ -90,30 +90,22 @@ def _refuse_options(options: Options, reason: str) -> None:
         raise InputError(f"{reason}. Leave out --columns, --time-unit and --gaze-unit.")
 
 
-def _path_of(data: object) -> Path:
-    if isinstance(data, str | os.PathLike):
-        return Path(data)
-    advice = (
-        " For a table of features, give the data that it was made from; `gazerig.training_set` gives arrays "
-        "for your own code. Save a table of gaze as CSV, and give that file."
-    )
-    raise InputError(
-        f"The data must be a path, a DataSet or a list of those, and not a {type(data).__name__}."
-        + advice * hasattr(data, "shape")
-    )
-
-
-def _open_several(listed: Sequence[str | Path | DataSet], options: Options, spool: Spool) -> list[Source]:
+def _open_several(listed: Sequence[TableLike | DataSet], options: Options, spool: Spool) -> list[Source]:
     if listed and all(isinstance(data, DataSet) for data in listed):
         _refuse_options(options, "The DataSets are open already")
     sources: list[Source] = []
-    for data in listed:
+    for index, data in enumerate(listed):
         if isinstance(data, DataSet):
             opened = [replace(source, notes=list(source.notes), renamed={}) for source in data.sources]
+            for source in opened:  # DataFrames that were opened one by one are all called `data`
+                source.argument = source.argument and f"data[{index}]{source.argument.removeprefix('data')}"
+        elif isinstance(path := as_file(data, f"data[{index}]"), Path) and path.is_dir():
+            opened = _open_folder(path, options, spool)
         else:
-            path = _path_of(data)
-            opened = (_open_folder if path.is_dir() else _open_file)(path, options, spool)
-        earlier = {source.path.resolve() for source in sources}
+            opened = _open_file(path, options, spool)
+        if any(data is other for other in listed[:index]):
+            raise InputError(f"The list of data holds {opened[0].path} twice. Give it once.")
+        earlier = {source.path.resolve() for source in sources if not source.argument}
         if twice := [source.path for source in opened if source.path.resolve() in earlier]:
             raise InputError(f"The list of data holds {twice[0]} twice. Give it once.")
         sources += opened
@@ -124,7 +116,9 @@ def _open_several(listed: Sequence[str | Path | DataSet], options: Options, spoo
     return sources
 
 
-def _open_file(path: Path, options: Options, spool: Spool) -> list[Source]:
+def _open_file(path: File, options: Options, spool: Spool) -> list[Source]:
+    if isinstance(path, TableInMemory):
+        return [open_file(path, options, spool)]
     if is_physio_file(path) and path.exists() and not options.columns:
         return open_bids(path, options, spool)
     if path.name == SAMPLES_NAME and path.exists() and is_csv_export(path.parent) and not options.columns:

@@ -32,7 +32,7 @@ def import_data(
     folder = Path(out)
     require_unused(folder, folder=True)
     sources = join(_salvaged(gaze) if salvage else gaze, **joined).sources
-    names = [source.path.name for source in sources]
+    names = [source.name for source in sources]
     # Numbered only if need be: files from different subfolders can share a name.
     names = (
         names
@@ -71,7 +71,7 @@ def _store(source: Source, folder: Path) -> None:
     segments = [
         segment.model_copy(update={"ended": segment.ended or "crash"}) for segment in source.manifest.segments
     ]
-    settings = source.manifest.settings | {"imported_from": source.path.name, "import_notes": source.notes}
+    settings = source.manifest.settings | {"imported_from": source.name, "import_notes": source.notes}
     parts = checksums(folder, part_names(folder))
     source.manifest.model_copy(update={"segments": segments, "settings": settings, "parts": parts}).write(
         folder

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import DataFrame, File, TableLike, as_file
 from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import boxes_of, runs
@@ -22,7 +22,6 @@ from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, conform
 from gazerig.storage.text_files import text_encoding
 
 _DESIGN = ("item", "condition")
-File = str | Path | None
 _UNITLESS = {"x": "x_px", "y": "y_px", "start": "start_ms", "end": "end_ms", "duration": "duration_ms"}
 _ONLY_IN_TABLES = set(COLUMN_NAMES) - {*TRIAL_KEY, "x_px", "y_px", "pupil"}
 
@@ -30,10 +29,10 @@ _ONLY_IN_TABLES = set(COLUMN_NAMES) - {*TRIAL_KEY, "x_px", "y_px", "pupil"}
 def join(
     gaze: Data | None = None,
     *,
-    fixations: File = None,
-    words: File = None,
-    areas: File = None,
-    labels: File = None,
+    fixations: TableLike | None = None,
+    words: TableLike | None = None,
+    areas: TableLike | None = None,
+    labels: TableLike | None = None,
     columns: Mapping[str, str] | None = None,
     time_unit: str | None = None,
     gaze_unit: str | None = None,
@@ -72,17 +71,20 @@ def join(
     }
     units = Options.parse(None, time_unit, gaze_unit)
     given = {"--time-unit": time_unit, "--gaze-unit": gaze_unit, "--y-up": y_up} | columns
+    listed = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
+    files = {name: as_file(table, name) for name, table in listed.items() if table is not None}
     if gaze is None:
         if fixations is None:
             raise InputError("There is no gaze. Give a file of samples, or --fixations.")
         if unknown := columns.keys() - set(COLUMN_NAMES):
             raise InputError(f"--columns names {min(unknown)!r}. Choose from {', '.join(COLUMN_NAMES)}.")
         manifest = Manifest(simulated=False, complete=True, screen=Geometry().updated(screen))
-        sources = [Source(Path(fixations), manifest, lambda name: iter(()))]
+        sources = [Source.of(files["fixations"], manifest, lambda name: iter(()), [])]
         used: set[str] = set()
     elif isinstance(gaze, DataSet):  # it has its columns and units already
         sources, used = open_data(gaze, screen).sources, set()
     else:
+        gaze = as_file(gaze, "gaze") if isinstance(gaze, DataFrame) else gaze
         of_gaze = {ours: theirs for ours, theirs in columns.items() if ours not in _ONLY_IN_TABLES}
         sources = open_data(
             gaze, screen, columns=of_gaze, time_unit=time_unit, gaze_unit=gaze_unit, encoding=encoding
@@ -95,23 +97,22 @@ def join(
     reader = OutsideTables(
         columns, sources[0].manifest.screen, units.time_unit, units.gaze_unit, y_up, "--y-up" in used, used
     )
-    files = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
     with text_encoding(encoding):
-        read = {name: getattr(reader, name)(Path(path)) for name, path in files.items() if path is not None}
+        read = {name: getattr(reader, name)(file) for name, file in files.items()}
     _refuse_idle({name: value for name, value in given.items() if value and name not in reader.used})
 
     tables = {"trials": DataSet(sources).table("trials")} if gaze is not None else {}
     if fixations is not None:
         tables |= _with_fixations(
-            read["fixations"], Path(fixations), tables.get("trials"), participant, _sole_trial(read)
+            read["fixations"], files["fixations"], tables.get("trials"), participant, _sole_trial(read)
         )
-    for name, path in (("words", words), ("areas", areas)):
-        if path is not None:
+    for name in ("words", "areas"):
+        if path := files.get(name):
             rows = read[name]
             tables["trials"] = (
                 _with_unseen_trials(tables["trials"], rows) if gaze is None else tables["trials"]
             )
-            tables[name] = _numbered(name, _for_each_trial(rows, tables["trials"], Path(path)), Path(path))
+            tables[name] = _numbered(name, _for_each_trial(rows, tables["trials"], path), path)
 
     def current(name: str) -> pl.DataFrame:
         return tables[name] if name in tables else DataSet(sources).table(name)
@@ -121,8 +122,8 @@ def join(
     if labels is not None:
         rows = read["labels"]
         name = "areas" if "name" in rows.columns else "trials"
-        rows = _for_each_trial(rows, tables["trials"], Path(labels))
-        tables[name] = _labelled(current(name), rows, Path(labels))
+        rows = _for_each_trial(rows, tables["trials"], files["labels"])
+        tables[name] = _labelled(current(name), rows, files["labels"])
     _refuse_mixed_units(read)
     return DataSet([_overlaid(source, tables, alone=len(sources) == 1) for source in sources])
 
@@ -171,7 +172,7 @@ def _sole_trial(tables: Mapping[str, pl.DataFrame]) -> str:
 
 
 def _with_fixations(
-    rows: pl.DataFrame, path: Path, trials: pl.DataFrame | None, participant: str | None, trial: str
+    rows: pl.DataFrame, path: File, trials: pl.DataFrame | None, participant: str | None, trial: str
 ) -> dict[str, pl.DataFrame]:
     rows = rows.with_columns(page=pl.col("page").fill_null(0) if "page" in rows.columns else 0)
     if trials is not None:
@@ -221,7 +222,7 @@ def _with_unseen_trials(trials: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFram
     return joined.with_columns(pl.col("doc_id").fill_null(pl.col("listed_doc"))).drop("listed_doc")
 
 
-def _for_each_trial(rows: pl.DataFrame, trials: pl.DataFrame, path: Path) -> pl.DataFrame:
+def _for_each_trial(rows: pl.DataFrame, trials: pl.DataFrame, path: File) -> pl.DataFrame:
     """The rows under `participant` and `trial`, repeated for every trial that their keys fit."""
     keys = [
         name for name in KEYS if name in rows.columns and not (name == "doc_id" and "trial" in rows.columns)
@@ -258,7 +259,7 @@ def _for_each_trial(rows: pl.DataFrame, trials: pl.DataFrame, path: Path) -> pl.
     return joined.drop(owners.drop(TRIAL_KEY).columns)
 
 
-def _numbered(name: str, rows: pl.DataFrame, path: Path) -> pl.DataFrame:
+def _numbered(name: str, rows: pl.DataFrame, path: File) -> pl.DataFrame:
     rows = rows.with_columns(page=pl.col("page").fill_null(0) if "page" in rows.columns else 0)
     spans = runs(rows, TRIAL_KEY)[1]
     index = np.arange(len(rows)) - np.repeat(spans[:, 0], spans[:, 1] - spans[:, 0])
@@ -311,7 +312,7 @@ def _in_areas(words: pl.DataFrame, areas: pl.DataFrame) -> pl.DataFrame:
     return words.with_columns(areas["area_index"].gather(pl.Series(rows).replace(NONE, None)))
 
 
-def _labelled(target: pl.DataFrame, rows: pl.DataFrame, path: Path) -> pl.DataFrame:
+def _labelled(target: pl.DataFrame, rows: pl.DataFrame, path: File) -> pl.DataFrame:
     key = [*TRIAL_KEY, *(["name"] if "name" in rows.columns else [])]
     rows = rows.unique(maintain_order=True)
     if len(repeated := rows.filter(pl.struct(key).is_duplicated())):

@@ -13,6 +13,7 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File
 
 ROW = "__row"
 """How many lines of the block lie above the row."""
@@ -34,7 +35,7 @@ class CellReader:
         Whether the marks round a whole cell may be part of its text.
     """
 
-    path: Path
+    path: File
     separator: str
     width: int
     columns: Mapping[str, int]
@@ -46,7 +47,7 @@ class CellReader:
         """`block` is whole lines, each with its ending."""
         if self.separator == " ":
             block = re.sub(rb"(?m)^ +| +(?= )", b"", block)
-        if b'"' in block and not self._is_plainly_quoted(block):
+        if b'"' in block and isinstance(self.path, Path) and not self._is_plainly_quoted(block):
             block = self._requoted(block, lines_above)
         columns, cells = {**self.columns, SPARE: self.width}, None
         texts = {index for name, index in columns.items() if name not in self.numeric}

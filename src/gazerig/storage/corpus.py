@@ -9,6 +9,7 @@ from typing import Any
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File, TextsLike, as_file
 from gazerig.storage.headings import refuse_near_misses
 from gazerig.storage.text_files import plain_suffix, read_text, text_encoding
 
@@ -17,16 +18,13 @@ _TEXT_SUFFIXES = (".txt", ".text", ".md")
 
 
 def corpus_path(corpus: object) -> Path:
-    """Refuses texts in memory: recordings, indexes and workers all find a corpus again by its path."""
+    """Refuses texts in memory."""
     if not isinstance(corpus, str | os.PathLike):
-        raise InputError(
-            f"The corpus must be a path, and not a {type(corpus).__name__}. Save the texts as a table with a column "
-            'text, as in polars.DataFrame({"text": texts}).write_csv("corpus.csv"), and give that file.'
-        )
+        raise InputError(f"The corpus must be a path, and not a {type(corpus).__name__}.")
     return Path(corpus)
 
 
-def read_corpus(path: Path, encoding: str | None = None) -> list[Document]:
+def read_corpus(corpus: TextsLike, encoding: str | None = None) -> list[Document]:
     """The documents in the order of the file, or of their paths.
 
     In a folder, the path without its ending is the ID and the subfolder is the topic. In a file, an
@@ -38,10 +36,11 @@ def read_corpus(path: Path, encoding: str | None = None) -> list[Document]:
         If there is no text, or two documents share an ID.
     """
     rows: Iterable[Mapping[str, Any]]
+    path = as_file(corpus, "corpus")
     with text_encoding(encoding):
-        if path.is_dir():
+        if isinstance(path, Path) and path.is_dir():
             rows = _folder_rows(path)
-        elif plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
+        elif isinstance(path, Path) and plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
             rows = _json_rows(path)
         else:
             rows = _table_rows(path)
@@ -82,7 +81,7 @@ def _folder_rows(folder: Path) -> Iterator[dict[str, str]]:
         yield {"id": name, "topic": name.rpartition("/")[0], "text": read_text(path)}
 
 
-def _table_rows(path: Path) -> Iterator[dict[str, Any]]:
+def _table_rows(path: File) -> Iterator[dict[str, Any]]:
     from gazerig.storage.delimited import read_table
 
     table = read_table(path, ["text"], _OPTIONAL_FIELDS)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File, TableInMemory
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
 from gazerig.storage.checks import checking_reader, read_part
@@ -47,6 +48,19 @@ class Source:
     notes: list[str] = field(default_factory=list)
     renamed: dict[str | None, str] = field(default_factory=dict)
     truth_names: Sequence[str] = ()
+    argument: str | None = None
+    """The name under which it was given as a DataFrame. `path` is then only what messages call it."""
+
+    @staticmethod
+    def of(
+        file: File, manifest: Manifest, read_parts: Callable[[str], Iterator[pl.DataFrame]], notes: list[str]
+    ) -> "Source":
+        argument = file.name if isinstance(file, TableInMemory) else None
+        return Source(Path(str(file)), manifest, read_parts, notes, argument=argument)
+
+    @property
+    def name(self) -> str:
+        return self.argument or self.path.name
 
     def parts(self, table: str) -> Iterator[pl.DataFrame]:
         """With what older versions did not store filled in."""
@@ -270,12 +284,15 @@ def keep_participants_apart(sources: Sequence[Source], root: Path | None = None)
         set(source.table("trials")["participant"]) | ({source.manifest.participant} - {None})
         for source in sources
     ]
-    folders = zip(*(source.path.absolute().parent.parts for source in sources), strict=False)
+    folders = zip(
+        *(source.path.absolute().parent.parts for source in sources if not source.argument), strict=False
+    )
     shared = takewhile(lambda names: len(set(names)) == 1, folders)
     depth = len(root.absolute().parts if root else list(shared))
     counts = Counter(participant for participants in used for participant in participants)
     for source, participants in zip(sources, used, strict=True):
-        prefix = "/".join(source.path.absolute().parts[depth:]) or source.path.absolute().name
+        path = source.path.absolute()
+        prefix = source.argument or "/".join(path.parts[depth:]) or path.name
         source.renamed = {
             name: prefix if name is None else f"{prefix}/{name}" for name in participants if counts[name] > 1
         }

@@ -9,12 +9,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File, TableInMemory, line_of
 from gazerig.storage.cells import ROW, SPARE, CellReader
 from gazerig.storage.headings import plain_heading, refuse_near_misses
 from gazerig.storage.text_files import read_text
@@ -33,7 +33,7 @@ _MEANINGS = dict.fromkeys(("1", "yes", "y", "true", "relevant"), True) | dict.fr
 class Table:
     """The wanted columns of a file, as text with blanks null."""
 
-    path: Path
+    path: File
     cells: pl.DataFrame
     header_line: int
     headings: Mapping[str, str] = field(default_factory=dict)
@@ -48,7 +48,7 @@ class Table:
 
     def where(self, row: int) -> str:
         """The file and line of a row, for a message."""
-        return f"{self.path}, line {self.header_line + 1 + self.cells[ROW][row]}"
+        return line_of(self.path, self.header_line + 1 + self.cells[ROW][row])
 
     def refuse_overlong_rows(self) -> None:
         if self.cells[SPARE].count():
@@ -151,7 +151,7 @@ class _HeaderRow(NamedTuple):
 
 
 def read_table(
-    path: Path,
+    path: File,
     required: Sequence[str],
     optional: Sequence[str] = (),
     *,
@@ -200,14 +200,17 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def _find_header(
-    path: Path, text: str, required: Sequence[str], candidates: Mapping[str, Sequence[str]]
+    path: File, text: str, required: Sequence[str], candidates: Mapping[str, Sequence[str]]
 ) -> _HeaderRow:
     closest: list[str] = []
     closest_score = (0, 0)
     lines = list(islice(re.finditer(r".*\n|.+", text), MAX_PREAMBLE_LINES + 1))
+    # A title such as "Full text of the articles" must not pass for the header of a one-column table.
+    separators = SEPARATORS if len(required) > 1 else SEPARATORS.rstrip()
+    if isinstance(path, TableInMemory):
+        lines, separators = lines[:1], ","
     for line_number, line in enumerate(lines, 1):
-        # A title such as "Full text of the articles" must not pass for the header of a one-column table.
-        for separator in SEPARATORS if len(required) > 1 else SEPARATORS.rstrip():
+        for separator in separators:
             cells = split_line(line.group(), separator)
             names = [plain_heading(cell) for cell in cells]
             wanted = {

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
-from pathlib import Path
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File
 
 # "trial_no" is the trial, while "target_index" or "topic_id" says something about a target or a topic.
 _OTHER_NAMES = re.compile(
@@ -23,7 +23,7 @@ def squashed(heading: str) -> str:
     return re.sub("[^a-z0-9]", "", re.sub("[µμ]", "u", heading.lower()))
 
 
-def refuse_near_misses(path: Path, unknown: Iterable[str], absent: Mapping[str, Sequence[str]]) -> None:
+def refuse_near_misses(path: File, unknown: Iterable[str], absent: Mapping[str, Sequence[str]]) -> None:
     """A misspelt optional column would be passed over in silence. `absent` has the spellings of those not found."""
     for heading in unknown:
         for name, spellings in absent.items():

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File
 from gazerig.core.screen import Geometry
 from gazerig.storage.delimited import Table, plain_labels, read_table
 from gazerig.storage.headings import plain_heading
@@ -61,7 +61,7 @@ class OutsideTables:
     samples_point_up: bool = False
     used: set[str] = field(default_factory=set)
 
-    def fixations(self, path: Path) -> pl.DataFrame:
+    def fixations(self, path: File) -> pl.DataFrame:
         table = self._read(path, ["x_px", "y_px"], ["page", *_TIMES, "pupil"])
         numbers = self._in_px(table, _numbers(table, ["x_px", "y_px", "page", *_TIMES, "pupil"]))
         numbers = numbers.with_columns(self._in_ms(table, name) for name in _TIMES if name in table)
@@ -90,7 +90,7 @@ class OutsideTables:
         }
         return _assembled(table, numbers.with_columns(**values).drop(_TIMES, strict=False), "fixations")
 
-    def words(self, path: Path) -> pl.DataFrame:
+    def words(self, path: File) -> pl.DataFrame:
         table = self._read(path, ["word"], ["page", *_PLACES])
         repeats = table.cells["word"].rle().struct.unnest().filter(pl.col("value").str.len_chars() > 1)
         if 2 * (repeats["len"] == repeats["value"].str.len_chars()).sum() > max(len(repeats), 2):
@@ -100,16 +100,16 @@ class OutsideTables:
             )
         return _assembled(table, self._boxes(table).with_columns(table.cells["word"].fill_null("")), "words")
 
-    def areas(self, path: Path) -> pl.DataFrame:
+    def areas(self, path: File) -> pl.DataFrame:
         table = self._read(path, ["left_px"], ["page", "area", "kind", "label", *_PLACES])
         return _assembled(table, self._boxes(table).with_columns(**_texts(table)), "areas")
 
-    def labels(self, path: Path) -> pl.DataFrame:
+    def labels(self, path: File) -> pl.DataFrame:
         table = self._read(path, ["label"], ["area"])
         texts = pl.DataFrame(_texts(table)).drop("kind", strict=False)
         return _assembled(table, texts, "areas" if "area" in table else "trials")
 
-    def _read(self, path: Path, required: Sequence[str], optional: Sequence[str]) -> Table:
+    def _read(self, path: File, required: Sequence[str], optional: Sequence[str]) -> Table:
         spellings = {
             name: (*([self.columns[name]] if name in self.columns else []), name, *_SPELLINGS.get(name, ()))
             for name in COLUMN_NAMES

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import DataFrame, TableLike, as_file
 from gazerig.storage.delimited import read_table
 from gazerig.storage.text_files import text_blocks
 
@@ -14,6 +15,8 @@ _PLACES = ("assgNo", "titleNo", "wordNo", "nWordsInTitle")
 
 
 def is_pascal(data: object) -> bool:
+    if isinstance(data, DataFrame):
+        return "assgno" in (str(name).lower() for name in data.columns)
     if not isinstance(data, str | Path):
         return False
     return str(data) == OPENML or (
@@ -21,13 +24,13 @@ def is_pascal(data: object) -> bool:
     )
 
 
-def read_pascal(source: str | Path, features: Sequence[str]) -> pl.DataFrame:
+def read_pascal(source: TableLike, features: Sequence[str]) -> pl.DataFrame:
     """The places and `features` as numbers, and `label` as text (null if there is none), in the file's order."""
-    if str(source) == OPENML:
+    if str(file := as_file(source, "data")) == OPENML:
         return _fetched(features)
-    table = read_table(Path(source), [*_PLACES, *features], ["label"])
+    table = read_table(file, [*_PLACES, *features], ["label"])
     if table.cells.is_empty():
-        raise InputError(f"{source} has a header but no rows.")
+        raise InputError(f"{file} has a header but no rows.")
     rows = table.numbers([*_PLACES, *features]).fill_nan(None)
     if len(bad := rows.select(pl.any_horizontal(pl.col(_PLACES).is_null()).arg_true()).to_series()):
         raise InputError(f"{table.where(bad[0])}: every row needs its {', '.join(_PLACES)}.")

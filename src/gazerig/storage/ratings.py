@@ -1,10 +1,9 @@
 """A user's table of who liked what."""
 
-from pathlib import Path
-
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TableLike, as_file
 from gazerig.storage.delimited import read_table, yes_or_no
 
 _SPELLINGS = {
@@ -14,17 +13,17 @@ _SPELLINGS = {
 }
 
 
-def read_ratings(path: Path) -> pl.DataFrame:
+def read_ratings(ratings: TableLike) -> pl.DataFrame:
     """From `participant, doc_id, rating` (1 or 0, yes or no) to `participant, item, liked`."""
-    table = read_table(path, list(_SPELLINGS), spellings=_SPELLINGS)
+    table = read_table(as_file(ratings, "ratings"), list(_SPELLINGS), spellings=_SPELLINGS)
     liked = yes_or_no(table.labels("rating"))
     if len(bad := (liked.is_null() & table.cells["rating"].is_not_null()).arg_true()):
         raise InputError(
             f"{table.where(bad[0])}: the rating {table.cells['rating'][bad[0]]!r} must be 1 or 0, or yes or no."
         )
-    ratings = pl.DataFrame(
+    rows = pl.DataFrame(
         {"participant": table.labels("participant"), "item": table.labels("doc_id"), "liked": liked}
     ).drop_nulls()
-    if ratings.is_empty():
-        raise InputError(f"{path} has no row with a participant, a doc_id and a rating.")
-    return ratings
+    if rows.is_empty():
+        raise InputError(f"{table.path} has no row with a participant, a doc_id and a rating.")
+    return rows

@@ -12,6 +12,7 @@ from typing import IO, Any
 from isal import igzip, isal_zlib
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File, TableInMemory
 
 MAX_FILE_BYTES = 4_000_000_000
 BLOCK_BYTES = 8_000_000
@@ -63,8 +64,10 @@ def checked_encoding(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+def read_text(path: File, max_bytes: int = MAX_FILE_BYTES) -> str:
     """The text of a plain or gzipped file, with every line ending as a line feed."""
+    if isinstance(path, TableInMemory):
+        return _with_line_feeds(path.csv).decode()
     with _unpacked(path) as file:
         # Seeking unpacks without keeping, so an oversized file is refused before it fills memory.
         if path.stat().st_size > max_bytes or (file.seek(max_bytes) and file.read(1)):
@@ -94,7 +97,7 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     return text
 
 
-def text_blocks(path: Path, size: int | None = None) -> Generator[bytes, None, None]:
+def text_blocks(path: File, size: int | None = None) -> Generator[bytes, None, None]:
     """A file of any length as blocks of lines in UTF-8, ending in line feeds.
 
     A last line that has no ending comes at the end of the last block. A damaged character costs no gaze: it
@@ -161,7 +164,7 @@ def _narrowed(file: Any) -> Any:
 
 
 @contextmanager
-def _unpacked(path: Path) -> Iterator[IO[bytes] | igzip.IGzipFile]:
+def _unpacked(path: File) -> Iterator[IO[bytes] | igzip.IGzipFile]:
     try:
         with path.open("rb") as file:
             yield igzip.IGzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file

@@ -6,7 +6,6 @@ once it has seen the whole file.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from gazerig.core.cadence import cadence_of
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File, line_of
 from gazerig.core.tracker import Eyes
 from gazerig.storage.importers.options import EYE_PREFIXES
 from gazerig.storage.importers.spool import Spool, Stored
@@ -49,7 +49,7 @@ class LabelledRun:
 
 
 class Collector:
-    def __init__(self, path: Path, spool: Spool) -> None:
+    def __init__(self, path: File, spool: Spool) -> None:
         self.path = path
         self.runs: list[LabelledRun] = []
         self.rate_hz = 0.0
@@ -67,7 +67,7 @@ class Collector:
         stamps = values["t_us"]
         if not (is_usable := np.abs(stamps) < MAX_TIME_US).all():
             raise InputError(
-                f"{self.path}, line {lines[is_usable.argmin()]} has no usable time. Every sample needs one."
+                f"{line_of(self.path, lines[is_usable.argmin()])} has no usable time. Every sample needs one."
             )
         columns = {"t_us": np.rint(stamps).astype(np.int64)} | _gaze_with_lost_as_nan(values)
         if (device := values.get("device_t_us")) is not None:
@@ -82,7 +82,7 @@ class Collector:
         steps_back = np.setdiff1d(np.flatnonzero(steps_us < 0) + 1, relabelled)
         if len(steps_back) > _MAX_STEPS_BACK:
             raise InputError(
-                f"{self.path}, line {lines[steps_back[0]]}: the clock runs backwards, and often does so "
+                f"{line_of(self.path, lines[steps_back[0]])}: the clock runs backwards, and often does so "
                 "after that. Sort the rows by time."
             )
         self.rate_hz = self.rate_hz or _rate_hz(steps_us[:20_000])

@@ -110,9 +110,8 @@ class Contents:
             tracker=TrackerInfo(self.tracker, rate_hz, eyes, self.pupil_unit, self.simulated),
             participant=participants.pop() if len(participants) == 1 else None,
         )
-        if self.gaze_unit == "px":
-            return Source(collector.path, manifest, read_parts, self.notes)
-        return UnscaledSource(collector.path, manifest, read_parts, self.notes, gaze_unit=self.gaze_unit)
+        source = Source.of(collector.path, manifest, read_parts, self.notes)
+        return source if self.gaze_unit == "px" else UnscaledSource(**vars(source), gaze_unit=self.gaze_unit)
 
     def _trial_table(self) -> pl.DataFrame:
         spans: dict[TrialKey, Row] = {}

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File
 from gazerig.storage.dataset import Source
 from gazerig.storage.delimited import MAX_PREAMBLE_LINES
 from gazerig.storage.headings import refuse_near_misses
@@ -42,10 +43,10 @@ _HEAD_BYTES = 64_000
 ReadParts = Callable[[str], Iterator[pl.DataFrame]]
 
 
-def open_file(path: Path, options: Options, spool: Spool) -> Source:
+def open_file(path: File, options: Options, spool: Spool) -> Source:
     """Raises `NotGaze` if the file is of no known kind, and `InputError` if it is but cannot be read."""
     lines = _first_lines(path)
-    if is_asc(lines):
+    if isinstance(path, Path) and is_asc(lines):
         if options.columns:
             raise InputError(f"{path} is an EyeLink file, which has no headings. Leave --columns out.")
         agreed_unit("ms", options.time_unit, f"EyeLink's time in {path}", "--time-unit")
@@ -54,7 +55,7 @@ def open_file(path: Path, options: Options, spool: Spool) -> Source:
     return read_gaze_table(path, _header(path, lines, options), options, spool).source()
 
 
-def _header(path: Path, lines: Sequence[str], options: Options) -> GazeHeader:
+def _header(path: File, lines: Sequence[str], options: Options) -> GazeHeader:
     is_mapped = bool(options.columns.keys() & GAZE_NAMES)
     header = find_header(path, lines, [plain.PLAIN] if is_mapped else _LAYOUTS, options)
     if header.layout.is_hand_made:
@@ -75,7 +76,7 @@ def is_gaze_file(path: Path) -> bool:
         return False
 
 
-def _first_lines(path: Path) -> list[str]:
+def _first_lines(path: File) -> list[str]:
     head, refusal = b"", f"{path} is not text that gazerig can read. Export it as text, in UTF-8."
     try:
         with closing(text_blocks(path, _HEAD_BYTES)) as blocks:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator
-from pathlib import Path
 
 import polars as pl
 
+from gazerig.core.inputs import File
 from gazerig.storage.cells import CellReader
 from gazerig.storage.delimited import Table, split_line
 from gazerig.storage.importers.last_line import Verdict, judge, split_last_line
@@ -23,7 +23,7 @@ class Rows:
     text, and `Table.numbers` takes either. Once all is read, `last_line` says how the file ended.
     """
 
-    def __init__(self, path: Path, header: GazeHeader, numeric: Collection[str]) -> None:
+    def __init__(self, path: File, header: GazeHeader, numeric: Collection[str]) -> None:
         self._path, self._header = path, header
         # Someone's initials may be NA.
         missing = {name: header.layout.missing for name in header.columns if name != "participant"}

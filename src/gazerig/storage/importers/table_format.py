@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File
 from gazerig.storage.delimited import MAX_PREAMBLE_LINES, PREAMBLE_RULE, SEPARATORS, split_line
 from gazerig.storage.headings import plain_heading, squashed
 from gazerig.storage.importers.options import EYE_PREFIXES, GAZE_NAMES, PUPIL_NAMES, NotGaze, Options
@@ -121,7 +121,7 @@ def point_patterns(template: str) -> dict[str, str]:
 
 
 def find_header(
-    path: Path, lines: Sequence[str], layouts: Sequence[TableFormat], options: Options
+    path: File, lines: Sequence[str], layouts: Sequence[TableFormat], options: Options
 ) -> GazeHeader:
     """The first line that has a layout's time and gaze. That also settles the separator."""
     widest: list[str] = []
@@ -180,13 +180,13 @@ def _match(layout: TableFormat, names: Sequence[str], given: Mapping[str, int]) 
     return None
 
 
-def _refuse_twins(path: Path, cells: Sequence[str], columns: Mapping[str, int]) -> None:
+def _refuse_twins(path: File, cells: Sequence[str], columns: Mapping[str, int]) -> None:
     for name in ("t", *GAZE_NAMES):
         if name in columns and cells.count(cells[columns[name]]) > 1:
             raise InputError(f"{path} has two columns named {cells[columns[name]]}. Rename or remove one.")
 
 
-def _no_header_message(path: Path, lines: Sequence[str], widest: Sequence[str], options: Options) -> str:
+def _no_header_message(path: File, lines: Sequence[str], widest: Sequence[str], options: Options) -> str:
     if not any(line.strip() for line in lines):
         return f"{path} holds no gaze. It is empty."
     found = f"Its columns seem to be {', '.join(widest)[:600]}" if widest else "It has no header of a table"

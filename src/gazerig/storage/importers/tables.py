@@ -5,13 +5,13 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File, line_of
 from gazerig.core.screen import Geometry
 from gazerig.storage.cells import ROW
 from gazerig.storage.delimited import Table, plain_labels
@@ -40,7 +40,7 @@ _IS_SIMULATED = pl.col("simulated").str.contains(r"(?i)^(true|1)$")
 _PICTURE = re.compile(r"(?i).+\.(jpe?g|png|bmp|gif|tiff?|avi|wmv|mp4|rtf|pdf)")
 
 
-def read_gaze_table(path: Path, header: GazeHeader, options: Options, spool: Spool) -> Contents:
+def read_gaze_table(path: File, header: GazeHeader, options: Options, spool: Spool) -> Contents:
     reader = _TableReader(path, header, options, spool)
     rows = Rows(path, header, _NUMERIC)
     for table in rows:
@@ -61,7 +61,7 @@ def note_last_line(contents: Contents, rows: Rows) -> None:
 
 
 class _TableReader:
-    def __init__(self, path: Path, header: GazeHeader, options: Options, spool: Spool) -> None:
+    def __init__(self, path: File, header: GazeHeader, options: Options, spool: Spool) -> None:
         self._path, self._header, self._layout, self._options = path, header, header.layout, options
         self._collector = Collector(path, spool)
         self._prepare = self._layout.prepare()
@@ -216,7 +216,7 @@ class _TableReader:
         elif steps_back := contents.steps_back():
             run = contents.collector.runs[steps_back[0]]
             raise InputError(
-                f"{self._path}, line {run.line}: the clock runs backwards, to {run.first_us / 1000:.15g} ms. "
+                f"{line_of(self._path, run.line)}: the clock runs backwards, to {run.first_us / 1000:.15g} ms. "
                 "Sort the rows by time, or add a trial column if the clock restarts there."
             )
 

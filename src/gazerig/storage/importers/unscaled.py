@@ -51,7 +51,7 @@ class UnscaledSource(Source):
 def is_plain_table(source: Source) -> bool:
     """Whether these are samples whose file does not say which way y points."""
     tracker = source.manifest.tracker
-    return tracker is not None and tracker.name == "table" and source.path.is_file()
+    return tracker is not None and tracker.name == "table" and bool(source.argument or source.path.is_file())
 
 
 def with_y_up(source: Source) -> Source:
