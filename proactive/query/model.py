@@ -26,7 +26,7 @@ class Query(NamedTuple):
 
 
 class QueryModel(BaseEstimator):
-    """A subclass gives `fit(searches)`, for a sequence of `Search`, and `weights(viewing)`.
+    """A subclass gives `fit(searches)`, for a sequence of `TrainingSearch`, and `weights(viewing)`.
 
     A term's identity is never an input, so a model serves any topic and any corpus.
     """

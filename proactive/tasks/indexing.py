@@ -95,7 +95,10 @@ def _code_stamp() -> list[object]:
         for module in (index_file, terms)
         for path in sorted(Path(module.__file__ or "").parent.glob("*.py"))
     ]
-    return [*map(version, ("gazerig", "bm25s", "pystemmer", "chardet")), *map(_checksum, sources)]
+    return [
+        *map(version, ("gazerig", "pystemmer", "chardet")),
+        *map(_checksum, [*sources, terms.STOP_WORDS_FILE]),
+    ]
 
 
 def _checksum(path: Path) -> tuple[int, int]:

@@ -20,6 +20,7 @@ from gazerig.proactive.query import index_file
 from gazerig.proactive.query.index import NO_TERM, Index
 from gazerig.proactive.tasks import indexing
 from gazerig.proactive.tasks.indexing import index_folder, index_of, open_index
+from gazerig.text.terms import stems_of
 
 STEM_OF = {"seal": "seal", "Seals,": "seal", "wax": "wax", "running": "run", "(runs)": "run", "tape": "tape"}
 phrases = st.lists(st.sampled_from([*STEM_OF, "the", "—"]), max_size=8)
@@ -305,3 +306,16 @@ def test_the_best_of_many_documents_with_many_ties_are_those_of_a_full_sort(limi
     scores = index.bm25.toarray()[:, index.columns_in("seal wax")].sum(axis=1)
     expected = sorted(np.flatnonzero(scores), key=lambda row: -scores[row])[:limit]
     assert index.search("seal wax", limit).rows.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "name"),
+    [
+        *{"da": "DANISH", "de": "GERMAN", "en": "EN_PLUS", "es": "SPANISH", "fr": "FRENCH"}.items(),
+        *{"it": "ITALIAN", "ko": "KOREAN", "nb": "NORWEGIAN", "nl": "DUTCH", "pt": "PORTUGUESE"}.items(),
+        *{"ru": "RUSSIAN", "sv": "SWEDISH", "tr": "TURKISH"}.items(),
+    ],
+)
+def test_stop_words_are_those_of_bm25s(language, name):
+    *stopped, kept = stems_of([*getattr(bm25s.stopwords, f"STOPWORDS_{name}"), "gaze"], language)
+    assert kept and set(stopped) == {""}

@@ -6,27 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, count, islice
+from pathlib import Path
 
 import numpy as np
 import Stemmer
+import tomli
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-_STOP_LISTS = {
-    "da": "DANISH",
-    "de": "GERMAN",
-    "en": "EN_PLUS",
-    "es": "SPANISH",
-    "fr": "FRENCH",
-    "it": "ITALIAN",
-    "ko": "KOREAN",
-    "nb": "NORWEGIAN",
-    "nl": "DUTCH",
-    "pt": "PORTUGUESE",
-    "ru": "RUSSIAN",
-    "sv": "SWEDISH",
-    "tr": "TURKISH",
-}
+STOP_WORDS_FILE = Path(__file__).with_name("stop_words.toml")
 _SNOWBALL_NAMES = {"nb": "no", "sh": "sr"}
 _TEXTS_AT_ONCE = 1000
 
@@ -96,6 +84,5 @@ def _tally(columns: NDArray[np.int32], row_lengths: Iterable[int], width: int) -
 
 @cache
 def _stop_words(language: str) -> frozenset[str]:
-    from bm25s import stopwords
-
-    return frozenset(getattr(stopwords, f"STOPWORDS_{_STOP_LISTS.get(language)}", ()))
+    lists = tomli.loads(STOP_WORDS_FILE.read_text(encoding="utf-8"))
+    return frozenset(lists[language].split(",") if language in lists else ())

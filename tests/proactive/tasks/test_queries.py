@@ -108,13 +108,13 @@ def test_no_text_that_is_ranked_was_shown_even_where_the_corpus_has_copies(tmp_p
     design = TopicDesign.draw(searchers, 0)
     shown = {
         document.text[:200]
-        for own in design.simulated_searchs
+        for own in design.searches
         for simulated_search in own
         for document in simulated_search.documents
     }
     assert len(design.test) == 25
     assert not shown & {document.text[:200] for own in design.test.values() for document in own}
-    assert [len(own) for own in design.simulated_searchs] == [10] * 10
+    assert [len(own) for own in design.searches] == [10] * 10
     ambiguities = Ambiguities(searchers, 0)
     for task in ambiguities.tasks():
         assert len({ambiguities.index.documents[row].text for row in task.hits.rows}) == len(task.hits.rows)

@@ -33,10 +33,10 @@ def search_example(corpus: str | Path | None, seed: int) -> dict[str, Any]:
         return average_precision(-np.arange(len(rows)), np.isin(rows, wanted))
 
     readers = []
-    for rerank_trial in rerank_trials(searchers, ambiguities, [task], _READERS, quietly):
-        query = model.infer(rerank_trial.search.viewing.evidence, index)
+    for trial in rerank_trials(searchers, ambiguities, [task], _READERS, quietly):
+        query = model.infer(trial.search.viewing.evidence, index)
         order = rerank(index, task.typed, query, hits[:SHOWN], limit=len(index.documents))
-        readers.append((rerank_trial.search.viewing, query, order[np.isin(order, hits)]))
+        readers.append((trial.search.viewing, query, order[np.isin(order, hits)]))
     readers.sort(key=lambda reader: precision(reader[-1]))
     viewing, query, after = readers[_READERS // 2]
     orders = {"bm25": hits[SHOWN:], "default": after}

@@ -73,12 +73,12 @@ def implicit_query_study(
     """
     searchers = Searchers(corpus, device, settings, gain, seed)
     design = TopicDesign.draw(searchers, seed)
-    steps = len(design.simulated_searchs) + len(design.training)
+    steps = len(design.searches) + len(design.training)
     experiment = _StudyData.run(searchers, design, lambda done, _: progress(done, steps))
     test_topics = _topics_of(design.test)
     test_vectors = experiment.index.vectors_of(_documents_of(design.test))
     pooled, single = {}, {}
-    for done, (topic, search) in enumerate(experiment.searches.items(), len(design.simulated_searchs)):
+    for done, (topic, search) in enumerate(experiment.searches.items(), len(design.searches)):
         progress(done, steps)
         weighers = _fitted(list(experiment.others(topic, strict=strict)), average_features, seed)
         weighers["ideal"] = lambda _, ideal=search.judged.ideal: ideal  # type: ignore[misc]
@@ -114,7 +114,7 @@ class _StudyData:
         documents, topics = _documents_of(design.training), _topics_of(design.training)
         index = Index.build(list(map(shortened, documents)), searchers.language)
         with TemporaryDirectory() as scratch:
-            data = searchers.record(design.simulated_searchs, Path(scratch), progress)
+            data = searchers.record(design.searches, Path(scratch), progress)
             viewings = RecordedSearches.of(data, index).viewings(["block"])
             labels, answers, trials = (
                 trial_labels(data),

@@ -131,8 +131,8 @@ def rerank_study(
     done = rerank_trials(
         searchers, ambiguities, tasks, _READERS, lambda done, _: progress(done, _READERS + _FOLDS)
     )
-    fold_of = deal([rerank_trial.task.typed for rerank_trial in done], _FOLDS, seed)
-    feedback = np.array([_pseudo_feedback(rerank_trial) for rerank_trial in done])
+    fold_of = deal([trial.task.typed for trial in done], _FOLDS, seed)
+    feedback = np.array([_pseudo_feedback(trial) for trial in done])
     found = defaultdict(list)
     for fold in range(fold_of.max() + 1):
         progress(_READERS + fold, _READERS + _FOLDS)
@@ -143,27 +143,25 @@ def rerank_study(
             np.nansum(feedback[fold_of != fold], 0).argmax(),
         )
         for row in np.flatnonzero(fold_of == fold):
-            rerank_trial, viewing = done[row], done[row].search.viewing
-            if rerank_trial.task.can_be_scored:
-                found[rerank_trial.task.name].append(
+            trial, viewing = done[row], done[row].search.viewing
+            if trial.task.can_be_scored:
+                found[trial.task.name].append(
                     {
-                        "bm25": rerank_trial.precision(rerank_trial.task.hits.scores[SHOWN:]),
+                        "bm25": trial.precision(trial.task.hits.scores[SHOWN:]),
                         "prf": feedback[row, best_feedback],
-                        "text": rerank_trial.precision(rerank_trial.fused(text.weights(viewing), pool)),
-                        "gaze": rerank_trial.precision(rerank_trial.fused(gaze.weights(viewing), pool)),
-                        "default": rerank_trial.precision(rerank_trial.added(default.weights(viewing))),
+                        "text": trial.precision(trial.fused(text.weights(viewing), pool)),
+                        "gaze": trial.precision(trial.fused(gaze.weights(viewing), pool)),
+                        "default": trial.precision(trial.added(default.weights(viewing))),
                     }
                 )
     return _result({name: mean_of(each) for name, each in sorted(found.items())}, len(tasks), corpus is None)
 
 
-def _pseudo_feedback(rerank_trial: RerankTrial) -> list[float]:
+def _pseudo_feedback(trial: RerankTrial) -> list[float]:
     """Its precision in each of its settings: plain Rocchio or smoothed as ours is, at each weight."""
-    viewing = rerank_trial.search.viewing
+    viewing = trial.search.viewing
     queries = unit(viewing.vectors().sum(axis=0)), all_shown(viewing)
-    return [
-        rerank_trial.precision(rerank_trial.added(*setting)) for setting in product(queries, _PRF_WEIGHTS)
-    ]
+    return [trial.precision(trial.added(*setting)) for setting in product(queries, _PRF_WEIGHTS)]
 
 
 def _result(by_task: dict[str, dict[str, float]], task_count: int, is_demo: bool) -> dict[str, Any]:

@@ -62,28 +62,28 @@ class Searchers:
         self.language: str = self._cohort.manifest().settings["language"]
 
     def record(
-        self, simulated_searchs: Sequence[Sequence[SimulatedSearch]], folder: Path, progress: Progress
+        self, searches: Sequence[Sequence[SimulatedSearch]], folder: Path, progress: Progress
     ) -> DataSet:
-        """Each reader runs their own errands, as blocks, and says of each document whether it was relevant."""
-        self._cohort.blocks_of = lambda reader: list(map(_block, simulated_searchs[reader]))
-        for reader in range(len(simulated_searchs)):
+        """Each reader runs their own searches, as blocks, and says of each document whether it was relevant."""
+        self._cohort.blocks_of = lambda reader: list(map(_block, searches[reader]))
+        for reader in range(len(searches)):
             self._cohort.write(folder, range(reader, reader + 1))
-            progress(reader + 1, len(simulated_searchs))
+            progress(reader + 1, len(searches))
         self._cohort.manifest().model_copy(update={"complete": True}).write(folder)
         return DataSet([open_folder(folder)])
 
 
-def _block(simulated_search: SimulatedSearch) -> Block:
+def _block(search: SimulatedSearch) -> Block:
     stimuli = tuple(
         Stimulus(
             id=document.id, title=document.title, text=document.text, label=RELEVANT if on else IRRELEVANT
         )
-        for document, on in zip(simulated_search.documents, simulated_search.relevant, strict=True)
+        for document, on in zip(search.documents, search.relevant, strict=True)
     )
     return Block(
-        name=simulated_search.name,
+        name=search.name,
         task="search",
-        interest=simulated_search.topic,
+        interest=search.topic,
         stimuli=stimuli,
         questions=(JUDGEMENT,),
     )

@@ -12,7 +12,7 @@ from gazerig.studies.queries.searchers import Searchers, SimulatedSearch, shorte
 
 _TOPICS, _FEWEST_TOPICS = 25, 3
 _TRAINING_DOCUMENTS, _TEST_DOCUMENTS = 20, 10
-_READERS, _READERS_PER_TOPIC, _DOCUMENTS_PER_ERRAND = 10, 4, 10
+_READERS, _READERS_PER_TOPIC, _DOCUMENTS_PER_SEARCH = 10, 4, 10
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class TopicDesign:
 
     training: dict[str, list[Document]]
     test: dict[str, list[Document]]
-    simulated_searchs: list[list[SimulatedSearch]]
+    searches: list[list[SimulatedSearch]]
 
     @classmethod
     def draw(cls, searchers: Searchers, seed: int) -> "TopicDesign":
@@ -53,10 +53,10 @@ class TopicDesign:
                 f"has {len(training)}. Add documents."
             )
         training = dict(sorted(training.items()))
-        simulated_searchs: list[list[SimulatedSearch]] = [[] for _ in range(_READERS)]
+        searches: list[list[SimulatedSearch]] = [[] for _ in range(_READERS)]
         for number, topic in enumerate(np.repeat(list(training), _READERS_PER_TOPIC).tolist()):
-            simulated_searchs[number % _READERS].append(_simulated_search(topic, training, random))
-        return cls(training, test, simulated_searchs)
+            searches[number % _READERS].append(_simulated_search(topic, training, random))
+        return cls(training, test, searches)
 
 
 def _simulated_search(
@@ -66,7 +66,7 @@ def _simulated_search(
     drawn = [
         (shortened(pool[position]), pool is not others)
         for pool in (training[topic], others)
-        for position in random.permutation(len(pool))[: _DOCUMENTS_PER_ERRAND // 2]
+        for position in random.permutation(len(pool))[: _DOCUMENTS_PER_SEARCH // 2]
     ]
     documents, relevant = zip(*(drawn[position] for position in random.permutation(len(drawn))), strict=True)
     return SimulatedSearch(topic, topic, documents, relevant)
