@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gazerig.core.scene import NEVER_US
 from gazerig.core.tracker import Notice
-from gazerig.drivers.smi.clock_fit import ClockFit
+from gazerig.drivers.clock_fit import ClockFit
 
 _RUN_AFTER_A_GAP, _RUN_AFTER_A_JUMP, _RUN_TO_TELL_THE_PACE = 2, 4, 12
 _PERIODS_WITHIN_A_RUN = 4.5

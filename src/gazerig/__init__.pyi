@@ -6,7 +6,9 @@ from .analysis.info import info as info
 from .analysis.joining import join as join
 from .analysis.measures import Measures as Measures
 from .analysis.measures import measures as measures
+from .backends.backend import Connection as Connection
 from .backends.backend import Surroundings as Surroundings
+from .backends.backend import TrackerBackend as TrackerBackend
 from .backends.check import check as check
 from .backends.smi_emulation import emulate_smi as emulate_smi
 from .backends.trackers import open_tracker as open_tracker

@@ -17,7 +17,6 @@ from gazerig.core.scene import InputEvent
 from gazerig.core.tracker import Notice
 from gazerig.drivers.synthetic import SyntheticTracker
 from gazerig.presenter.head import head_advice
-from gazerig.programs.experiment import present as presenting
 
 ONE_DEGREE_PX = 650 * math.tan(math.radians(1)) * 1920 / 509
 BLOCK = Block(stimuli=[Stimulus(text="A short text.")], cross_ms=0)
@@ -26,7 +25,7 @@ BLOCK = Block(stimuli=[Stimulus(text="A short text.")], cross_ms=0)
 class Lab(TrackerBackend):
     """Gaze rests on the target, plus `offset_px`. `answers` are the operator's, for each kind of screen."""
 
-    has_own_time = False
+    supports_virtual_time = True
     info = TrackerInfo("planted", 100, "both", None, simulated=False)
 
     def __init__(self, **answers):
@@ -94,7 +93,7 @@ class Lab(TrackerBackend):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     def run(lab, block=BLOCK, screen=Screen(), trigger_port=None, **calibration):  # noqa: B008
-        monkeypatch.setattr(presenting, "find_backend", lambda address: lab)
+        monkeypatch.setattr("gazerig.recorder.session.find_backend", lambda address: lab)
         experiment = Experiment(steps=[block], calibration={"points": 5} | calibration)
         options = {"headless": True, "screen": screen, "trigger_port": trigger_port}
         return gazerig.present(experiment, tracker="lab", participant="p1", out=tmp_path / "out", **options)
@@ -223,7 +222,7 @@ class RealLab(Lab):
     """A real tracker's rules about geometry, though on virtual time."""
 
     def connect(self, surroundings):
-        self.has_own_time = True
+        self.supports_virtual_time = False
         return super().connect(surroundings)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gazerig.backends.trackers import connect_alone, find_backend
-from gazerig.core.clock import Clock, SystemClock, VirtualClock
+from gazerig.backends.trackers import TrackerLike, connect_alone, find_backend
+from gazerig.core.clock import Clock
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.samples import Samples
@@ -25,7 +25,7 @@ _POLL_US = 997  # shares no factor with a tracker's period, so some read always 
 
 
 def check(
-    address: str,
+    address: TrackerLike,
     *,
     seconds: float = 5,
     save_traffic: str | Path | None = None,
@@ -36,8 +36,16 @@ def check(
 
     Parameters
     ----------
+    address : str, Tracker or TrackerBackend
+        An address such as "smi:COM3", or an open tracker, which stays open.
+    seconds : float
+        How long to listen.
     save_traffic : path, optional
         A new file for all that passes between driver and device, written even if the tracker fails.
+    screen : Screen, optional
+        The whole monitor.
+    progress : callable
+        Is called with the seconds done and their total.
 
     Returns
     -------
@@ -47,13 +55,20 @@ def check(
         device's stamps), `longest_gap_ms`, `delay_ms` (the median, from stamp to arrival), `drift_ppm`
         (of the device's clock against ours), `drift_margin_ppm` (95%) and `advice`.
         What cannot be told is None.
+
+    Examples
+    --------
+    >>> gazerig.check("sim?device=ideal&rate=250", seconds=1)["rate_hz"]
+    250.0
     """
     if not 0 < seconds <= MAX_SECONDS:
         raise InputError(f"--seconds must be above 0 and at most {MAX_SECONDS}.")
     if save_traffic is not None:
+        if isinstance(address, Tracker):
+            raise InputError("--save-traffic must see the tracker being opened. Give its address instead.")
         require_unused(Path(save_traffic))
     backend = find_backend(address)
-    clock = SystemClock() if backend.has_own_time else VirtualClock()
+    clock, screen = backend.open_clock(0, virtual=backend.supports_virtual_time), backend.screen or screen
     traffic: list[Traffic] = []
     try:
         with connect_alone(
@@ -62,7 +77,7 @@ def check(
             return _measure(tracker, clock, seconds, progress)
     finally:
         if save_traffic is not None:
-            write_traffic(Path(save_traffic), {"address": address}, traffic)
+            write_traffic(Path(save_traffic), {"address": str(backend.address)}, traffic)
 
 
 def _measure(tracker: Tracker, clock: Clock, seconds: float, progress: Progress) -> dict[str, Any]:
@@ -149,10 +164,9 @@ def _advice(figures: dict[str, Any], tracker: Tracker, samples: Samples, notices
         "The stamps are uneven. The tracker's computer may be overloaded.": (
             (figures["jitter_ms"] or 0) > max(0.6, 0.2 * period_ms)
         ),
-        "Samples come late. That harms no recording, but gaze-contingent screens will lag.": figures[
-            "delay_ms"
-        ]
-        > 50,
+        "Samples come late. That harms no recording, but gaze-contingent screens will lag.": (
+            figures["delay_ms"] > 50
+        ),
         "The tracker's clock drifts far from this computer's. Measure again with --seconds 60 to be sure.": (
             abs(figures["drift_ppm"] or 0) > 500 + (figures["drift_margin_ppm"] or 0)
         ),

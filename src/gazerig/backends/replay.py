@@ -39,7 +39,7 @@ _INPUT_KINDS = get_args(get_type_hints(InputEvent)["kind"])
 
 
 class ReplayBackend(TrackerBackend):
-    has_own_time = False
+    supports_virtual_time = True
     recorded: Manifest
 
     def __init__(self, address: Address) -> None:
@@ -71,12 +71,9 @@ class ReplayBackend(TrackerBackend):
         self.recorded = self._source.manifest
         self._events = self._source.table("events").filter(pl.col("participant").eq_missing(participants[0]))
         self.start_us = self.recorded.segments[0].start_us if self.recorded.segments else 0
+        self.recorded_trials = len({place.trial for place, _ in self._stretches} - {None})
 
-    @property
-    def trial_count(self) -> int:
-        return len({place.trial for place, _ in self._stretches} - {None})
-
-    def as_recorded(self, plan: Plan, corpus: Sequence[Document]) -> Plan:
+    def adjust_plan(self, plan: Plan, corpus: Sequence[Document]) -> Plan:
         """The gaze belongs to the documents that were read, whatever a model would choose now."""
         if not plan.slots or plan.digest() != self.recorded.settings.get("plan_digest"):
             return plan
@@ -101,7 +98,7 @@ class ReplayBackend(TrackerBackend):
         ):
             return self._in_full(surroundings)
         if self._source.has_words:
-            notes.warning("The replay is not of one sitting of this experiment, so only its gaze is played.")
+            notes.warning("The replay is not of one session of this experiment, so only its gaze is played.")
         return self._trial_by_trial(surroundings)
 
     def _info(self) -> TrackerInfo:
@@ -191,7 +188,7 @@ class ReplayBackend(TrackerBackend):
 
 @dataclass(frozen=True)
 class _RecordedMaintenance:
-    """A `Care`. Where the recording looked after its tracker, the replay waits as long, and logs what was found."""
+    """Waits as long as the recording spent on calibrations and drift checks, and logs their results again."""
 
     tracker: ReplayTracker
     screens: deque[tuple[int, int, SceneKind, float | None, float | None]]

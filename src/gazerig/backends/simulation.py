@@ -67,7 +67,7 @@ class SimulatedBackend(TrackerBackend):
         "settings": SimulatorSettings.read,
         "norms": Path,
     }
-    has_own_time = False
+    supports_virtual_time = simulates_participant = True
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)
@@ -107,6 +107,9 @@ class SimulatedBackend(TrackerBackend):
         if self._has_tastes:
             self.topics.taste(0, "")  # a corpus without topics is refused now, not mid-run
 
+    def participant_seed(self, seed: int) -> int:
+        return self.options.get("seed", seed)
+
     def take_interest(self, named: str, query: str, seed: int, participant: str) -> str:
         """After `prepare`: what a participant who searches freely will look for.
 
@@ -126,12 +129,12 @@ class SimulatedBackend(TrackerBackend):
         with suppress(InputError):  # no document holds the words
             hits = self.topics.rows_of(query)
             shares += [np.isin(rows, hits).sum() for rows in members.values()]
-        random = random_stream(self.options.get("seed", seed), participant, "interest")
+        random = random_stream(self.participant_seed(seed), participant, "interest")
         drawn = random.choice(list(members), p=shares / shares.sum() if shares.any() else None)
         return self.topics.interest(str(drawn)).name
 
     def description(self) -> dict[str, Any]:
-        """All that settles the readers and their tracker, ready for JSON."""
+        """The settings that determine the readers and their tracker, ready for JSON."""
         norms = self.options.get("norms")
         return {
             "language": self._lexicon.language,
@@ -156,10 +159,10 @@ class SimulatedBackend(TrackerBackend):
 
     def connect(self, surroundings: Surroundings) -> Connection:
         screen, name = surroundings.geometry.complete("A simulation"), surroundings.participant
-        seed = self.options.get("seed", surroundings.seed)
+        seed = self.participant_seed(surroundings.seed)
         traits = self._settings.draw_reader(seed, name)
         taste_group, taste = self.topics.taste(seed, name) if self._has_tastes else (None, "")
-        if surroundings.segment:  # the same reader, but not the same luck again
+        if surroundings.segment:  # the same reader, with fresh random numbers
             name = f"{name}, segment {surroundings.segment}"
         participant = SimulatedParticipant(
             screen,

@@ -1,4 +1,4 @@
-"""`smi:PORT` and `smi+udp://HOST:PORT`: a real iView X, or what one once said."""
+"""`smi:PORT` and `smi+udp://HOST:PORT`: a real iView X, or traffic that was saved from one."""
 
 import json
 import re
@@ -75,7 +75,7 @@ class SmiBackend(TrackerBackend):
         if "traffic" in self._options:
             if address.target:
                 raise InputError("Saved traffic needs no port. Write smi:?traffic=FILE.")
-            self._traffic, self.has_own_time = read_traffic(self._options["traffic"]), False
+            self._traffic, self.supports_virtual_time = read_traffic(self._options["traffic"]), True
             self._options = _options_behind(self._options["traffic"], self._traffic) | self._options
         elif self._is_udp:
             self._peer = _host_and_port(address.target)
@@ -114,18 +114,20 @@ class SmiBackend(TrackerBackend):
 
 
 def compile_parser() -> None:
-    """Otherwise that would happen while the tracker is being waited for."""
+    """Compile now, or it would happen during the handshake, which would then time out."""
     Parser(Format()).feed([])
 
 
 def open_driver(link: SmiLink, options: Mapping[str, Any], surroundings: Surroundings) -> SmiTracker:
-    wishes = RequestedSettings(
+    requested = RequestedSettings(
         options.get("rate"), options.get("eyes"), options.get("pupil"), options.get("head", False)
     )
     file = None
     if "save" in options:
         file = DeviceFile(_file_name(options["save"], surroundings), clear_first=not surroundings.segment)
-    return SmiTracker(Line(link, surroundings.clock, surroundings.tap), surroundings.viewport, wishes, file)
+    return SmiTracker(
+        Line(link, surroundings.clock, surroundings.tap), surroundings.viewport, requested, file
+    )
 
 
 def _file_name(path: str, surroundings: Surroundings) -> str:

@@ -31,8 +31,8 @@ class TobiiBackend(TrackerBackend):
                 "Saved traffic has its own tracker and rate, and needs no SDK. Write tobii?traffic=FILE."
             )
         self._traffic = read_traffic(options["traffic"]) if "traffic" in options else None
-        self.has_own_time = self._traffic is None
-        self._sdk = find_sdk(options.get("sdk"), options.get("python")) if self.has_own_time else None
+        self.supports_virtual_time = "traffic" in options
+        self._sdk = None if "traffic" in options else find_sdk(options.get("sdk"), options.get("python"))
 
     @classmethod
     def discover(cls) -> list[tuple[str, str]]:

@@ -4,14 +4,24 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from gazerig.core.errors import InputError
 
 
 @dataclass(frozen=True)
 class Address:
-    """`scheme[:target][?name=value&...]`. In `emulated:smi`, both words are the scheme."""
+    """A parsed tracker address, `scheme[:target][?name=value&...]`.
+
+    Parameters
+    ----------
+    scheme : str
+        The kind of tracker. In `emulated:smi`, both words are the scheme.
+    target : str
+        What follows the colon, such as a port, or "".
+    options : mapping of str to str
+        What follows the question mark. `read_options` converts them.
+    """
 
     scheme: str
     target: str
@@ -32,6 +42,10 @@ class Address:
                 )
             options[match[1]] = unquote(match[2])
         return cls(scheme.lower(), target, options)
+
+    def __str__(self) -> str:
+        query = "&".join(f"{name}={quote(text)}" for name, text in self.options.items())
+        return self.scheme + f":{self.target}" * bool(self.target) + f"?{query}" * bool(query)
 
     def read_options(self, **converters: Callable[[str], Any]) -> dict[str, Any]:
         """The given options, converted. One that is unknown or will not convert is an `InputError`."""

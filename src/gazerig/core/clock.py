@@ -1,9 +1,10 @@
 """Time is passed in. Only `SystemClock` reads the real one."""
 
 import time
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 
+@runtime_checkable
 class Clock(Protocol):
     """Whole microseconds that never run backwards."""
 
@@ -14,7 +15,13 @@ class Clock(Protocol):
 
 
 class SystemClock:
-    """Real time, counted on from `start_us`."""
+    """Real time, in whole microseconds.
+
+    Parameters
+    ----------
+    start_us : int
+        What the clock reads when it is made.
+    """
 
     def __init__(self, start_us: int = 0) -> None:
         # perf_counter, since monotonic ticks every 16 ms on Windows before Python 3.13.
@@ -29,7 +36,13 @@ class SystemClock:
 
 
 class VirtualClock:
-    """Time that jumps instead of passing, so that an hour takes seconds and repeats exactly."""
+    """Time that jumps instead of passing, so that an hour takes seconds and repeats exactly.
+
+    Parameters
+    ----------
+    start_us : int
+        What the clock reads until `advance` or `sleep_until` moves it.
+    """
 
     def __init__(self, start_us: int = 0) -> None:
         self._now_us = start_us

@@ -39,12 +39,9 @@ def blank_experiment(trial_count: int) -> Experiment:
     )
 
 
-def adjusted(experiment: Experiment, corpus: str | Path | None, **display: Any) -> Experiment:
-    """The experiment with those of the command line's settings that were given."""
-    given = {name: value for name, value in display.items() if value is not None}
-    changes: dict[str, Any] = {
-        "display": experiment.display.model_validate(experiment.display.model_dump() | given)
-    }
+def adjusted(experiment: Experiment, corpus: str | Path | None) -> Experiment:
+    """The experiment with this corpus, and with the text encoding that is in force."""
+    changes: dict[str, Any] = {}
     if encoding := given_encoding():
         changes["encoding"] = encoding
     if corpus is not None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from gazerig.backends.backend import Connection, TrackerBackend
-from gazerig.backends.replay import ReplayBackend
 from gazerig.core.abilities import Calibrates
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import notes
@@ -17,8 +16,8 @@ from gazerig.recorder import experiments, idle_settings
 from gazerig.storage.manifest import Manifest
 
 
-def checked_id(participant: str) -> str:
-    participant = str(participant).strip()
+def checked_id(participant: str | None) -> str:
+    participant = "" if participant is None else str(participant).strip()
     if not (0 < len(participant) <= 200 and participant.isprintable()):
         raise InputError("A participant's ID is 1 to 200 printable characters, such as p01.")
     return participant
@@ -48,13 +47,13 @@ def choose_experiment(
         return stored
     if collect:
         return experiments.collecting_experiment()
-    if isinstance(backend, ReplayBackend) and not has_corpus:
-        return experiments.blank_experiment(backend.trial_count)
+    if backend.recorded and not has_corpus:
+        return experiments.blank_experiment(backend.recorded_trials)
     return experiments.starter_experiment()
 
 
 def model_menu(experiment: Experiment, names: list[str], original: Manifest | None) -> list[str]:
-    """A recording that is resumed or replayed keeps its own, whichever models run now."""
+    """The models to choose from. A resumed or replayed recording keeps its own menu."""
     if original and "experiment" in original.settings:
         return original.settings.get("model_menu", [])
     if experiment.live.menu and len(names) < 2:
@@ -90,10 +89,23 @@ def _geometry_of(display: Display) -> Geometry:
     return Geometry(width_px, height_px, width_mm, height_mm, display.distance_mm)
 
 
+def stated_screen(backend: TrackerBackend, flags: Geometry | None) -> Geometry | None:
+    """The `screen` argument, completed by the screen that an open tracker is set up for."""
+    if not (backend.screen and flags):
+        return backend.screen or flags
+    if (screen := backend.screen.stated().updated(flags.stated())) != flags.stated().updated(
+        backend.screen.stated()
+    ):
+        raise InputError(
+            "The tracker was opened for another screen. Give both the same, or leave out --screen."
+        )
+    return screen if screen != Geometry() else flags
+
+
 def geometry_at(
     backend: TrackerBackend, given: Geometry, flags: Geometry | None, viewport: Viewport
 ) -> Geometry:
-    """The stimulus area's. The defaults of a bare `Screen()` come last of all."""
+    """The geometry of the stimulus area. The defaults of a bare `Screen()` fill only what is still unknown."""
     return backend.geometry(given.updated(flags), viewport).updated(backend.geometry(given, viewport))
 
 
@@ -109,7 +121,7 @@ def stored_geometry(
     width_mm, height_mm = connection.monitor_mm or (None, None)
     known = Geometry(width_mm=width_mm, height_mm=height_mm).updated(given)
     geometry, tracker = geometry_at(backend, known, flags, viewport), connection.tracker
-    if not backend.has_own_time or (tracker.info.simulated and not isinstance(tracker, Calibrates)):
+    if backend.supports_virtual_time or (tracker.info.simulated and not isinstance(tracker, Calibrates)):
         return geometry
     # A device that knows where its screen is also measures the distance, while the head is positioned.
     will_be_measured = connection.monitor_mm is not None and experiment.calibration.points > 0

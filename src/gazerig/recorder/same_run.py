@@ -1,4 +1,4 @@
-"""Whether a resumed run would mean the same as its first sitting.
+"""Whether a resumed run would mean the same as its first session.
 
 Two manifests are compared as plain data. Every setting must stay as it was, unless it is listed here as
 harmless, so one that is added later is safe by default. What an older manifest does not hold goes unchecked.
@@ -15,6 +15,7 @@ from dataclasses import asdict
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from gazerig.backends.backend import TrackerBackend
 from gazerig.core.address import Address
 from gazerig.core.errors import InputError
 from gazerig.presenter.experiment import Experiment, Live
@@ -34,29 +35,28 @@ _HARMLESS = (
     *("tracker_address", "trigger_port", "contents", "plan_digest"),
 )
 _FILES = ("style.font", "stimuli.file", "stimuli.image")
-_HARMLESS_TRACKER_OPTIONS = (
-    *("baud", "listen", "host", "port", "python", "sdk", "licence", "save", "head", "faults"),
-    *("device", "rate", "eyes", "pupil"),  # the tracker says what came of these
-)
-_TRACKER_FILES = ("settings", "norms", "traffic")
 
 
 def checksum(values: Iterable[Any]) -> str:
-    """Of bytes, and of what JSON can hold."""
+    """A short hash of `values`, each of which is bytes or something that JSON can hold."""
     digest = hashlib.sha256()
     for value in values:
         digest.update(value if isinstance(value, bytes) else json.dumps(value).encode())
     return digest.hexdigest()[:16]
 
 
-def file_contents(experiment: Experiment, tracker_address: str) -> dict[str, str]:
+def file_contents(experiment: Experiment, tracker_address: str, backend: TrackerBackend) -> dict[str, str]:
     """Checksums of the font, the pictures and the tracker's files, each under its name for a message."""
     options = Address.parse(tracker_address).options
     images = {stimulus.image for block in experiment.blocks for stimulus in block.stimuli if stimulus.image}
     files = [
         ("the font", experiment.style.font),
         *((f"the picture {path.name}", path) for path in images),
-        *((f"the tracker's {name} file", Path(options[name])) for name in _TRACKER_FILES if name in options),
+        *(
+            (f"the tracker's {name} file", Path(options[name]))
+            for name in backend.file_options
+            if name in options
+        ),
     ]
     sums: dict[str, list[str]] = {}
     for name, path in files:
@@ -84,9 +84,9 @@ def check_same_program(earlier: Manifest, key: str, folder: Path) -> None:
         raise InputError(f"{folder} was begun by `gazerig {command}`. Resume it with that command.")
 
 
-def check_same_run(earlier: Manifest, now: Manifest, folder: Path) -> None:
+def check_same_run(earlier: Manifest, now: Manifest, backend: TrackerBackend, folder: Path) -> None:
     """Raise an `InputError` that names what has changed."""
-    old, new = _comparable(earlier, now), _comparable(now, earlier)
+    old, new = _comparable(earlier, now, backend), _comparable(now, earlier, backend)
     old_sums, new_sums = (manifest.settings.get("contents", {}) for manifest in (earlier, now))
     if math.isclose(old["tracker"]["rate_hz"], new["tracker"]["rate_hz"], rel_tol=0.02):  # it may be measured
         del old["tracker"]["rate_hz"]
@@ -110,18 +110,20 @@ def check_same_run(earlier: Manifest, now: Manifest, folder: Path) -> None:
             )
 
 
-def _comparable(manifest: Manifest, other: Manifest) -> dict[str, Any]:
+def _comparable(manifest: Manifest, other: Manifest, backend: TrackerBackend) -> dict[str, Any]:
     settings = json.loads(json.dumps(manifest.settings))
     if "experiment" in settings:
         # Validation gives an older experiment the defaults of the settings that have been added since.
         experiment = Experiment.model_validate(settings["experiment"]).model_dump(mode="json")
-        experiment["live"]["models"] = " and ".join(map(_placeless, experiment["live"]["models"])) or None
+        experiment["live"]["models"] = (
+            " and ".join(map(_without_location, experiment["live"]["models"])) or None
+        )
         settings["experiment"] = experiment
     else:
         settings["seed"] = manifest.seed
     if "search" in settings and not (settings["search"]["model"]["file"] or _names_model(other)):
         del settings["search"]["model"]  # the one that ships, which the user cannot keep through an upgrade
-    options, others = _tracker_options(manifest), _tracker_options(other)
+    options, others = _tracker_options(manifest, backend), _tracker_options(other, backend)
     tracker = asdict(manifest.tracker) if manifest.tracker else {}
     return {"tracker": tracker | dict.fromkeys(others) | options} | settings
 
@@ -130,19 +132,19 @@ def _names_model(manifest: Manifest) -> bool:
     return bool(manifest.settings["search"]["model"]["file"])
 
 
-def _placeless(model: str) -> str:
+def _without_location(model: str) -> str:
     """A live model's name and source, less folders and ports."""
     return re.sub(
         r"tcp://\S+", "tcp", re.sub(r"(?<==)(?!run:|tcp:).*[/\\]|(?<=[\s:])(?!//)\S*[/\\]", "", model)
     )
 
 
-def _tracker_options(manifest: Manifest) -> dict[str, Any]:
+def _tracker_options(manifest: Manifest, backend: TrackerBackend) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for name, text in Address.parse(manifest.settings["tracker_address"]).options.items():
-        if name in _TRACKER_FILES:
+        if name in backend.file_options:
             options[name] = PureWindowsPath(text).name
-        elif name not in _HARMLESS_TRACKER_OPTIONS:
+        elif name not in backend.options_free_on_resume:
             options[name] = json.loads(text) if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", text) else text
     usual = {"seed": manifest.seed, "gain": 1}
     return {f"option {name}": value for name, value in options.items() if value != usual.get(name)}

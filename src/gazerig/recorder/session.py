@@ -1,4 +1,4 @@
-"""What every recorded program needs: a tracker, a room, a journal, and tables at the end whatever happens."""
+"""What every recorded program needs: a tracker, a display, a journal, and tables at the end whatever happens."""
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gazerig.backends.backend import Connection, Surroundings, TrackerBackend
-from gazerig.core.clock import SystemClock, VirtualClock
+from gazerig.backends.backend import Connection, Surroundings
+from gazerig.backends.trackers import find_backend
 from gazerig.core.errors import GazerigError, StorageError
 from gazerig.core.progress import notes
-from gazerig.core.screen import Geometry, Screen
+from gazerig.core.screen import Screen
 from gazerig.presenter.experiment import Experiment
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.maintenance import LiveMaintenance
@@ -20,28 +20,28 @@ from gazerig.presenter.stage import Stage
 from gazerig.presenter.workers import InlineWorker, Worker
 from gazerig.recorder import resuming, run_settings, same_run
 from gazerig.recorder.interrupts import Interrupts, handling_interrupts
+from gazerig.recorder.options import RunOptions
 from gazerig.recorder.rigs import DisplaySetup, open_display_setup
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
 from gazerig.storage.output import require_unused, write_part
 from gazerig.storage.recording import Recording, segment_name
+from gazerig.storage.text_files import text_encoding
 
 _NEIGHBOURS_CHECKED = 200
 
 
 @contextmanager
-def open_session(
-    backend: TrackerBackend, participant: str, out: Path, program: str, *, resume: bool = False
-) -> Iterator["RecordingSession"]:
-    """Check the ID and the folder. All that the sitting opens is closed after the block.
+def open_session(options: RunOptions, program: str) -> Iterator["RecordingSession"]:
+    """Check the address, the ID and the folder. All that the session opens is closed after the block.
 
     `program` is the key under which the program stores its settings.
     """
-    with handling_interrupts() as interrupts, ExitStack() as stack:
-        session = RecordingSession(stack, interrupts, backend, participant, out, resume=resume)
+    with text_encoding(options.encoding), handling_interrupts() as interrupts, ExitStack() as stack:
+        session = RecordingSession(stack, interrupts, options)
         if session.earlier:
-            same_run.check_same_program(session.earlier, program, out)
+            same_run.check_same_program(session.earlier, program, session.folder)
         yield session
 
 
@@ -56,49 +56,43 @@ class RecordingSession:
         Tell it what will be shown, by its `prepare`, before `open_display_setup`.
     earlier : Manifest or None
         Of the recording that is resumed.
+    is_virtual : bool
+        Whether the run is on virtual time.
     original : Manifest or None
         Of the recording that is resumed or replayed.
     """
 
-    def __init__(
-        self,
-        stack: ExitStack,
-        interrupts: Interrupts,
-        backend: TrackerBackend,
-        participant: str,
-        out: Path,
-        *,
-        resume: bool,
-    ) -> None:
-        self.participant, self.folder = run_settings.checked_id(participant), out
-        resuming.check_folder(out, resume=resume)
-        self.backend, self._stack, self._recording = backend, stack, Recording(out)
+    def __init__(self, stack: ExitStack, interrupts: Interrupts, options: RunOptions) -> None:
+        self.backend = backend = find_backend(options.tracker)
+        self.is_virtual = options.headless and not options.real_time and backend.supports_virtual_time
+        self._options, self._flags = options, run_settings.stated_screen(backend, options.screen)
+        self.participant = run_settings.checked_id(options.participant)
+        self.folder, resume = Path(options.out or ""), options.resume
+        resuming.check_folder(self.folder, resume=resume)
+        self._stack, self._recording = stack, Recording(self.folder)
         self._interrupts = interrupts
         self.earlier = (
             resuming.reopen(stack.enter_context(self._recording), self.participant) if resume else None
         )
         if not resume:
-            _note_reused_id(self.participant, out)
+            _note_reused_id(self.participant, self.folder)
         self.original = self.earlier or self.backend.recorded
         self._segment = len(self.earlier.segments) if self.earlier else 0
         self._start_us = resuming.next_start_us(self.earlier) if self.earlier else self.backend.start_us
 
-    def runs_on_virtual_time(self, *, headless: bool, real_time: bool) -> bool:
-        return headless and not real_time and not self.backend.has_own_time
-
-    def open_display_setup(
-        self, experiment: Experiment, screen: Geometry | None, *, headless: bool, real_time: bool
-    ) -> DisplaySetup:
-        """Start the clock and open the window. Of `experiment`, all counts but the steps."""
+    def open_display_setup(self, experiment: Experiment) -> DisplaySetup:
+        """Start the clock and open the window. The session uses every setting of `experiment` except its steps."""
         self._experiment = experiment
-        self._is_virtual = self.runs_on_virtual_time(headless=headless, real_time=real_time)
-        if not self._is_virtual:
+        if not self.is_virtual:
             self.backend.warm_up()
-        clock = VirtualClock(self._start_us) if self._is_virtual else SystemClock(self._start_us)
-        self._flags = screen
-        self._given = run_settings.given_geometry(experiment, self.earlier, self.backend.recorded, screen)
+        clock = self.backend.open_clock(self._start_us, virtual=self.is_virtual)
+        if self.is_virtual:  # an open tracker's clock may be further on
+            self._start_us = clock.now_us()
+        self._given = run_settings.given_geometry(
+            experiment, self.earlier, self.backend.recorded, self._flags
+        )
         self._display_setup = self._stack.enter_context(
-            open_display_setup(experiment, self._given, clock, headless=headless)
+            open_display_setup(experiment, self._given, clock, headless=self._options.headless)
         )
         return self._display_setup
 
@@ -128,6 +122,7 @@ class RecordingSession:
         self._connection = connection = backend.connect(surroundings)
         info = self._stack.enter_context(connection.tracker).info
         self._rig = self._stack.enter_context(display_setup.rig(connection, experiment, trigger_port))
+        address = self._options.tracker if isinstance(self._options.tracker, str) else str(backend.address)
         self._manifest = Manifest(
             simulated=info.simulated,
             screen=run_settings.stored_geometry(
@@ -138,19 +133,20 @@ class RecordingSession:
             participant=self.participant,
             settings={
                 **settings,
+                "tracker_address": address,
                 "given_geometry": vars(self._given),
                 "trigger_port": trigger_port,
                 "plan_digest": digest,
-                "contents": {**contents, **same_run.file_contents(experiment, settings["tracker_address"])},
+                "contents": {**contents, **same_run.file_contents(experiment, address, backend)},
             },
         )
         if self.earlier:
-            same_run.check_same_run(self.earlier, self._manifest, self.folder)
+            same_run.check_same_run(self.earlier, self._manifest, backend, self.folder)
         return connection
 
     def worker(self) -> Worker:
-        """For a live model: a thread in real time; on virtual time, which must repeat, the loop itself."""
-        if self._is_virtual:
+        """Runs slow jobs: in a thread in real time, and inline on virtual time, so that a run repeats."""
+        if self.is_virtual:
             return InlineWorker()
         return self._stack.enter_context(ThreadPoolExecutor(1, "gazerig-worker"))
 
@@ -163,11 +159,8 @@ class RecordingSession:
 
         After Ctrl-C or an error the recording is saved too, and the exception then goes on.
         """
-        started_us, experiment, recording = (
-            self._display_setup.clock.now_us(),
-            self._experiment,
-            self._recording,
-        )
+        experiment, recording = self._experiment, self._recording
+        started_us = self._display_setup.clock.now_us()
         self._connection.tracker.start()  # a device that refuses then leaves no folder behind
         if not self.earlier and self._stack.enter_context(recording).manifest:
             require_unused(self.folder)
@@ -210,7 +203,7 @@ class RecordingSession:
     def _new_segment(self, start_us: int) -> Segment:
         return Segment(
             start_us=start_us,
-            started_at=None if self._is_virtual else datetime.now(timezone.utc).isoformat(timespec="seconds"),
+            started_at=None if self.is_virtual else datetime.now(timezone.utc).isoformat(timespec="seconds"),
             tracker=self._connection.tracker.info,
             display=self._display_setup.description(self._rig)
             | {"gaze_overlay": self._experiment.display.gaze_overlay},
@@ -223,7 +216,7 @@ class RecordingSession:
 
 
 def _note_reused_id(participant: str, out: Path) -> None:
-    """It is a slip more often than a second session, and would put the person on the wrong list."""
+    """Warn if a neighbouring recording has this ID. That is usually a slip, and gives the wrong list."""
     with suppress(GazerigError, OSError):  # a neighbour that cannot be read is no concern of this run
         for path in islice(out.absolute().parent.glob(f"*/{MANIFEST_NAME}"), _NEIGHBOURS_CHECKED):
             if Manifest.read(path.parent).participant == participant:

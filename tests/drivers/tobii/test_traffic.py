@@ -35,7 +35,7 @@ def run(address, seconds, start_us=0, step_s=0.2, tap=None):
 
 
 def test_the_shipped_transcript_gives_the_gaze_and_the_gap_that_it_was_made_with(no_sdk):
-    assert not find_backend(f"tobii?traffic={TRANSCRIPT}").has_own_time
+    assert find_backend(f"tobii?traffic={TRANSCRIPT}").supports_virtual_time
     samples, tracker = run(f"tobii?traffic={TRANSCRIPT}", 3, start_us=7_000_000, step_s=0.05)
     assert tracker.info.rate_hz == 60
     assert len(samples) + tracker.dropped == pytest.approx(180, abs=1)

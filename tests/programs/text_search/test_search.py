@@ -18,7 +18,6 @@ from gazerig.presenter.rig import HeadlessMonitor
 from gazerig.proactive.query.ranking import rerank
 from gazerig.proactive.tasks.indexing import open_index
 from gazerig.proactive.tasks.queries import RecordedSearches, query_model
-from gazerig.programs.text_search import run as wiring
 
 ON_TEXT, ON_PANEL = (200, 200), (1100, 400)
 
@@ -120,7 +119,7 @@ def run(tmp_path, monkeypatch):
         ]
         (tmp_path / "corpus.jsonl").write_text("\n".join(map(json.dumps, rows)))
         person = Person(steps)
-        monkeypatch.setattr(wiring, "find_backend", lambda address: person)
+        monkeypatch.setattr("gazerig.recorder.session.find_backend", lambda address: person)
         data = gazerig.search(
             "corpus.jsonl", tracker="script", headless=True, screen=gazerig.Screen(1280, 720), **options
         )

@@ -5,8 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from gazerig.backends.backend import Connection
-from gazerig.backends.replay import ReplayBackend
-from gazerig.backends.trackers import find_backend
+from gazerig.backends.trackers import TrackerLike
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
@@ -20,15 +19,15 @@ from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
 from gazerig.presenter.trial_loop import TrialLoop
 from gazerig.recorder import experiments, resuming, run_settings, same_run
+from gazerig.recorder.options import RunOptions
 from gazerig.recorder.session import RecordingSession, open_session
 from gazerig.storage.dataset import DataSet, answers_outside_trials, open_folder
-from gazerig.storage.text_files import text_encoding
 
 
 def present(
     experiment: Experiment | str | Path | None = None,
     *,
-    tracker: str,
+    tracker: TrackerLike,
     participant: str,
     out: str | Path,
     corpus: str | Path | None = None,
@@ -63,17 +62,27 @@ def present(
     ----------
     experiment : Experiment or path, optional
         By default, that of the recording being resumed or replayed, or else the one that `init` writes.
-    tracker : str
-        An address, such as "sim", "mouse" or "replay:data/p01".
+    participant : str
+        The participant's ID, such as "p01".
     out : path
-        A new folder; with `resume`, the recording to go on with.
-    headless : bool
-        No window. A simulation or replay then runs on virtual time, unless `real_time`.
+        A new folder for the recording.
+    tracker : str, Tracker or TrackerBackend
+        An address such as "sim" or "tobii", or an open tracker, which stays open.
+    headless, real_time : bool
+        With `headless` there is no window, and a simulation runs on virtual time unless `real_time`.
+    resume : bool
+        Go on with the unfinished recording in `out`.
+    screen : Screen, optional
+        The stimulus's pixels, the monitor's millimetres and the viewing distance.
+    fullscreen, monitor, gaze_overlay, operator_monitor : optional
+        Whether to fill the monitor; which one, from 0; whether to draw live gaze; and the operator's monitor.
+    encoding : str, optional
+        Of text files that are not Unicode, such as "cp1250". By default it is recognised.
+    corpus : path, DataFrame or list of str, optional
+        The documents to draw from. This, `screen` and the display's arguments replace the experiment's own.
     group : int, optional
         The row of the Latin squares, from 1. By default, the number in `participant`. It is needed
         if that has several and the experiment is counterbalanced.
-    corpus, screen, fullscreen, monitor, gaze_overlay, operator_monitor
-        Replace the experiment's own settings.
     trigger_port : str, optional
         A serial port for trigger bytes.
     collect : bool
@@ -81,16 +90,24 @@ def present(
     models : sequence, optional
         Score each fixation with these, and not the experiment's own. Each is a name as in docs/live-models.md,
         a `Model`, a class or an instance; or a pair of what to call it and one of those.
-    menu, show, timeout_ms
-        Replace those of the experiment's `Live`.
+    menu, show, timeout_ms : optional
+        Whether the participant chooses among the models; "meter", "note", "both" or "hidden"; and the time
+        that a model has for an answer. They replace the settings of the experiment's `Live`.
     model_chooses : bool
         A model may choose each document that is drawn from the corpus.
     allow_programs : bool
         Let the experiment's own models run programs and Python code, and open sockets.
     trust : collection of str
-        As for `load_model`.
+        The names of your own types that a saved model may contain.
     on_gaze : GazeEvents or sequence of them
         Is told when gaze enters, dwells on and leaves a word or area.
+    progress : callable
+        Is called with the trials done and their total.
+
+    Returns
+    -------
+    DataSet
+        The recording.
 
     Raises
     ------
@@ -100,24 +117,22 @@ def present(
         If the tracker is absent or refuses to start.
     StorageError
         If the disk fills. What was written opens, and `resume` goes on from there.
+
+    Examples
+    --------
+    >>> block = gazerig.Block(stimuli=[gazerig.Stimulus(text="Seals rest on the sandbanks.")])
+    >>> experiment = gazerig.Experiment(steps=[block])
+    >>> data = gazerig.present(experiment, tracker="sim", participant="p01", out="p01", headless=True)
+    >>> len(data.table("trials"))
+    1
     """
-    backend = find_backend(tracker)
-    with (
-        text_encoding(encoding),
-        open_session(backend, participant, Path(out), "experiment", resume=resume) as session,
-        ExitStack() as stack,
-    ):
-        original = session.original
-        chosen = experiments.adjusted(
-            run_settings.choose_experiment(
-                experiment, original, backend, has_corpus=corpus is not None, collect=collect
-            ),
-            corpus,
-            fullscreen=fullscreen,
-            monitor=monitor,
-            gaze_overlay=gaze_overlay,
-            operator_monitor=operator_monitor,
+    options = RunOptions.among(locals())
+    with open_session(options, "experiment") as session, ExitStack() as stack:
+        backend, original = session.backend, session.original
+        chosen = run_settings.choose_experiment(
+            experiment, original, backend, has_corpus=corpus is not None, collect=collect
         )
+        chosen = options.applied_to(experiments.adjusted(chosen, corpus))
         documents = experiments.corpus_of(chosen)
         chosen, found = presenting.with_models(
             presenting.with_model_choosing(chosen) if model_chooses else chosen,
@@ -141,30 +156,33 @@ def present(
             refuse_given("with a recording that had no menu", menu=menu)
         backend.prepare(chosen, documents)
         handlers = on_gaze if isinstance(on_gaze, Sequence) else [on_gaze]
-        is_virtual = session.runs_on_virtual_time(headless=headless, real_time=real_time)
         live_setup = stack.enter_context(
             presenting.open_live_setup(
-                chosen.live, found, handlers, session.participant, headless=headless, is_virtual=is_virtual
+                chosen.live,
+                found,
+                handlers,
+                session.participant,
+                headless=headless,
+                is_virtual=session.is_virtual,
             )
         )
-        display_setup = session.open_display_setup(chosen, screen, headless=headless, real_time=real_time)
+        display_setup = session.open_display_setup(chosen)
 
         plan = make_plan(
             Stimuli(chosen, documents, display_setup.size_px), order["seeded_by"], order["group"] - 1
         )
         plan = plan.with_model_menu(model_menu) if model_menu else plan
-        plan = backend.as_recorded(plan, documents) if isinstance(backend, ReplayBackend) else plan
+        plan = backend.adjust_plan(plan, documents)
         experiments.note_skipped(plan.skipped)
         settings = {
             "experiment": chosen.model_dump(mode="json"),
-            "tracker_address": tracker,
             "order": order,
             "skipped_documents": plan.skipped,
             "model_menu": model_menu,
         }
         connection = session.connect(plan.digest(), settings, _contents(plan, chosen), trigger_port)
         presenting.note_simulated_training(found, is_simulated=connection.tracker.info.simulated)
-        if found and not backend.has_own_time:
+        if found and backend.supports_virtual_time:
             session.screen()  # a replayed file may lack its geometry, which only a real tracker can measure later
         labels = plan.labels
         plan = resuming.remaining(plan, session.folder) if session.earlier else _fitted_to(connection, plan)

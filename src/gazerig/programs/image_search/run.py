@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gazerig.backends.simulation import SimulatedBackend
-from gazerig.backends.trackers import find_backend
+from gazerig.backends.trackers import TrackerLike
 from gazerig.core.errors import InputError, StorageError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
@@ -31,19 +30,19 @@ from gazerig.programs.searching import (
     check_query,
     check_somebody_searches,
     digest_of,
-    name_and_folder,
     next_trial,
+    with_name_and_folder,
 )
 from gazerig.recorder import experiments, idle_settings
+from gazerig.recorder.options import RunOptions
 from gazerig.recorder.same_run import checksum
 from gazerig.recorder.session import open_session
 from gazerig.storage.dataset import DataSet, open_folder
-from gazerig.storage.text_files import text_encoding
 
 DEFAULT_FOLDER = Path("image-searches")
 _USUAL_X0 = 0.1
 _DIGESTED = ("mode", "study", "order", "x0", "glances_to_selected", "stand_in", "wanted")
-# It has no steps of its own, but an experiment needs one.
+# Only its settings are used. The block is there because an experiment must have a step.
 EXPERIMENT = Experiment(
     name="gazerig images",
     language="en",
@@ -55,7 +54,7 @@ EXPERIMENT = Experiment(
 def images(
     collection: str | Path | None = None,
     *,
-    tracker: str,
+    tracker: TrackerLike,
     mode: str | None = None,
     participant: str | None = None,
     out: str | Path | None = None,
@@ -82,13 +81,28 @@ def images(
 ) -> DataSet:
     """Let one participant search tagged pictures, re-rank them by what is looked at, and return the recording.
 
-    After Ctrl-C or an error the recording is saved too, and the exception then goes on. The arguments that
-    are not listed are those of `search`.
+    After Ctrl-C or an error the recording is saved too, and the exception then goes on.
 
     Parameters
     ----------
     collection : path, optional
         By default the demo's, which is drawn from `seed`.
+    tracker : str, Tracker or TrackerBackend
+        An address such as "sim" or "tobii", or an open tracker, which stays open.
+    headless, real_time : bool
+        With `headless` there is no window, and a simulation runs on virtual time unless `real_time`.
+    resume : bool
+        Go on with the unfinished recording in `out`.
+    screen : Screen, optional
+        The stimulus's pixels, the monitor's millimetres and the viewing distance.
+    fullscreen, monitor, gaze_overlay, operator_monitor : optional
+        Whether to fill the monitor; which one, from 0; whether to draw live gaze; and the operator's monitor.
+    encoding : str, optional
+        Of text files that are not Unicode, such as "cp1250". By default it is recognised.
+    participant, out : optional
+        The ID and a new folder. By default the first of p01, p02, ... with no folder in `image-searches`.
+    query : str, optional
+        The first query. By default the participant types one.
     mode : {"baseline", "gaze", "megaze"}, optional
         By default "megaze"; in a study, participants take them in turn.
     wanted : sequence of str
@@ -98,19 +112,38 @@ def images(
     study, tasks
         Run the study: with tasks drawn from `seed`, or with those of a TOML file.
     group : int, optional
-        Settles a study's order and mode. By default the number in the participant's ID.
+        Determines a study's order and mode. By default the number in the participant's ID.
     x0, glances_to_selected
         How glances count in "megaze"; see `gazerig.proactive.tags.TagModel`.
+    seed : int
+        Determines the demo's collection, the drawn tasks and a simulated participant.
+    font : path, optional
+        For a script that DejaVu Sans lacks.
+    progress : callable
+        Follows the reading of the collection.
+
+    Returns
+    -------
+    DataSet
+        The recording.
 
     Raises
     ------
     InputError
         Before anything is recorded, if the collection, the tasks, a setting or the address cannot be used.
-    TrackerError, StorageError
-        As for `present`.
+    TrackerError
+        If the tracker is absent or refuses to start.
+    StorageError
+        If the disk fills. What was written opens, and `resume` goes on from there.
+
+    Examples
+    --------
+    >>> data = gazerig.images(tracker="sim", out="p01", headless=True, screen=gazerig.Screen(640, 360))
+    >>> gazerig.image_searches(data)["mode"].to_list()
+    ['megaze']
     """
-    backend, study = find_backend(tracker), study or tasks is not None
-    check_somebody_searches(backend, headless=headless)
+    options = with_name_and_folder(RunOptions.among(locals()), DEFAULT_FOLDER)
+    study = study or tasks is not None
     check_query(query)
     check_drawable(query=query, task=" ".join(wanted))
     if mode not in (None, *MODES):
@@ -130,23 +163,16 @@ def images(
         refuse_given(f"in the mode {mode}", x0=x0 != _USUAL_X0, glances_to_selected=glances_to_selected)
     if favourites is not None and Path(favourites).is_file():
         raise InputError(f"{favourites} is a file. Name a folder for --favourites.")
-    participant, folder = name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume)
-    with (
-        text_encoding(encoding),
-        open_session(backend, participant, folder, "images", resume=resume) as session,
-    ):
+    with open_session(options, "images") as session:
+        backend, folder = session.backend, session.folder
+        check_somebody_searches(backend, headless=headless)
         pictures = open_collection(collection, seed, progress)
         if not pictures.has_pictures:
             refuse_given("with a collection that has only tags", favourites=favourites)
         begun = session.earlier.settings["images"] if session.earlier else None
         model = TagModel(pictures.tags, pictures.tag_names, x0, glances_to_selected)
-        experiment = experiments.adjusted(
-            EXPERIMENT.model_copy(update={"seed": seed, "style": Style(font=Path(font) if font else None)}),
-            None,
-            fullscreen=fullscreen,
-            monitor=monitor,
-            gaze_overlay=gaze_overlay,
-            operator_monitor=operator_monitor,
+        experiment = options.applied_to(
+            EXPERIMENT.model_copy(update={"seed": seed, "style": Style(font=Path(font) if font else None)})
         )
         backend.prepare(experiment, ())
         design: ImageStudy | None = None
@@ -159,12 +185,12 @@ def images(
             idle_settings.check_questions(() if begun else design.questions)
             search_tasks, mode = _assigned(design, pictures, session.participant, group, mode, seed, begun)
         else:
-            if isinstance(backend, SimulatedBackend) and not wanted:
-                random = random_stream(backend.options.get("seed", seed), session.participant, "wish")
+            if backend.simulates_participant and not wanted:
+                random = random_stream(backend.participant_seed(seed), session.participant, "wish")
                 (wanted,) = task_design.some_wishes(pictures, model, 1, random)
             search_tasks = [task_design.free_search_task(pictures, wanted)]
 
-        display_setup = session.open_display_setup(experiment, screen, headless=headless, real_time=real_time)
+        display_setup = session.open_display_setup(experiment)
         screens = ImageScreens(experiment.style, display_setup.size_px, pictures, mode or "megaze")
         screens.typesetter.body.check_prose(pictures.tag_names, "the tags")
         steps = design and StudyScreens(design, search_tasks, screens)
@@ -175,7 +201,7 @@ def images(
             "order": [search_task.name for search_task in search_tasks],
             "x0": x0,
             "glances_to_selected": glances_to_selected,
-            "stand_in": isinstance(backend, SimulatedBackend),
+            "stand_in": backend.simulates_participant,
             "wanted": [] if design else list(search_tasks[0].sought),
         }
         # The settings are compared one by one, so a resumed search's digest need only tell of the pictures.
@@ -185,7 +211,7 @@ def images(
             "collection": collection and str(Path(collection).absolute()),
             **experiment.model_dump(mode="json", include={"display", "style", "calibration"}),
         }
-        session.connect(digest, {"images": settings, "tracker_address": tracker}, _contents(pictures))
+        session.connect(digest, {"images": settings}, _contents(pictures))
         first_trial, done = _progress_in(folder) if session.earlier else (0, set())
         loaded = PictureLoader(pictures, session.worker())
         copies = _Copies(pictures, Path(favourites or folder / "favourites"), session.worker())
@@ -220,9 +246,7 @@ def _assigned(
     if group is None and begun:
         places = {name: place for place, name in enumerate(begun["order"])}
         search_tasks = task_design.search_tasks_of(design, pictures, 1)
-        return sorted(search_tasks, key=lambda search_task: places.get(search_task.name, 0)), mode or begun[
-            "mode"
-        ]
+        return sorted(search_tasks, key=lambda task: places.get(task.name, 0)), mode or begun["mode"]
     if mode and len(design.tasks) == 1:
         refuse_given("with one task and a --mode", group=group)
         group = 1
@@ -273,7 +297,7 @@ class _Copies:
 
 
 def _progress_in(folder: Path) -> tuple[int, set[str]]:
-    """The next trial of a recording that goes on, and the tasks and questions that are done."""
+    """The next trial of a resumed recording, and the tasks and questions that are done."""
     stored = open_folder(folder)
     tasks = stored.table("events").filter(kind="task_end")["value"]
     return next_trial(stored), {*tasks, *stored.table("responses")["question"]}

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gazerig.backends.simulation import SimulatedBackend
-from gazerig.backends.trackers import find_backend
+from gazerig.backends.trackers import TrackerLike
 from gazerig.core.document import Document
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress, quietly
@@ -28,13 +27,13 @@ from gazerig.programs.searching import (
     check_query,
     check_somebody_searches,
     digest_of,
-    name_and_folder,
     next_trial,
+    with_name_and_folder,
 )
 from gazerig.programs.text_search.program import SearchProgram
 from gazerig.programs.text_search.screens import SearchScreens
 from gazerig.programs.text_search.searches import Searches
-from gazerig.recorder import experiments
+from gazerig.recorder.options import RunOptions
 from gazerig.recorder.same_run import checksum
 from gazerig.recorder.session import open_session
 from gazerig.storage.dataset import DataSet, open_folder
@@ -45,7 +44,7 @@ DEFAULT_FOLDER = Path("searches")
 def search(
     corpus: str | Path | None = None,
     *,
-    tracker: str,
+    tracker: TrackerLike,
     participant: str | None = None,
     out: str | Path | None = None,
     query: str | None = None,
@@ -68,14 +67,26 @@ def search(
     """Let one participant search a corpus, re-rank it by their gaze, and return the recording.
 
     Each document that is opened is a trial. After Ctrl-C or an error the recording is saved too, and the
-    exception then goes on. The arguments that are not listed are those of `present`.
+    exception then goes on.
 
     Parameters
     ----------
-    corpus : path, optional
-        By default, the demo's.
+    corpus : path, DataFrame or list of str, optional
+        The documents to search; by default, the demo's.
+    tracker : str, Tracker or TrackerBackend
+        An address such as "sim" or "tobii", or an open tracker, which stays open.
+    headless, real_time : bool
+        With `headless` there is no window, and a simulation runs on virtual time unless `real_time`.
+    resume : bool
+        Go on with the unfinished recording in `out`.
+    screen : Screen, optional
+        The stimulus's pixels, the monitor's millimetres and the viewing distance.
+    fullscreen, monitor, gaze_overlay, operator_monitor : optional
+        Whether to fill the monitor; which one, from 0; whether to draw live gaze; and the operator's monitor.
+    encoding : str, optional
+        Of text files that are not Unicode, such as "cp1250". By default it is recognised.
     participant, out : optional
-        By default the first of p01, p02, ... that has no folder in `searches`, and that folder.
+        The ID and a new folder. By default the first of p01, p02, ... that has no folder in `searches`, and that folder.
     query : str, optional
         The first query, where "" offers a varied sample. By default the participant types one.
     model : path, optional
@@ -86,49 +97,54 @@ def search(
     language : str, optional
         Of the corpus; by default recognised.
     seed : int
-        Settles the varied sample, and a simulated participant.
+        Determines the varied sample, and a simulated participant.
     font : path, optional
         For a script that DejaVu Sans lacks.
     progress : callable
         Follows the indexing.
 
+    Returns
+    -------
+    DataSet
+        The recording.
+
     Raises
     ------
     InputError
         Before anything is recorded, if the corpus, the model, a setting or the address cannot be used.
-    TrackerError, StorageError
-        As for `present`.
+    TrackerError
+        If the tracker is absent or refuses to start.
+    StorageError
+        If the disk fills. What was written opens, and `resume` goes on from there.
+
+    Examples
+    --------
+    >>> data = gazerig.search(tracker="sim", query="seal", out="p01", headless=True)
+    >>> gazerig.searches(data)["typed"].to_list()
+    ['seal']
     """
-    backend = find_backend(tracker)
+    options = with_name_and_folder(RunOptions.among(locals()), DEFAULT_FOLDER)
     check_query(query)
     check_drawable(query=query, interest=interest)
-    check_somebody_searches(backend, headless=headless)
-    with open_session(
-        backend, *name_and_folder(participant, out, DEFAULT_FOLDER, resume=resume), "search", resume=resume
-    ) as session:
-        trained, index = query_model(model), open_index(corpus, language, progress, encoding=encoding)
-        # It has no steps of its own. The block tells a simulated participant whose words they will meet.
-        experiment = experiments.adjusted(
+    with open_session(options, "search") as session:
+        check_somebody_searches(session.backend, headless=headless)
+        trained, index = query_model(model), open_index(corpus, language, progress)
+        # The block is never run. It tells a simulated participant that the texts come from the corpus.
+        experiment = options.applied_to(
             Experiment(
                 name="gazerig search",
                 seed=seed,
                 language=index.language,
                 style=Style(font=Path(font) if font else None),
                 steps=(Block(documents=1),),
-            ),
-            None,
-            fullscreen=fullscreen,
-            monitor=monitor,
-            gaze_overlay=gaze_overlay,
-            operator_monitor=operator_monitor,
+            )
         )
-        backend.prepare(experiment, index.documents)
-        if isinstance(backend, SimulatedBackend):
-            interest = backend.take_interest(interest, query or "", experiment.seed, session.participant)
+        session.backend.prepare(experiment, index.documents)
+        interest = session.backend.take_interest(interest, query or "", seed, session.participant)
         ranker = GazeRanker(index, trained, session.participant, experiment.seed)
         _warm_up(ranker)
 
-        display_setup = session.open_display_setup(experiment, screen, headless=headless, real_time=real_time)
+        display_setup = session.open_display_setup(experiment)
         screens = SearchScreens(experiment.style, display_setup.size_px, interest, ranker.caveat)
         sample = index.documents[:: 1 + len(index.documents) // SAMPLED_TEXTS]
         screens.typesetter.body.check_prose([f"{each.title} {each.text}" for each in sample], "the documents")
@@ -156,7 +172,7 @@ def search(
         contents = {"the corpus": f"{texts_crc:08x}"}
         if model:
             contents["the model"] = checksum([Path(model).read_bytes()])
-        session.connect(digest, {"search": settings, "tracker_address": tracker}, contents)
+        session.connect(digest, {"search": settings}, contents)
         numbers = _next_numbers(session.folder) if session.earlier else (1, 0)
         label_of = _labeller(index.documents, interest)
 
@@ -190,7 +206,7 @@ def _ids_and_crc(documents: Sequence[Document]) -> tuple[list[str], int]:
 
 
 def _next_numbers(folder: Path) -> tuple[int, int]:
-    """Of the next search and the next trial, in a recording that goes on."""
+    """The numbers of the next search and the next trial in a resumed recording."""
     stored = open_folder(folder)
     searches = stored.table("events").filter(kind="query")["value"].n_unique()
     return searches + 1, next_trial(stored)

@@ -1,4 +1,4 @@
-"""From the tracker's clock to ours. The protocol has no way to ask the time, so arrivals must tell it.
+"""From a tracker's clock to ours, where the tracker cannot be asked the time and arrivals must tell it.
 
 A sample's delay (arrival minus stamp) is the clocks' offset plus a wait that is never negative. So the offset
 follows the lower envelope of the delays: it drops to any delay below it, and otherwise climbs as fast as the
