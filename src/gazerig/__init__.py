@@ -7,4 +7,12 @@ PYTEST_DONT_REWRITE: pytest would otherwise warn when gazerig, which has a plug-
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    loaded = _load(name)
+    from gazerig.core.arguments import guarded
+
+    public = globals()[name] = guarded(loaded)
+    return public

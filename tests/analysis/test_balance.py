@@ -24,9 +24,9 @@ def run(experiment, participant, folder, **options):
 
 
 def test_an_id_with_several_numbers_needs_a_group_only_where_that_matters(tmp_path):
-    with pytest.raises(InputError, match=r"several numbers.*--group"):
+    with pytest.raises(InputError, match=r"several numbers.*`group`"):
         run(LISTS, "p01_s1", tmp_path)
-    with pytest.raises(InputError, match=r"several numbers.*--group"):
+    with pytest.raises(InputError, match=r"several numbers.*`group`"):
         gazerig.images(tracker="sim", participant="p01_s1", out=tmp_path / "i", study=True, headless=True)
     assert not list(tmp_path.iterdir())
     assert run(PLAIN, "p01_s1", tmp_path).complete

@@ -40,10 +40,10 @@ def test_the_tables_and_the_report_have_the_same_flags_and_the_command_counts_th
 def test_parquet_keeps_a_condition_that_csv_must_guard(troubled, tmp_path, caplog):
     gazerig.measures(troubled, tmp_path / "parquet", format="parquet")
     assert set(pl.read_parquet(tmp_path / "parquet" / "regions.parquet")["condition"]) == {"+plaus"}
-    assert "--format parquet" not in caplog.text
+    assert 'format="parquet"' not in caplog.text
     gazerig.measures(troubled, tmp_path / "csv")
     assert set(pl.read_csv(tmp_path / "csv" / "regions.csv")["condition"]) == {"'+plaus"}
-    assert "--format parquet" in caplog.text
+    assert 'format="parquet"' in caplog.text
     assert {path.stem for path in (tmp_path / "csv").iterdir()} == {
         path.stem for path in (tmp_path / "parquet").iterdir()
     }

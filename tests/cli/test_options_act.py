@@ -36,9 +36,9 @@ def test_a_screen_replaces_only_what_it_was_given(tmp_path):
 
 def test_defaults_stand_in_for_a_bare_screen_and_never_for_part_of_one(gaze_csv):
     assert len(gazerig.fixations(gaze_csv, screen=Screen())) == 10
-    with pytest.raises(InputError, match=r"values for --screen-mm 509x286 --distance-mm 650"):
+    with pytest.raises(InputError, match=r"Screen\(width_mm=509, height_mm=286, distance_mm=650\)"):
         gazerig.fixations(gaze_csv, screen=Screen(1280, 720))
-    with pytest.raises(InputError, match="--distance-mm"):
+    with pytest.raises(InputError, match="distance_mm"):
         gazerig.make_detector(Screen(1280, 720, 400, 225))
 
 
@@ -51,10 +51,10 @@ def test_a_copy_of_a_screen_knows_what_was_given():
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({"group": 2}, "--group"),
-        ({"show": "note"}, "--show"),
-        ({"timeout_ms": 50}, "--timeout-ms"),
-        ({"corpus": DEMO_CORPUS}, "--corpus"),
+        ({"group": 2}, "`group"),
+        ({"show": "note"}, "`show"),
+        ({"timeout_ms": 50}, "`timeout_ms"),
+        ({"corpus": DEMO_CORPUS}, "`corpus"),
         ({"screen": Screen(width_px=1280)}, "height_px"),
         ({"tracker": "emulated:smi?faults=hang@5"}, "Only an emulated Tobii"),
         ({"tracker": "tobii?traffic=saved.jsonl&rate=60"}, "its own tracker and rate"),
@@ -92,15 +92,15 @@ def test_the_labs_options_stay_when_only_the_tracker_and_headless_change(tmp_pat
 
 
 def test_other_commands_refuse_what_they_would_ignore(recording, tmp_path):
-    with pytest.raises(InputError, match="--device"):
+    with pytest.raises(InputError, match="`device"):
         gazerig.simulate(tmp_path / "out", device="ideal", fixations_only=True)
-    with pytest.raises(InputError, match="--reply-port"):
+    with pytest.raises(InputError, match="`reply_port"):
         gazerig.emulate_smi(reply_port=6000, seconds=0.1)
-    with pytest.raises(InputError, match="--corpus"):
+    with pytest.raises(InputError, match="`corpus"):
         gazerig.score(recording, ["buscher"], corpus=DEMO_CORPUS)
     with pytest.raises(InputError, match="absent"):
         gazerig.open_tracker(f"sim?norms={tmp_path / 'absent.csv'}")
-    with pytest.raises(InputError, match="--x0"):
+    with pytest.raises(InputError, match="`x0"):
         gazerig.images(tracker="sim", headless=True, out=tmp_path / "out", mode="baseline", x0=0.5)
-    with pytest.raises(InputError, match="--emulation-only"):
+    with pytest.raises(InputError, match="`emulation_only"):
         gazerig.setup_tobii(python="python", emulation_only=True)

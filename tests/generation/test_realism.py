@@ -23,7 +23,7 @@ def test_the_study_needs_no_outside_data(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({"out": "figure.csv"}, "png"), ({"data": "a", "corpus": "b"}, "--corpus")]
+    ("options", "message"), [({"out": "figure.csv"}, "png"), ({"data": "a", "corpus": "b"}, "`corpus`")]
 )
 def test_unusable_options_are_refused(options, message):
     with pytest.raises(gazerig.InputError, match=message):

@@ -222,4 +222,4 @@ def test_the_language_of_the_settings_holds_where_the_corpus_allows(tmp_path, ca
         tmp_path / "out", corpus=tmp_path / "corpus", settings=tmp_path / "fit.json", readers=1, pages=1
     )
     assert data.sources[0].manifest.settings["language"] == used
-    assert ("--language nb" in caplog.text) == (used != "nb")
+    assert ('`language="nb"`' in caplog.text) == (used != "nb")

@@ -227,7 +227,7 @@ class RealLab(Lab):
 
 
 def test_a_real_tracker_never_gets_a_default_geometry(run, tmp_path):
-    with pytest.raises(InputError, match="--screen-mm 509x286 --distance-mm 650"):
+    with pytest.raises(InputError, match="width_mm=509, height_mm=286, distance_mm=650"):
         run(RealLab(), screen=None)
     assert not (tmp_path / "out").exists()
 

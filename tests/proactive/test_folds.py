@@ -46,7 +46,7 @@ def test_a_seed_settles_the_folds_whatever_is_installed():
 
 def test_a_label_of_one_text_cannot_be_scored():
     readers, texts = crossed(6, 2)
-    with pytest.raises(TooFewGroups, match=r"in 1 of 2, split by document.*--by participant"):
+    with pytest.raises(TooFewGroups, match=r'in 1 of 2, split by document.*by="participant"'):
         grouped_folds(texts.to_numpy(), readers, 5, 0, texts)
 
 

@@ -113,7 +113,7 @@ def test_without_word_boxes_the_default_falls_back_and_the_others_say_what_they_
     bare = mode_table(planted(tmp_path, words=False))
     assert ESTIMATORS["default"]().fit(bare, bare["label"]).score(bare, bare["label"]) == 1
     for name in ("default", "online"):
-        with pytest.raises(InputError, match="--words"):
+        with pytest.raises(InputError, match=r"gazerig.join\(words="):
             ESTIMATORS[name]().fit(trials, trials["label"]).predict(bare)
 
 

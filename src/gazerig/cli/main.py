@@ -21,6 +21,7 @@ from gazerig.cli import (
 )
 from gazerig.cli.console import showing_notes
 from gazerig.core.errors import GazerigError
+from gazerig.core.flag_names import keeping_flags
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _PANELS = {
@@ -55,6 +56,7 @@ def _gazerig(
     """Eye tracking in reading and search, on real, emulated and simulated trackers."""
 
 
+@keeping_flags()
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0, with 2 after one message that names a problem, or with 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a path that the console cannot spell is no reason to fail

@@ -2,13 +2,24 @@
 
 from typing import Any
 
+from gazerig.core.flag_names import Call, for_caller
+
 
 class GazerigError(Exception):
     """A problem that the user can act on; the command line prints it without a traceback."""
 
+    call: Call | None = None
+
+    def __str__(self) -> str:
+        return for_caller(super().__str__(), self.call)
+
 
 class InputError(GazerigError, ValueError):
     """A file, option or argument cannot be used as given."""
+
+
+class ArgumentError(InputError, TypeError):
+    """An argument of a public function or class is missing, unknown or of the wrong type."""
 
 
 class TrackerError(GazerigError):

@@ -62,8 +62,7 @@ class Geometry:
         """The `Screen`, or an `InputError` that asks for what `purpose` lacks."""
         if missing := self.missing_flags():
             raise InputError(
-                f"{purpose} needs the screen's geometry. Give your own values for {' '.join(missing)} "
-                "(in Python, screen=gazerig.Screen(...))."
+                f"{purpose} needs the screen's geometry. Give your own values for {' '.join(missing)}."
             )
         return Screen(**asdict(self))
 

@@ -146,7 +146,9 @@ class OutsideTables:
         if self.gaze_unit != "fraction" or not is_in_fractions(numbers, across + down):
             return numbers
         if self.screen.width_px is None or self.screen.height_px is None:
-            raise InputError(f"{table.path} is in fractions of the screen. Give --screen, such as 1920x1080.")
+            raise InputError(
+                f"{table.path} is in fractions of the screen. Give your own values for --screen 1920x1080."
+            )
         self.used.add("--gaze-unit")
         return numbers.with_columns(
             pl.col(across) * self.screen.width_px, pl.col(down) * self.screen.height_px
@@ -156,7 +158,7 @@ class OutsideTables:
         if not self.y_up:
             return pl.col(name)
         if self.screen.height_px is None:
-            raise InputError("--y-up needs the screen's height. Give --screen, such as 1920x1080.")
+            raise InputError("--y-up needs the screen's height. Give your own values for --screen 1920x1080.")
         self.used.add("--y-up")
         return self.screen.height_px - pl.col(name)
 

@@ -206,17 +206,17 @@ def test_the_seed_reaches_a_users_own_estimator(null):
 @pytest.mark.parametrize(
     "function, task, options, flag",
     [
-        (gazerig.evaluate, "reading-mode", {"order_features": True}, "--order-features"),
-        (gazerig.train, "reading-mode", {"order_features": True}, "--order-features"),
-        (gazerig.training_set, "reading-mode", {"layout_features": True}, "--layout-features"),
-        (gazerig.train, "relevance", {"model": "urp", "features": "areas"}, "--features"),
-        (gazerig.train, "relevance", {"detector": "ivt"}, "--detector"),
-        (gazerig.evaluate, "query", {"by": "page"}, "--by"),
+        (gazerig.evaluate, "reading-mode", {"order_features": True}, "`order_features"),
+        (gazerig.train, "reading-mode", {"order_features": True}, "`order_features"),
+        (gazerig.training_set, "reading-mode", {"layout_features": True}, "`layout_features"),
+        (gazerig.train, "relevance", {"model": "urp", "features": "areas"}, "`features`"),
+        (gazerig.train, "relevance", {"detector": "ivt"}, "`detector`"),
+        (gazerig.evaluate, "query", {"by": "page"}, "`by`"),
         (
             lambda name, data, **options: gazerig.reproduce(name, data=data, **options),
             "title-relevance",
             {"gain": 0},
-            "--gain",
+            "`gain`",
         ),
     ],
 )

@@ -166,7 +166,7 @@ def test_evaluate_says_what_is_wrong_with_its_models(titles, models, message):
 
 def test_evaluate_refuses_ratings_that_no_model_would_use(titles, tmp_path):
     (tmp_path / "r.csv").write_text("participant,doc_id,rating\nother,a,1\n")
-    with pytest.raises(InputError, match="--ratings is for"):
+    with pytest.raises(InputError, match="`ratings` is for"):
         gazerig.evaluate("relevance", titles, models=["logistic"], ratings=tmp_path / "r.csv")
 
 
@@ -216,7 +216,7 @@ def test_a_users_own_estimator_is_saved_by_skops_and_its_code_runs_only_on_trust
     assert (
         cli("train", "relevance", titles, "--model", "my_models:Threshold", "--out", tmp_path / "own")[0] == 0
     )
-    with pytest.raises(InputError, match=r"--trust my_models\.Threshold"):
+    with pytest.raises(InputError, match=r'trust=\["my_models\.Threshold"'):
         gazerig.load_model(tmp_path / "own")
     assert set(gazerig.predict(tmp_path / "own", titles, trust=["my_models.Threshold"])["predicted"]) == {"0"}
     monkeypatch.setattr("gazerig.proactive.saved.version", lambda name: "99.0")

@@ -198,7 +198,7 @@ def test_resume_refuses_anything_that_would_mix_two_runs(short_experiment, gaze_
 def test_nothing_is_overwritten(short_experiment, recording, tmp_path):
     copy = shutil.copytree(recording, tmp_path / "copy")
     for out, options, message in [
-        (copy, {}, "--resume"),
+        (copy, {}, "resume=True"),
         (copy, {"resume": True}, "complete"),
         (tmp_path, {}, "already exists"),
     ]:

@@ -167,7 +167,7 @@ def test_an_export_overwrites_nothing_and_leaves_nothing_when_it_fails(recording
 
 def test_the_command_asks_for_the_geometry_that_bids_needs(gaze_csv, tmp_path):
     arguments = [str(gaze_csv), "--format", "bids", "--out", str(tmp_path / "out"), "--screen", "1920x1080"]
-    assert "--screen-mm 509x286 --distance-mm 650" in str(CliRunner().invoke(app, arguments).exception)
+    assert "--screen-mm 509x286 --distance-mm 650" in CliRunner().invoke(app, arguments).exception.args[0]
     assert (
         CliRunner().invoke(app, [*arguments, "--screen-mm", "500x280", "--distance-mm", "600"]).exit_code == 0
     )

@@ -61,12 +61,12 @@ def test_y_up_beside_a_trackers_file_is_about_the_tables(rows):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"fixations": "f.csv", "time_unit": "s"}, "--time-unit fits none"),
+        ({"fixations": "f.csv", "time_unit": "s"}, "`time_unit` fits none"),
         ({"fixations": "f.csv", "time_unit": "hours"}, "must be s, ms"),
-        ({"fixations": "f.csv", "gaze_unit": "fraction"}, "--gaze-unit fits none"),
+        ({"fixations": "f.csv", "gaze_unit": "fraction"}, "`gaze_unit` fits none"),
         ({"fixations": "f.csv", "columns": {"trial": "Passage"}}, "trial=Passage, but no table"),
         ({"gaze": "a.asc", "columns": {"label": "rating"}}, "label=rating, but no table"),
-        ({"gaze": "a.asc", "y_up": True}, "--y-up fits none"),
+        ({"gaze": "a.asc", "y_up": True}, "`y_up=True` fits none"),
         ({"fixations": "seconds.csv", "columns": NAMES}, "hardly milliseconds"),
         (
             {"fixations": "seconds.csv", "columns": NAMES, "time_unit": "s", "areas": "areas.csv"},

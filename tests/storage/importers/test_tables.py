@@ -131,7 +131,7 @@ def test_screen_fractions_are_counted_without_a_screen_and_placed_only_with_one(
         lambda: data.table("samples"),
         lambda: next(data.sources[0].stretches())[1].gaze_px(),
     ):
-        with pytest.raises(gazerig.InputError, match="--screen 1920x1080"):
+        with pytest.raises(gazerig.InputError, match="width_px=1920, height_px=1080"):
             needs_pixels()
     placed = gazerig.open_data(data, Geometry(1000, 800))
     assert rows(placed, "samples", "left_x_px", "right_y_px")[:3] == [(250, 400), (None, None), (500, 200)]
@@ -163,14 +163,14 @@ def test_any_table_is_read_by_naming_its_columns(open_text, rows):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (OWN, {}, "Its columns seem to be Who, Clock.*--columns"),
-        (OWN, {"columns": MAPPING}, "which unit Clock is in. Give --time-unit"),
-        (OWN, {"columns": MAPPING, "time_unit": "us"}, "Give --gaze-unit"),
+        (OWN, {}, "Its columns seem to be Who, Clock.*`columns="),
+        (OWN, {"columns": MAPPING}, "which unit Clock is in. Give `time_unit`"),
+        (OWN, {"columns": MAPPING, "time_unit": "us"}, "Give .*gaze_unit="),
         (OWN, {"columns": MAPPING | {"trial": "Item"}}, "has no column Item"),
         (OWN, {"columns": MAPPING | {"left_validity": "LV"}}, "which code means valid"),
         (OWN, {"columns": {"time": "Clock"}}, "The names are t, x, y"),
-        (SMI, {"time_unit": "ms"}, "means the unit us, but --time-unit is ms"),
-        ("Recording timestamp|Gaze point X|Gaze point Y\n0|1|2\n", {}, "Give --time-unit"),
+        (SMI, {"time_unit": "ms"}, "means the unit us, but `time_unit` is ms"),
+        ("Recording timestamp|Gaze point X|Gaze point Y\n0|1|2\n", {}, "Give `time_unit`"),
         ("TIME,FPOGID,BPOGX,BPOGY\n" + "".join(f"{n},{n},0.5,0.4\n" for n in range(9)), {}, "each fixation"),
         ("SR_RESEARCH_1000FILE\n\0\0", {}, "edf2asc"),
     ],

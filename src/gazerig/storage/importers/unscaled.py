@@ -43,7 +43,7 @@ class UnscaledSource(Source):
         if None in (self.manifest.screen.width_px, self.manifest.screen.height_px):
             return (
                 f"{self.path} has gaze in fractions of the screen, and not the screen's size. "
-                "Give your own values for --screen 1920x1080 (in Python, screen=gazerig.Screen(...))."
+                "Give your own values for --screen 1920x1080."
             )
         return None
 
@@ -60,7 +60,7 @@ def with_y_up(source: Source) -> Source:
         return source
     height = 1 if isinstance(source, UnscaledSource) else source.manifest.screen.height_px
     if height is None:
-        raise InputError("--y-up needs the screen's height. Give --screen, such as 1920x1080.")
+        raise InputError("--y-up needs the screen's height. Give your own values for --screen 1920x1080.")
 
     def read_parts(table: str) -> Iterator[pl.DataFrame]:
         y_px = (height - pl.col("left_y_px", "right_y_px")).name.keep()
