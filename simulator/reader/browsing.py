@@ -12,12 +12,6 @@ _TELLING_WEIGHT = 0.3
 _PROMISING_BELIEF, _SURE_BELIEF, _MARK_CHANCE = -0.3, 0.5, 0.5
 
 
-def is_search_screen(scene: Scene) -> bool:
-    return scene.kind in ("results", "text") and any(
-        choice.value == Control.FINISH for choice in scene.choices
-    )
-
-
 class Browsing:
     """Types a word, opens the most promising results, marks some of them, and finishes after a few."""
 
@@ -27,7 +21,7 @@ class Browsing:
 
     def query_for(self, scene: Scene) -> str | None:
         """What to type, if a box waits: the first telling word of the task, or else the topic's most telling."""
-        if scene.kind != "results" or scene.continue_key is None:
+        if not (scene.choice_of(Control.QUERY) and scene.continue_key):
             return None
         if (interest := self._mind.interest_in(scene)) is None:
             return ""
@@ -38,9 +32,8 @@ class Browsing:
     def choose(self, scene: Scene, rng: Generator) -> list[Choice]:
         """What to press, in order, once the screen has been read. The last ends it."""
         offered = {choice.value: choice for choice in scene.choices}
-        values = (
-            [self._on_list(offered)] if scene.kind == "results" else self._in_document(scene, offered, rng)
-        )
+        is_list = Control.QUERY in offered
+        values = [self._on_list(offered)] if is_list else self._in_document(scene, offered, rng)
         return [offered[value] for value in values]
 
     def _on_list(self, offered: dict[str, Choice]) -> str:

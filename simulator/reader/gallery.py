@@ -8,10 +8,11 @@ from numpy.random import Generator
 
 from gazerig.core.page import Box
 from gazerig.core.scene import Choice, Control, Gallery, InputEvent, Picture, Scene
+from gazerig.simulator.reader.behaviour import KEYSTROKE_MS, ScreenPlan, press_after, type_query
 from gazerig.simulator.reader.scanpath import Scanpath
 
 ITERATIONS = 10
-_GLANCE_MS, _POPUP_MS, _POINTING_MS, _KEYSTROKE_MS = 250.0, 1200.0, 500.0, 180.0
+_GLANCE_MS, _POPUP_MS, _POINTING_MS = 250.0, 1200.0, 500.0
 _GLANCE_STRETCH, _POPUP_STRETCH = 0.5, 1.5  # what is added for a wanted picture, at a gain of 1
 _JUDGEMENT_SD, _CONVINCING = 0.25, 0.75
 _MOST_GLANCES_ASIDE, _MOST_PAGES, _MOST_STARES = 4, 2, 4
@@ -34,7 +35,13 @@ class GalleryBrowsing:
         self._to_keep: set[str] = set()
         self._queries = self._pages = 0
 
-    def plan(self, scene: Scene, path: Scanpath, rng: Generator) -> list[InputEvent]:
+    def can_work(self, scene: Scene) -> bool:
+        return scene.gallery is not None
+
+    def plan(self, scene: Scene, onset_us: int, path: Scanpath, rng: Generator) -> ScreenPlan:
+        return ScreenPlan(self._act(scene, path, rng), path.carry_on((), "choosing"))
+
+    def _act(self, scene: Scene, path: Scanpath, rng: Generator) -> list[InputEvent]:
         """Add the looks to `path`, and return what the hands do meanwhile."""
         assert scene.gallery
         self.has_browsed = True
@@ -42,7 +49,12 @@ class GalleryBrowsing:
         if popups := gallery.at("popup"):
             return self._view(popups[0], gallery, offered, path, rng)
         if scene.continue_key and self._queries <= len(gallery.sought):
-            return self._type(gallery, offered, path)
+            # Each word of the task in turn until one finds something, and at last none.
+            query, self._queries = (*gallery.sought, "")[self._queries], self._queries + 1
+            return [
+                *type_query(query, scene, path, clears_first=True),
+                press_after(KEYSTROKE_MS, "return", path),
+            ]
         kept = {picture.name for picture in gallery.at("favourites")}
         new = [picture for picture in gallery.at("history")[:1] if picture.name in self._to_keep - kept]
         actions = [event for picture in new for event in _drag(picture.box, gallery.favourites_bar, path)]
@@ -51,18 +63,6 @@ class GalleryBrowsing:
             actions += self._choose(gallery, offered, path, rng)
         # If the screen has not changed by now, the tracker cannot open a picture, or the task is done.
         return [*actions, _click(offered[Control.FINISH].box, path)]
-
-    def _type(self, gallery: Gallery, offered: dict[str, Choice], path: Scanpath) -> list[InputEvent]:
-        """Each word of the task in turn until one finds something, and at last none."""
-        query = (*gallery.sought, "")[self._queries]
-        self._queries += 1
-        left, top, _, bottom = offered[Control.QUERY].box
-        path.look_at(left + 2 * (bottom - top), (top + bottom) / 2, "choosing")
-        actions = []
-        for kind, value in (("key", "backspace"), *(("text", letter) for letter in query), ("key", "return")):
-            path.stay(_KEYSTROKE_MS)
-            actions.append(InputEvent(path.pose.t_us, kind, value))  # type: ignore[arg-type]
-        return actions
 
     def _choose(
         self, gallery: Gallery, offered: dict[str, Choice], path: Scanpath, rng: Generator

@@ -60,7 +60,10 @@ def test_the_example_glosses_a_rare_word_while_the_reader_stalls_on_it(examples,
         t_ms=10 * pl.int_range(pl.len())
     ).write_csv(tmp_path / "gaze.csv")
     drawn = []
-    monkeypatch.setattr(HeadlessMonitor, "update", lambda self, frame, gaze_px: drawn.append(frame.marks))
+    update = HeadlessMonitor.update
+    monkeypatch.setattr(
+        HeadlessMonitor, "update", lambda self, frame: drawn.append(frame.marks) or update(self, frame)
+    )
     data = run(example["EXPERIMENT"], tracker=f"replay:{tmp_path / 'gaze.csv'}", on_gaze=example["Gloss"]())
     events = data.table("events")
     assert events.filter(kind="gaze_enter")["value"].to_list() == [word for word, _ in stays]

@@ -154,7 +154,10 @@ def test_octave_agrees_with_python(run, two_tasks, examples):
 
 def test_the_meter_shows_each_value_and_the_running_accuracy_above_the_text(run, monkeypatch):
     frames = []
-    monkeypatch.setattr(HeadlessMonitor, "update", lambda self, frame, gaze_px: frames.append(frame))
+    update = HeadlessMonitor.update
+    monkeypatch.setattr(
+        HeadlessMonitor, "update", lambda self, frame: frames.append(frame) or update(self, frame)
+    )
     labels = ("skimming", "reading")
     data = run(models=[("yes", Spy(0.9, labels)), ("unlabelled", Spy(0.2))])
     scores = data.table("scores").filter(model="yes")

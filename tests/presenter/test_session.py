@@ -185,7 +185,7 @@ def test_the_overlay_shows_the_latest_gaze_until_it_is_switched_off(run):
     drawn = []
 
     class Watching(HeadlessMonitor):
-        def update(self, frame, gaze_px=None):
+        def mark_gaze(self, gaze_px):
             drawn.append(gaze_px)
 
     run([Instructions(text="Hi")], [at(300, kind="overlay"), at(600)], Watching, gaze_overlay=True)

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol, get_args
+from typing import Literal, NamedTuple, Protocol, get_args, runtime_checkable
 
-from gazerig.core.page import Box, Page
+from gazerig.core.page import Area, Box, Page
 
 ServiceKind = Literal[
     "positioning",
@@ -72,14 +72,14 @@ class Choice(NamedTuple):
 class Scene:
     """One screen as a person would see it: no labels, topics or right answers.
 
-    Attributes
+    Parameters
     ----------
+    kind : str
+        What the `screens` table calls it, such as "text", "titles", "image", "target" or "question".
+    page : Page
+        Its words and areas.
     task : str
         What the person was asked to do with a stimulus, such as "reading" or "skimming".
-    interest : str
-        What they were asked to look for, if anything.
-    brightening : float
-        How much lighter this screen is than the usual background, from -1 to 1.
     page_number : int
         Which page of its stimulus this is, from 0.
     target_px : (x, y) or None
@@ -89,8 +89,23 @@ class Scene:
     continue_key : str or None
         The key that ends the screen. With neither this nor choices, the screen goes by itself.
         On a list of results, it is there while the text box waits for a query.
+    interest : str
+        What the person was asked to look for, if anything.
+    brightening : float
+        How much lighter this screen is than the usual background, from -1 to 1.
     gallery : Gallery or None
-        Only such a screen is told of the pointer's moves and releases.
+        The pictures of an image search.
+    drawings : tuple of Area
+        What gaze events and the meter have drawn on the page: each a "text", named by its words, or a "shape".
+    takes_typing : bool
+        Whether typed characters reach it, and not only keys.
+    takes_any_click : bool
+        Whether a click anywhere ends it.
+    takes_drags : bool
+        Whether the pointer's moves and releases reach it.
+    takes_earlier_input : bool
+        Whether it gets what was done just before it appeared, as it must if it can appear in the middle of a
+        drag or a word.
     """
 
     kind: SceneKind
@@ -103,6 +118,15 @@ class Scene:
     interest: str = ""
     brightening: float = 0.0
     gallery: Gallery | None = None
+    drawings: tuple[Area, ...] = ()
+    takes_typing: bool = False
+    takes_any_click: bool = False
+    takes_drags: bool = False
+    takes_earlier_input: bool = False
+
+    def choice_of(self, value: str) -> Choice | None:
+        """The button or answer with that value, if it is on offer."""
+        return next((choice for choice in self.choices if choice.value == value), None)
 
     def choice_made_by(self, event: "InputEvent") -> str | None:
         for choice in self.choices:
@@ -113,7 +137,7 @@ class Scene:
 
     def is_ended_by(self, event: "InputEvent", other_keys: Collection[str] = ()) -> bool:
         is_key = event.kind == "key" and event.value in (self.continue_key, *other_keys)
-        return is_key or bool(self.choice_made_by(event))
+        return is_key or (event.kind == "click" and self.takes_any_click) or bool(self.choice_made_by(event))
 
 
 class InputEvent(NamedTuple):
@@ -156,3 +180,11 @@ class Participant(Protocol):
 
     def take_actions(self, until_us: int) -> list[InputEvent]:
         """The keys and clicks up to and including `until_us`, each given once."""
+
+
+@runtime_checkable
+class SeesChanges(Protocol):
+    """A `Participant` who is also told when the screen on display is redrawn."""
+
+    def see_change(self, scene: Scene, flip_us: int) -> None:
+        """From `flip_us` the current screen looks like `scene`. Plans for it still hold."""

@@ -1,4 +1,4 @@
-"""The live part of one sitting: hears the tracker, and changes what is on the screen."""
+"""The live part of one recording session: hears the tracker, and changes what is on the screen."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from gazerig.core.live import Candidate, LiveTrial
+from gazerig.core.page import Area
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.events import Events
@@ -57,7 +58,7 @@ class LiveRun:
     ) -> None:
         self._live_setup, self._stage, self._log = live_setup, stage, stage.log
         self._scoring = Scoring(live_setup.models, labels, self._record, self._report)
-        self._responders = [
+        self._dispatchers = [
             GazeEventDispatcher(handler, stage, typesetter, self._report) for handler in live_setup.handlers
         ]
         self._fixations = LiveFixations(
@@ -72,7 +73,7 @@ class LiveRun:
 
     @property
     def draws(self) -> bool:
-        return bool(self._meter or self._responders)
+        return bool(self._meter or self._dispatchers)
 
     def keep_only(self, name: str | None) -> None:
         """The choice from the menu. One that names no model keeps them all."""
@@ -92,17 +93,20 @@ class LiveRun:
         """As `Scoring.next_document`. It may be called from another thread."""
         return self._scoring.next_document(candidates)
 
-    def dressed(self, frame: Frame) -> Frame:
+    def with_drawings(self, frame: Frame) -> Frame:
         """A page of the current trial as it looks now: the same object until something changes."""
         if self._meter and self._meter_marks is None:
             self._meter_marks = self._meter.marks(self._scoring.scorecards)
-        showing = (self._log.trial, frame.scene.page_number)
-        canvases = [each.canvas for each in self._responders if each.showing == showing]
-        # A picture may reach into the margin, and is too slow to draw again at each fixation.
-        meter = () if frame.scene.kind == "image" else self._meter_marks or ()
+        canvases = [each.canvas for each in self._dispatchers if each.showing == self._showing(frame)]
+        meter = self._meter_marks if self._meter_marks and frame.has_free_margin else ()
         under = (*meter, *(mark for canvas in canvases for mark in canvas.under))
         over = tuple(mark for canvas in canvases for mark in canvas.over)
         return self._drawn_on(frame, _Marks(under), _Marks(over)) if under or over else frame
+
+    def appeared(self, flip_us: int) -> None:
+        for dispatcher in self._dispatchers:
+            if dispatcher.showing and dispatcher.showing == self._showing(self._stage.frame):
+                dispatcher.log_drawings(dispatcher.showing, flip_us)
 
     def see(self, onset_us: int, trial: str | None, page: int | None) -> None:
         self._fixations.see(onset_us, trial, page)
@@ -116,11 +120,14 @@ class LiveRun:
         self._fixations.finish()
         self._scoring.collect(wait=True)
 
+    def _showing(self, frame: Frame) -> tuple[str | None, int]:
+        return self._log.trial, frame.scene.page_number
+
     def _take_gaze(self, showing: Showing, samples: Samples, events: Events) -> None:
         if self._scoring.scorecards:
             self._scoring.feed(*showing, samples, events.fixations, self._corrections(self._log.checks))
-        for responder in self._responders:
-            responder.feed(showing, self._trials[showing.trial].pages[showing.page], samples)
+        for dispatcher in self._dispatchers:
+            dispatcher.feed(showing, self._trials[showing.trial].pages[showing.page], samples)
 
     def _record(self, row: dict[str, Any]) -> None:
         self._log.score(row | {"latency_ms": None} if self._live_setup.is_virtual else row)
@@ -147,6 +154,12 @@ class _Marks:
 
 
 def _drawn_on(frame: Frame, under: _Marks, over: _Marks) -> Frame:
+    drawings = tuple(
+        Area("text", mark.text, box) if isinstance(mark, Caption) else Area("shape", "", box)
+        for mark in (*under.marks, *over.marks)
+        if (box := getattr(mark, "box", None))
+    )
+    frame = replace(frame, scene=replace(frame.scene, drawings=drawings))
     if not over.marks:
         return replace(frame, marks=(*frame.marks, *under.marks))
     page, typesetter = frame.scene.page, frame.typesetter

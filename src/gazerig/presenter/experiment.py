@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from gazerig.core.screen import MAX_SIDE_PX
-from gazerig.storage.text_files import checked_encoding, given_encoding, read_text, text_encoding
+from gazerig.storage.text_files import checked_encoding, given_encoding, text_encoding
 
 MAX_TRIALS = 100_000
 MAX_MODELS = 8
@@ -310,14 +310,11 @@ class Experiment(_Settings):
 
     def own_texts(self) -> Iterator[str]:
         """Those of its stimuli that do not come from the corpus."""
-        for stimulus in (stimulus for block in self.blocks for stimulus in block.stimuli):
-            yield from stimulus.titles or ()
-            if stimulus.text or stimulus.file:
-                yield self.text_of(stimulus)
+        from gazerig.presenter.kinds import kind_of
 
-    def text_of(self, stimulus: Stimulus) -> str:
-        with text_encoding(self.encoding):
-            return read_text(stimulus.file) if stimulus.file else stimulus.text or ""
+        for block in self.blocks:
+            for stimulus in block.stimuli:
+                yield from kind_of(stimulus).texts(stimulus, self)
 
     def with_blocks_changed(self, **changes: Any) -> "Experiment":
         steps = [step.model_copy(update=changes) if isinstance(step, Block) else step for step in self.steps]

@@ -80,6 +80,17 @@ class Photo(NamedTuple):
         surface.blit(picture, picture.get_rect(center=as_rect(self.box).center))
 
 
+class PictureFile(NamedTuple):
+    """A picture that fills `box`. It is read each time that it is painted, since a run's may not fit in memory."""
+
+    path: Path
+    box: Box
+
+    def paint(self, surface: pygame.Surface) -> None:
+        room = as_rect(self.box)
+        surface.blit(pygame.transform.smoothscale(load_image(self.path), room.size), room)
+
+
 class Shade(NamedTuple):
     """Dims what has been drawn in `box`."""
 
@@ -89,7 +100,7 @@ class Shade(NamedTuple):
         surface.fill((90, 90, 90), as_rect(self.box), pygame.BLEND_RGB_MULT)
 
 
-Mark = Spot | Stroke | Patch | Caption | Photo | Shade
+Mark = Spot | Stroke | Patch | Caption | Photo | PictureFile | Shade
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,11 +113,16 @@ class Frame:
         Fainter text that is not part of the stimulus, such as the keys to press.
     outlines, highlights : tuple of Box
         Buttons, and the answers already chosen.
-    image : (path, box) or None
     marks : tuple of Mark
         Drawn in order, under the words.
     paints_page : bool
         False where `marks` draw the scene's words, in fonts and colours of their own.
+    is_slow_to_paint : bool
+        If so, it is painted on another thread while gaze goes on being recorded.
+    has_free_margin : bool
+        Whether the meter of live models may be drawn above it.
+    is_only_marks : bool
+        Between two such frames, only the part of the screen where their marks differ is renewed.
     """
 
     scene: Scene
@@ -114,18 +130,17 @@ class Frame:
     hints: tuple[Page, ...] = ()
     outlines: tuple[Box, ...] = ()
     highlights: tuple[Box, ...] = ()
-    image: tuple[Path, Box] | None = None
     marks: tuple[Mark, ...] = ()
     paints_page: bool = True
+    is_slow_to_paint: bool = False
+    has_free_margin: bool = True
+    is_only_marks: bool = False
 
     def paint(self, surface: pygame.Surface) -> None:
         style, unit_px = self.typesetter.style, self.typesetter.body.size_px
         paper, ink = pygame.Color(style.background), pygame.Color(style.foreground)
         faint, stroke_px = paper.lerp(ink, 0.65), max(1, round(unit_px / 14))
         surface.fill(paper)
-        if self.image:
-            path, box = self.image
-            surface.blit(pygame.transform.smoothscale(load_image(path), as_rect(box).size), as_rect(box))
         for box in self.highlights:
             pygame.draw.rect(surface, paper.lerp(ink, 0.18), as_rect(box), border_radius=unit_px // 4)
         for box in self.outlines:
@@ -142,8 +157,8 @@ class Frame:
             self._paint_words(surface, hint, ink if self.scene.kind in SERVICE_KINDS else faint)
 
     def changes_since(self, earlier: "Frame | None", screen: pygame.Rect) -> pygame.Rect:
-        """A band of the screen that holds all that differs. Only between two galleries is it less than all."""
-        if not (earlier and earlier.scene.gallery and self.scene.gallery):
+        """A band of the screen that holds all that differs."""
+        if not (earlier and earlier.is_only_marks and self.is_only_marks):
             return screen
         boxes = [
             getattr(mark, "box", Box(0, 0, *screen.size)) for mark in set(self.marks) ^ set(earlier.marks)

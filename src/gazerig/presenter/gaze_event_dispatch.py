@@ -24,6 +24,8 @@ class GazeEventDispatcher:
         self.showing: Showing | None = None
         self._areas: Sequence[Area] = ()
         self._visits = Visits((), 0, 0)
+        self._awaiting_flip: list[tuple[str, str, int]] = []  # what was drawn, its text, and for which area
+        self._has_marks_on_display = False
 
     def feed(self, showing: Showing, page: Page, samples: Samples) -> None:
         """No samples mean that the page has gone."""
@@ -43,7 +45,17 @@ class GazeEventDispatcher:
         if not (len(samples) and self._handler):
             self.canvas.erase()
             self.canvas.unlogged.clear()
-            self.showing = None
+            self._awaiting_flip.clear()
+            self.showing, self._has_marks_on_display = None, False
+
+    def log_drawings(self, showing: Showing, flip_us: int) -> None:
+        """The canvas of `showing` has been on display, as it is now, since `flip_us`."""
+        for what, text, index in self._awaiting_flip:
+            self._stage.log.trial_event(
+                showing.trial, flip_us, "drawn", what, page=showing.page, index=index, text=text
+            )
+        self._awaiting_flip.clear()
+        self._has_marks_on_display = bool(self.canvas.under or self.canvas.over)
 
     def _tell(self, handler: GazeEvents, showing: Showing, change: Change) -> None:
         log, area = self._stage.log, self._areas[change.area]
@@ -54,5 +66,8 @@ class GazeEventDispatcher:
         look = Look(*showing, change.area, area, change.t_us, change.visit_ms, change.total_ms, self.canvas)
         getattr(handler, change.kind)(look)
         for what, text in self.canvas.unlogged:
-            log.trial_event(showing.trial, self._stage.rig.clock.now_us(), "drawn", what, **place, text=text)
+            if what == "erase":
+                self._awaiting_flip.clear()  # nobody has seen those
+            if what != "erase" or self._has_marks_on_display:
+                self._awaiting_flip.append((what, text, change.area))
         self.canvas.unlogged.clear()

@@ -23,10 +23,12 @@ from gazerig.presenter.experiment import (
     topic_question,
 )
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.kinds.protocol import Material
 from gazerig.presenter.layout import Unshowable
+from gazerig.presenter.presentation import Presentation
 from gazerig.presenter.screens import Screens
 from gazerig.presenter.service_screens import ServiceScreens
-from gazerig.presenter.stimuli import Material, Stimuli, showing
+from gazerig.presenter.stimuli import Stimuli, showing
 
 _DRAWN = Stimulus(blank=True)  # the settings of a drawn document: no label, condition or questions
 
@@ -53,7 +55,7 @@ class Trial:
     frames: Sequence[Frame]
     columns: dict[str, Any]
     area_columns: dict[str, dict[str, str | None]]
-    choose: int
+    present: Callable[[Presentation], None]
     asks: Sequence[QuestionStep]
     instructions: MessageStep | None
     trigger: int
@@ -312,7 +314,7 @@ class _Planner:
             frames,
             columns,
             material.area_columns,
-            stimulus.choose,
+            material.present,
             asks,
             instructions,
             self._experiment.triggers.stimulus if stimulus.trigger is None else stimulus.trigger,

@@ -12,6 +12,8 @@ from gazerig.core.tracker import Tracker
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.recent_gaze import RecentGaze
 
+REAL_TIME_POLL_US = 8_000
+
 
 class Monitor(Protocol):
     """The display. `frame_us` is the time from one refresh to the next."""
@@ -24,8 +26,11 @@ class Monitor(Protocol):
     def show(self, frame: Frame) -> int:
         """Flip to a new screen, and return when it appeared."""
 
-    def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> None:
-        """Redraw the current screen with a small change, such as a typed letter or the gaze overlay."""
+    def update(self, frame: Frame) -> int:
+        """Flip to a change of the current screen, such as a typed letter, and return when it appeared."""
+
+    def mark_gaze(self, gaze_px: tuple[float, float] | None) -> None:
+        """Move the ring of the gaze overlay, or hide it."""
 
 
 class Input(Protocol):
@@ -51,7 +56,10 @@ class OperatorView(Protocol):
 
 @dataclass(frozen=True)
 class Rig:
-    """`poll_us` is the longest that the tracker goes unread."""
+    """`poll_us` is the longest that the tracker goes unread.
+
+    Virtual time is fast because it makes that long. So a screen that follows gaze has `gaze_poll_us` instead.
+    """
 
     clock: Clock
     tracker: Tracker
@@ -60,6 +68,7 @@ class Rig:
     poll_us: int
     triggers: TriggerPort | None = None
     operator: OperatorView | None = None
+    gaze_poll_us: int = REAL_TIME_POLL_US
 
 
 class HeadlessMonitor:
@@ -78,7 +87,7 @@ class HeadlessMonitor:
         self.frame_us = frame_us
         self.surface = pygame.Surface(size_px) if size_px else None
         self._clock = clock
-        self._next_flip_us = next_flip_us or (lambda: (clock.now_us() // frame_us + 1) * frame_us)
+        self._next_flip_us = next_flip_us or self._next_refresh_us
         self._prepared: Frame | None = None
 
     def prepare(self, frame: Frame) -> None:
@@ -91,8 +100,15 @@ class HeadlessMonitor:
         self._clock.sleep_until(self._next_flip_us())
         return self._clock.now_us()
 
-    def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> None:
+    def update(self, frame: Frame) -> int:
+        """It does not wait for that flip, so that what is drawn never moves the onset of a later screen."""
+        return self._next_refresh_us()
+
+    def mark_gaze(self, gaze_px: tuple[float, float] | None) -> None:
         pass
+
+    def _next_refresh_us(self) -> int:
+        return (self._clock.now_us() // self.frame_us + 1) * self.frame_us
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-import pygame
-
-from gazerig.core.page import Area, Box, Page
+from gazerig.core.page import Box, Page
 from gazerig.core.scene import Choice, Scene, SceneKind
-from gazerig.core.viewport import fitted
 from gazerig.presenter.experiment import Question, Wording
-from gazerig.presenter.frame import Frame, Mark, Patch, load_image
+from gazerig.presenter.frame import Frame, Mark, Patch
 from gazerig.presenter.layout import Passage, Typesetter, Unshowable, around, paragraphs, stacked
 from gazerig.presenter.widgets import Widgets
 
@@ -38,7 +34,7 @@ class Screens:
 
     def notice(self, text: str, kind: SceneKind = "message", footer: str = "") -> Frame:
         """One page that the participant cannot end."""
-        page = _only(self._centred_pages(paragraphs(text)))
+        page = only_page(self._centred_pages(paragraphs(text)))
         return Frame(Scene(kind, page), self.typesetter, (self._footer(footer),))
 
     def cross(self, before: Frame) -> Frame:
@@ -59,61 +55,21 @@ class Screens:
             for number, page in enumerate(pages)
         ]
 
-    def titles(self, titles: Sequence[str], heading: str, *, selectable: bool) -> Frame:
-        """A list whose areas are named 1, 2, ... The first ten can be chosen by their number keys."""
-        if not all(title.strip() for title in titles):
-            raise Unshowable("one of the titles is empty")
-        passages = [Passage("title", str(number), title) for number, title in enumerate(titles, 1)]
-        gutter_px = 2 * self.typesetter.body.size_px
-        left, _, right, _ = self._column
-        within = self._column._replace(left_px=left + gutter_px)
-        page = _only(self.typesetter.flow([*paragraphs("", heading), *passages], within, gap_lines=0.25))
-        rows = [area for area in page.areas if area.kind == "title"]
-        marks = (
-            [*NUMBER_KEYS[: len(rows)], *"•" * (len(rows) - len(NUMBER_KEYS))]
-            if selectable
-            else "•" * len(rows)
-        )
-        choices, hints = [], []
-        for row, mark in zip(rows, marks, strict=True):
-            box = row.box._replace(left_px=left, right_px=right)
-            choices.append(Choice(row.name, box, mark if mark in NUMBER_KEYS else None))
-            hints.append(self._label(mark, box._replace(right_px=left + gutter_px), centred=True))
-        if selectable:
-            return Frame(Scene("titles", page, choices=tuple(choices)), self.typesetter, tuple(hints))
-        return Frame(Scene("titles", page, continue_key=CONTINUE_KEY), self.typesetter, tuple(hints))
-
-    def image(self, path: Path | None) -> Frame:
-        """A picture in the centre, pixel for pixel unless it must shrink to fit; None is an empty screen."""
-        if path is None:
-            return Frame(Scene("image", continue_key=CONTINUE_KEY), self.typesetter)
-        picture = load_image(path)
-        (width, height), (screen_width, screen_height) = picture.get_size(), self.typesetter.size_px
-        left, top = max(0, (screen_width - width) // 2), max(0, (screen_height - height) // 2)
-        room = Box(left, top, min(screen_width, left + width), min(screen_height, top + height))
-        box = Box(*map(round, fitted((width, height), room)))
-        page = Page(areas=(Area("image", path.name, box),))
-        greys = [
-            sum(colour[:3]) / 765
-            for colour in (
-                pygame.transform.average_color(picture),
-                pygame.Color(self.typesetter.style.background),
-            )
-        ]
-        share = (box.right_px - box.left_px) * (box.bottom_px - box.top_px) / (screen_width * screen_height)
-        scene = Scene("image", page, continue_key=CONTINUE_KEY, brightening=share * (greys[0] - greys[1]))
-        return Frame(scene, self.typesetter, image=(path, box))
-
     def question(self, question: Question) -> Frame:
         """The prompt above a row of numbers, a list of options, or a field to type in."""
-        prompt = _only(self.typesetter.flow(paragraphs(question.prompt), centred=True))
+        prompt = only_page(self.typesetter.flow(paragraphs(question.prompt), centred=True))
         top_px = (
             prompt.words[-1].box.bottom_px if prompt.words else self._column.top_px
         ) + self._line_px // 2
         if not question.answers:
             field = self._column._replace(top_px=top_px, bottom_px=top_px + self._line_px)
             frame = self._centred(
-                Frame(Scene("form", prompt, continue_key=CONFIRM_KEY), self.typesetter, (), (field,))
+                Frame(
+                    Scene("form", prompt, continue_key=CONFIRM_KEY, takes_typing=True),
+                    self.typesetter,
+                    (),
+                    (field,),
+                )
             )
             return replace(frame, hints=(self._footer(self.wording.confirm),))
         keys = [*(question.keys or NUMBER_KEYS), *[""] * len(question.answers)]
@@ -128,7 +84,7 @@ class Screens:
     def menu(self, prompt: str, options: Sequence[str]) -> Frame:
         """Up to 26 options in columns, each chosen by a click or its key. A long one is cut short."""
         widgets, (left, top, right, bottom) = Widgets(self.typesetter), self._column
-        heading = _only(self.typesetter.flow(paragraphs(prompt), centred=True))
+        heading = only_page(self.typesetter.flow(paragraphs(prompt), centred=True))
         top_px = (heading.words[-1].box.bottom_px if heading.words else top) + self._line_px // 2
         columns = -(-len(options) // _MENU_ROWS)
         rows, unit_px = -(-len(options) // columns), widgets.unit_px
@@ -187,20 +143,18 @@ class Screens:
             for point in range(count)
         ]
         labels = [
-            self._label(answer, box._replace(top_px=top_px + pad_px), centred=True)
+            self.label(answer, box._replace(top_px=top_px + pad_px), centred=True)
             for answer, box in zip(question.answers, boxes, strict=True)
         ]
         hints = []
         if question.keys:
             below = [box._replace(top_px=row_bottom_px, bottom_px=bottom) for box in boxes]
-            hints = [self._label(key, box, centred=True) for key, box in zip(keys, below, strict=False)]
+            hints = [self.label(key, box, centred=True) for key, box in zip(keys, below, strict=False)]
             row_bottom_px += self._line_px
         for text, box in ((question.low, boxes[0]), (question.high, boxes[-1])):
             x = round(box.centre_px[0])
             half_px = min(x, self.typesetter.size_px[0] - x, abs(x - (left + right) // 2) - pad_px)
-            hints.append(
-                self._label(text, Box(x - half_px, row_bottom_px, x + half_px, bottom), centred=True)
-            )
+            hints.append(self.label(text, Box(x - half_px, row_bottom_px, x + half_px, bottom), centred=True))
         return boxes, labels, hints
 
     def _options(
@@ -214,21 +168,21 @@ class Screens:
         boxes, labels, hints = [], [], []
         for option, key in zip(question.options, keys, strict=False):
             labels.append(
-                self._label(option, Box(left + gutter_px, top_px, right - body.size_px // 2, bottom))
+                self.label(option, Box(left + gutter_px, top_px, right - body.size_px // 2, bottom))
             )
             if not labels[-1].words:
                 raise Unshowable("one of the options is empty")
             boxes.append(Box(left, top_px, right, labels[-1].words[-1].box.bottom_px))
-            hints.append(self._label(key, boxes[-1]._replace(right_px=left + gutter_px), centred=True))
+            hints.append(self.label(key, boxes[-1]._replace(right_px=left + gutter_px), centred=True))
             top_px = boxes[-1].bottom_px + self._line_px // 4
         return boxes, labels, hints
 
-    def _label(self, text: str, within: Box, *, centred: bool = False) -> Page:
-        return _only(self.typesetter.flow([Passage("label", text, text)], within, centred=centred))
+    def label(self, text: str, within: Box, *, centred: bool = False) -> Page:
+        return only_page(self.typesetter.flow([Passage("label", text, text)], within, centred=centred))
 
     def _footer(self, text: str) -> Page:
         width_px, height_px = self.typesetter.size_px
-        return self._label(
+        return self.label(
             text, Box(0, height_px - round(1.25 * self._line_px), width_px, height_px), centred=True
         )
 
@@ -260,7 +214,7 @@ class Screens:
 _DOES_NOT_FIT = "it does not fit on one screen"
 
 
-def _only(pages: Sequence[Page]) -> Page:
+def only_page(pages: Sequence[Page]) -> Page:
     if len(pages) > 1:
         raise Unshowable(_DOES_NOT_FIT)
     return pages[0]

@@ -89,7 +89,7 @@ class ServiceScreens:
         keys = "Enter: accept · R: redo all · V: validate again · H: head position"
         redo = "To redo one point, click it or press its number." if redoable else ""
         hints = (self._text(figures, 0.08), self._text(keys, 0.86), self._text(redo, 0.92), *labels)
-        scene = Scene("calibration_result", continue_key=CONFIRM_KEY)
+        scene = Scene("calibration_result", continue_key=CONFIRM_KEY, takes_any_click=True)
         return Frame(scene, self._type, hints, (self._map,), marks=tuple(marks))
 
     def point_at(self, click_px: Point, validation: Validation) -> int | None:

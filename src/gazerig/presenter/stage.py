@@ -46,7 +46,12 @@ class TrackerMaintenance(Protocol):
 
 
 class Interaction(Protocol):
-    """A screen that changes while it is on display, and stays one screen in the log."""
+    """A screen that changes while it is on display, and stays one screen in the log.
+
+    One that `follows_gaze` has the tracker read as often on virtual time as in real time.
+    """
+
+    follows_gaze: bool = False
 
     def respond(self, event: InputEvent) -> bool:
         """Take a key, character or click. True ends the screen."""
@@ -56,6 +61,10 @@ class Interaction(Protocol):
 
         None ends the screen, as gaze may do.
         """
+
+    def appeared(self, flip_us: int) -> None:
+        """The latest frame has been on display since `flip_us`."""
+        return
 
 
 class Watcher(Protocol):
@@ -147,6 +156,8 @@ class Stage:
         shown_us = 0
         while True:
             onset_us = self.show(frame, trigger)
+            if interaction:
+                interaction.appeared(onset_us)
             if upcoming:
                 self._prepare(upcoming)
             end_us = NEVER_US if duration_us is None else onset_us + duration_us - shown_us
@@ -199,10 +210,10 @@ class Stage:
         self._set_aside(waiting + self.rig.input.discard())
         return onset_us
 
-    def redraw(self, frame: Frame) -> None:
-        """Change the current screen, which stays the same screen in the log."""
+    def redraw(self, frame: Frame) -> int:
+        """Flip to `frame`, which counts as the same screen in the log, and return when it appeared."""
         self.frame = frame
-        self.rig.display.update(frame)
+        return self.rig.display.update(frame)
 
     def wait(
         self, end_us: int, other_keys: Collection[str] = (), interaction: Interaction | None = None
@@ -210,18 +221,23 @@ class Stage:
         """The answer, skip or interruption that ends this screen; None in time for a flip at `end_us`."""
         # Asking half a frame early makes the flip land on the refresh nearest to the end.
         deadline_us = end_us - self.rig.display.frame_us // 2
+        poll_us = self.rig.gaze_poll_us if interaction and interaction.follows_gaze else self.rig.poll_us
         while self.rig.clock.now_us() < deadline_us:
-            events = self._next_events(deadline_us)
+            self.pump()
+            if self.stop_reason:
+                raise Stopped(self.stop_reason)
+            if interaction and not self._waiting and (frame := interaction.frame()) is not self.frame:
+                if frame is None:
+                    return InputEvent(self.rig.clock.now_us(), "over")
+                if self._has_time_to_draw(deadline_us):
+                    interaction.appeared(self.redraw(frame))
+            events = self._next_events(deadline_us, poll_us)
             while events:
                 event = events.pop(0)
                 self._obey(event)
                 if self._ends_screen(event, other_keys, interaction):
                     self._set_aside(events)
                     return event
-            if interaction and (frame := interaction.frame()) is not self.frame:
-                if frame is None:
-                    return InputEvent(self.rig.clock.now_us(), "over")
-                self.redraw(frame)
         return None
 
     def meanwhile(self, job: Callable[[], Outcome]) -> Outcome:
@@ -263,35 +279,29 @@ class Stage:
     def _ends_screen(
         self, event: InputEvent, other_keys: Collection[str], interaction: Interaction | None
     ) -> bool:
-        scene = self.frame.scene
         if event.kind not in _PARTICIPANT_KINDS:
             return event.kind in (*_INTERRUPTIONS, "skip")
-        if interaction:
-            return interaction.respond(event)
-        is_click = event.kind == "click" and scene.kind == "calibration_result"
-        return is_click or scene.is_ended_by(event, other_keys)
+        return interaction.respond(event) if interaction else self.frame.scene.is_ended_by(event, other_keys)
 
     def _set_aside(self, events: list[InputEvent]) -> None:
-        """What the participant did before a screen appeared cannot answer it. The operator still counts.
-
-        A gallery misses nothing, since its screens change in the middle of a drag or a word.
-        """
+        """What the participant did before a screen appeared cannot answer it. The operator still counts."""
         for event in events:
-            if event.kind not in _PARTICIPANT_KINDS or self.frame.scene.gallery:
+            if event.kind not in _PARTICIPANT_KINDS or self.frame.scene.takes_earlier_input:
                 self._waiting.append(event)
             elif event.kind != "move":
                 self.log.event(event.t_us, "ignored_input", event.value or event.kind)
 
     def _prepare(self, frame: Frame) -> None:
-        if frame.image is None:
-            self.rig.display.prepare(frame)
-        else:  # a photograph is slow to decode
+        if frame.is_slow_to_paint:
             self.meanwhile(lambda: self.rig.display.prepare(frame))
+        else:
+            self.rig.display.prepare(frame)
 
-    def _next_events(self, deadline_us: int) -> list[InputEvent]:
-        self.pump()
-        if self.stop_reason:
-            raise Stopped(self.stop_reason)
+    def _has_time_to_draw(self, deadline_us: int) -> bool:
+        """Drawing can wait for the refresh, so none is started just before a flip is due."""
+        return self.rig.clock.now_us() < deadline_us - self.rig.display.frame_us
+
+    def _next_events(self, deadline_us: int, poll_us: int) -> list[InputEvent]:
         if self._waiting:
             events, self._waiting = self._waiting, []
             return events
@@ -299,10 +309,9 @@ class Stage:
         needs_gaze = self.frame.scene.kind not in SERVICE_KINDS and now_us >= self._thawed_us
         if needs_gaze and self._maintenance.is_silent(self):
             return [InputEvent(now_us, "silence")]
-        # Drawing can wait for the refresh, so none is started just before a flip is due.
-        if now_us < deadline_us - self.rig.display.frame_us:
+        if self._has_time_to_draw(deadline_us):
             self._draw_live_gaze(now_us)
-        return self._await_input(min(deadline_us, now_us + self.rig.poll_us))
+        return self._await_input(min(deadline_us, now_us + poll_us))
 
     def _await_input(self, until_us: int) -> list[InputEvent]:
         self._note_freeze()
@@ -334,7 +343,7 @@ class Stage:
             self.rig.operator.refresh(self.recent, self.log.trial)
         if self._overlay and self._next_overlay_us <= now_us:
             self._next_overlay_us = now_us + self.rig.display.frame_us
-            self.rig.display.update(self.frame, self.recent.latest_px())
+            self.rig.display.mark_gaze(self.recent.latest_px())
 
     def _obey(self, event: InputEvent) -> None:
         position = dict(zip(("x_px", "y_px"), event.position_px or (), strict=False))
@@ -346,7 +355,7 @@ class Stage:
             raise Stopped("escape")
         if event.kind == "overlay":
             self._overlay = not self._overlay
-            self.rig.display.update(self.frame)
+            self.rig.display.mark_gaze(None)
 
     def _pause(self) -> None:
         self.show(self._pause_frame)

@@ -2,31 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
-from itertools import zip_longest
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.presenter.experiment import Experiment, Question, Stimulus
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.kinds import kind_of
+from gazerig.presenter.kinds.protocol import Material
 from gazerig.presenter.layout import Typesetter, Unshowable
-from gazerig.presenter.regions import Region, find_region
+from gazerig.presenter.regions import find_region
 from gazerig.presenter.screens import Screens
 
 _NAMED_KEYS = {"space", "return", "tab", "backspace", "left", "right", "up", "down", "home", "end"}
-
-
-@dataclass(frozen=True)
-class Material:
-    """The frames of one stimulus, and what the trials table says of it."""
-
-    frames: Sequence[Frame]
-    doc_id: str | None
-    title: str = ""
-    topic: str = ""
-    area_columns: dict[str, dict[str, str | None]] = field(default_factory=dict)
-    regions: Sequence[Region] = ()
 
 
 @contextmanager
@@ -46,7 +35,7 @@ class Stimuli:
         self.experiment, self.corpus = experiment, corpus
         self.screens = Screens(Typesetter(experiment.style, size_px), experiment.wording)
         self.topics = {document.topic for document in corpus} - {""}
-        self._by_id = {document.id: document for document in corpus}
+        self.documents_by_id = {document.id: document for document in corpus}
         self.of_document = lru_cache(5000)(self._of_document)
         self.of_stimulus = lru_cache(5000)(self._of_stimulus)
         self.of_question = lru_cache(5000)(self._of_question)
@@ -61,38 +50,24 @@ class Stimuli:
                 self.of_question(question)
 
     def _of_document(self, document: Document) -> Material:
-        return Material(
-            self.screens.text(document.text, document.title), document.id, document.title, document.topic
-        )
+        frames = self.screens.text(document.text, document.title)
+        return Material(frames, doc_id=document.id, title=document.title, topic=document.topic)
 
     def _of_stimulus(self, stimulus: Stimulus) -> Material:
-        material = self._laid_out(stimulus)
-        if not stimulus.regions:
-            return material
-        words = [word.text for frame in material.frames for word in frame.scene.page.words]
-        return replace(material, regions=[find_region(*region, words) for region in stimulus.regions])
-
-    def _laid_out(self, stimulus: Stimulus) -> Material:
         path = stimulus.file or stimulus.image
         doc_id = stimulus.id or stimulus.document or (path.stem if path else None)
         doc_id = doc_id or (stimulus.item and f"{stimulus.item}-{stimulus.condition}")
         start = stimulus.title or stimulus.text or (stimulus.titles or [""])[0]
         with showing(str(path) if path else f"the stimulus {doc_id or start[:40]!r}"):
-            if stimulus.titles:
-                frame = self.screens.titles(stimulus.titles, stimulus.title, selectable=stimulus.choose > 0)
-                known = enumerate(zip_longest(stimulus.title_labels, stimulus.title_ids), 1)
-                columns = {
-                    str(number): {"label": label, "doc_id": title_id} for number, (label, title_id) in known
-                }
-                return Material([frame], doc_id, stimulus.title, area_columns=columns)
-            if stimulus.image or stimulus.blank:
-                return Material([self.screens.image(stimulus.image)], doc_id, stimulus.title)
-            if stimulus.document is not None:
-                if stimulus.document not in self._by_id:
-                    raise InputError(f"The corpus has no document with the id {stimulus.document!r}.")
-                return self.of_document(self._by_id[stimulus.document])
-            text = self.experiment.text_of(stimulus)
-            return Material(self.screens.text(text, stimulus.title), doc_id, stimulus.title)
+            material = kind_of(stimulus).lay_out(stimulus, self)
+        pages = [frame.scene.page for frame in material.frames] if stimulus.regions else []
+        words = [word.text for page in pages for word in page.words]
+        return replace(
+            material,
+            doc_id=material.doc_id or doc_id,
+            title=stimulus.title if material.title is None else material.title,
+            regions=[find_region(*region, words) for region in stimulus.regions],
+        )
 
     def _of_question(self, question: Question) -> Frame:
         for key in question.keys:

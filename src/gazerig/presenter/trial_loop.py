@@ -1,43 +1,21 @@
 """The trial loop: takes a participant through a plan."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any, Protocol
 
 from gazerig.core.document import Document
 from gazerig.core.live import Candidate, LiveTrial
 from gazerig.core.scene import InputEvent, Scene
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.plan import Plan, QuestionStep, Slot, Step, Trial
+from gazerig.presenter.presentation import Presentation, TrialFollower
 from gazerig.presenter.screens import CONFIRM_KEY, Screens
-from gazerig.presenter.stage import ScreenOutcome, Stage
+from gazerig.presenter.stage import Interaction, ScreenOutcome, Stage
 from gazerig.presenter.widgets import TextBox
 
-BACK_KEY = "left"
 MAX_ANSWER_LETTERS = 2000
 _LAST_GAZE_US = 400_000
-
-
-class TrialFollower(Protocol):
-    """Live models and gaze events, as the trial loop sees them."""
-
-    @property
-    def draws(self) -> bool:
-        """Whether it may draw on a stimulus."""
-
-    def keep_only(self, name: str | None) -> None:
-        """Take the participant's choice from the menu of models."""
-
-    def begin_trial(self, shown: LiveTrial) -> None: ...
-
-    def answered(self, trial: str, answer: str | None, alternatives: Collection[str]) -> None: ...
-
-    def next_document(self, candidates: Sequence[Candidate]) -> tuple[str, str] | None:
-        """The model that has a choice, and the ID that it chose."""
-
-    def dressed(self, frame: Frame) -> Frame:
-        """The page with whatever is drawn on it now."""
 
 
 class TrialLoop:
@@ -120,64 +98,21 @@ class TrialLoop:
             self._stage.hold(
                 cross,
                 duration_us=cross_us,
-                upcoming=self._dressed(trial.frames[0]),
+                upcoming=self._live.with_drawings(trial.frames[0]) if self._live else trial.frames[0],
                 trigger=self._plan.triggers.cross,
             )
-        limit_us = round(trial.block.duration_ms * 1000) if trial.block.duration_ms else None
-        if trial.choose:
-            self._choose_titles(trial, limit_us)
-        else:
-            self._turn_pages(trial, limit_us)
+        question = trial.asks[0].frame if trial.asks else None
+        trial.present(
+            Presentation(
+                self._stage, trial.block, trial.frames, question, trial.trigger, self._live, self._respond
+            )
+        )
         self._log.end_stimulus()
         answers = [self._ask(ask) for ask in trial.asks]
         if self._live and len(answers) == 1 and (alternatives := trial.asks[0].question.answers):
             self._live.answered(trial.id, answers[0], alternatives)
         self._log.end_trial()
         self._after_trial()
-
-    def _dressed(self, frame: Frame) -> Frame:
-        return self._live.dressed(frame) if self._live else frame
-
-    def _hold_stimulus(
-        self, frame: Frame, other_keys: Collection[str] = (), **settings: Any
-    ) -> ScreenOutcome:
-        changing = _Changing(frame, other_keys, self._dressed) if self._live and self._live.draws else None
-        return self._stage.hold(self._dressed(frame), other_keys=other_keys, interaction=changing, **settings)
-
-    def _turn_pages(self, trial: Trial, limit_us: int | None) -> None:
-        """The time limit is for the whole stimulus. A picture with one cannot be ended sooner."""
-        frames, page, shown_us = trial.frames, 0, 0
-        if limit_us and frames[0].scene.kind == "image":
-            frames = [replace(frames[0], scene=replace(frames[0].scene, continue_key=None))]
-        after = [*frames[1:], trial.asks[0].frame if trial.asks else None]
-        while page < len(frames):
-            reply = self._hold_stimulus(
-                frames[page],
-                duration_us=limit_us and limit_us - shown_us,
-                other_keys=(BACK_KEY,) if trial.block.page_back and page else (),
-                upcoming=after[page],
-                trigger=trial.trigger,
-            )
-            if reply.kind == "timeout":
-                return
-            shown_us += reply.shown_us
-            page += -1 if reply.value == BACK_KEY else 1
-
-    def _choose_titles(self, trial: Trial, limit_us: int | None) -> None:
-        frame, shown_us = trial.frames[0], 0
-        for chosen_count in range(trial.choose):
-            trigger = 0 if chosen_count else trial.trigger
-            reply = self._hold_stimulus(frame, duration_us=limit_us and limit_us - shown_us, trigger=trigger)
-            shown_us += reply.shown_us
-            answer = reply.value if reply.kind == "choice" else None
-            self._respond(reply, "choice", answer, None, shown_us)
-            if answer is None:
-                return
-            chosen = next(choice for choice in frame.scene.choices if choice.value == answer)
-            others = tuple(choice for choice in frame.scene.choices if choice is not chosen)
-            frame = replace(
-                frame, scene=replace(frame.scene, choices=others), highlights=(*frame.highlights, chosen.box)
-            )
 
     def _ask(self, ask: QuestionStep) -> str | None:
         question = ask.question
@@ -192,15 +127,13 @@ class TrialLoop:
             if question.correct is None or given is None
             else given.casefold() == question.correct.casefold()
         )
-        self._respond(reply, question.name, given, correct, reply.shown_us)
+        self._respond(reply.t_us, question.name, given, correct, reply.shown_us)
         return given
 
-    def _respond(
-        self, reply: ScreenOutcome, name: str, answer: str | None, correct: bool | None, after_us: int
-    ) -> None:
+    def _respond(self, t_us: int, name: str, answer: str | None, correct: bool | None, after_us: int) -> None:
         if answer is not None:
             self._stage.send_trigger(self._plan.triggers.response)
-        self._log.response(reply.t_us, name, answer, correct, after_us / 1000)
+        self._log.response(t_us, name, answer, correct, after_us / 1000)
 
     def _take_typing(self, form: Frame) -> tuple[ScreenOutcome, str]:
         typing = _Typing(self._plan.screens, form)
@@ -220,24 +153,7 @@ def _shown(trial: Trial) -> LiveTrial:
     )
 
 
-@dataclass(frozen=True)
-class _Changing:
-    """An `Interaction` with a stimulus that is drawn on, and that ends as it otherwise would."""
-
-    plain: Frame
-    other_keys: Collection[str]
-    dressed: Callable[[Frame], Frame]
-
-    def respond(self, event: InputEvent) -> bool:
-        return self.plain.scene.is_ended_by(event, self.other_keys)
-
-    def frame(self) -> Frame:
-        return self.dressed(self.plain)
-
-
-class _Typing:
-    """An `Interaction` with a form."""
-
+class _Typing(Interaction):
     def __init__(self, screens: Screens, form: Frame) -> None:
         self.box = TextBox(most_letters=MAX_ANSWER_LETTERS)
         self._with_answer = lru_cache(1)(partial(screens.typed, form))

@@ -113,16 +113,17 @@ class Window:
                 self._prepared_thumbnail = pygame.transform.smoothscale(self._surface, self._thumbnail_size)
 
     def show(self, frame: Frame) -> int:
-        is_clickable = bool(frame.scene.choices) or frame.scene.kind == "calibration_result"
-        pygame.mouse.set_visible(self.always_show_pointer or is_clickable)
+        scene = frame.scene
+        pygame.mouse.set_visible(self.always_show_pointer or bool(scene.choices) or scene.takes_any_click)
         # Held keys and input methods make trouble where nothing is typed.
-        takes_typing = frame.scene.kind in ("form", "results") or frame.scene.gallery
-        (pygame.key.start_text_input if takes_typing else pygame.key.stop_text_input)()
+        (pygame.key.start_text_input if scene.takes_typing else pygame.key.stop_text_input)()
+        return self.update(frame)
+
+    def update(self, frame: Frame) -> int:
         self._load(frame)
         return self._flip()
 
-    def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> None:
-        self._load(frame)
+    def mark_gaze(self, gaze_px: tuple[float, float] | None) -> None:
         self._draw(gaze_px)
 
     def wait(self, until_us: int) -> list[InputEvent]:
@@ -146,7 +147,7 @@ class Window:
             return InputEvent(t_us, "quit")
         if is_here and event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             return InputEvent(t_us, "click", position_px=self._to_stimulus(event.pos))
-        if is_here and self._shown and self._shown.scene.gallery:
+        if is_here and self._shown and self._shown.scene.takes_drags:
             if event.type == pygame.MOUSEMOTION:
                 return InputEvent(t_us, "move", position_px=self._to_stimulus(event.pos))
             if event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:

@@ -15,11 +15,10 @@ from gazerig.core.viewport import Viewport
 from gazerig.drivers.mouse import Pointer
 from gazerig.presenter.experiment import Experiment
 from gazerig.presenter.operator import OperatorWindow
-from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
+from gazerig.presenter.rig import REAL_TIME_POLL_US, HeadlessMonitor, NoInput, Rig
 from gazerig.presenter.window import Window
 from gazerig.recorder.stand_ins import Unattended, with_stand_in
 
-_REAL_POLL_US = 8_000
 _VIRTUAL_POLL_US = 200_000
 _USUAL_FRAME_US = 16_667
 
@@ -46,7 +45,7 @@ class DisplaySetup:
         clock, tracker, stand_in = self.clock, connection.tracker, connection.stand_in
         with ExitStack() as stack:
             if self.window:
-                rig = Rig(clock, tracker, self.window, self.window, _REAL_POLL_US)
+                rig = Rig(clock, tracker, self.window, self.window, REAL_TIME_POLL_US)
                 if (monitor := experiment.display.operator_monitor) is not None:
                     rig = replace(
                         rig, operator=stack.enter_context(OperatorWindow(self.window, tracker, monitor))
@@ -54,7 +53,7 @@ class DisplaySetup:
             else:
                 frame_us = connection.frame_us or _USUAL_FRAME_US
                 display = HeadlessMonitor(clock, self.size_px, frame_us, connection.next_flip_us)
-                poll_us = _VIRTUAL_POLL_US if isinstance(clock, VirtualClock) else _REAL_POLL_US
+                poll_us = _VIRTUAL_POLL_US if isinstance(clock, VirtualClock) else REAL_TIME_POLL_US
                 rig, stand_in = Rig(clock, tracker, display, NoInput(clock), poll_us), stand_in or bystander()
             if trigger_port is not None:
                 from gazerig.drivers.triggers import SerialTriggers

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from gazerig.core.clock import Clock
 from gazerig.core.errors import TrackerError
-from gazerig.core.scene import NEVER_US, STIMULUS_KINDS, InputEvent, Participant, Scene
+from gazerig.core.scene import NEVER_US, STIMULUS_KINDS, InputEvent, Participant, Scene, SeesChanges
 from gazerig.core.tracker import Tracker
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.rig import Input, Monitor, Rig
@@ -20,20 +20,22 @@ def with_stand_in(rig: Rig, stand_in: Participant) -> Rig:
 
 
 class _Watched:
+    """A `Monitor` that tells the stand-in of each flip."""
+
     def __init__(self, display: Monitor, viewer: Participant) -> None:
         self._display, self._viewer = display, viewer
-        self.frame_us = display.frame_us
-
-    def prepare(self, frame: Frame) -> None:
-        self._display.prepare(frame)
+        self.frame_us, self.prepare, self.mark_gaze = display.frame_us, display.prepare, display.mark_gaze
 
     def show(self, frame: Frame) -> int:
         onset_us = self._display.show(frame)
         self._viewer.see(frame.scene, onset_us)
         return onset_us
 
-    def update(self, frame: Frame, gaze_px: tuple[float, float] | None = None) -> None:
-        self._display.update(frame, gaze_px)
+    def update(self, frame: Frame) -> int:
+        flip_us = self._display.update(frame)
+        if isinstance(self._viewer, SeesChanges):
+            self._viewer.see_change(frame.scene, flip_us)
+        return flip_us
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,10 @@ class Unattended:
         )
         self._give_up_us = onset_us + _PATIENCE_US if scene.kind in ("trouble", "positioning") else NEVER_US
         self._stand_in.see(scene, onset_us)
+
+    def see_change(self, scene: Scene, flip_us: int) -> None:
+        if isinstance(self._stand_in, SeesChanges):
+            self._stand_in.see_change(scene, flip_us)
 
     def next_action_us(self) -> int:
         return self._stand_in.next_action_us()

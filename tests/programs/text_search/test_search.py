@@ -170,7 +170,10 @@ def test_marks_rerank_the_last_one_counts_and_a_new_query_starts_afresh(run):
 
 def test_the_panel_keeps_still_while_it_is_looked_at(run, monkeypatch):
     frames = []
-    monkeypatch.setattr(HeadlessMonitor, "update", lambda self, frame, gaze_px: frames.append(frame))
+    update = HeadlessMonitor.update
+    monkeypatch.setattr(
+        HeadlessMonitor, "update", lambda self, frame: frames.append(frame) or update(self, frame)
+    )
     reading = [ON_PANEL, 300, "y", 5000, ON_TEXT, 3000, "u", 100, "1"]
     data, _ = run(SEALS, ["1"], reading, ["@finish"], query="milk")
     events = data.table("events")

@@ -49,7 +49,7 @@ class ImageProgram:
         self._onset_us = onset_us
 
     def hear(self, block: Samples, now_us: int) -> None:
-        if len(block) and self._view and self._stage.frame.scene.gallery:
+        if len(block) and self._view and self._view.is_on_display:
             self._view.hear(block if block.t_us[0] >= self._onset_us else block[block.t_us >= self._onset_us])
 
     def finish(self) -> None:
@@ -73,7 +73,7 @@ class ImageProgram:
                 left_us = left_us and left_us - shown_us
         except Stopped as stop:
             # A free search has no last trial, so Escape is a proper end, unless it gives up on the tracker.
-            if search_task.kind != FREE or str(stop) != "escape" or not self._stage.frame.scene.gallery:
+            if search_task.kind != FREE or str(stop) != "escape" or self._stage.frame.scene.task != TASK:
                 raise
         finally:
             self._pictures.want(())

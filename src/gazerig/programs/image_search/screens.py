@@ -79,8 +79,11 @@ class ImageScreens:
             continue_key=CONFIRM_KEY if state.box else None,
             interest=state.search_task.brief,
             gallery=Gallery(tuple(seen), self.layout.bars["favourites"], state.search_task.sought),
+            takes_typing=True,
+            takes_drags=True,
+            takes_earlier_input=True,
         )
-        return Frame(scene, self.typesetter, marks=drawn.marks)
+        return Frame(scene, self.typesetter, marks=drawn.marks, is_only_marks=True)
 
     def _choices(self, state: SearchState, controls: tuple[Choice, ...]) -> tuple[Choice, ...]:
         """A thumbnail's value is its place in the grid."""

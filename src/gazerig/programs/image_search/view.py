@@ -5,18 +5,18 @@ from collections.abc import Callable
 from gazerig.core.samples import Samples
 from gazerig.core.scene import Control, InputEvent
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.stage import Stage
+from gazerig.presenter.stage import Interaction, Stage
 from gazerig.presenter.widgets import TextBox
 from gazerig.programs.image_search.dwell import Dwell, Glances
 from gazerig.programs.image_search.pictures import PictureLoader
 from gazerig.programs.image_search.screens import ImageScreens
-from gazerig.programs.image_search.state import SearchState
+from gazerig.programs.image_search.state import TASK, SearchState
 
 _DOUBLE_CLICK_US = 250_000
 
 
-class View:
-    """An `Interaction` that lasts until the large pictures change: the grid's, the pop-up or the preview.
+class View(Interaction):
+    """A screen that lasts until the large pictures change: the grid's, the pop-up or the preview.
 
     Parameters
     ----------
@@ -44,7 +44,7 @@ class View:
     ) -> None:
         self._clock, self._screens, self._pictures, self._state = stage.rig.clock, screens, pictures, state
         self._keep, self._by_gaze = keep, screens.mode == "gaze"
-        self._read_tracker = stage.pump
+        self._stage = stage
         self.chosen: str | None = None
         cells, period_us = screens.layout.cells[: len(state.rows)], 1e6 / stage.rig.tracker.info.rate_hz
         enlarged = state.enlarged
@@ -57,6 +57,11 @@ class View:
         self.first_frame = screens.frame(state, pictures)
         self._frame, self._is_stale = self.first_frame, False
 
+    @property
+    def is_on_display(self) -> bool:
+        """It is not during a pause or a calibration."""
+        return self._stage.frame.scene.task == TASK
+
     def hear(self, block: Samples) -> None:
         if self.glances:
             self.glances.feed(block)
@@ -66,8 +71,6 @@ class View:
     def frame(self) -> Frame | None:
         state, pictures = self._state, self._pictures
         self._is_stale |= pictures.collect()
-        if self._by_gaze:  # the stage has waited for input since its last read
-            self._read_tracker()
         if self._dwell and self._dwell.chosen is not None:
             self.chosen = str(self._dwell.chosen)
         if self.glances:

@@ -103,10 +103,11 @@ class SearchScreens:
                 panel,
             ]
         )
-        scene = Scene("results", Page(tuple(words), tuple(areas)), TASK, 0, None, drawn.choices)
-        return Frame(
-            replace(scene, interest=self._interest), self.typesetter, marks=drawn.marks, paints_page=False
+        page = Page(tuple(words), tuple(areas))
+        scene = Scene(
+            "results", page, TASK, choices=drawn.choices, interest=self._interest, takes_typing=True
         )
+        return Frame(scene, self.typesetter, marks=drawn.marks, paints_page=False)
 
     def with_query(self, results: Frame, content: TextBox, *, has_focus: bool) -> Frame:
         """While the box has the focus, keys are for typing, and choose nothing."""

@@ -1,9 +1,9 @@
-"""How the list of results and an open document answer keys, clicks and gaze. Both are `Interaction`s."""
+"""How the list of results and an open document answer keys, clicks and gaze."""
 
 from gazerig.core.scene import Control, InputEvent
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.screens import CONFIRM_KEY, CONTINUE_KEY
-from gazerig.presenter.stage import Stage
+from gazerig.presenter.stage import Interaction, Stage
 from gazerig.presenter.widgets import TextBox
 from gazerig.programs.text_search.screens import LINKS_SHOWN, SearchScreens
 from gazerig.programs.text_search.searches import Searches, Visit
@@ -12,7 +12,7 @@ _KEY_ALIASES = {"page down": "right", "down": "right", "page up": "left", "up": 
 _GRACE_US = 1_500_000  # time to press the number of a title that one has just looked at
 
 
-class ResultsView:
+class ResultsView(Interaction):
     """Only the text box ever changes. `chosen` is what ended the screen; `Control.QUERY` is a new query."""
 
     def __init__(self, screens: SearchScreens, results: Frame, typed: str, *, has_focus: bool) -> None:
@@ -41,7 +41,7 @@ class ResultsView:
         self._frame = self._screens.with_query(self._results, box, has_focus=has_focus)
 
 
-class DocumentView:
+class DocumentView(Interaction):
     """Nothing changes unasked where the gaze is: underlines keep still on a page, and the panel while it is looked at.
 
     Attributes
@@ -58,7 +58,7 @@ class DocumentView:
         self._stage, self._screens, self._searches, self._visit = stage, screens, searches, visit
         self._search = visit.search
         self.underlines = underlines
-        self.related: list[int] = []
+        self._logged_related: list[int] = []
         self._is_on_panel, self._frozen_until_us = False, 0
         self._fill_panel()
         self.turn_to(0)
@@ -80,6 +80,12 @@ class DocumentView:
             self._draw()
         return self._frame
 
+    def appeared(self, flip_us: int) -> None:
+        if self.related != self._logged_related:
+            self._logged_related = self.related
+            doc_ids = self._searches.ids_of(self.related)
+            self._stage.log.event(flip_us, "related", self._search.name, doc_ids=doc_ids)
+
     def respond(self, event: InputEvent) -> bool:
         choice = self._frame.scene.choice_made_by(_unaliased(event))
         if event.kind == "key" and event.value == CONTINUE_KEY:
@@ -99,11 +105,8 @@ class DocumentView:
     def _fill_panel(self) -> None:
         self._in_panel = ranking = self._search.ranking
         opened, documents = self._search.marks, self._searches.ranker.documents
-        related = [row for row in ranking.related if row not in opened][:LINKS_SHOWN]
-        if related != self.related:
-            self._searches.note(self._search, "related", doc_ids=self._searches.ids_of(related))
-        self.related = related
-        self._panel = self._screens.related_panel(ranking.terms, [documents[row] for row in related])
+        self.related = [row for row in ranking.related if row not in opened][:LINKS_SHOWN]
+        self._panel = self._screens.related_panel(ranking.terms, [documents[row] for row in self.related])
 
     def _weigh_words(self) -> None:
         words = [word.text for word in self._visit.pages[self.number].words]

@@ -1,0 +1,84 @@
+"""How a simulated participant works a screen of words or pictures: reads it, looks at it, and answers."""
+
+from numpy.random import Generator
+
+from gazerig.core.page import Box
+from gazerig.core.scene import Choice, Control, InputEvent, Scene
+from gazerig.core.screen import Screen
+from gazerig.simulator.lexicon import Lexicon
+from gazerig.simulator.reader.behaviour import ScreenPlan, press_after, type_query
+from gazerig.simulator.reader.browsing import Browsing
+from gazerig.simulator.reader.gallery import GalleryBrowsing
+from gazerig.simulator.reader.mind import Mind
+from gazerig.simulator.reader.scanpath import Scanpath
+from gazerig.simulator.reader.styles import styles_of
+from gazerig.simulator.traits import ReaderTraits
+
+_PICTURE_MS = 3000.0
+_SETTLE_MS = 200.0
+_MOUSE_MS = 300.0
+_DECISION_MM = (0.1, 0.3)
+_PATIENCE_MS = 1000.0
+
+
+class PageReading:
+    """The `Behaviour` for any screen that needs no other. That includes the briefs and questions of `gallery`."""
+
+    def __init__(
+        self, screen: Screen, traits: ReaderTraits, lexicon: Lexicon, mind: Mind, gallery: GalleryBrowsing
+    ) -> None:
+        self._lexicon, self._mind, self._gallery, self._browsing = lexicon, mind, gallery, Browsing(mind)
+        self._styles, self._reaction_ms = styles_of(traits), traits.reaction_ms
+        width, height = screen.width_px, screen.height_px
+        self._middle = Box(0.2 * width, 0.2 * height, 0.8 * width, 0.8 * height)
+
+    def can_work(self, scene: Scene) -> bool:
+        return True
+
+    def plan(self, scene: Scene, onset_us: int, path: Scanpath, rng: Generator) -> ScreenPlan:
+        if scene.kind == "message":
+            self._gallery.begin_task()
+        tokens, query = self._lexicon.tokens_of(scene.page), self._browsing.query_for(scene)
+        route = self._mind.route(scene, tokens, onset_us, rng) if query is None and len(tokens) else None
+        if route is not None:
+            path.read(tokens, route, self._styles)
+            path.stay(_SETTLE_MS / 2)
+        if pictures := [area.box for area in scene.page.areas if area.kind == "image"]:
+            path.explore(pictures, _PICTURE_MS * rng.lognormal(0, 0.4), "viewing")
+        if scene.target_px is not None:
+            path.look_at(*scene.target_px, "target")
+            path.stay(_SETTLE_MS)
+        if query is None:
+            actions = self._answer(scene, path, rng)
+        else:
+            actions = [*type_query(query, scene, path), press_after(self._reaction_ms, "return", path)]
+        if actions:
+            path.stay(_PATIENCE_MS)  # The eye waits for the screen to change before it wanders.
+
+        if scene.target_px is not None:
+            movements = path.carry_on((), "target")
+        else:
+            movements = path.carry_on(pictures or [self._middle], "viewing" if pictures else "idle")
+        return ScreenPlan(actions, movements, set(tokens["word_index"][tokens["ends_sentence"]].tolist()))
+
+    def _answer(self, scene: Scene, path: Scanpath, rng: Generator) -> list[InputEvent]:
+        if not scene.choices:
+            return [press_after(self._reaction_ms, scene.continue_key, path)] if scene.continue_key else []
+        if scene.kind == "question" and self._gallery.has_browsed:
+            return [
+                InputEvent(path.pose.t_us, "skip")
+            ]  # It has no opinion of an image search, and invents none.
+        # An experiment's question may have an answer that is spelt like the button.
+        is_search = scene.kind != "question" and scene.choice_of(Control.FINISH)
+        choices = self._browsing.choose(scene, rng) if is_search else [self._mind.choose(scene, rng)]
+        return [self._pick(choice, scene, path, rng) for choice in choices]
+
+    def _pick(self, choice: Choice, scene: Scene, path: Scanpath, rng: Generator) -> InputEvent:
+        path.dilate(rng.uniform(*_DECISION_MM))
+        written = [area.box for area in scene.page.areas if choice.box.contains(*area.box.centre_px)]
+        path.look_at(*(written or [choice.box])[0].centre_px, "choosing")
+        path.stay(_MOUSE_MS if choice.key is None else _SETTLE_MS)
+        if choice.key is not None:
+            return press_after(self._reaction_ms, choice.key, path)
+        path.stay(self._reaction_ms)
+        return InputEvent(path.pose.t_us, "click", position_px=choice.box.centre_px)
