@@ -18,10 +18,11 @@ from webqamgaze import LAPTOP, write_tables
 
 import gazerig
 from gazerig.proactive.folds import grouped_folds, with_even_rates
+from gazerig.proactive.mode import MODES
+from gazerig.proactive.mode.classifiers import MODE_MODELS
 from gazerig.proactive.mode.published import BuscherDetector, CampbellDetector
 from gazerig.proactive.mode.scale import TextScale
 from gazerig.proactive.mode.stage import POINT, ModeDetector
-from gazerig.proactive.reading_mode import ESTIMATORS, MODES
 from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.proactive.texts import text_groups
 
@@ -49,7 +50,7 @@ def speeds(simulated: pl.DataFrame) -> Iterator[Result]:
     scale, random, block = TextScale(14, 56), np.random.default_rng(0), np.zeros(1_000_000, POINT)
     lines, block["x_px"] = np.divmod(random.normal(110, 70, len(block)).cumsum(), 1000)
     block["y_px"], block["end_us"] = lines % 12 * scale.line_px, random.integers(80_000, 400_000, len(block))
-    learned = ESTIMATORS["online"]().fit(simulated, simulated["label"]).detector(scale)
+    learned = MODE_MODELS["online"]().fit(simulated, simulated["label"]).detector(scale)
     detectors = {"Buscher": BuscherDetector(scale), "Campbell": CampbellDetector(scale), "Learned": learned}
     for name, detector in detectors.items():
         for job, blocks in (("one at a time", np.split(block[:5000], 5000)), ("in bulk", [block])):
@@ -78,9 +79,9 @@ def transfer(simulated: pl.DataFrame, real: pl.DataFrame, treatment: str) -> Ite
     seeks = (real["label"] == "is").to_numpy()
     folds = with_even_rates(grouped_folds(seeks, real["participant"], 5, 0, text_groups(real)), seeks, 0)
     for name in ("default", "logistic", "online"):
-        ours = ESTIMATORS[name]().fit(simulated, simulated["label"] == "skimming").predict_proba(real)[:, 1]
+        ours = MODE_MODELS[name]().fit(simulated, simulated["label"] == "skimming").predict_proba(real)[:, 1]
         theirs = cross_val_predict(
-            ESTIMATORS[name](),
+            MODE_MODELS[name](),
             real,
             seeks,
             cv=folds,

@@ -1,8 +1,6 @@
 """Finds a task's model by built-in name, `module:attribute` or entry point."""
 
-import copy
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
@@ -13,56 +11,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from gazerig.core.errors import InputError
-from gazerig.proactive.linear import Classifier, Floats, StandardLinear, class_labels, matrix
-from gazerig.proactive.reading_mode import ESTIMATORS as MODE_ESTIMATORS
-from gazerig.proactive.relevance.features import chosen_features
+from gazerig.proactive.linear import Classifier, Floats, class_labels, matrix
+from gazerig.proactive.tasks.task import Task
 
-TASKS = ("reading-mode", "relevance", "query")
 ENTRY_POINT_GROUP = "gazerig.models"
-
-
-def _relevance_models() -> dict[str, Callable[[], Any]]:
-    from gazerig.proactive.hmm import TitleHMM
-    from gazerig.proactive.relevance.collaborative import UserRatingProfile
-    from gazerig.proactive.relevance.mixtures import Combined
-    from gazerig.proactive.relevance.stack import RelevanceModel
-    from gazerig.proactive.trees import Trees
-
-    return {
-        "default": RelevanceModel,
-        "hmm": TitleHMM,
-        "hmm-ml": lambda: TitleHMM(discriminative=False),
-        "logistic": lambda: StandardLinear(C=0.01),
-        "svm": lambda: StandardLinear("svm", C=0.01),
-        "forest": lambda: Trees("forest"),
-        "boosting": lambda: Trees("boosting"),
-        "frequency": lambda: UserRatingProfile(groups=1),
-        "urp": UserRatingProfile,
-        "linear": lambda: Combined("linear"),
-        "dirichlet": lambda: Combined("dirichlet"),
-    }
-
-
-def _query_models() -> dict[str, Callable[[], Any]]:
-    from gazerig.proactive.query.papers import KernelRegression, LearningToLearn, LeastSquares
-    from gazerig.proactive.query.passages import PassageModel
-
-    return {
-        "default": PassageModel,
-        "linear": LeastSquares,
-        "kpls": KernelRegression,
-        "learning": LearningToLearn,
-        "text": lambda: KernelRegression(4, "text"),
-        "displayed": lambda: KernelRegression(4, "displayed"),
-    }
-
-
-def built_in(task: str) -> dict[str, Callable[[], Any]]:
-    if task not in TASKS:
-        raise InputError(f"There is no task {task!r}. Choose from {', '.join(TASKS)}.")
-    if task == "reading-mode":
-        return MODE_ESTIMATORS
-    return _relevance_models() if task == "relevance" else _query_models()
 
 
 def name_of(model: Any) -> str:
@@ -70,51 +22,14 @@ def name_of(model: Any) -> str:
     return model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)
 
 
-def names_of(models: Sequence[Any]) -> list[str]:
-    """All different: models of one name are numbered in their order."""
-    names = list(map(name_of, models))
-    counts = Counter(names)
-    return [
-        f"{name} {names[: place + 1].count(name)}" if counts[name] > 1 else name
-        for place, name in enumerate(names)
-    ]
-
-
-def make_query_model(model: Any, seed: int) -> Any:
-    """An unfitted `QueryModel`. One of the user's own is a regressor, from a term's features to its weight."""
-    from gazerig.proactive.query.papers import OwnRegression
-
-    if isinstance(model, str) and model in built_in("query"):
-        return _set_if_taken(built_in("query")[model](), {"seed": seed})
-    return OwnRegression(_seeded(_users_own("query", model), seed))
-
-
-def make_model(
-    task: str,
-    model: Any,
-    table: pl.DataFrame,
-    *,
-    order_features: bool,
-    seed: int,
-    ratings: pl.DataFrame | None = None,
-) -> Any:
-    """An unfitted estimator for `table`. `model` is a name, or an estimator of the user's own."""
-    features = chosen_features(table, order_features=order_features)
-    if not (isinstance(model, str) and model in built_in(task)):
-        return OnFeatures(_seeded(_users_own(task, model), seed), features)
-    estimator = built_in(task)[model]()
-    settings: dict[str, Any] = {
-        "order_features": order_features,
-        "sees_order": order_features,
-        "seed": seed,
-        "ratings": ratings,
-    }
-    return _set_if_taken(estimator, settings | ({"columns": features} if task == "relevance" else {}))
-
-
-def _set_if_taken(estimator: Any, settings: dict[str, Any]) -> Any:
+def make_model(task: Task, model: Any, adapt: Callable[[Any], Any], seed: int, **settings: Any) -> Any:
+    """An unfitted estimator. A built-in one gets the `settings` that it takes; a user's own goes through `adapt`."""
+    if not (isinstance(model, str) and model in task.models):
+        return adapt(_seeded(_users_own(task, model), seed))
+    estimator = task.models[model]()
+    taken = estimator.get_params()
     return estimator.set_params(
-        **{name: value for name, value in settings.items() if name in estimator.get_params()}
+        **{name: value for name, value in (settings | {"seed": seed}).items() if name in taken}
     )
 
 
@@ -130,13 +45,14 @@ def _seeded(estimator: Any, seed: int) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(unset, seed % 2**32)) if unset else estimator
 
 
-def _users_own(task: str, model: Any) -> Any:
+def _users_own(task: Task, model: Any) -> Any:
     plugins = {plugin.name: plugin.value for plugin in entry_points(group=ENTRY_POINT_GROUP)}
     if isinstance(model, str):
         if model not in plugins and ":" not in model:
-            known = ", ".join([*built_in(task), *plugins])
+            known = ", ".join([*task.models, *plugins])
             raise InputError(
-                f"There is no {task} model {model!r}. Choose from {known}, or give module:attribute."
+                f"There is no {task.name} model {model!r}. Choose from {known}, or give module:attribute. "
+                "`evaluate` also takes the file of a trained model."
             )
         try:
             model = resolve_name(plugins.get(model, model))
@@ -166,9 +82,7 @@ class OnFeatures(Classifier):
         labels = class_labels(y)
         self.classes_ = np.unique(labels)
         self.fill_ = np.ma.masked_invalid(matrix(X, self.columns)).mean(axis=0).filled(0)
-        self.fitted_ = (
-            clone(self.estimator) if hasattr(self.estimator, "get_params") else copy.deepcopy(self.estimator)
-        )
+        self.fitted_ = clone(self.estimator, safe=False)
         self.fitted_.fit(self._filled(X), labels)
         return self
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from gazerig.core.seeds import random_stream
-from gazerig.proactive.folds import Fold, numbered
+from gazerig.proactive.folds import Fold, Rows, numbered
 from gazerig.proactive.linear import Floats
 
 METRICS = ("accuracy", "balanced_accuracy", "perplexity", "auc")
@@ -69,6 +69,7 @@ def scores(
     seed: int = 0,
     shared_texts: pl.Series | None = None,
     classes: NDArray[Any] | None = None,
+    averaged: NDArray[Any] | None = None,
 ) -> dict[str, Any]:
     """Each of `METRICS`, and its 95% interval as `<metric>_interval`, from resampling whole groups.
 
@@ -78,8 +79,13 @@ def scores(
 
     `shared_texts` are resampled too, since the readers of one text are no independent tests of it. They are null
     where only one group saw the text. `classes` are the labels of `shares`, if these rows may lack some.
+    Balanced accuracy and AUC are means over the labels `averaged`, by default all.
     """
-    hits = labels[:, None] == (np.unique(labels) if classes is None else classes)
+    classes = np.unique(labels) if classes is None else classes
+    hits, columns = (
+        labels[:, None] == classes,
+        np.searchsorted(classes, classes if averaged is None else averaged),
+    )
     random, factors = random_stream(seed, "resamples"), []
     for of in (groups, shared_texts):
         if of is not None:
@@ -90,7 +96,7 @@ def scores(
             if of is shared_texts and of.has_nulls():
                 draws[:, 0] = 1
             factors.append((codes, draws))
-    scorers = [_scorer(hits, *repeat) for repeat in zip(shares, rates, strict=True)]
+    scorers = [_scorer(hits, columns, *repeat) for repeat in zip(shares, rates, strict=True)]
     weightings = (
         np.prod([draws[number][codes] for codes, draws in factors], axis=0)
         for number in range(1 + _RESAMPLES)
@@ -109,12 +115,14 @@ def scores(
     return result
 
 
-def _scorer(hits: NDArray[np.bool_], shares: Floats, rates: Floats) -> Callable[[Floats], list[float]]:
+def _scorer(
+    hits: NDArray[np.bool_], columns: Rows, shares: Floats, rates: Floats
+) -> Callable[[Floats], list[float]]:
     """From a weight for each row to the `METRICS`."""
-    rows, is_label = np.arange(len(hits)), hits.astype(float)
+    rows, is_label = np.arange(len(hits)), np.ascontiguousarray(hits[:, columns], float)
     right, balanced_right = (hits[rows, of.argmax(axis=1)] for of in (shares, shares / rates.mean(axis=0)))
     losses = -np.log(shares[hits]) if shares[hits].all() else np.full(len(hits), np.inf)
-    ranked = [(hits[:, k], numbered(shares[:, k])) for k in range(hits.shape[1] == 2, hits.shape[1])]
+    ranked = [(hits[:, k], numbered(shares[:, k])) for k in columns[hits.shape[1] == 2 :]]
 
     def score(weights: Floats) -> list[float]:
         return [

@@ -65,7 +65,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """A subclass gives `predict_proba`, and predicts its likeliest label."""
 
     def predict(self, X: pl.DataFrame | ArrayLike) -> NDArray[Any]:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        likeliest = self.predict_proba(X).argmax(axis=1)  # first, so that an unfitted model says so
+        return self.classes_[likeliest]
 
 
 class StandardLinear(StoredByName, Classifier):

@@ -9,11 +9,18 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import polars as pl
 from pydantic import BaseModel
 
+from gazerig.analysis.data import Data
 from gazerig.core.errors import InputError
-from gazerig.proactive.catalogue import OnFeatures, built_in
+from gazerig.core.inputs import TextsLike
+from gazerig.core.progress import Progress, quietly
+from gazerig.core.screen import Geometry
+from gazerig.proactive.catalogue import OnFeatures, name_of
 from gazerig.proactive.estimator import Storable
+from gazerig.proactive.tasks import task_named
+from gazerig.proactive.tasks.task import Judges
 from gazerig.storage.output import replacing, require_unused
 
 FORMAT_VERSION = 1
@@ -41,15 +48,67 @@ class ModelHeader(BaseModel):
     parameters: dict[str, Any] = {}
     versions: dict[str, str] = {}
 
+    @classmethod
+    def of(
+        cls, task: str, model: Any, features: dict[str, Any], rows: pl.DataFrame, labels: np.ndarray
+    ) -> "ModelHeader":
+        """For `model`, as the user named it, once it is fitted to these rows."""
+        return cls(
+            task=task,
+            model=name_of(model),
+            features=features,
+            trained_on="simulated" if rows["simulated"].any() else "real",
+            label_rates={
+                str(name): count / len(labels)
+                for name, count in zip(*np.unique(labels, return_counts=True), strict=True)
+            },
+            examples=len(labels),
+            kinds=rows["kind"].drop_nulls().unique().sort().to_list() if "kind" in rows.columns else [],
+        )
+
 
 @dataclass(frozen=True)
-class SavedModel:
-    """A fitted `estimator`, and a `header` that says what it was trained on."""
+class Model:
+    """A trained model, as `train` and `load_model` give it. It serves wherever a model's path does.
+
+    Parameters
+    ----------
+    header : ModelHeader
+        What it was trained on: `task`, `model`, `features`, `trained_on`, `examples` and `label_rates`.
+    estimator : estimator
+        The fitted scikit-learn-style estimator.
+    """
 
     header: ModelHeader
     estimator: Any
 
+    def __repr__(self) -> str:
+        header = self.header
+        return (
+            f"<Model {header.model} of {header.task}, trained on {header.examples:,} {header.trained_on} examples "
+            f"with the labels {', '.join(header.label_rates)}>"
+        )
+
+    @property
+    def judges(self) -> Judges:
+        return task_named(self.header.task).judges
+
+    def predict(
+        self,
+        data: Data,
+        out: str | Path | None = None,
+        *,
+        corpus: TextsLike | None = None,
+        screen: Geometry | None = None,
+        progress: Progress = quietly,
+    ) -> pl.DataFrame:
+        """Call `gazerig.predict` with this model, and return its table."""
+        from gazerig.proactive.tasks.modelling import predict
+
+        return predict(self, data, out, corpus=corpus, screen=screen, progress=progress)
+
     def save(self, path: str | Path) -> None:
+        """Write a new file that `load_model` opens."""
         if not isinstance(self.estimator, Storable):
             import skops.io
 
@@ -73,14 +132,22 @@ class SavedModel:
             )
 
 
-def load_model(path: str | Path, trust: Collection[str] = ()) -> SavedModel:
+def load_model(path: str | Path | Model, trust: Collection[str] = ()) -> Model:
     """Open a file that `train` wrote.
 
     Parameters
     ----------
+    path : path or Model
+        A `Model` is returned as it is.
     trust : collection of str
         For a model of your own, the types in it that skops does not vouch for, such as "my_module.MyModel".
+
+    Returns
+    -------
+    Model
     """
+    if isinstance(path, Model):
+        return path
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder. Give the model's file first, and then the data.")
     try:
@@ -98,10 +165,10 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> SavedModel:
                 f"{path} is in format version {header.format_version}. Upgrade gazerig to read it."
             )
         if _SKOPS in arrays:
-            return SavedModel(header, _users_own(path, header, arrays, trust))
-        estimator = built_in(header.task)[header.model]().set_params(**header.parameters)
+            return Model(header, _users_own(path, header, arrays, trust))
+        estimator = task_named(header.task).models[header.model]().set_params(**header.parameters)
         estimator.load_arrays(arrays)
-        return SavedModel(header, estimator)
+        return Model(header, estimator)
     except InputError:
         raise
     except FileNotFoundError:
@@ -131,7 +198,7 @@ def _users_own(path: str | Path, header: ModelHeader, arrays: dict[str, Any], tr
             f"{path} would run code of {', '.join(refused)}. If you trust the file, add --trust {','.join(refused)}"
         )
     model: Any = OwnRegression(None)
-    if header.task != "query":
+    if "columns" in header.parameters:
         model = OnFeatures(None, header.parameters["columns"])
         model.classes_, model.fill_ = arrays["classes_"], arrays["fill_"]
     try:

@@ -16,11 +16,14 @@ from gazerig.proactive.query.index import best
 
 
 class TagModel:
-    """
+    """Ranks images by a score for each tag, which grows as images with that tag are looked at.
+
     Parameters
     ----------
     tags : sparse array, shape (images, tags)
         1 where an image has a tag.
+    tag_names : sequence of str
+        The name of each column of `tags`.
     x0 : float
         A glance adds s²/x0. With 1 and 0.001, that is the paper's s² in seconds and in milliseconds.
     glances_to_selected : bool

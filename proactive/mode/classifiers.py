@@ -1,26 +1,24 @@
 """Classifiers of whole trials. Each sums a trial up in a few numbers, and weighs those by logistic regression."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays
-from gazerig.proactive.linear import StandardLinear, class_labels
+from gazerig.proactive.linear import Classifier, StandardLinear, class_labels
 from gazerig.proactive.mode.learned import LearnedDetector, learn_evidence
 from gazerig.proactive.mode.published import BuscherDetector, CampbellDetector, Verdict
 from gazerig.proactive.mode.scale import ALREADY_SCALED, TextScale
 from gazerig.proactive.mode.stage import Floats
-from gazerig.proactive.mode.table import TEXT_FEATURES, flattened, moves_of, require
-from gazerig.proactive.page_features import PAGE_FEATURES
+from gazerig.proactive.mode.table import PAGE_FEATURES, TEXT_FEATURES, flattened, moves_of, require
 
 
-class _TrialClassifier(ClassifierMixin, BaseEstimator):
+class _TrialClassifier(Classifier):
     """`X` is a table from `mode_table`."""
 
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "_TrialClassifier":
@@ -31,10 +29,6 @@ class _TrialClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: pl.DataFrame) -> Floats:
         check_is_fitted(self)
         return np.asarray(self.linear_.predict_proba(self._summary(X)))
-
-    def predict(self, X: pl.DataFrame) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
 
     def to_arrays(self) -> Arrays:
         return self.linear_.to_arrays()
@@ -129,6 +123,16 @@ class OnlineMode(_TrialClassifier):
 
     def _summary(self, trials: pl.DataFrame) -> pl.DataFrame:
         return _means(flattened(trials), belief=self.follow(trials))
+
+
+MODE_MODELS: dict[str, Callable[[], Any]] = {
+    "default": PageMode,
+    "logistic": lambda: StandardLinear("logistic", columns=list(PAGE_FEATURES)),
+    "svm": lambda: StandardLinear("svm", columns=list(PAGE_FEATURES)),
+    "buscher": BuscherMode,
+    "campbell": CampbellMode,
+    "online": OnlineMode,
+}
 
 
 def _means(points: pl.DataFrame, **values: NDArray[Any]) -> pl.DataFrame:

@@ -9,9 +9,9 @@ from gazerig.core.errors import InputError
 from gazerig.proactive.mode.published import LONG_BACK_LETTERS, NEXT_LINE, READ_LETTERS
 from gazerig.proactive.mode.scale import text_scales
 from gazerig.proactive.mode.stage import Moves
-from gazerig.proactive.page_features import page_features
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
 
+PAGE_FEATURES = ["fixation_count", "step_x_px", "step_y_px", "duration_ms"]
 TEXT_FEATURES = [
     "log_ms_per_letter",
     "log_fixations_per_letter",
@@ -24,6 +24,8 @@ TEXT_FEATURES = [
 ]
 _LONGEST_GAP_MS = 500
 _STEP_FIELDS = ["page", "start_ms", "end_ms", "dx_letters", "dy_lines"]
+# The jump from one page to the next is not a step.
+_SAME_PAGE = pl.all_horizontal(pl.col(PAGE_KEY).eq_missing(pl.col(PAGE_KEY).shift()))
 
 
 def trial_table(fixations: pl.DataFrame, averages: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
@@ -58,12 +60,26 @@ def trial_table(fixations: pl.DataFrame, averages: pl.DataFrame, words: pl.DataF
     return table.with_columns(pl.col("averages").fill_null(pl.col("fixations")))
 
 
+def page_features(fixations: pl.DataFrame) -> pl.DataFrame:
+    """Yao & Ajanki's four features, from fixations in order of time. A trial without any step gets no row."""
+    steps = {f"step_{axis}_px": pl.when(_SAME_PAGE).then(pl.col(f"{axis}_px").diff().abs()) for axis in "xy"}
+    return (
+        fixations.with_columns(**steps)
+        .group_by(TRIAL_KEY, maintain_order=True)
+        .agg(
+            pl.len().alias("fixation_count"),
+            pl.col(*steps).mean(),
+            duration_ms=(pl.col("end_ms") - pl.col("start_ms")).mean(),
+        )
+        .drop_nulls(PAGE_FEATURES)
+    )
+
+
 def _with_steps(points: pl.DataFrame, scales: pl.DataFrame) -> pl.DataFrame:
-    same_page = pl.all_horizontal(pl.col(PAGE_KEY).eq_missing(pl.col(PAGE_KEY).shift()))
     return points.join(scales, on=TRIAL_KEY, nulls_equal=True, maintain_order="left").with_columns(
-        dx_letters=pl.when(same_page).then(pl.col("x_px").diff() / pl.col("letter_px")),
-        dy_lines=pl.when(same_page).then(pl.col("y_px").diff() / pl.col("line_px")),
-        gap_ms=pl.when(same_page).then(pl.col("start_ms") - pl.col("end_ms").shift()),
+        dx_letters=pl.when(_SAME_PAGE).then(pl.col("x_px").diff() / pl.col("letter_px")),
+        dy_lines=pl.when(_SAME_PAGE).then(pl.col("y_px").diff() / pl.col("line_px")),
+        gap_ms=pl.when(_SAME_PAGE).then(pl.col("start_ms") - pl.col("end_ms").shift()),
     )
 
 

@@ -17,11 +17,12 @@ from platformdirs import user_cache_path
 
 from gazerig.core.document import Document, text_sample
 from gazerig.core.errors import StorageError
+from gazerig.core.inputs import TextsLike, as_file
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.fixtures import DEMO_CORPUS
 from gazerig.proactive.query import index_file
 from gazerig.proactive.query.index import Index
-from gazerig.storage.corpus import corpus_files, corpus_path, read_corpus
+from gazerig.storage.corpus import corpus_files, read_corpus
 from gazerig.storage.output import replacing
 from gazerig.storage.text_files import MAX_FILE_BYTES, given_encoding
 from gazerig.text import terms
@@ -33,20 +34,49 @@ _BLOCK_BYTES = 1 << 18
 
 
 def open_index(
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     language: str | None = None,
     progress: Progress = quietly,
     *,
     encoding: str | None = None,
 ) -> Index:
-    """The index of a corpus, by default the demo's. Its language is recognised unless given.
+    """Build the search index of a corpus, or open the one that was saved.
 
-    The index and a copy of the texts are saved in `index_folder()`, and used for as long as the corpus's files
-    have the same names and contents. `progress` is called only if the index has to be built.
+    The index of a file or folder is saved in the user's cache, with a copy of the texts, and is used for as long
+    as the corpus's files have the same names and contents.
+
+    Parameters
+    ----------
+    corpus : path, DataFrame or list of str, optional
+        By default the demo's.
+    language : str, optional
+        A code such as "en". By default it is recognised.
+    progress : callable, optional
+        Is called with the number of documents done, and their total, if the index has to be built.
+    encoding : str, optional
+        Of files that are not Unicode, such as "cp1250". By default it is recognised.
+
+    Returns
+    -------
+    Index
+        `search(text, limit)` gives the `rows` of its `documents` that match best by BM25, and their `scores`.
+
+    Examples
+    --------
+    >>> gazerig.open_index(["Seals eat fish.", "Rome is a city."], "en").search("cities").rows.tolist()
+    [1]
     """
-    path = corpus_path(DEMO_CORPUS if corpus is None else corpus)
+    file = as_file(DEMO_CORPUS if corpus is None else corpus, "corpus")
     language = language_of(language) if language else None
-    encoding = encoding or given_encoding()
+    if isinstance(file, Path):
+        index = _cached(file, language, progress, encoding or given_encoding())
+    else:
+        index = index_of(read_corpus(file, encoding), language, progress)
+    index.search("")  # compiles now, and not while someone waits for results
+    return index
+
+
+def _cached(path: Path, language: str | None, progress: Progress, encoding: str | None) -> Index:
     saved = index_folder() / f"{_digest((os.path.realpath(path), language, encoding))}.index"
     stamp = _stamp(path)
     index = _load(saved, stamp) if stamp else None
@@ -54,7 +84,6 @@ def open_index(
         index = index_of(read_corpus(path, encoding), language, progress)
         if stamp and stamp == _stamp(path):  # or else it changed while it was read
             _save(index, saved, stamp)
-    index.search("")  # compiles now, and not while someone waits for results
     return index
 
 

@@ -1,51 +1,25 @@
 """Training a model, and predicting with it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from gazerig.analysis.data import Data
+from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.fixations import refuse_idle_detector
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TableLike, TextsLike
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
-from gazerig.proactive import saved
-from gazerig.proactive.catalogue import make_model, name_of
-from gazerig.proactive.saved import ModelHeader
-from gazerig.proactive.tasks.examples import Examples, note_other_labels
-from gazerig.proactive.tasks.model_options import check_options, opened_for
+from gazerig.proactive.saved import Model, load_model
+from gazerig.proactive.tasks import TASKS, task_named
+from gazerig.proactive.tasks.examples import GROUPINGS
+from gazerig.proactive.tasks.task import Task, TaskOptions
 from gazerig.storage.output import require_unused, write_csv
+from gazerig.storage.pascal import is_pascal
 from gazerig.storage.ratings import read_ratings
-
-_IDENTIFIERS = ("participant", "trial", "name", "doc_id")
-
-
-class Model(saved.SavedModel):
-    """A fitted `estimator`, and a `header` that says what it was trained on."""
-
-    def predict(self, data: Data, out: str | Path | None = None, **options: Any) -> pl.DataFrame:
-        """The same as `gazerig.predict(model, data, ...)`."""
-        return predict(self, data, out, **options)
-
-    def __repr__(self) -> str:
-        header = self.header
-        return (
-            f"<Model {header.model} of {header.task}, trained on {header.examples:,} {header.trained_on} examples "
-            f"with the labels {', '.join(header.label_rates)}>"
-        )
-
-
-def load_model(path: str | Path, trust: Collection[str] = ()) -> Model:
-    """Open a file that `train` wrote.
-
-    Parameters
-    ----------
-    trust : collection of str
-        For a model of your own, the types in it that skops does not vouch for, such as "my_module.MyModel".
-    """
-    return Model(**vars(saved.load_model(path, trust)))
 
 
 def train(
@@ -57,88 +31,101 @@ def train(
     order_features: bool = False,
     features: str | None = None,
     label: str | None = None,
-    ratings: str | Path | None = None,
-    corpus: str | Path | None = None,
+    ratings: TableLike | None = None,
+    corpus: TextsLike | None = None,
     seed: int = 0,
     screen: Geometry | None = None,
     detector: str = "adaptive",
     progress: Progress = quietly,
 ) -> Model:
-    """Fit a model to all the labelled data, and save it to the new file `out` if that is given.
+    """Fit a model to all the labelled data.
 
     Parameters
     ----------
     task : {"reading-mode", "relevance", "query"}
-    data : path or DataSet
-        Also the PASCAL table, or "openml:1044" to fetch it.
+    data : path, DataSet or a list of those
+        For relevance also the PASCAL table: a path, a DataFrame, or "openml:1044" to fetch it.
+    out : path, optional
+        A new file to save the model in.
     model : str or estimator
         A built-in name, an entry point's, `module:attribute`, or any scikit-learn classifier.
     order_features : bool
-        Let the order of viewing count. The last thing looked at is often just the thing chosen.
-    features, label
-        As for `relevance_table`.
-    ratings : path, optional
-        Other people's ratings, for the models that use them.
-    corpus : path, optional
+        For relevance: let the order of viewing count. The last thing looked at is often just the thing chosen.
+    features : {"visits", "areas", "visits+areas"}, optional
+        For relevance. By default visits, or areas where the data has no words.
+    label : str, optional
+        A question whose answers are the labels, or "QUESTION>=4" to cut a rating in two.
+    ratings : path or DataFrame, optional
+        `participant, doc_id, rating`: other people's ratings, for the relevance models that use them.
+    corpus : path, DataFrame or list of str, optional
         For a query model, where terms and their rarity come from. By default, the data's own texts.
+    seed : int
+        Settles all that is random in the model.
+    screen : Screen, optional
+        Needed when the data does not hold its own geometry.
+    detector : str
+        The event detector that finds the fixations.
+    progress : callable, optional
+        Is called with the number of steps done, and their total.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> data = gazerig.simulate("study", task=["reading", "skimming"], readers=2, pages=2, device="tobii-1750")
+    >>> gazerig.train("reading-mode", data, "mode.model").header.trained_on
+    'simulated'
     """
     if out is not None:
         require_unused(Path(out))
-    check_options(
-        task,
-        [model],
-        corpus=corpus,
+    chosen = task_named(task)
+    options = TaskOptions(
+        detector,
+        features,
         order_features=order_features,
-        features=features,
         label=label,
         ratings=ratings,
+        corpus=corpus,
+        seed=seed,
+        progress=progress,
     )
-    opened = opened_for(task, data, screen, detector)
-    if task == "query":
-        from gazerig.proactive.tasks.queries import train_query
-
-        trained = train_query(opened, model, corpus, label, seed, detector, progress)
-    else:
-        examples = Examples.of(task, opened, progress, detector, features=features, label=label)
-        trained = _classifier(task, examples, model, order_features, ratings, seed)
+    opened, options = prepared(chosen, data, screen, options, [model])
+    trained = chosen.train(opened, model, options)
     if out is not None:
         trained.save(out)
-    return Model(**vars(trained))
-
-
-def _classifier(
-    task: str, examples: Examples, model: Any, order_features: bool, ratings: str | Path | None, seed: int
-) -> saved.SavedModel:
-    table, labels = examples.labelled()
-    note_other_labels(task, labels)
-    known = None if ratings is None else read_ratings(Path(ratings))
-    estimator = make_model(task, model, table, order_features=order_features, seed=seed, ratings=known)
-    header = ModelHeader(
-        task=task,
-        model=name_of(model),
-        features=examples.features,
-        trained_on="simulated" if table["simulated"].any() else "real",
-        label_rates={
-            str(name): count / len(labels)
-            for name, count in zip(*np.unique(labels, return_counts=True), strict=True)
-        },
-        examples=len(labels),
-        kinds=table["kind"].drop_nulls().unique().sort().to_list() if task == "relevance" else [],
-    )
-    return saved.SavedModel(header, estimator.fit(table, labels))
+    return trained
 
 
 def predict(
-    model: saved.SavedModel | str | Path,
+    model: Model | str | Path,
     data: Data,
     out: str | Path | None = None,
     *,
     trust: Collection[str] = (),
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     screen: Geometry | None = None,
     progress: Progress = quietly,
 ) -> pl.DataFrame:
     """Judge every title, paragraph or trial. The data needs no labels, and any that it has are not looked at.
+
+    Parameters
+    ----------
+    model : Model or path
+        From `train`.
+    data : path, DataSet or a list of those
+        For relevance also the PASCAL table: a path, a DataFrame, or "openml:1044" to fetch it.
+    out : path, optional
+        A new CSV file to write.
+    trust : collection of str
+        For the file of a model of your own, the types in it that skops does not vouch for.
+    corpus : path, DataFrame or list of str, optional
+        For a query model, where terms and their rarity come from. By default, the data's own texts.
+    screen : Screen, optional
+        Needed when the data does not hold its own geometry.
+    progress : callable, optional
+        Is called with the number of steps done, and their total.
 
     Returns
     -------
@@ -147,20 +134,21 @@ def predict(
         `p_<label>` for each; and `predicted_balanced`, the likeliest had all been equally common in training.
         A query model gives `participant, block, term, weight` instead: the 50 heaviest terms of each search.
         The last column is always `simulated`.
+
+    Examples
+    --------
+    >>> data = gazerig.simulate("study", task=["reading", "skimming"], readers=2, pages=2, device="tobii-1750")
+    >>> gazerig.predict(gazerig.train("reading-mode", data), data).columns[3:6]
+    ['predicted', 'p_reading', 'p_skimming']
     """
     if out is not None:
         require_unused(Path(out))
-    trained = model if isinstance(model, saved.SavedModel) else load_model(model, trust)
-    header = trained.header
-    check_options(header.task, corpus=corpus)
-    opened = opened_for(header.task, data, screen)
-    if header.task == "query":
-        from gazerig.proactive.tasks.queries import inferred_queries
-
-        result = inferred_queries(trained, opened, corpus, progress)
-    else:
-        result = _classified(trained, Examples.of(header.task, opened, progress, **header.features))
-    if header.trained_on == "simulated" and not result["simulated"].all():
+    trained = load_model(model, trust)
+    task = task_named(trained.header.task)
+    result = task.predict(
+        trained, *prepared(task, data, screen, TaskOptions(corpus=corpus, progress=progress))
+    )
+    if trained.header.trained_on == "simulated" and not result["simulated"].all():
         notes.warning(
             "This model was trained on simulated gaze. Check it against real labels before you rely on it."
         )
@@ -169,33 +157,28 @@ def predict(
     return result
 
 
-def _classified(trained: saved.SavedModel, examples: Examples) -> pl.DataFrame:
-    header = trained.header
-    if examples.table.is_empty():
-        raise InputError("The data has no finished trial of text with fixations to judge.")
-    table, classes = _of_kinds(examples.table, header.kinds).drop("label"), np.array(list(header.label_rates))
-    shares = trained.estimator.predict_proba(table)
-    names = (
-        ["assgNo", "titleNo"]
-        if "assgNo" in table.columns
-        else [name for name in _IDENTIFIERS if name in table.columns]
-    )
-    return table.select(names).with_columns(
-        pl.Series("predicted", classes[shares.argmax(axis=1)]),
-        *(pl.Series(f"p_{name}", column) for name, column in zip(classes, shares.T, strict=True)),
-        predicted_balanced=classes[(shares / list(header.label_rates.values())).argmax(axis=1)],
-        simulated=table["simulated"],
-    )
+def prepared(
+    task: Task, data: Data, screen: Geometry | None, options: TaskOptions, models: Sequence[Any] = ()
+) -> tuple[Any, TaskOptions]:
+    """Refuse the options that would do nothing for the task or for these unfitted models, and open the inputs."""
+    if options.by not in (None, *GROUPINGS):
+        raise InputError(f"Cannot split by {options.by!r}. Choose from {', '.join(GROUPINGS)}.")
+    if name := next((name for name in options.given() if name not in task.options), None):
+        flag, others = f"--{name.replace('_', '-')}", _tasks_that(lambda other: name in other.options)
+        raise InputError(f"The task {task.name} does not take {flag}. {flag} is for the task {others}.")
+    task.check_models(models, options)
+    if options.ratings is not None:
+        options = replace(options, ratings=read_ratings(options.ratings))
+    if not is_pascal(data):
+        data = open_data(data, screen)
+        refuse_idle_detector(data, options.detector)
+    elif not task.takes_pascal:
+        others = _tasks_that(lambda other: other.takes_pascal)
+        raise InputError(f"The PASCAL table is for the task {others}, not {task.name}.")
+    elif screen is not None or options.detector != "adaptive":
+        raise InputError("The PASCAL table has no samples, so leave out the screen and --detector.")
+    return data, options
 
 
-def _of_kinds(table: pl.DataFrame, kinds: list[str]) -> pl.DataFrame:
-    """Beside titles, any paragraph looks well read. So a model keeps to what it was trained on, if the data has any."""
-    others = table.filter(~pl.col("kind").is_in(kinds)) if kinds else table.clear()
-    if others.is_empty():
-        return table
-    contrast = f"This model was trained on the kind {' and '.join(kinds)}, not {others['kind'][0]}"
-    if len(others) == len(table):
-        notes.warning(f"{contrast}. Check it against labels of that kind before you rely on it.")
-        return table
-    notes.warning(f"{contrast}, so {len(others):,} rows are left out.")
-    return table.filter(pl.col("kind").is_in(kinds).fill_null(True))
+def _tasks_that(fits: Callable[[Task], bool]) -> str:
+    return " or ".join(name for name in TASKS if fits(task_named(name)))

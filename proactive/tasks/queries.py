@@ -1,9 +1,8 @@
-"""The task `query`: training a query model on recorded searches, and inferring what each was for."""
+"""The searches in recorded data, and their labels, as query models take them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,30 +10,31 @@ import polars as pl
 from gazerig.analysis.fixations import fixations
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, quietly
 from gazerig.fixtures import QUERY_MODEL
-from gazerig.proactive.catalogue import make_query_model
 from gazerig.proactive.query.evidence import word_evidence
 from gazerig.proactive.query.index import Index
 from gazerig.proactive.query.viewing import Judged, TrainingSearch, Viewing
-from gazerig.proactive.saved import ModelHeader, SavedModel, load_model
+from gazerig.proactive.saved import Model, load_model
 from gazerig.proactive.tasks.indexing import index_of, open_index
 from gazerig.proactive.tasks.relevance_labels import question_for_labels, relabelled
-from gazerig.proactive.tasks.word_features import in_order, with_pupil
+from gazerig.proactive.tasks.task import IS_FINISHED, IS_TEXT, Judges
+from gazerig.proactive.tasks.word_features import in_order, trial_texts, with_pupil
 from gazerig.proactive.texts import document_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.delimited import yes_or_no
 from gazerig.storage.schema import TRIAL_KEY
 
 SEARCH_KEY = ["participant", "block"]
-_TERMS_WRITTEN = 50
 
 
-def query_model(path: str | Path | None = None) -> SavedModel:
-    """A file that `train query` wrote; by default the one that comes with gazerig, trained on simulation."""
-    model = load_model(path or QUERY_MODEL)
-    if model.header.task != "query":
-        raise InputError(f"{path} is a model of {model.header.task}. Give one from `gazerig train query`.")
+def query_model(given: str | Path | Model | None = None) -> Model:
+    """One that `train query` made; by default the one that comes with gazerig, trained on simulation."""
+    model = load_model(given or QUERY_MODEL)
+    if model.judges != Judges.TERMS:
+        name = "This" if isinstance(given, Model) else given
+        raise InputError(f"{name} is a model of {model.header.task}. Give one from `gazerig train query`.")
     return model
 
 
@@ -53,14 +53,12 @@ class RecordedSearches:
     def of(
         cls,
         data: DataSet,
-        corpus: Index | str | Path | None = None,
+        corpus: Index | TextsLike | None = None,
         detector: str = "adaptive",
         progress: Progress = quietly,
     ) -> "RecordedSearches":
         """Terms and their rarity come from `corpus`, or else from the data's own texts."""
-        trials = data.table("trials").filter(
-            pl.col("kind").fill_null("text") == "text", ~pl.col("practice").fill_null(False)
-        )
+        trials = data.table("trials").filter(IS_TEXT)
         words = data.table("words").join(
             trials, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left"
         )
@@ -68,8 +66,7 @@ class RecordedSearches:
             raise InputError(
                 "A query needs trials of text, with word boxes. `gazerig import --words` joins them in."
             )
-        texts = words.group_by(TRIAL_KEY, maintain_order=True).agg(text=pl.col("word").str.join(" "))
-        trials = texts.join(
+        trials = trial_texts(words).join(
             trials.select(*TRIAL_KEY, "block", "simulated"),
             on=TRIAL_KEY,
             nulls_equal=True,
@@ -100,7 +97,7 @@ def trial_labels(data: DataSet, question: str | None = None) -> pl.DataFrame:
     trials, areas, responses = (data.table(name) for name in ("trials", "areas", "responses"))
     if question := question or question_for_labels(trials, areas, responses):
         trials = relabelled(trials, areas, data.table("words"), responses, question)[0]
-    trials = trials.filter(pl.col("label").is_not_null(), pl.col("complete").fill_null(True))
+    trials = trials.filter(pl.col("label").is_not_null(), IS_FINISHED)
     relevant = yes_or_no(trials["label"].str.strip_chars())
     if unknown := sorted(trials["label"].filter(relevant.is_null())):
         raise InputError(
@@ -137,30 +134,6 @@ class LabelledSearches:
         return self._made[known]
 
 
-def train_query(
-    data: DataSet,
-    model: Any,
-    corpus: str | Path | None,
-    label: str | None,
-    seed: int,
-    detector: str,
-    progress: Progress,
-) -> SavedModel:
-    estimator, labels = make_query_model(model, seed), trial_labels(data, label)
-    labelled = LabelledSearches(RecordedSearches.of(data, corpus, detector, progress), labels)
-    searches = list(labelled.searches(labelled.trials).values())
-    relevant = learnable(searches)
-    header = ModelHeader(
-        task="query",
-        model=model if isinstance(model, str) else type(model).__name__,
-        features={"detector": detector},
-        trained_on="simulated" if labelled.trials["simulated"].any() else "real",
-        label_rates={"0": 1 - relevant.mean(), "1": relevant.mean()},
-        examples=len(relevant),
-    )
-    return SavedModel(header, estimator.fit(searches))
-
-
 def learnable(searches: Sequence[TrainingSearch]) -> np.ndarray:
     """Whether each document was relevant, if there are some of each kind with gaze on them."""
     kinds = {
@@ -175,22 +148,3 @@ def learnable(searches: Sequence[TrainingSearch]) -> np.ndarray:
             "`gazerig search`, give stimuli the label 1 or 0, or name a question with --label."
         )
     return np.concatenate([search.relevant for search in searches])
-
-
-def inferred_queries(
-    model: SavedModel, data: DataSet, corpus: str | Path | None, progress: Progress
-) -> pl.DataFrame:
-    """`participant, block, term, weight, simulated`: the heaviest terms of each search, from gaze alone."""
-    recorded = RecordedSearches.of(data, corpus, model.header.features["detector"], progress)
-    rows = [
-        (*key, *term)
-        for key, viewing in recorded.viewings().items()
-        for term in model.estimator.infer(viewing.evidence, recorded.index).terms(
-            recorded.index, _TERMS_WRITTEN
-        )
-    ]
-    terms = pl.DataFrame(
-        rows, dict.fromkeys([*SEARCH_KEY, "term"], pl.String) | {"weight": pl.Float64}, orient="row"
-    )
-    origins = recorded.trials.group_by(SEARCH_KEY).agg(pl.col("simulated").any())
-    return terms.join(origins, on=SEARCH_KEY, nulls_equal=True, maintain_order="left")

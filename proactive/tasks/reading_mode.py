@@ -1,4 +1,4 @@
-"""Joins a data set's fixations and tasks for the reading-or-skimming models."""
+"""The task `reading-mode`: whether a text was read or skimmed."""
 
 from typing import Any
 
@@ -13,31 +13,66 @@ from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
+from gazerig.proactive.mode import MODES
+from gazerig.proactive.mode.classifiers import MODE_MODELS
+from gazerig.proactive.mode.held_out import HeldOut, classify_held_out
 from gazerig.proactive.mode.stage import POINT, GazeAverager
-from gazerig.proactive.mode.table import trial_table
-from gazerig.proactive.page_features import page_features
-from gazerig.proactive.reading_mode import MODES, HeldOut, classify_held_out
+from gazerig.proactive.mode.table import PAGE_FEATURES, TEXT_FEATURES, trial_table
+from gazerig.proactive.tasks.classification import ClassificationTask
+from gazerig.proactive.tasks.task import IS_FINISHED, IS_TEXT, Judges, TaskOptions
+from gazerig.proactive.tasks.word_features import trial_texts
 from gazerig.storage.dataset import DataSet, Place
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, table_from_rows
 
 _ABOUT = ("doc_id", "stimulus", "text", "simulated")
 
 
+class ReadingModeTask(ClassificationTask):
+    name, judges, models = "reading-mode", Judges.READING, MODE_MODELS
+    options = frozenset({"repeats"})
+    label_advice = "The tasks reading and skimming count as labels."
+
+    def table(self, data: Data, options: TaskOptions) -> pl.DataFrame:
+        return mode_table(data, detector=options.detector, progress=options.progress)
+
+    def feature_names(self, options: TaskOptions) -> list[str]:
+        return [*PAGE_FEATURES, *TEXT_FEATURES]
+
+    def check_labels(self, labels: NDArray[Any]) -> None:
+        if not set(names := np.unique(labels).tolist()) <= set(MODES):
+            notes.warning(
+                f"The trials have the labels {', '.join(names)}, so the model learns to tell those apart, and not "
+                "reading from skimming. For that, use trials with the tasks reading and skimming, and no other label."
+            )
+
+
 def classify_reading_mode(data: Data, *, screen: Geometry | None = None) -> HeldOut:
     """Tell reading from skimming in each text trial, with models fitted on other readers and other texts.
 
-    Practice trials and unfinished ones are left out. `HeldOut.summary()` gives the scores.
+    Parameters
+    ----------
+    data : path, DataSet or a list of those
+        Trials whose task is reading or skimming. Practice trials and unfinished ones are left out.
+    screen : Screen, optional
+        Needed when the data does not hold its own geometry.
+
+    Returns
+    -------
+    HeldOut
+        `trials` has each trial's features, its `task`, and the predictions `logistic` and `svm`.
+        `summary()` gives the scores.
     """
     opened = open_data(data, screen)
-    return classify_held_out(labelled_features(opened, fixations(opened)))
+    return classify_held_out(trials_with_tasks(opened, fixations(opened)))
 
 
-def labelled_features(data: DataSet, found: pl.DataFrame) -> pl.DataFrame:
-    usable = _usable_trials(data).filter(pl.col("task").is_in(MODES))
-    table = usable.select(*TRIAL_KEY, "task", *_ABOUT).join(
-        page_features(found), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"
+def trials_with_tasks(data: DataSet, found: pl.DataFrame) -> pl.DataFrame:
+    """The trials that were to be read or skimmed, with the paper's features from fixations that are at hand."""
+    usable = _usable_trials(data).filter(pl.col("task").is_in(MODES)).select(*TRIAL_KEY, "task", *_ABOUT)
+    table = _with_features(usable, data, found, found.clear()).select(*usable.columns, *PAGE_FEATURES)
+    return table.cast({"fixation_count": pl.UInt32}).with_columns(
+        person=pl.col("participant").replace(data.twins())
     )
-    return table.with_columns(person=pl.col("participant").replace(data.twins()))
 
 
 def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = quietly) -> pl.DataFrame:
@@ -45,10 +80,18 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
 
     Practice trials, unfinished ones, and those without a step between two fixations are left out.
 
+    Parameters
+    ----------
+    data : path, DataSet or a list of those
+    detector : str
+        The event detector that finds the fixations.
+    progress : callable, optional
+        Is called with the number of trials done, and their total.
+
     Returns
     -------
     DataFrame
-        `participant, trial, doc_id, stimulus, text, simulated, label`, then the columns of `trial_table`.
+        `participant, trial, doc_id, stimulus, text, simulated, label`, then the features and the lists of steps.
         `stimulus` is the `item`, or else the `doc_id`. `label` is the trial's own,
         or else its task if that is reading or skimming, or else null. The labels 0 and 1 stand for relevance,
         and are passed over if the data has both of those tasks.
@@ -66,12 +109,7 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
     if set(MODES) <= set(usable["task"]):
         label = label.replace([RELEVANT, IRRELEVANT], None)
     label = label.fill_null(pl.when(pl.col("task").is_in(MODES)).then("task"))
-    table = usable.select(*TRIAL_KEY, *_ABOUT, label).join(
-        trial_table(found, averages.table(), data.table("words")),
-        on=TRIAL_KEY,
-        nulls_equal=True,
-        maintain_order="left",
-    )
+    table = _with_features(usable.select(*TRIAL_KEY, *_ABOUT, label), data, found, averages.table())
     if too_short := len(usable) - len(table):
         notes.warning(
             f"{too_short:,} of {len(usable):,} trials are left out: no page of theirs has two fixations."
@@ -79,18 +117,27 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
     return table
 
 
+def _with_features(
+    trials: pl.DataFrame, data: DataSet, found: pl.DataFrame, averages: pl.DataFrame
+) -> pl.DataFrame:
+    features = trial_table(found, averages, data.table("words"))
+    return trials.join(features, on=TRIAL_KEY, nulls_equal=True, maintain_order="left")
+
+
 def _usable_trials(data: DataSet) -> pl.DataFrame:
     """The finished trials of text that are not practice, each with its `text`."""
-    texts = data.table("words").group_by(TRIAL_KEY).agg(text=pl.col("word").str.join(" "))
-    usable = data.table("trials").filter(
-        pl.col("kind").fill_null("text") == "text",
-        pl.col("complete").fill_null(True),
-        ~pl.col("practice").fill_null(False),
-    )
     return (
-        usable.drop("text", strict=False)
+        data.table("trials")
+        .filter(IS_TEXT, IS_FINISHED)
+        .drop("text", strict=False)
         .with_columns(stimulus=pl.coalesce("item", "doc_id"))
-        .join(texts, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+        .join(
+            trial_texts(data.table("words")),
+            on=TRIAL_KEY,
+            how="left",
+            nulls_equal=True,
+            maintain_order="left",
+        )
     )
 
 

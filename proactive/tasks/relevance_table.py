@@ -1,15 +1,17 @@
 """Any data as a table with a row for each title, paragraph or document whose relevance is asked."""
 
-from pathlib import Path
+from typing import cast
 
 import polars as pl
 
 from gazerig.analysis.data import Data, open_data
 from gazerig.analysis.fixations import detect_all, scanpaths_of
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TableLike, as_file
 from gazerig.core.progress import Progress, quietly
 from gazerig.proactive.relevance.features import FAMILIES, UNIT_KEY, completed, of_areas, of_visits
 from gazerig.proactive.tasks.relevance_labels import area_texts, question_for_labels, relabelled
+from gazerig.proactive.tasks.task import IS_FINISHED
 from gazerig.proactive.tasks.word_features import in_order, with_pupil
 from gazerig.proactive.word_features import WORD_FEATURES, visit_features
 from gazerig.storage.pascal import is_pascal, read_pascal
@@ -20,7 +22,7 @@ _WHOLE = -1
 _CHOOSING_MS = 1000
 
 
-def _pascal_table(source: str | Path) -> pl.DataFrame:
+def _pascal_table(source: TableLike) -> pl.DataFrame:
     rows = read_pascal(source, WORD_FEATURES)
     visits = rows.sort("assgNo", maintain_order=True).with_columns(
         participant=pl.lit(None, pl.String),
@@ -36,7 +38,7 @@ def _pascal_table(source: str | Path) -> pl.DataFrame:
     )
     if len(mixed := titles.filter(pl.col("labels") > 1)):
         raise InputError(
-            f"In {source}, title {mixed['titleNo'][0]} of assignment {mixed['assgNo'][0]} has two labels."
+            f"In {as_file(source, 'data')}, title {mixed['titleNo'][0]} of assignment {mixed['assgNo'][0]} has two labels."
         )
     units = (
         titles.drop("labels")
@@ -69,8 +71,8 @@ def relevance_table(
 
     Parameters
     ----------
-    data : path or DataSet
-        Also the PASCAL table.
+    data : path, DataSet or a list of those
+        Also the PASCAL table, as a path or a DataFrame.
     features : {"visits", "areas", "visits+areas"}, optional
         By default visits, or areas where the data has no words.
     level : "area" or "trial", optional
@@ -78,6 +80,15 @@ def relevance_table(
     label : str, optional
         A question whose answers are the labels; "QUESTION>=4" to cut a rating in two; or "choice" for the
         titles that were chosen.
+    detector : str
+        The event detector that finds the fixations.
+    progress : callable, optional
+        Is called with the number of trials done, and their total.
+
+    Returns
+    -------
+    DataFrame
+        A row for each title, paragraph or document.
     """
     families = features.split("+") if features else []
     if not set(families) <= set(FAMILIES):
@@ -89,11 +100,9 @@ def relevance_table(
             raise InputError(
                 "The PASCAL table has only titles, with their own labels and the features of visits."
             )
-        return _pascal_table(str(data))
+        return _pascal_table(cast(TableLike, data))
     data = open_data(data)
-    trials = data.table("trials").filter(
-        pl.col("complete").fill_null(True), ~pl.col("practice").fill_null(False)
-    )
+    trials = data.table("trials").filter(IS_FINISHED, ~pl.col("practice").fill_null(False))
     words, areas = data.table("words"), data.table("areas")
     families = families or ["visits" if len(words) else "areas"]
     if words.is_empty() and ("visits" in families or areas.is_empty()):
@@ -210,7 +219,7 @@ def _whole_pages(boxes: pl.DataFrame) -> pl.DataFrame:
 
 
 def _before_choosing(found: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFrame:
-    """Gaze leads a click, and would give the choice away. So each list's ends a fixed time before its first."""
+    """Gaze leads a click, and would give the choice away. So a list's gaze ends a fixed time before its first click."""
     cuts = (
         responses.filter(question="choice")
         .drop_nulls("answer")

@@ -12,12 +12,12 @@ from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.proactive.folds import Fold
 from gazerig.proactive.linear import Floats
-from gazerig.proactive.mode.table import TEXT_FEATURES
-from gazerig.proactive.page_features import PAGE_FEATURES
-from gazerig.proactive.relevance.features import FAMILIES, ORDER_PREFIX, READER_SUFFIX, feature_names
-from gazerig.proactive.tasks.examples import Examples, Split, note_other_labels
-from gazerig.proactive.tasks.model_options import check_options, opened_for
-from gazerig.storage.dataset import DataSet
+from gazerig.proactive.relevance.features import READER_SUFFIX
+from gazerig.proactive.tasks import TASKS, task_named
+from gazerig.proactive.tasks.classification import ClassificationTask
+from gazerig.proactive.tasks.examples import Split
+from gazerig.proactive.tasks.modelling import prepared
+from gazerig.proactive.tasks.task import TaskOptions
 
 
 class _Arrays(NamedTuple):
@@ -60,20 +60,34 @@ def training_set(
     detector: str = "adaptive",
     progress: Progress = quietly,
 ) -> TrainingSet:
-    """The rows, labels and folds that `evaluate` uses, ready for any classifier. The arguments are as there.
+    """The rows, labels and folds that `evaluate` uses, ready for any classifier.
 
     The columns depend on the arguments alone, never on the data, and no row depends on another reader's.
 
     Parameters
     ----------
     task : {"relevance", "reading-mode"}
+    data : path, DataSet or a list of those
+        For relevance also the PASCAL table: a path, a DataFrame, or "openml:1044" to fetch it.
+    by : {"participant+document", "participant", "page", "document"}, optional
+        What the folds hold out whole. By default both readers and texts, as far as the data has several of them.
     features : {"visits", "areas", "visits+areas"}, optional
         By default both, with those that the data cannot give as missing.
+    label : str, optional
+        A question whose answers are the labels, or "QUESTION>=4" to cut a rating in two.
+    order_features : bool
+        For relevance: let the order of viewing count. The last thing looked at is often just the thing chosen.
     layout_features : bool
         Add a row's place in its list and its length in words, which can predict labels with no gaze at all.
         `evaluate` has them, beside a baseline that shows what they give alone.
     missing : float
         What stands for a missing value. Give NaN if your pipeline has an imputer.
+    screen : Screen, optional
+        Needed when the data does not hold its own geometry.
+    detector : str
+        The event detector that finds the fixations.
+    progress : callable, optional
+        Is called with the number of steps done, and their total.
 
     Returns
     -------
@@ -89,32 +103,31 @@ def training_set(
     ------
     InputError
         If the data has fewer than two labels.
+
+    Examples
+    --------
+    >>> data = gazerig.simulate("study", task=["reading", "skimming"], readers=2, pages=2, device="tobii-1750")
+    >>> X, y, groups, feature_names = gazerig.training_set("reading-mode", data)
+    >>> X.shape
+    (8, 12)
     """
-    if task not in ("relevance", "reading-mode"):
-        raise InputError(f"There is no training set for {task!r}. Choose from relevance, reading-mode.")
-    check_options(
-        task,
-        by=by,
-        features=features,
-        label=label,
+    chosen = task_named(task) if task in TASKS else None
+    if not isinstance(chosen, ClassificationTask):
+        others = ", ".join(name for name in TASKS if isinstance(task_named(name), ClassificationTask))
+        raise InputError(f"There is no training set for {task!r}. Choose from {others}.")
+    options = TaskOptions(
+        detector,
+        features,
         order_features=order_features,
         layout_features=layout_features,
+        label=label,
+        by=by,
+        progress=progress,
     )
-    opened = opened_for(task, data, screen, detector)
-    has_words = isinstance(opened, DataSet) and len(opened.table("words")) > 0
-    computed = features or ("+".join(FAMILIES) if has_words else None)
-    examples = Examples.of(task, opened, progress, detector, features=computed, label=label)
+    examples = chosen.examples_for_arrays(*prepared(chosen, data, screen, options))
     table, labels = examples.labelled()
-    note_other_labels(task, labels)
-    names = [*PAGE_FEATURES, *TEXT_FEATURES]
-    if task == "relevance":
-        names = ["layout_rank", "layout_words"] * layout_features + [
-            name
-            for family in FAMILIES
-            if not features or family in features.split("+")
-            for name in feature_names(family)
-            if order_features or not name.startswith(ORDER_PREFIX)
-        ]
+    chosen.check_labels(labels)
+    names = chosen.feature_names(options)
     values = table.select(_column(table, name) for name in names).to_numpy()
     split = examples.split(by)
     groups = np.array(split.groups.cast(pl.String).fill_null("").to_list())

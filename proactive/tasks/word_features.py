@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from gazerig.analysis.data import Data, open_data
 from gazerig.analysis.fixations import fixations
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import runs
@@ -22,7 +22,7 @@ from gazerig.proactive.word_features import (
     text_features,
     visit_features,
 )
-from gazerig.storage.corpus import corpus_path, read_corpus
+from gazerig.storage.corpus import read_corpus
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
 
@@ -30,26 +30,38 @@ from gazerig.storage.schema import TRIAL_KEY
 def word_features(
     data: Data,
     *,
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     screen: Geometry | None = None,
     detector: str = "adaptive",
     progress: Progress = quietly,
 ) -> pl.DataFrame:
     """A row for each visit to a word, with the 22 features of the PASCAL challenge and four of the text.
 
-    IDF is counted over `corpus`, or else over the data's own texts.
+    Parameters
+    ----------
+    data : path, DataSet or a list of those
+        It must have word boxes.
+    corpus : path, DataFrame or list of str, optional
+        The texts over which IDF is counted. By default, the data's own.
+    screen : Screen, optional
+        Needed when the data does not hold its own geometry.
+    detector : str
+        The event detector that finds the fixations.
+    progress : callable, optional
+        Is called with the number of trials done, and their total.
+
+    Returns
+    -------
+    DataFrame
+        The features under their names in the challenge, and `length, position_in_document, position_on_line, idf`.
     """
     opened = open_data(data, screen)
     words = opened.table("words")
     if words.is_empty():
         raise InputError("Word features need word boxes. `gazerig import --words` joins them in.")
     found = with_pupil(in_order(fixations(opened, detector=detector, progress=progress)), opened)
-    own_texts = trial_texts(words)
-    texts = (
-        own_texts
-        if corpus is None
-        else pl.Series([document.text for document in read_corpus(corpus_path(corpus))])
-    )
+    own_texts = trial_texts(words)["text"]
+    texts = own_texts if corpus is None else pl.Series([document.text for document in read_corpus(corpus)])
     of_text = text_features(words, inverse_frequencies(texts)).select(
         *TRIAL_KEY, "word_index", *TEXT_FEATURES
     )
@@ -104,6 +116,6 @@ def _pupil_series(data: DataSet) -> Iterator[tuple[tuple, NDArray[np.int64], NDA
             yield key, rows["start_us"].to_numpy(writable=True), rows["pupil"].to_numpy(writable=True)
 
 
-def trial_texts(words: pl.DataFrame) -> pl.Series:
-    """What each trial showed, in order."""
-    return words.group_by(TRIAL_KEY, maintain_order=True).agg(pl.col("word").str.join(" "))["word"]
+def trial_texts(words: pl.DataFrame) -> pl.DataFrame:
+    """`participant, trial, text`: what each trial showed, in order."""
+    return words.group_by(TRIAL_KEY, maintain_order=True).agg(text=pl.col("word").str.join(" "))

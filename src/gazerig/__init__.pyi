@@ -55,11 +55,11 @@ from .presenter.experiment import Wording as Wording
 from .presenter.experiment_file import load_experiment as load_experiment
 from .presenter.gaze_events import GazeEvents as GazeEvents
 from .presenter.gaze_events import Look as Look
+from .proactive.saved import Model as Model
+from .proactive.saved import load_model as load_model
 from .proactive.tags import TagModel as TagModel
 from .proactive.tasks.evaluating import evaluate as evaluate
 from .proactive.tasks.indexing import open_index as open_index
-from .proactive.tasks.modelling import Model as Model
-from .proactive.tasks.modelling import load_model as load_model
 from .proactive.tasks.modelling import predict as predict
 from .proactive.tasks.modelling import train as train
 from .proactive.tasks.reading_mode import classify_reading_mode as classify_reading_mode
@@ -80,4 +80,5 @@ from .reporting.figures import Figures as Figures
 from .storage.dataset import DataSet as DataSet
 from .storage.text_files import text_encoding as text_encoding
 from .studies.demo import demo as demo
+from .studies.reading_mode import reading_mode_study as reading_mode_study
 from .studies.reproduce import reproduce as reproduce

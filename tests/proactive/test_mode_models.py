@@ -14,11 +14,11 @@ from gazerig import InputError
 from gazerig.proactive.estimator import Storable
 from gazerig.proactive.folds import deal, folds_of
 from gazerig.proactive.linear import StandardLinear
+from gazerig.proactive.mode.classifiers import MODE_MODELS
 from gazerig.proactive.mode.comparison import held_out_beliefs
 from gazerig.proactive.mode.scale import TextScale
 from gazerig.proactive.mode.stage import POINT
 from gazerig.proactive.mode.table import TEXT_FEATURES
-from gazerig.proactive.reading_mode import ESTIMATORS
 from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.storage.manifest import Manifest
 from gazerig.studies import reading_mode
@@ -76,16 +76,16 @@ def test_a_larger_font_changes_no_feature_in_letters(trials, tmp_path):
     assert np.allclose(zoomed["step_x_px"], 2 * trials["step_x_px"])
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", MODE_MODELS)
 def test_each_model_works_in_a_pipeline_with_any_two_labels(trials, name):
-    pipeline, folds = make_pipeline(ESTIMATORS[name]()), GroupKFold(2)
+    pipeline, folds = make_pipeline(MODE_MODELS[name]()), GroupKFold(2)
     predicted = cross_val_predict(pipeline, trials, trials["label"], groups=trials["participant"], cv=folds)
     assert (predicted == trials["label"].to_numpy()).mean() > 0.8
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", MODE_MODELS)
 def test_each_model_is_stored_as_plain_arrays_and_ignores_the_label_column(trials, name):
-    fitted, file = clone(ESTIMATORS[name]()).fit(trials, trials["label"]), io.BytesIO()
+    fitted, file = clone(MODE_MODELS[name]()).fit(trials, trials["label"]), io.BytesIO()
     assert isinstance(fitted, Storable)
     np.savez(file, **fitted.to_arrays())
     loaded = type(fitted)(**json.loads(json.dumps(fitted.get_params())))
@@ -106,21 +106,21 @@ def test_each_model_is_stored_as_plain_arrays_and_ignores_the_label_column(trial
 )
 def test_a_missing_column_is_named(trials, name, column):
     with pytest.raises(InputError, match=column):
-        ESTIMATORS[name]().fit(trials.drop(column), trials["label"])
+        MODE_MODELS[name]().fit(trials.drop(column), trials["label"])
 
 
 def test_without_word_boxes_the_default_falls_back_and_the_others_say_what_they_need(trials, tmp_path):
     bare = mode_table(planted(tmp_path, words=False))
-    assert ESTIMATORS["default"]().fit(bare, bare["label"]).score(bare, bare["label"]) == 1
+    assert MODE_MODELS["default"]().fit(bare, bare["label"]).score(bare, bare["label"]) == 1
     for name in ("default", "online"):
         with pytest.raises(InputError, match=r"gazerig.join\(words="):
-            ESTIMATORS[name]().fit(trials, trials["label"]).predict(bare)
+            MODE_MODELS[name]().fit(trials, trials["label"]).predict(bare)
 
 
 def test_the_live_detector_repeats_what_was_evaluated(trials, tmp_path):
     own = planted(tmp_path).table("fixations").filter(participant="p0", trial="1")
     block = np.array(own.select(POINT.names).rows(), POINT)
-    model = ESTIMATORS["online"]().fit(trials, trials["label"])
+    model = MODE_MODELS["online"]().fit(trials, trials["label"])
     live = model.detector(TextScale(10, 40))
     beliefs = np.concatenate([live.feed(block[row : row + 1]) for row in range(len(block))])
     assert np.allclose(beliefs, model.follow(trials.filter(participant="p0", trial="1")))
@@ -139,7 +139,7 @@ def test_a_readers_own_labels_do_not_reach_their_predictions(trials):
 def test_permuted_labels_give_chance(trials):
     random, folds = np.random.default_rng(0), folds_of(deal(trials["participant"], 2))
     errors = [
-        held_out_error(ESTIMATORS["default"](), trials, trials["label"][random.permutation(24)], folds)
+        held_out_error(MODE_MODELS["default"](), trials, trials["label"][random.permutation(24)], folds)
         for _ in range(12)
     ]
     assert np.mean(errors) == pytest.approx(0.5, abs=0.1)

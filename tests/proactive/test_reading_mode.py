@@ -7,8 +7,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from gazerig import InputError
-from gazerig.proactive.page_features import PAGE_FEATURES, page_features
-from gazerig.proactive.reading_mode import MODELS, classify_held_out
+from gazerig.proactive.mode.held_out import PAPER_MODELS, classify_held_out
+from gazerig.proactive.mode.table import PAGE_FEATURES, page_features
 
 
 def test_features_worked_by_hand():
@@ -29,7 +29,7 @@ def planted(effect, readers=6, each=20):
     )
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", PAPER_MODELS)
 def test_held_out_predictions_equal_explicit_refits(model):
     trials = planted(0.7)
     predicted = classify_held_out(trials).trials
@@ -42,7 +42,7 @@ def test_held_out_predictions_equal_explicit_refits(model):
         assert own[model].to_list() == fitted.predict(own.select(PAGE_FEATURES).to_numpy()).tolist()
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", PAPER_MODELS)
 def test_a_planted_effect_is_found_and_none_gives_chance(model):
     strong = classify_held_out(planted(4))
     assert strong.confusion(model) == {

@@ -29,6 +29,9 @@ Terms = Annotated[
         metavar="PATH", help="For the task query: where terms come from, if not the data's own texts."
     ),
 ]
+Trust = Annotated[
+    str, typer.Option(metavar="TYPE,...", help="For a model of your own: the types it may run.")
+]
 
 
 def _opened(data: str, reading: options.Reading) -> Any:
@@ -92,9 +95,7 @@ def predict(
     model: Annotated[Path, typer.Argument(metavar="FILE", help="A model that `gazerig train` wrote.")],
     data: Examples,
     out: options.OutFile,
-    trust: Annotated[
-        str, typer.Option(metavar="TYPE,...", help="For a model of your own: the types it may run.")
-    ] = "",
+    trust: Trust = "",
     corpus: Terms = None,
     *,
     reading: options.Reading,
@@ -109,11 +110,17 @@ def predict(
 @app.command()
 @options.reads_files
 def evaluate(
-    task: Task,
+    task: Annotated[
+        str, typer.Argument(metavar="TASK", help="reading-mode, relevance, query, or a trained model's file.")
+    ],
     data: Examples,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME,...", help="The models to compare. Repeatable.", show_default="default"),
+        typer.Option(
+            metavar="NAME,...",
+            help="The models to compare: names, or files of trained ones. Repeatable.",
+            show_default="default",
+        ),
     ] = None,
     features: Annotated[
         str | None, typer.Option(metavar="SET,...", help="From visits, areas and visits+areas.")
@@ -135,22 +142,24 @@ def evaluate(
     ratings: Ratings = None,
     corpus: Terms = None,
     seed: options.Seed = 0,
+    trust: Trust = "",
     detector: options.Detector = "adaptive",
     json: options.Json = False,
     *,
     reading: options.Reading,
 ) -> None:
-    """Cross-validate models on held-out groups, beside the baselines."""
-    with progress_bar("Cross-validating") as progress:
+    """Cross-validate models, or score trained ones, beside the baselines."""
+    with progress_bar("Evaluating") as progress:
         result = gazerig.evaluate(
             task,
             _opened(data, reading),
-            models=",".join(model or ["default"]).split(","),
-            features=features.split(",") if features else [None],
+            models=model or None,
+            features=features or None,
             order_features=order_features,
             by=by,
             folds=folds,
             repeats=repeats,
+            trust=trust.split(","),
             label=label,
             ratings=ratings,
             corpus=corpus,
@@ -217,8 +226,8 @@ def reproduce(
             settings=settings,
             ratings=ratings,
             device=device,
-            strict=strict or None,
-            average_features=average_features or None,
+            strict=strict,
+            average_features=average_features,
             pool=pool,
             out=out,
             progress=progress,

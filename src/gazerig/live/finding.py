@@ -19,15 +19,15 @@ from gazerig.live.supervised import SupervisedModel
 from gazerig.presenter.experiment import MAX_MODELS
 
 if TYPE_CHECKING:
-    from gazerig.proactive.saved import SavedModel
+    from gazerig.proactive.saved import Model
 
 _PROGRAM, _SOCKET, _OBJECT = "run:", "tcp://", "object:"
 _NAMED = re.compile(r"([\w.+-]+)=(.+)", re.DOTALL)
 _CLASS_IN_FILE = re.compile(r"(.+\.py):(\w+)")
 _CLASS_IN_MODULE = re.compile(r"[\w.]+:[A-Za-z_][\w.]*")
 
-Models = Sequence[Any]
-"""Names as for `--model`, `SavedModel` objects, classes or instances, or pairs of a name and one of those."""
+Models = Any
+"""Names as `--model` takes them, `Model` objects, classes, instances, or pairs of a name and one of those; or just one."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class ModelSource:
     text: str
     make: Callable[[], Any]
     runs: str | None = None
-    trained: "SavedModel | None" = None
+    trained: "Model | None" = None
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class ModelFinder:
         name = getattr(model, "__name__", type(model).__name__)
         return ModelSource(name, _OBJECT + name, partial(_instance, model))
 
-    def _of_trained(self, name: str, text: str, model: "SavedModel") -> ModelSource:
+    def _of_trained(self, name: str, text: str, model: "Model") -> ModelSource:
         from gazerig.live.trained import live_model
 
         return ModelSource(name, text, partial(live_model, model, self.corpus), trained=model)

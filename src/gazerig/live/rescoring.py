@@ -17,6 +17,7 @@ from gazerig.analysis.detection import detect
 from gazerig.core.checks import Checks
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError, refuse_given
+from gazerig.core.inputs import TextsLike
 from gazerig.core.live import LiveTrial
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.progress import Progress, notes, quietly
@@ -28,6 +29,7 @@ from gazerig.live.finding import ModelFinder, Models, ModelSource, detector_for,
 from gazerig.live.presenting import note_simulated_training
 from gazerig.live.scoring import Scoring
 from gazerig.presenter.experiment import MAX_TIMEOUT_MS, Experiment, Live
+from gazerig.proactive.tasks.task import Judges
 from gazerig.proactive.tasks.word_features import trial_texts
 from gazerig.recorder import experiments
 from gazerig.storage.corpus import read_corpus
@@ -48,7 +50,7 @@ def score(
     models: Models,
     out: str | Path | None = None,
     *,
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     timeout_ms: float = Live().timeout_ms,
     trust: Collection[str] = (),
     screen: Geometry | None = None,
@@ -56,24 +58,39 @@ def score(
 ) -> pl.DataFrame:
     """Give every fixation the value that each model would have given it live.
 
-    Each sitting gets a new start of each model. One that fails is reported, and dropped for that sitting.
+    Each model is started afresh for each recording session. One that fails is reported, and dropped for that session.
 
     Parameters
     ----------
     data : path or DataSet
         One recording or a folder of them, or simulated or imported data.
-    models : sequence
-        As for `present`.
+    models : str, path, Model, class, instance or a list of those
+        "buscher" or "campbell"; a trained model or its file; "FILE.py:CLASS", "run:COMMAND" or "tcp://HOST:PORT";
+        or your own class or an instance of it. A pair `(name, model)` gives one a name.
     out : path, optional
         A new CSV file to write.
-    corpus : path, optional
+    corpus : path, DataFrame or list of str, optional
         For a query model. By default, that of the first recording's experiment, or else the data's own texts.
+    timeout_ms : float
+        How long a model may take over one fixation.
+    trust : collection of str
+        For the file of a model of your own, the types in it that skops does not vouch for.
+    screen : Screen, optional
+        Needed when the data does not hold its own geometry.
+    progress : callable, optional
+        Is called with the number of trials done, and their total.
 
     Returns
     -------
     DataFrame
         The columns of the table `scores`, with `latency_ms` null. Where real and simulated people are mixed,
         `simulated` follows.
+
+    Examples
+    --------
+    >>> data = gazerig.simulate("study", readers=1, pages=1, device="tobii-1750")
+    >>> gazerig.score_summary(gazerig.score(data, "buscher"))["model"].to_list()
+    ['buscher']
     """
     if out is not None:
         require_unused(Path(out))
@@ -83,7 +100,7 @@ def score(
     found = ModelFinder(Path.cwd(), cache(lambda: _corpus_of(opened, corpus)), trust).find_all(models)
     if not found:
         raise InputError("Name at least one model, as in --model buscher.")
-    if not any(each.trained and each.trained.header.task == "query" for each in found):
+    if not any(each.trained and each.trained.judges == Judges.TERMS for each in found):
         refuse_given("without a query model", corpus=corpus)
     origins = opened.table("trials").select(*TRIAL_KEY, "simulated")
     note_simulated_training(found, is_simulated=origins["simulated"].all())
@@ -110,10 +127,19 @@ def score(
 
 
 def score_summary(scores: pl.DataFrame) -> pl.DataFrame:
-    """For each model in a table of scores: `fixations` with a value, their `mean`, how many are `labelled`, and
-    the `accuracy` on those. A value is right on its target's side of 0.5, and exactly 0.5 is half right.
+    """Sum up how each live model did.
 
-    If the table has the column `simulated`, each model gets a row for real people and one for simulated ones.
+    Parameters
+    ----------
+    scores : DataFrame
+        From `score`, or a recording's table `scores`.
+
+    Returns
+    -------
+    DataFrame
+        For each `model`: the `fixations` that have a value, their `mean`, how many are `labelled`, and the `accuracy`
+        on those. A value is right on its target's side of 0.5, and exactly 0.5 is half right. If the table has the
+        column `simulated`, each model gets a row for real people and one for simulated ones.
     """
     right = 1 - (((pl.col("value") - 0.5).sign() + 1) / 2 - pl.col("target")).abs()
     return scores.group_by("model", pl.col("^simulated$"), maintain_order=True).agg(
@@ -264,10 +290,10 @@ def _experiment_of(source: Source) -> Experiment | None:
     return Experiment.model_validate(stored) if stored else None
 
 
-def _corpus_of(data: DataSet, named: str | Path | None) -> list[Document]:
+def _corpus_of(data: DataSet, named: TextsLike | None) -> list[Document]:
     if named is not None:
-        return read_corpus(Path(named))
+        return read_corpus(named)
     if experiment := _experiment_of(data.sources[0]):
         return experiments.corpus_of(experiment)
-    texts = trial_texts(data.table("words"))
+    texts = trial_texts(data.table("words"))["text"]
     return [Document(str(row), text) for row, text in enumerate(texts.unique(maintain_order=True))]

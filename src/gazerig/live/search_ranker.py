@@ -15,7 +15,7 @@ from gazerig.proactive.query.evidence import word_evidence
 from gazerig.proactive.query.index import NO_TERM, Index
 from gazerig.proactive.query.model import Query
 from gazerig.proactive.query.ranking import rerank, sample
-from gazerig.proactive.saved import SavedModel
+from gazerig.proactive.saved import Model
 from gazerig.proactive.tasks.word_features import in_order, with_pupil
 from gazerig.storage.log import word_table
 
@@ -33,7 +33,7 @@ class GazeRanker:
     Without any hit, a varied sample follows. Of copies of one text, only the first is offered.
     """
 
-    def __init__(self, index: Index, model: SavedModel, participant: str, seed: int = 0) -> None:
+    def __init__(self, index: Index, model: Model, participant: str, seed: int = 0) -> None:
         self.documents, self.caveat = index.documents, _CAVEATS[model.header.trained_on]
         self.detector_name: str = model.header.features["detector"]
         self._index, self._estimator, self._participant = index, model.estimator, participant

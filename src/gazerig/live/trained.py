@@ -6,7 +6,7 @@ of fixations, never for a time, and a replay gives the same ones.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -22,10 +22,11 @@ from gazerig.live.search_ranker import GazeRanker
 from gazerig.live.trial_so_far import as_recording
 from gazerig.proactive.mode.classifiers import OnlineMode
 from gazerig.proactive.relevance.features import READER_SUFFIX
-from gazerig.proactive.saved import SavedModel
+from gazerig.proactive.saved import Model
+from gazerig.proactive.tasks import task_named
+from gazerig.proactive.tasks.classification import ClassificationTask
 from gazerig.proactive.tasks.indexing import index_of
-from gazerig.proactive.tasks.reading_mode import mode_table
-from gazerig.proactive.tasks.relevance_table import relevance_table
+from gazerig.proactive.tasks.task import Judges, TaskOptions
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.log import Log, Timeline
 
@@ -33,12 +34,12 @@ FIXATIONS_PER_UPDATE = 10
 _QUERY_READINGS = 20
 
 
-def live_model(model: SavedModel, corpus: Callable[[], Sequence[Document]]) -> Any:
+def live_model(model: Model, corpus: Callable[[], Sequence[Document]]) -> Any:
     if isinstance(model.estimator, OnlineMode):
         return Learned(model.estimator)
-    if model.header.task == "query":
+    if model.judges == Judges.TERMS:
         return _LiveQuery(model, corpus())
-    return _LiveReadingMode(model) if model.header.task == "reading-mode" else _LiveRelevance(model)
+    return _LiveReadingMode(model) if model.judges == Judges.READING else _LiveRelevance(model)
 
 
 class _TrainedLiveModel:
@@ -114,11 +115,15 @@ class _Entries(list[dict[str, Any]]):
 class _LiveClassifier(_TrainedLiveModel):
     """The value is the expected place among the labels: with two, the probability of the second."""
 
-    def __init__(self, model: SavedModel) -> None:
+    def __init__(self, model: Model) -> None:
         super().__init__()
         self._model, classes = model, list(model.header.label_rates)
         self.labels = in_rising_order(classes)
         self._places = np.array([self.labels.index(name) for name in classes]) / (len(classes) - 1)
+
+    def _rows(self, pages: Sequence[Page], kind: str) -> pl.DataFrame:
+        task = cast(ClassificationTask, task_named(self._model.header.task))
+        return task.table(self._so_far(pages, kind), TaskOptions(**self._model.header.features))
 
     def _values(self, table: pl.DataFrame) -> list[float]:
         shares = self._model.estimator.predict_proba(table.drop("label"))
@@ -127,12 +132,10 @@ class _LiveClassifier(_TrainedLiveModel):
 
 class _LiveReadingMode(_LiveClassifier):
     def _update(self) -> None:
-        """Pace is per letter, so the text ends where the reader has got to. Else all would seem to skim."""
+        """Pace is per letter, so the text ends where the reader has got to. Otherwise everyone would seem to skim."""
         page, row = max((each.page, self._row_of(each)) for each in self._fixations)
         last = self._pages[page]
-        table = mode_table(
-            self._so_far([*self._pages[:page], replace(last, words=last.words[: row + 1])], "text")
-        )
+        table = self._rows([*self._pages[:page], replace(last, words=last.words[: row + 1])], "text")
         self._value = self._values(table)[0] if len(table) else None
 
     def _row_of(self, fixation: Fixation) -> int:
@@ -147,7 +150,7 @@ class _LiveReadingMode(_LiveClassifier):
 class _LiveRelevance(_LiveClassifier):
     """Of the document, or of the title or paragraph that is being looked at, whichever the model was trained on."""
 
-    def __init__(self, model: SavedModel) -> None:
+    def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._earlier: dict[bool, list[pl.DataFrame]] = {False: [], True: []}
         self._by_name: dict[str | None, float] = {}
@@ -169,8 +172,7 @@ class _LiveRelevance(_LiveClassifier):
         return any(area.kind == "title" for area in self._pages[0].areas)
 
     def _table(self) -> pl.DataFrame:
-        data = self._so_far(self._pages, "titles" if self._is_list() else "text")
-        return relevance_table(data, **self._model.header.features)
+        return self._rows(self._pages, "titles" if self._is_list() else "text")
 
     def _end_trial(self) -> None:
         earlier = self._earlier[self._is_list()]
@@ -185,7 +187,7 @@ class _LiveQuery(_TrainedLiveModel):
 
     labels = ("other word", "query word")
 
-    def __init__(self, model: SavedModel, corpus: Sequence[Document]) -> None:
+    def __init__(self, model: Model, corpus: Sequence[Document]) -> None:
         super().__init__()
         if not corpus:
             raise ModelFailure("is a query model, and there is no text to take terms from")

@@ -33,15 +33,29 @@ def report(
 
     Parameters
     ----------
-    models : sequence of path or Model
+    data : path, DataFrame, DataSet or a list of those
+    out : path
+        The new file.
+    title : str
+        The page's heading.
+    screen : Screen, optional
+        Needed when the data does not hold its own geometry.
+    models : Model, path or a list of those
         From `train`, at most one for each task.
     trust : collection of str
-        As for `load_model`.
+        For the file of a model of your own, the types in it that skops does not vouch for.
+    progress : callable, optional
+        Is called with the number of trials done, and their total.
 
     Raises
     ------
     InputError
         If `out` exists, or a model cannot be read or has nothing to judge in this data.
+
+    Examples
+    --------
+    >>> data = gazerig.simulate("study", readers=1, pages=1, device="tobii-1750")
+    >>> gazerig.report(data, "report.html")
     """
     require_unused(Path(out))
     write_report(Findings.of(open_data(data, screen), progress, models, trust), Path(out), title)

@@ -15,6 +15,7 @@ from gazerig.proactive.mode.published import BuscherDetector, Verdict
 from gazerig.proactive.mode.scale import ALREADY_SCALED, text_scales
 from gazerig.proactive.mode.stage import Moves
 from gazerig.proactive.saved import load_model
+from gazerig.proactive.tasks.task import Judges
 from gazerig.reporting.models import TRAINED_ON, Named
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
@@ -36,7 +37,7 @@ BUSCHER = Curve(f"buscher: {_RULES['buscher'][0]}", MODE_LABELS)
 
 
 def with_curves(
-    fixations: pl.DataFrame, data: DataSet, own: Named | None
+    fixations: pl.DataFrame, data: DataSet, models: list[Named]
 ) -> tuple[pl.DataFrame, list[Curve]]:
     """Add a column from 0 to 1 for each curve, and `is_reading`. `fixations` are in order within each page."""
     moves = _moves(fixations, data)
@@ -49,7 +50,8 @@ def with_curves(
     table = fixations.with_columns(is_reading=latest, is_text=is_text)
     table = table.with_columns(pl.col("is_reading").forward_fill().over(PAGE_KEY))
     curves = []
-    if own and isinstance(estimator := own.model.estimator, OnlineMode) and is_text.any():
+    for own in (each for each in models if isinstance(each.model.estimator, OnlineMode) and is_text.any()):
+        estimator = own.model.estimator
         classes = [str(name) for name in estimator.classes_]
         labels, shares = in_rising_order(classes), estimator.detector(ALREADY_SCALED).follow(steps)
         values = pl.Series(shares if labels[-1] == classes[-1] else 1 - shares)
@@ -105,10 +107,11 @@ def _live_models(source: Source) -> Iterator[tuple[Curve, pl.DataFrame]]:
 def _origin_of(path: Path) -> tuple[str, tuple[str, ...]]:
     """A recording names a model's file, and holds nothing of it."""
     try:
-        header = load_model(path).header
+        model = load_model(path)
     except InputError:
         return "how it was trained is not known", DEFAULT_LABELS
-    labels = DEFAULT_LABELS if header.task == "query" else in_rising_order(list(header.label_rates))
+    header = model.header
+    labels = DEFAULT_LABELS if model.judges == Judges.TERMS else in_rising_order(list(header.label_rates))
     return f"{path.name} is now a model of {header.task}, {TRAINED_ON[header.trained_on]}", labels
 
 

@@ -31,16 +31,33 @@ class _NotebookFigure(Figure):
 
 
 class Figures:
-    """The plots of `report`, for some data. The arguments are those of `report`.
+    """The plots of `report`, for some data.
 
     Each method draws on `ax`, or else on a new figure, and returns the figure. `participant`, `trial` and `page`
     (from 0) choose a page, and each is by default the first that fits. It raises `InputError` if there is no such
     page, or nothing to draw.
 
+    Parameters
+    ----------
+    data : path, DataFrame, DataSet or a list of those
+    screen : Screen, optional
+        Needed when the data does not hold its own geometry.
+    models : Model, path or a list of those
+        From `train`, at most one for each task.
+    trust : collection of str
+        For the file of a model of your own, the types in it that skops does not vouch for.
+    progress : callable, optional
+        Is called with the number of trials done, and their total.
+
     Attributes
     ----------
     participants, trials : DataFrame
         The report's tables of quality. A trial's `flags` are the reasons to distrust it.
+
+    Examples
+    --------
+    >>> data = gazerig.simulate("study", readers=1, pages=1, device="tobii-1750")
+    >>> gazerig.Figures(data).scanpath().savefig("scanpath.png")
     """
 
     def __init__(

@@ -11,13 +11,13 @@ from gazerig.analysis.info import summarise
 from gazerig.analysis.measures import measure
 from gazerig.analysis.validations import checks_of
 from gazerig.core.progress import Progress, notes, quietly
-from gazerig.proactive.reading_mode import HeldOut, can_hold_out, classify_held_out
-from gazerig.proactive.tasks.reading_mode import labelled_features
+from gazerig.proactive.mode.held_out import HeldOut, can_hold_out, classify_held_out
+from gazerig.proactive.tasks.reading_mode import trials_with_tasks
 from gazerig.reporting import quality
 from gazerig.reporting.curves import Curve, with_curves
 from gazerig.reporting.gaze import RawGaze
 from gazerig.reporting.interest import Interests, interests_of
-from gazerig.reporting.models import Models, by_task
+from gazerig.reporting.models import Models, opened_models
 from gazerig.reporting.pages import PageView, page_views
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
@@ -42,7 +42,7 @@ class Findings:
     def of(
         cls, data: DataSet, progress: Progress = quietly, models: Models = (), trust: Collection[str] = ()
     ) -> "Findings":
-        named, remarks = by_task(models, trust), data.notes
+        named, remarks = opened_models(models, trust), data.notes
         usable, lacking = _by_geometry(data, remarks)
         measured = measure(usable, "adaptive", True, progress)
         found = measured.fixations
@@ -52,7 +52,7 @@ class Findings:
                 *PAGE_KEY, "start_ms"
             ),
             data,
-            named.get("reading-mode"),
+            named,
         )
         gaze, checks = RawGaze.of(data), checks_of(data)
         reading = drawn.group_by(TRIAL_KEY).agg(reading_fraction=pl.col("is_reading").mean())
@@ -74,7 +74,7 @@ class Findings:
 
     @cached_property
     def reading_mode(self) -> HeldOut | None:
-        features = labelled_features(self.data, self.fixations)
+        features = trials_with_tasks(self.data, self.fixations)
         return classify_held_out(features) if can_hold_out(features) else None
 
     def curves_of(self, view: PageView) -> list[Curve]:

@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from gazerig.core.errors import InputError
 from gazerig.live.detectors import in_rising_order
-from gazerig.proactive.reading_mode import MODES
+from gazerig.proactive.mode import MODES
+from gazerig.proactive.query.index import NO_TERM, Index
+from gazerig.proactive.query.passages import PassageModel
+from gazerig.proactive.tasks.modelling import predict
+from gazerig.proactive.tasks.queries import SEARCH_KEY, RecordedSearches, query_model
+from gazerig.proactive.tasks.task import IS_TEXT, Judges
 from gazerig.programs.text_search.history import searches
 from gazerig.reporting.models import TRAINED_ON, Named
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
-
-if TYPE_CHECKING:
-    from gazerig.proactive.query.index import Index
 
 TERMS_SHOWN = 20
 
@@ -30,12 +33,10 @@ class InferredQuery:
     weights: list[float]
     typed: str
     credit: str
-    index: "Index"
+    index: Index
 
     def shares_of(self, words: pl.Series) -> NDArray[np.float64]:
         """Each word's weight as a share of the heaviest, or 0. Any form of a term counts."""
-        from gazerig.proactive.query.index import NO_TERM
-
         known = dict(zip(self.index.columns_of(self.terms).tolist(), self.weights, strict=True)) | {
             NO_TERM: 0.0
         }
@@ -68,16 +69,19 @@ class TrialRelevance:
 Interests = defaultdict[tuple, TrialRelevance]
 
 
-def interests_of(data: DataSet, models: dict[str, Named], remarks: list[str]) -> Interests:
+def interests_of(data: DataSet, models: list[Named], remarks: list[str]) -> Interests:
     """By participant and trial. Models come first, and then the labels and answers that they may be held against."""
     interests: Interests = defaultdict(TrialRelevance)
-    for task in ("relevance", "reading-mode"):
-        if task in models:
-            _add_predictions(interests, data, models[task])
+    of_terms = next((named for named in models if named.model.judges == Judges.TERMS), None)
+    for named in models:
+        if named is not of_terms:
+            _add_predictions(interests, data, named)
     try:
-        _add_queries(interests, data, models.get("query"), judge="relevance" not in models)
+        _add_queries(
+            interests, data, of_terms, judge=all(named.model.judges != Judges.TEXTS for named in models)
+        )
     except InputError as error:
-        if "query" in models:
+        if of_terms:
             raise
         remarks.append(f"No query is inferred. {error}")
     _add_known(interests, data)
@@ -85,11 +89,9 @@ def interests_of(data: DataSet, models: dict[str, Named], remarks: list[str]) ->
 
 
 def _add_predictions(interests: Interests, data: DataSet, named: Named) -> None:
-    from gazerig.proactive.tasks.modelling import predict
-
     header = named.model.header
     labels = in_rising_order(list(header.label_rates))
-    subject = {"relevance": "Relevance", "reading-mode": "Reading mode"}[header.task]
+    subject = header.task.replace("-", " ").capitalize()
     for row in predict(named.model, data).iter_rows(named=True):
         interest = interests[row["participant"], row["trial"]]
         text = f"P({labels[-1]}) = {row[f'p_{labels[-1]}']:.2f}"
@@ -106,9 +108,7 @@ def _add_predictions(interests: Interests, data: DataSet, named: Named) -> None:
 
 def _add_queries(interests: Interests, data: DataSet, own: Named | None, *, judge: bool) -> None:
     """Someone who was told to read or skim had no query, so none is inferred unless a model is named."""
-    texts = data.table("trials").filter(
-        pl.col("kind").fill_null("text") == "text", ~pl.col("practice").fill_null(False)
-    )
+    texts = data.table("trials").filter(IS_TEXT)
     sought = (
         texts
         if own
@@ -116,11 +116,6 @@ def _add_queries(interests: Interests, data: DataSet, own: Named | None, *, judg
     )
     if not own and (sought.is_empty() or not any(source.has_words for source in data.sources)):
         return
-    from scipy.special import expit
-
-    from gazerig.proactive.query.passages import PassageModel
-    from gazerig.proactive.tasks.queries import SEARCH_KEY, RecordedSearches, query_model
-
     named = own or Named("gazerig's default query model", query_model())
     estimator = named.model.estimator
     recorded = RecordedSearches.of(data, None, named.model.header.features["detector"])
@@ -144,7 +139,7 @@ def _add_queries(interests: Interests, data: DataSet, own: Named | None, *, judg
                 )
 
 
-def _stored_queries(data: DataSet, index: "Index") -> dict[tuple, InferredQuery]:
+def _stored_queries(data: DataSet, index: Index) -> dict[tuple, InferredQuery]:
     stored = {}
     for source in data.sources:
         if "search" in source.manifest.settings:

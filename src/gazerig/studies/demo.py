@@ -16,7 +16,7 @@ from gazerig.core.progress import Progress, notes, quietly
 from gazerig.generation.simulate import simulate
 from gazerig.presenter.experiment import Block, Calibration, Display, Experiment
 from gazerig.proactive.evaluation import METRICS
-from gazerig.proactive.reading_mode import MODES
+from gazerig.proactive.mode import MODES
 from gazerig.proactive.tasks.evaluating import evaluate
 from gazerig.programs.experiment.present import present
 from gazerig.recorder import experiments
@@ -43,10 +43,24 @@ def demo(
 ) -> dict[str, Any]:
     """Record simulated readers, detect their fixations, and tell reading from skimming on held-out readers and texts.
 
-    Then judge which titles in a list were relevant, and what a searcher meant by "Rome". Writes `recordings/`, `titles/`,
-    `search/`, `report.html` and `results.json` in the new folder `out`, and returns the
-    results. They depend only on `seed` and `corpus`. With `watch`, a window first shows one reader
-    reading and skimming in real time; Escape closes it, and the demo goes on.
+    Then judge which titles in a list were relevant, and what a searcher meant by "Rome".
+
+    Parameters
+    ----------
+    out : path
+        A new folder, which gets `recordings/`, `titles/`, `search/`, `report.html` and `results.json`.
+    seed : int
+    corpus : path, DataFrame or list of str, optional
+        The texts to read. By default the demo's.
+    watch : bool
+        First show one reader reading and skimming in a window, in real time. Escape closes it, and the demo goes on.
+    progress : callable, optional
+        Is called with the number of steps done, and their total.
+
+    Returns
+    -------
+    dict
+        What `results.json` holds. It depends only on `seed` and `corpus`.
     """
     with new_folder(Path(out)) as folder:
         return _fill(folder, seed, corpus, progress, watch=watch)

@@ -9,25 +9,22 @@ import numpy as np
 import polars as pl
 from sklearn import config_context
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import cross_val_predict
 
 from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
+from gazerig.core.results import Results
 from gazerig.core.seeds import random_stream
 from gazerig.generation.simulate import simulate
 from gazerig.proactive.folds import Fold, apart_in_texts, deal, folds_of, numbered
 from gazerig.proactive.linear import StandardLinear, class_labels
+from gazerig.proactive.mode import MODES
+from gazerig.proactive.mode.classifiers import MODE_MODELS
 from gazerig.proactive.mode.comparison import held_out_beliefs, published_readings
+from gazerig.proactive.mode.held_out import PAPER_MODELS, can_hold_out, reader_folds
 from gazerig.proactive.mode.scale import text_scales
 from gazerig.proactive.mode.table import flattened
-from gazerig.proactive.reading_mode import (
-    ESTIMATORS,
-    MODELS,
-    MODES,
-    can_hold_out,
-    held_out_labels,
-    reader_folds,
-)
 from gazerig.proactive.tasks.examples import kind_of
 from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.proactive.texts import text_groups
@@ -66,13 +63,26 @@ def reading_mode_study(
     seed: int = 0,
     progress: Progress = quietly,
 ) -> dict[str, Any]:
-    """Run the study on simulated readers, or on `data` whose trials have two labels or the two tasks.
+    """Run Yao & Ajanki's study of reading and skimming, and compare the online detectors.
+
+    Parameters
+    ----------
+    data : path, DataSet or a list of those, optional
+        Trials that have two labels, or the two tasks. By default, readers are simulated.
+    corpus : path, DataFrame or list of str, optional
+        The texts that simulated readers read.
+    gain : float, optional
+        How strongly interest changes the gaze of simulated readers. By default 1.
+    seed : int
+    progress : callable, optional
+        Is called with the number of steps done, and their total.
 
     Returns
     -------
     dict
-        As `reproduce` does. Page-level scores are errors, such as `logistic_error` for all four features and
-        `svm_error_N_d1`. Online ones are balanced accuracies over fixations, such as `online_switching`.
+        `study`, `data`, `scores`, `tables` and `remarks`. Page-level scores are errors, such as `logistic_error` for
+        all four features and `svm_error_N_d1`. Online ones are balanced accuracies over fixations, such as
+        `online_switching`.
 
     Raises
     ------
@@ -93,13 +103,7 @@ def reading_mode_study(
             f"readers with any: {labelled['person'].n_unique()}."
         )
     kind, has_words = kind_of(trials["simulated"]), not trials["fixations"].has_nulls()
-    report: dict[str, Any] = {
-        "study": "reading-mode",
-        "data": kind,
-        "scores": {},
-        "tables": [],
-        "remarks": [],
-    }
+    report = Results(study="reading-mode", data=kind, scores={}, tables=[], remarks=[])
     if data is None:
         report["remarks"].append(
             f"{_READERS} simulated readers read, skimmed and switched on the same {_PAGES} texts each, through the "
@@ -184,12 +188,12 @@ def _add_page_level(report: dict[str, Any], trials: pl.DataFrame, seed: int, pro
         report["remarks"].append(
             "Lengths could not be balanced, so N may only tell long texts from short ones."
         )
-    rows: dict[str, list[list[Any]]] = {model: [] for model in MODELS}
+    rows: dict[str, list[list[Any]]] = {model: [] for model in PAPER_MODELS}
     for done, (names, published) in enumerate(PUBLISHED_ERRORS.items(), len(_TASKS)):
         progress(done, _STEPS)
         columns = [FEATURES[name] for name in names.split(",")]
         suffix = "" if len(columns) == len(FEATURES) else "_" + names.replace(",", "_")
-        for model in MODELS:
+        for model in PAPER_MODELS:
             errors = {
                 f"{model}_{design}{suffix}": held_out_error(
                     StandardLinear(model), chosen.select(columns).to_numpy(), chosen["label"], folds
@@ -207,7 +211,7 @@ def _add_page_level(report: dict[str, Any], trials: pl.DataFrame, seed: int, pro
                 "rows": rows[model],
             }
         )
-    default = held_out_error(ESTIMATORS["default"](), trials, trials["label"], by_reader)
+    default = held_out_error(MODE_MODELS["default"](), trials, trials["label"], by_reader)
     majority = 1 - max(trials["label"].unique_counts()) / len(trials)
     report["scores"] |= {"default_reader_error": default, "majority_error": majority}
     report["remarks"] += [
@@ -221,7 +225,7 @@ def _add_page_level(report: dict[str, Any], trials: pl.DataFrame, seed: int, pro
 
 def held_out_error(model: Any, features: Any, labels: pl.Series, folds: list[Fold]) -> float:
     truth = class_labels(labels)
-    return float((held_out_labels(model, features, truth, folds) != truth).mean())
+    return float((cross_val_predict(model, features, truth, cv=folds) != truth).mean())
 
 
 def balanced_lengths(trials: pl.DataFrame, seed: int) -> pl.DataFrame:

@@ -9,6 +9,7 @@ import polars as pl
 
 from gazerig.analysis.data import Data
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TableLike
 from gazerig.core.progress import Progress, quietly
 from gazerig.generation.simulate import simulate
 from gazerig.proactive.evaluation import fitted_apart, scores, training_rates
@@ -16,8 +17,10 @@ from gazerig.proactive.folds import grouped_folds
 from gazerig.proactive.linear import Floats, both_shares, two_classes
 from gazerig.proactive.relevance.collaborative import UserRatingProfile
 from gazerig.proactive.relevance.mixtures import SOURCES, Combined, Mixture
-from gazerig.proactive.tasks.examples import Examples, kind_of
-from gazerig.proactive.tasks.model_options import opened_for
+from gazerig.proactive.tasks.examples import kind_of
+from gazerig.proactive.tasks.modelling import prepared
+from gazerig.proactive.tasks.relevance_task import RelevanceTask
+from gazerig.proactive.tasks.task import TaskOptions
 from gazerig.storage.ratings import read_ratings
 
 _READERS, _LISTS, _FOLDS = 22, 20, 4
@@ -38,7 +41,7 @@ _PUBLISHED = {
 def title_relevance_study(
     *,
     data: Data | None = None,
-    ratings: str | Path | None = None,
+    ratings: TableLike | None = None,
     corpus: str | Path | None = None,
     settings: str | Path | None = None,
     gain: float | None = None,
@@ -52,20 +55,25 @@ def title_relevance_study(
         )
     progress(0, _FOLDS + 1)
     with tempfile.TemporaryDirectory() as scratch:
-        options: dict[str, Any] = {
-            "corpus": corpus,
-            "gain": 1.0 if gain is None else gain,
-            "seed": seed,
-            "settings": settings,
-        }
-        data = data or simulate(
-            scratch, task="titles", readers=_READERS, pages=_LISTS, device="tobii-1750", **options
-        )
-        examples = Examples.of("relevance", opened_for("relevance", data, None), quietly)
+        if data is None:
+            gain = 1.0 if gain is None else gain
+            data = simulate(
+                scratch,
+                task="titles",
+                readers=_READERS,
+                pages=_LISTS,
+                device="tobii-1750",
+                corpus=corpus,
+                gain=gain,
+                seed=seed,
+                settings=settings,
+            )
+        task = RelevanceTask()
+        examples = task.examples(*prepared(task, data, None, TaskOptions()))
     table, labels = examples.labelled()
     two_classes(labels)
     kind = kind_of(table["simulated"])
-    known = None if ratings is None else read_ratings(Path(ratings))
+    known = None if ratings is None else read_ratings(ratings)
     folds = grouped_folds(labels, table["page"], _FOLDS, seed)
     rates = training_rates(labels, folds)
     shares = {name: np.zeros(len(labels)) for name in _PUBLISHED}

@@ -12,10 +12,11 @@ from sklearn.pipeline import make_pipeline
 
 import gazerig
 from gazerig import Block, Experiment, InputError, Stimulus
-from gazerig.proactive.catalogue import built_in, make_model
 from gazerig.proactive.evaluation import held_out_shares
 from gazerig.proactive.folds import grouped_folds
 from gazerig.proactive.relevance.features import chosen_features
+from gazerig.proactive.tasks.relevance_task import RelevanceTask
+from gazerig.proactive.tasks.task import TaskOptions
 from gazerig.proactive.word_features import WORD_FEATURES
 from gazerig.storage.dataset import DataSet
 
@@ -53,7 +54,7 @@ def pascal_like(titles, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("name", sorted(built_in("relevance")))
+@pytest.mark.parametrize("name", sorted(RelevanceTask.models))
 def test_a_saved_relevance_model_predicts_as_it_did(titles, table, tmp_path, name):
     trained = gazerig.train("relevance", titles, tmp_path / "m", model=name)
     shares = trained.estimator.predict_proba(table.drop("label"))
@@ -111,7 +112,7 @@ def test_without_order_features_the_order_of_the_titles_changes_nothing(pascal_l
 def test_changing_held_out_labels_leaves_their_predictions_identical(table, name):
     labels, features = np.array(table["label"].to_list()), table.drop("label")
     model, fold = (
-        make_model("relevance", name, features, order_features=False, seed=0),
+        RelevanceTask().estimator(name, features, TaskOptions()),
         grouped_folds(labels, table["page"], 3, 0)[:1],
     )
     test, changed = fold[0][1], labels.copy()
@@ -125,7 +126,7 @@ def test_changing_held_out_labels_leaves_their_predictions_identical(table, name
 def test_estimators_work_in_pipelines_and_permuted_labels_give_chance(table):
     from sklearn.metrics import roc_auc_score
 
-    model = make_pipeline(make_model("relevance", "forest", table, order_features=False, seed=0))
+    model = make_pipeline(RelevanceTask().estimator("forest", table, TaskOptions()))
     true = np.array(table["label"].to_list())
 
     def auc(labels):

@@ -179,13 +179,8 @@ def test_a_model_predicts_when_trained_and_when_loaded(twins, tmp_path):
     assert gazerig.load_model(tmp_path / "model").predict(twins).equals(expected)
 
 
-def test_tables_and_texts_in_memory_are_refused_with_advice(tmp_path):
-    table = pl.DataFrame({"text": ["One text."]})
-    for corpus in (table, ["One text."]):
-        with pytest.raises(InputError, match="write_csv"):
-            gazerig.simulate(tmp_path, corpus=corpus)
-        with pytest.raises(InputError, match="write_csv"):
-            gazerig.open_index(corpus)
+def test_a_table_of_features_is_refused_with_advice(twins):
+    table = gazerig.relevance_table(twins).select(pl.col(pl.Float64, pl.String))
     with pytest.raises(InputError, match="training_set"):
         gazerig.evaluate("relevance", table)
 

@@ -1,39 +1,21 @@
 """Reading or skimming, from a page's four features, judged on readers and texts that the model has not met."""
 
-from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from sklearn.model_selection import cross_val_predict
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.folds import Fold, TooFewGroups, grouped_folds, with_even_rates
-from gazerig.proactive.page_features import PAGE_FEATURES
+from gazerig.proactive.mode import MODES
+from gazerig.proactive.mode.classifiers import MODE_MODELS
+from gazerig.proactive.mode.table import PAGE_FEATURES
 from gazerig.proactive.texts import text_groups
 
-MODES = ("reading", "skimming")
-MODELS = ("logistic", "svm")
+PAPER_MODELS = ("logistic", "svm")
 _MAX_FOLDS = 20
-
-
-def _later(name: str, **parameters: Any) -> Callable[[], Any]:
-    """scikit-learn is slow to import, so it waits until a model is wanted."""
-    return lambda: resolve_name(f"gazerig.proactive.{name}")(**deepcopy(parameters))
-
-
-ESTIMATORS: dict[str, Callable[[], Any]] = {
-    "default": _later("mode.classifiers:PageMode"),
-    "logistic": _later("linear:StandardLinear", kind="logistic", columns=PAGE_FEATURES),
-    "svm": _later("linear:StandardLinear", kind="svm", columns=PAGE_FEATURES),
-    "buscher": _later("mode.classifiers:BuscherMode"),
-    "campbell": _later("mode.classifiers:CampbellMode"),
-    "online": _later("mode.classifiers:OnlineMode"),
-}
-"""Each makes an unfitted scikit-learn classifier of the table that `mode_table` gives."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +41,8 @@ class HeldOut:
             "trials": len(self.trials),
             "majority_accuracy": max(self.trials["task"].unique_counts()) / len(self.trials),
             "models": {
-                name: {"accuracy": self.accuracy(name), "confusion": self.confusion(name)} for name in MODELS
+                name: {"accuracy": self.accuracy(name), "confusion": self.confusion(name)}
+                for name in PAPER_MODELS
             },
         }
 
@@ -86,15 +69,10 @@ def classify_held_out(trials: pl.DataFrame) -> HeldOut:
         )
     tasks, folds = np.array(trials["task"].to_list()), reader_folds(trials, "task")
     features = trials.select(PAGE_FEATURES)
-    predictions = {name: held_out_labels(ESTIMATORS[name](), features, tasks, folds) for name in MODELS}
+    predictions = {
+        name: cross_val_predict(MODE_MODELS[name](), features, tasks, cv=folds) for name in PAPER_MODELS
+    }
     return HeldOut(trials.with_columns(**predictions))
-
-
-def held_out_labels(model: Any, features: Any, labels: NDArray[Any], folds: list[Fold]) -> NDArray[Any]:
-    predicted = np.empty_like(labels)
-    for train, test in folds:
-        predicted[test] = model.fit(features[train], labels[train]).predict(features[test])
-    return predicted
 
 
 def readers_of(trials: pl.DataFrame) -> pl.Series:
