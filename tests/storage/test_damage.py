@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import gazerig
 from gazerig import InputError, StorageError
-from gazerig.storage import checks, table_sink
+from gazerig.storage import legacy_checks, table_sink
 from gazerig.storage.journal import JournalReader
 from gazerig.storage.recording import Recording
 
@@ -196,7 +196,7 @@ def test_tables_that_hold_more_than_their_journal_are_not_overwritten_from_it(tm
 
 def test_the_last_sample_parts_are_missed_in_older_data(tmp_path, monkeypatch):
     monkeypatch.setattr(table_sink, "_SAMPLES_PER_PART", 100)
-    monkeypatch.setattr(checks, "_FULL_PART_BYTES", 4000)
+    monkeypatch.setattr(legacy_checks, "_FULL_PART_BYTES", 4000)
     gazerig.simulate(tmp_path, readers=2, pages=1, device="webcam")
     _, *later = sorted((as_of_0_2(tmp_path) / "samples").iterdir())
     assert gazerig.open_data(tmp_path).complete

@@ -20,7 +20,7 @@ from gazerig.storage.dataset import (
 from gazerig.storage.importers.bids import is_physio_file, open_bids, physio_files
 from gazerig.storage.importers.exported import SAMPLES_NAME, is_csv_export, open_csv_export
 from gazerig.storage.importers.files import is_gaze_file, open_file, open_files, visible_files
-from gazerig.storage.importers.options import Options
+from gazerig.storage.importers.options import ReadOptions
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.unscaled import is_plain_table, with_y_up
 from gazerig.storage.text_files import text_encoding
@@ -38,43 +38,49 @@ def open_data(
     y_up: bool = False,
     encoding: str | None = None,
 ) -> DataSet:
-    """Open a recording or data set, a tracker's export, a table of gaze, BIDS, or a folder of any one kind.
-
-    A list of these is read as one. A file is recognised by its content, and is read once, here.
+    """Open gaze of any kind that gazerig reads. A file is recognised by its content, and is read once, here.
 
     Parameters
     ----------
+    data : path, DataFrame, DataSet or a list of those
+        A recording or data set, a tracker's export, a table of gaze, or a folder of them.
+        A list is read as one data set.
     screen : Screen, optional
-        Replaces what the data says of its geometry, or supplies it.
-    columns : mapping, optional
+        Replaces or completes the geometry that the data holds.
+    columns : dict, optional
         A table's headings for `t`, `x`, `y`, `pupil`, `validity` (these four also with `left_` or `right_`
         before them), `trial` and `participant`. The keys `t_ms`, `x_px` and `y_px` also state the unit.
         A validity heading is followed by its valid codes, as in "Validity:0/1".
-    time_unit : {"s", "ms", "us", "ns"}, optional
-    gaze_unit : {"px", "fraction"}, optional
-        Needed where the file does not say.
+    time_unit, gaze_unit : str, optional
+        "s", "ms", "us" or "ns", and "px" or "fraction". Needed where the file does not say.
     y_up : bool
         In a plain table, y points up from the bottom of the screen.
     encoding : str, optional
         Of files that are not Unicode, such as "cp1250". By default it is recognised.
 
-    Raises
-    ------
-    InputError
-        If there is nothing there that gazerig can read, or a unit is needed and unknown.
+    Returns
+    -------
+    DataSet
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> gaze = pl.DataFrame({"Time": [0.0, 0.004], "X": [510, 512], "Y": [300, 301]})
+    >>> data = gazerig.open_data(gaze, columns={"t_s": "Time", "x_px": "X", "y_px": "Y"})
+    >>> data.table("samples")["t_us"].to_list()
+    [0, 4000]
     """
-    options, spool = Options.parse(columns, time_unit, gaze_unit), Spool()
+    options, spool = ReadOptions.parse(columns, time_unit, gaze_unit), Spool()
     with text_encoding(encoding):
         if isinstance(data, DataSet):
             _refuse_options(options, "The DataSet is open already")
             sources = data.sources
         elif isinstance(data, Sequence) and not isinstance(data, str):
             sources = _open_several(data, options, spool)
-        elif isinstance(path := as_file(data, "data"), Path) and path.is_dir():
-            sources = without_copies(_open_folder(path, options, spool))
-            keep_participants_apart(sources, path)
         else:
-            sources = _open_file(path, options, spool)
+            sources = _open(path := as_file(data, "data"), options, spool)
+            if isinstance(path, Path) and path.is_dir():
+                keep_participants_apart(sources := without_copies(sources), path)
     opened = DataSet(sources).with_geometry(screen)
     if y_up:
         if not any(map(is_plain_table, opened.sources)):
@@ -85,12 +91,12 @@ def open_data(
     return opened
 
 
-def _refuse_options(options: Options, reason: str) -> None:
-    if options != Options():
+def _refuse_options(options: ReadOptions, reason: str) -> None:
+    if options != ReadOptions():
         raise InputError(f"{reason}. Leave out --columns, --time-unit and --gaze-unit.")
 
 
-def _open_several(listed: Sequence[TableLike | DataSet], options: Options, spool: Spool) -> list[Source]:
+def _open_several(listed: Sequence[TableLike | DataSet], options: ReadOptions, spool: Spool) -> list[Source]:
     if listed and all(isinstance(data, DataSet) for data in listed):
         _refuse_options(options, "The DataSets are open already")
     sources: list[Source] = []
@@ -99,14 +105,11 @@ def _open_several(listed: Sequence[TableLike | DataSet], options: Options, spool
             opened = [replace(source, notes=list(source.notes), renamed={}) for source in data.sources]
             for source in opened:  # DataFrames that were opened one by one are all called `data`
                 source.argument = source.argument and f"data[{index}]{source.argument.removeprefix('data')}"
-        elif isinstance(path := as_file(data, f"data[{index}]"), Path) and path.is_dir():
-            opened = _open_folder(path, options, spool)
         else:
-            opened = _open_file(path, options, spool)
-        if any(data is other for other in listed[:index]):
-            raise InputError(f"The list of data holds {opened[0].path} twice. Give it once.")
+            opened = _open(as_file(data, f"data[{index}]"), options, spool)
         earlier = {source.path.resolve() for source in sources if not source.argument}
-        if twice := [source.path for source in opened if source.path.resolve() in earlier]:
+        is_again = any(data is other for other in listed[:index])
+        if twice := [source.path for source in opened if is_again or source.path.resolve() in earlier]:
             raise InputError(f"The list of data holds {twice[0]} twice. Give it once.")
         sources += opened
     if not sources:
@@ -116,9 +119,11 @@ def _open_several(listed: Sequence[TableLike | DataSet], options: Options, spool
     return sources
 
 
-def _open_file(path: File, options: Options, spool: Spool) -> list[Source]:
+def _open(path: File, options: ReadOptions, spool: Spool) -> list[Source]:
     if isinstance(path, TableInMemory):
         return [open_file(path, options, spool)]
+    if path.is_dir():
+        return _open_folder(path, options, spool)
     if is_physio_file(path) and path.exists() and not options.columns:
         return open_bids(path, options, spool)
     if path.name == SAMPLES_NAME and path.exists() and is_csv_export(path.parent) and not options.columns:
@@ -127,7 +132,7 @@ def _open_file(path: File, options: Options, spool: Spool) -> list[Source]:
     return [open_file(path, options, spool)]
 
 
-def _open_folder(path: Path, options: Options, spool: Spool) -> list[Source]:
+def _open_folder(path: Path, options: ReadOptions, spool: Spool) -> list[Source]:
     if folders := find_folders(path):
         _refuse_options(options, f"{path} is gazerig's own data")
         sources, faults = [], dict[Path, Sequence[str]]()

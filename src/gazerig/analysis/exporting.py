@@ -23,22 +23,24 @@ def export(
     screen: Geometry | None = None,
     progress: Progress = quietly,
 ) -> Path:
-    """Write the data to the new folder `out`, which `open_data` reads back.
+    """Write data as CSV tables or as BIDS, which `open_data` reads back.
 
     Parameters
     ----------
+    data : path, DataFrame, DataSet or a list of those
+        A recording or data set, a tracker's export, a table of gaze, or a folder of them.
+    out : path
+        A new folder. If writing fails, nothing is left under this name.
     format : {"csv", "bids"}
     screen : Screen, optional
         BIDS needs the whole geometry. CSV needs the size in pixels if gaze is in fractions of the screen.
-    progress : callable
-        Counts samples.
+    progress : callable, optional
+        Called with the samples done and the samples in all.
 
-    Raises
-    ------
-    InputError
-        If `out` holds anything, or the data lacks what the format needs.
-    StorageError
-        If writing fails. Nothing is then left under the name `out`.
+    Returns
+    -------
+    Path
+        The folder `out`.
     """
     out, format = Path(out), format.lower()
     if format not in FORMATS:

@@ -14,7 +14,7 @@ from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import Scanpaths
 from gazerig.storage.dataset import DataSet, Place, Source
 from gazerig.storage.output import require_unused, write_csv
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY, left_join
 
 _FIRST_COLUMNS = [*TRIAL_KEY, "start_ms", "end_ms", "x_px", "y_px"]
 _ABOUT_TRIALS = ("doc_id", "task", "item", "condition", "label", "practice")
@@ -35,10 +35,17 @@ def fixations(
 
     Parameters
     ----------
+    data : path, DataFrame, DataSet or a list of those
+        A recording or data set, a tracker's export, a table of gaze, or a folder of them.
     out : path, optional
         A new CSV file to write. Columns that the data has no use for are left out of it.
     screen : Screen, optional
-        Needed when the data does not hold its own geometry.
+        Replaces or completes the geometry that the data holds.
+    detector : {"adaptive", "ivt", "idt"}
+    correct_drift : bool
+        Without it, a fixation stays where it was measured, and is on the word whose box or space holds it.
+    progress : callable, optional
+        Called with the trials done and the trials in all.
 
     Returns
     -------
@@ -47,6 +54,13 @@ def fixations(
         line_probability, drift_px, corrected_x_px, corrected_y_px` and what is known of the trial. `x_px` and
         `y_px` are as measured. Times are on the data's own time base, and the end is the last sample's time.
         Off the text, the word is null.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> gaze = pl.DataFrame({"t_ms": range(0, 600, 4), "x_px": [400] * 75 + [700] * 75, "y_px": 300})
+    >>> gazerig.fixations(gaze, screen=gazerig.Screen())["x_px"].to_list()
+    [400.0, 700.0]
     """
     if out is not None:
         require_unused(Path(out))
@@ -108,9 +122,7 @@ def with_trial_columns(table: pl.DataFrame, data: DataSet) -> pl.DataFrame:
     ]
     if not trials["practice"].any() and "practice" in useful:
         useful.remove("practice")
-    joined = table.join(
-        trials.select(*TRIAL_KEY, *useful), on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
-    )
+    joined = left_join(table, trials.select(*TRIAL_KEY, *useful))
     return with_origin(joined, data)
 
 
@@ -119,9 +131,7 @@ def with_origin(table: pl.DataFrame, data: DataSet) -> pl.DataFrame:
     if not data.simulated:
         return table
     people = data.table("trials").group_by("participant").agg(pl.col("simulated").any())
-    return table.drop("simulated", strict=False).join(
-        people, on="participant", how="left", nulls_equal=True, maintain_order="left"
-    )
+    return left_join(table.drop("simulated", strict=False), people, "participant")
 
 
 def for_reading(table: pl.DataFrame) -> pl.DataFrame:

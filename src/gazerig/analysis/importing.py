@@ -1,12 +1,14 @@
 """Stores any data that gazerig can open as an ordinary data set."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from gazerig.analysis.data import Data
 from gazerig.analysis.joining import join
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TableLike
 from gazerig.core.progress import Progress, notes, quietly
+from gazerig.core.screen import Geometry
 from gazerig.storage.copies import without_copies
 from gazerig.storage.dataset import DataSet, Source, find_folders, keep_participants_apart, open_folder
 from gazerig.storage.importers.exported import is_csv_export
@@ -20,26 +22,75 @@ def import_data(
     gaze: Data | None = None,
     *,
     out: str | Path,
+    fixations: TableLike | None = None,
+    words: TableLike | None = None,
+    areas: TableLike | None = None,
+    labels: TableLike | None = None,
+    columns: Mapping[str, str] | None = None,
+    time_unit: str | None = None,
+    gaze_unit: str | None = None,
+    participant: str | None = None,
+    y_up: bool = False,
+    screen: Geometry | None = None,
+    encoding: str | None = None,
     salvage: bool = False,
     progress: Progress = quietly,
-    **joined: Any,
 ) -> DataSet:
-    """Write what `gazerig.join(gaze, **joined)` gives to the new folder `out`; several files get a folder each.
+    """Store outside gaze, with its word boxes, areas and labels, as a data set.
 
-    It also turns the journal of a crashed run into tables that other programs can read. With `salvage`, `gaze` is
-    a damaged recording or data set: what can be read of it is stored, and the trials in doubt are not `complete`.
+    It also turns the journal of a crashed run into tables that other programs can read.
+
+    Parameters
+    ----------
+    gaze : path, DataFrame, DataSet or a list of those, optional
+        Samples: a recording or data set, a tracker's export, a table of gaze, or a folder of them.
+    out : path
+        A new folder. Several files get a subfolder each.
+    fixations, words, areas, labels : path or DataFrame, optional
+        Tables with the columns that docs/measures.md lists. Given fixations replace detection.
+    columns : dict, optional
+        Our column names to the tables' headings, such as `{"doc_id": "passage"}`.
+    time_unit, gaze_unit : str, optional
+        "s", "ms", "us" or "ns", and "px" or "fraction": of the columns whose headings state no unit.
+    participant : str, optional
+        The ID of gaze that has none, or in place of its one ID.
+    y_up : bool
+        In the four tables, and in a plain table of samples, y points up from the bottom of the screen.
+    screen : Screen, optional
+        Replaces or completes the geometry that the data holds.
+    encoding : str, optional
+        Of files that are not Unicode, such as "cp1250". By default it is recognised.
+    salvage : bool
+        Store what can be read of a damaged recording or data set. The trials in doubt are not `complete`.
+    progress : callable, optional
+        Called with the files done and the files in all.
+
+    Returns
+    -------
+    DataSet
+        What was stored.
     """
     folder = Path(out)
     require_unused(folder, folder=True)
-    sources = join(_salvaged(gaze) if salvage else gaze, **joined).sources
+    sources = join(
+        _salvaged(gaze) if salvage else gaze,
+        fixations=fixations,
+        words=words,
+        areas=areas,
+        labels=labels,
+        columns=columns,
+        time_unit=time_unit,
+        gaze_unit=gaze_unit,
+        participant=participant,
+        y_up=y_up,
+        screen=screen,
+        encoding=encoding,
+    ).sources
     names = [source.name for source in sources]
-    # Numbered only if need be: files from different subfolders can share a name.
-    names = (
-        names
-        if len(set(names)) == len(names)
-        else [f"{number:03d}-{name}" for number, name in enumerate(names)]
-    )
-    names = names if len(sources) > 1 else [""]
+    if len(sources) == 1:
+        names = [""]
+    elif len(set(names)) < len(names):  # files from different subfolders can share a name
+        names = [f"{number:03d}-{name}" for number, name in enumerate(names)]
     with new_folder(folder) as partial:
         for done, (source, name) in enumerate(zip(sources, names, strict=True)):
             progress(done, len(sources))

@@ -9,22 +9,26 @@ from gazerig.storage.dataset import DataSet
 
 
 def info(data: Data) -> dict[str, Any]:
-    """`samples`, `trials`, `participants`, `duration_s`, `rate_hz`, `lost_fraction`, `complete`, `simulated`.
+    """Count samples and trials, and measure the rate and the loss.
 
-    The rate is measured from the stamps, and a sample is lost when neither eye is valid, or when it was due
-    during a trial and never arrived. Both are None where there are too few samples to tell.
+    Parameters
+    ----------
+    data : path, DataFrame, DataSet or a list of those
+        A recording or data set, a tracker's export, a table of gaze, or a folder of them.
+
+    Returns
+    -------
+    dict
+        `samples`, `trials`, `participants`, `duration_s`, `rate_hz`, `lost_fraction`, `complete` and `simulated`.
+        The rate is measured from the stamps. A sample is lost when neither eye is valid, or when it was due
+        during a trial and never arrived. Both are None where there are too few samples to tell.
     """
-    opened = open_data(data)
-    return summarise(opened, tally_by_participant(opened))
-
-
-def tally_by_participant(data: DataSet) -> dict[str | None, Tally]:
-    tallies = Tallies()
-    for source in data.sources:
+    opened, tallies = open_data(data), Tallies()
+    for source in opened.sources:
         for place, samples in source.stretches():
             tallies.add(place, samples)
         tallies.end_source(source)
-    return tallies.of_participants()
+    return summarise(opened, tallies.of_participants())
 
 
 def summarise(data: DataSet, tallies: dict[str | None, Tally]) -> dict[str, Any]:

@@ -14,11 +14,11 @@ from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import boxes_of, runs
 from gazerig.gaze.words import NONE, number_lines, place_in_boxes
 from gazerig.storage.dataset import DataSet, Source
-from gazerig.storage.importers.options import Options
+from gazerig.storage.importers.options import ReadOptions
 from gazerig.storage.importers.unscaled import is_plain_table, with_y_up
 from gazerig.storage.manifest import Manifest
 from gazerig.storage.outside_tables import COLUMN_NAMES, KEYS, OutsideTables, is_in_fractions
-from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, conform
+from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, conform, left_join
 from gazerig.storage.text_files import text_encoding
 
 _DESIGN = ("item", "condition")
@@ -41,35 +41,47 @@ def join(
     screen: Geometry | None = None,
     encoding: str | None = None,
 ) -> DataSet:
-    """Samples or fixations, with word boxes, areas and labels, as one data set in memory.
+    """Join samples or fixations with word boxes, areas and labels, as one data set in memory.
 
-    Each table joins on whichever of `participant`, `trial` and `doc_id` it has, or on `item` and `condition`;
-    docs/measures.md lists their columns.
+    Each table joins on whichever of `participant`, `trial` and `doc_id` it has, or on `item` and `condition`.
 
     Parameters
     ----------
-    gaze : path or DataSet, optional
-        Anything that `open_data` opens. If `fixations` is given too, it replaces detection.
-    columns : mapping, optional
-        Our column names to the files' headings, such as `{"doc_id": "passage"}`.
-    time_unit, gaze_unit, encoding : str, optional
-        As for `open_data`. They hold for the tables too, where a heading states no unit.
+    gaze : path, DataFrame, DataSet or a list of those, optional
+        Samples: a recording or data set, a tracker's export, a table of gaze, or a folder of them.
+    fixations, words, areas, labels : path or DataFrame, optional
+        Tables with the columns that docs/measures.md lists. Given fixations replace detection.
+    columns : dict, optional
+        Our column names to the tables' headings, such as `{"doc_id": "passage"}`.
+    time_unit, gaze_unit : str, optional
+        "s", "ms", "us" or "ns", and "px" or "fraction": of the columns whose headings state no unit.
     participant : str, optional
         The ID of gaze that has none, or in place of its one ID.
     y_up : bool
         In the four tables, and in a plain table of samples, y points up from the bottom of the screen.
+    screen : Screen, optional
+        Replaces or completes the geometry that the data holds.
+    encoding : str, optional
+        Of files that are not Unicode, such as "cp1250". By default it is recognised.
 
-    Raises
-    ------
-    InputError
-        If a table cannot be read, or joins no trial, or an option fits none of the files.
+    Returns
+    -------
+    DataSet
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> fixations = pl.DataFrame({"start_ms": [0], "end_ms": [240], "x_px": [130], "y_px": [110]})
+    >>> words = pl.DataFrame({"word": ["Hello"], "left": [100], "top": [90], "right": [180], "bottom": [130]})
+    >>> gazerig.measures(gazerig.join(fixations=fixations, words=words)).words["total_ms"].to_list()
+    [240.0]
     """
     columns = {ours.strip().lower(): theirs for ours, theirs in (columns or {}).items()}
     columns = {
         _UNITLESS.get(ours, ours) if gaze is None or ours not in "xy" else ours: theirs
         for ours, theirs in columns.items()
     }
-    units = Options.parse(None, time_unit, gaze_unit)
+    units = ReadOptions.parse(None, time_unit, gaze_unit)
     given = {"--time-unit": time_unit, "--gaze-unit": gaze_unit, "--y-up": y_up} | columns
     listed = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
     files = {name: as_file(table, name) for name, table in listed.items() if table is not None}
@@ -85,11 +97,11 @@ def join(
         sources, used = open_data(gaze, screen).sources, set()
     else:
         gaze = as_file(gaze, "gaze") if isinstance(gaze, DataFrame) else gaze
-        of_gaze = {ours: theirs for ours, theirs in columns.items() if ours not in _ONLY_IN_TABLES}
+        gaze_columns = {ours: theirs for ours, theirs in columns.items() if ours not in _ONLY_IN_TABLES}
         sources = open_data(
-            gaze, screen, columns=of_gaze, time_unit=time_unit, gaze_unit=gaze_unit, encoding=encoding
+            gaze, screen, columns=gaze_columns, time_unit=time_unit, gaze_unit=gaze_unit, encoding=encoding
         ).sources
-        used = {"--time-unit", "--gaze-unit", *of_gaze}
+        used = {"--time-unit", "--gaze-unit", *gaze_columns}
         if y_up and any(map(is_plain_table, sources)):
             sources, used = [with_y_up(source) for source in sources], used | {"--y-up"}
     if participant is not None:
@@ -99,7 +111,7 @@ def join(
     )
     with text_encoding(encoding):
         read = {name: getattr(reader, name)(file) for name, file in files.items()}
-    _refuse_idle({name: value for name, value in given.items() if value and name not in reader.used})
+    _refuse_unused({name: value for name, value in given.items() if value and name not in reader.used})
 
     tables = {"trials": DataSet(sources).table("trials")} if gaze is not None else {}
     if fixations is not None:
@@ -128,7 +140,7 @@ def join(
     return DataSet([_overlaid(source, tables, alone=len(sources) == 1) for source in sources])
 
 
-def _refuse_idle(options: Mapping[str, object]) -> None:
+def _refuse_unused(options: Mapping[str, object]) -> None:
     for name, value in options.items():
         if not name.startswith("--"):
             raise InputError(
@@ -218,7 +230,7 @@ def _with_unseen_trials(trials: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFram
         pl.concat([trials, unseen.filter(known_people)], how="diagonal_relaxed") if is_same_study else trials
     )
     documents = listed.unique(TRIAL_KEY).select(*TRIAL_KEY, listed_doc="doc_id")
-    joined = trials.join(documents, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    joined = left_join(trials, documents)
     return joined.with_columns(pl.col("doc_id").fill_null(pl.col("listed_doc"))).drop("listed_doc")
 
 
@@ -297,9 +309,7 @@ def _are_stacked(words: pl.DataFrame) -> bool:
 def _in_areas(words: pl.DataFrame, areas: pl.DataFrame) -> pl.DataFrame:
     (pages, spans), (area_pages, area_spans) = runs(words, PAGE_KEY), runs(areas, PAGE_KEY)
     known = area_pages.with_columns(first=area_spans[:, 0], end=area_spans[:, 1])
-    found = pages.join(known, on=PAGE_KEY, how="left", nulls_equal=True, maintain_order="left").select(
-        "first", "end"
-    )
+    found = left_join(pages, known, PAGE_KEY).select("first", "end")
     left, top, right, bottom = boxes_of(words).T
     rows = place_in_boxes(
         (left + right) / 2,
@@ -323,7 +333,7 @@ def _labelled(target: pl.DataFrame, rows: pl.DataFrame, path: File) -> pl.DataFr
         raise InputError(
             f"No label in {path} fits an area. Its area column must hold the names that --areas gives."
         )
-    joined = target.drop("label").join(rows, on=key, how="left", nulls_equal=True, maintain_order="left")
+    joined = left_join(target.drop("label"), rows, key)
     return joined.select(*target.columns, pl.exclude(target.columns))
 
 

@@ -23,7 +23,7 @@ from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import new_folder, require_unused, spreadsheet_safe, write_csv
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY, left_join
 
 _FOR_REGIONS = (
     *("doc_id", "block", "item", "condition", "^item_.*$", "practice", "correct"),
@@ -35,7 +35,19 @@ _WRITERS = {"csv": write_csv, "parquet": lambda path, table: table.write_parquet
 
 @dataclass(frozen=True)
 class Measures:
-    """polars tables, which docs/measures.md describes. `trials` and `participants` hold the data quality."""
+    """The tables that `measures` gives. docs/measures.md describes their columns.
+
+    Parameters
+    ----------
+    fixations, saccades, blinks : DataFrame
+        A row for each event.
+    words, areas, regions : DataFrame
+        The reading measures of each, in every trial.
+    trials, participants : DataFrame
+        The design, and the quality of the data.
+    responses : DataFrame
+        The answers to questions.
+    """
 
     fixations: pl.DataFrame
     saccades: pl.DataFrame
@@ -66,14 +78,32 @@ def measures(
 
     Parameters
     ----------
-    data : path or DataSet
-        For tables of fixations and word boxes from elsewhere, pass `gazerig.join(fixations=..., words=...)`.
+    data : path, DataFrame, DataSet or a list of those
+        A recording or data set, a tracker's export, a table of gaze, or a folder of them.
+        For fixations and word boxes from elsewhere, pass `gazerig.join(fixations=..., words=...)`.
     out : path, optional
         A new folder, which gets one file for each table.
     format : {"csv", "parquet"}
         Of those files. Parquet keeps types and text exactly; CSV guards text that a spreadsheet would run.
+    screen : Screen, optional
+        Replaces or completes the geometry that the data holds.
+    detector : {"adaptive", "ivt", "idt"}
     correct_drift : bool
         Without it, a fixation stays where it was measured, and is on the word whose box or space holds it.
+    progress : callable, optional
+        Called with the trials done and the trials in all.
+
+    Returns
+    -------
+    Measures
+
+    Examples
+    --------
+    >>> data = gazerig.simulate("sim", readers=1, pages=2, fixations_only=True)
+    >>> result = gazerig.measures(data)
+    >>> fixated = result.words.filter(skipped=False)
+    >>> len(result.trials)
+    2
     """
     if (format := format.lower()) not in _WRITERS:
         raise InputError(f"There is no format {format!r} for measures. Choose {' or '.join(_WRITERS)}.")
@@ -153,13 +183,13 @@ def _with_details(participants: pl.DataFrame, responses: pl.DataFrame) -> pl.Dat
     if details.is_empty():
         return participants
     wide = details.pivot("question", index="participant", values="answer", aggregate_function="last")
-    return participants.join(wide, on="participant", how="left", nulls_equal=True, maintain_order="left")
+    return left_join(participants, wide, "participant")
 
 
 def _with_documents(areas: pl.DataFrame, data: DataSet) -> pl.DataFrame:
     """A title in a list stands for a document of its own. Any other area belongs to its trial's."""
     of_trials = data.table("trials").select(*TRIAL_KEY, of_trial="doc_id")
-    joined = areas.join(of_trials, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    joined = left_join(areas, of_trials)
     return joined.with_columns(pl.col("doc_id").fill_null(pl.col("of_trial"))).drop("of_trial")
 
 

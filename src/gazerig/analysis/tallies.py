@@ -1,4 +1,4 @@
-"""Sets stored samples against the time in which they were due."""
+"""Counts the samples that came against those that were due."""
 
 from collections import defaultdict
 
@@ -19,7 +19,7 @@ _Key = tuple[str | None, str | None, int]  # participant, trial, segment
 
 
 class Tallies:
-    """Is given each source's stretches in order, and then the source.
+    """Call `add` with each stretch of a source in order, and then `end_source`.
 
     Samples are due while a stimulus is on display. Data that does not say when that was has them due from a
     page's first sample to its last. Outside trials none is due, and only those that came count.

@@ -1,21 +1,17 @@
 """The tables of trials and participants: the design, and the quality of the data that the measures stand on."""
 
+from functools import reduce
+
 import polars as pl
 
 from gazerig.analysis.flags import flags
 from gazerig.analysis.validations import checks_of, with_checks
 from gazerig.core.scene import STIMULUS_KINDS
 from gazerig.storage.dataset import DataSet
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY, left_join
 
-_OF_EVENTS = {
-    "fixations": pl.UInt32,
-    **dict.fromkeys(
-        ("mean_fixation_ms", "on_words_fraction", "line_confidence", "word_confidence"), pl.Float64
-    ),
-    "drift_px": pl.Float64,
-    "blinks": pl.UInt32,
-}
+_FIXATION_MEANS = ("mean_fixation_ms", "on_words_fraction", "line_confidence", "word_confidence", "drift_px")
+_EVENT_QUALITY = {"fixations": pl.UInt32, **dict.fromkeys(_FIXATION_MEANS, pl.Float64), "blinks": pl.UInt32}
 
 
 def event_quality(
@@ -33,22 +29,20 @@ def event_quality(
         line_confidence=pl.col("line_probability").mean(),
         drift_px=pl.col("drift_px").abs().mean(),
     )
-    return (
-        _joined(
-            data.table("trials").select(TRIAL_KEY),
-            samples.select(*TRIAL_KEY, "samples"),
-            by_fixations,
-            word_confidence,
-            blinks.group_by(TRIAL_KEY).agg(blinks=pl.len()),
-            data.table("words").select(*TRIAL_KEY, has_words=True).unique(),
-        )
-        .with_columns(
-            pl.col("fixations").fill_null(0),
-            pl.when(pl.col("samples") > 0).then(pl.col("blinks").fill_null(0)),
-            pl.when("has_words").then("on_words_fraction"),
-        )
-        .select(*TRIAL_KEY, *_OF_EVENTS)
+    tables = [
+        data.table("trials").select(TRIAL_KEY),
+        samples.select(*TRIAL_KEY, "samples"),
+        by_fixations,
+        word_confidence,
+        blinks.group_by(TRIAL_KEY).agg(blinks=pl.len()),
+        data.table("words").select(*TRIAL_KEY, has_words=True).unique(),
+    ]
+    filled = reduce(left_join, tables).with_columns(
+        pl.col("fixations").fill_null(0),
+        pl.when(pl.col("samples") > 0).then(pl.col("blinks").fill_null(0)),
+        pl.when("has_words").then("on_words_fraction"),
     )
+    return filled.select(*TRIAL_KEY, *_EVENT_QUALITY)
 
 
 def trial_quality(data: DataSet, samples: pl.DataFrame, events: pl.DataFrame | None = None) -> pl.DataFrame:
@@ -56,10 +50,10 @@ def trial_quality(data: DataSet, samples: pl.DataFrame, events: pl.DataFrame | N
     trials = data.table("trials")
     if events is None:
         events = trials.select(
-            *TRIAL_KEY, *(pl.lit(None, kind).alias(name) for name, kind in _OF_EVENTS.items())
+            *TRIAL_KEY, *(pl.lit(None, kind).alias(name) for name, kind in _EVENT_QUALITY.items())
         )
     gaps = data.table("events").filter(kind="gap").drop_nulls("trial").group_by(TRIAL_KEY).agg(gaps=pl.len())
-    table = with_checks(_joined(trials, samples, events, _outcomes(data), gaps), checks_of(data))
+    table = with_checks(reduce(left_join, [trials, samples, events, _outcomes(data), gaps]), checks_of(data))
     return table.with_columns(flags=flags()).drop("start_us", "end_us", "segment", "gaps", "is_validated")
 
 
@@ -77,16 +71,7 @@ def participant_quality(data: DataSet, trials: pl.DataFrame) -> pl.DataFrame:
         weighted("rate_hz", "samples"),
         weighted("lost_fraction", "duration_s"),
         weighted("precision_rms_deg", "samples"),
-        *(
-            weighted(name, "fixations")
-            for name in (
-                "mean_fixation_ms",
-                "on_words_fraction",
-                "line_confidence",
-                "word_confidence",
-                "drift_px",
-            )
-        ),
+        *(weighted(name, "fixations") for name in _FIXATION_MEANS),
     )
     accuracy = (
         data.table("validations")
@@ -94,7 +79,7 @@ def participant_quality(data: DataSet, trials: pl.DataFrame) -> pl.DataFrame:
         .group_by("participant")
         .agg(pl.col("accuracy_deg").mean())
     )
-    return table.join(accuracy, on="participant", how="left", nulls_equal=True, maintain_order="left")
+    return left_join(table, accuracy, "participant")
 
 
 def _outcomes(data: DataSet) -> pl.DataFrame:
@@ -104,9 +89,3 @@ def _outcomes(data: DataSet) -> pl.DataFrame:
     hidden = data.table("screens").group_by(TRIAL_KEY).agg(interruptions=(showings - 1).clip(0))
     scored = data.table("responses").drop_nulls("correct").group_by(TRIAL_KEY).agg(pl.col("correct").all())
     return hidden.join(scored, on=TRIAL_KEY, how="full", coalesce=True, nulls_equal=True)
-
-
-def _joined(table: pl.DataFrame, *parts: pl.DataFrame) -> pl.DataFrame:
-    for part in parts:
-        table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
-    return table

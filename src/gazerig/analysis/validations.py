@@ -1,4 +1,4 @@
-"""The validations and drift checks of a recording, and which of them stood at each trial."""
+"""The validations and drift checks of a recording, and which of them was in force in each trial."""
 
 import polars as pl
 

@@ -1,7 +1,7 @@
 """Commands that read gaze."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -91,16 +91,9 @@ def measures(
     """Assign lines and words, and write reading measures and data quality as tables."""
     if data is None and not (words or areas):
         raise InputError("Give DATA, or --fixations with --words or --areas.")
+    tables: dict[str, Any] = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
     with progress_bar("Trials") as progress:
-        joined = gazerig.join(
-            data,
-            fixations=fixations,
-            words=words,
-            areas=areas,
-            labels=labels,
-            participant=participant,
-            **reading,
-        )
+        joined = gazerig.join(data, participant=participant, **tables, **reading)
         result = gazerig.measures(
             joined, out, format=format, detector=detector, correct_drift=correct_drift, progress=progress
         )
@@ -131,16 +124,10 @@ def import_(
     reading: options.Reading,
 ) -> None:
     """Store outside gaze, with its stimuli and labels, as an ordinary data set."""
-    tables = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
+    tables: dict[str, Any] = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
     with progress_bar("Files") as progress:
         stored = gazerig.import_data(
-            data,
-            out=out,
-            salvage=salvage,
-            participant=participant,
-            progress=progress,
-            **tables,
-            **reading,
+            data, out=out, salvage=salvage, participant=participant, progress=progress, **tables, **reading
         )
     print(f"Stored {counted(len(stored.table('trials')), 'trial')} in {out}.")
 
@@ -167,3 +154,46 @@ def report(
             opened, out, title=title, models=model or (), trust=trust.split(","), progress=progress
         )
     print(f"Open {out}")
+
+
+@app.command()
+@options.reads_files
+def export(
+    data: options.Data,
+    out: options.OutFolder,
+    format: Annotated[str, typer.Option(metavar="csv|bids", help="A file for each table, or BIDS.")] = "csv",
+    *,
+    reading: options.Reading,
+) -> None:
+    """Write a recording, data set or tracker's file as CSV tables or as BIDS."""
+    from gazerig.storage.output import require_unused
+
+    require_unused(out, folder=True)  # before a long file is read
+    with progress_bar("Samples") as progress:
+        gazerig.export(gazerig.open_data(data, **reading), out, format=format, progress=progress)
+    print(f"Wrote {out}.")
+
+
+@app.command()
+@options.reads_files
+def fit(
+    data: options.Data,
+    out: options.OutFile,
+    language: options.Language = None,
+    seed: options.Seed = 0,
+    *,
+    reading: options.Reading,
+) -> None:
+    """Write simulator settings that match these readers and this tracker."""
+    with progress_bar("Fitting") as progress:
+        settings = gazerig.fit(
+            gazerig.open_data(data, **reading), out, language=language, seed=seed, progress=progress
+        )
+    origin = settings.fitted_to
+    assert origin
+    print(
+        f"Fitted to {counted(origin.fixations, 'fixation')} of {counted(origin.readers, f'{origin.data} reader')}, "
+        f"in the language {settings.language!r}."
+    )
+    print(*settings.notes, "Not fitted:", *(f"  {part}" for part in settings.not_fitted), sep="\n")
+    print(f"Use it with: gazerig simulate --settings {out} --out DIR")

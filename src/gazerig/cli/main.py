@@ -7,18 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gazerig.cli import (
-    analysing,
-    devices,
-    emulating,
-    exporting,
-    fitting,
-    images,
-    running,
-    searching,
-    setting_up,
-    studying,
-)
+from gazerig.cli import analysing, devices, emulating, images, running, searching, setting_up, studying
 from gazerig.cli.console import showing_notes
 from gazerig.core.errors import GazerigError
 from gazerig.core.flag_names import keeping_flags
@@ -26,7 +15,7 @@ from gazerig.core.flag_names import keeping_flags
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _PANELS = {
     "Record and simulate": (running, searching, images),
-    "Analyse": (analysing, exporting, fitting),
+    "Analyse": (analysing,),
     "Models and studies": (studying,),
     "Trackers": (devices, emulating, setting_up),
 }

@@ -1,4 +1,4 @@
-"""What a run knows of its tracker's error."""
+"""The validations and calibration events of a run so far, from which the tracker's offset is estimated."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

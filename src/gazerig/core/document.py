@@ -6,7 +6,15 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Document:
-    """`query` is a search that should find the document."""
+    """A text to be read or searched.
+
+    Parameters
+    ----------
+    id, text : str
+    title, topic : str, optional
+    query : str, optional
+        A search that should find the document.
+    """
 
     id: str
     text: str

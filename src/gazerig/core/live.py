@@ -20,7 +20,18 @@ class ModelFailure(GazerigError):
 
 @dataclass(frozen=True)
 class ShownPage:
-    """A page on which gaze has begun. `first_word` is the `word_index` of the first word in `layout`."""
+    """A page on which gaze has begun, as a live model is told of it.
+
+    Parameters
+    ----------
+    trial, doc_id : str
+    page : int
+        Within its trial, from 0.
+    first_word : int
+        The `word_index` of the page's first word.
+    layout : Page
+        Its words and areas.
+    """
 
     trial: str
     doc_id: str | None
@@ -33,10 +44,12 @@ class ShownPage:
 class Fixation:
     """A fixation that has ended.
 
-    Attributes
+    Parameters
     ----------
-    number : int
+    trial : str
+    page, number : int
         Within its trial, from 0.
+    x_px, y_px : float
     start_us, end_us : int
         Its first and last sample.
     pupil : float or None
@@ -69,7 +82,12 @@ class Fixation:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A document that may be shown next."""
+    """A document that a live model may choose to be shown next.
+
+    Parameters
+    ----------
+    id, title, text : str
+    """
 
     id: str
     title: str
@@ -78,7 +96,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class LiveTrial:
-    """A trial. Its labels are for judging the models, and never reach them."""
+    """The trial that live models are shown. Its labels are for judging the models, and never reach them."""
 
     trial: str
     doc_id: str | None

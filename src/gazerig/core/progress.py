@@ -20,4 +20,4 @@ notes.addFilter(_word_for_caller)
 
 
 def quietly(done: int, total: int) -> None:
-    pass
+    """The `Progress` that shows nothing."""

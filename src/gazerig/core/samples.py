@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gazerig.core.errors import InputError
+
 TIME_COLUMNS = ("t_us", "device_t_us")
 EYE_COLUMNS = ("left_x_px", "left_y_px", "left_pupil", "right_x_px", "right_y_px", "right_pupil")
 COLUMNS = TIME_COLUMNS + EYE_COLUMNS
@@ -16,7 +18,7 @@ COLUMNS = TIME_COLUMNS + EYE_COLUMNS
 class Samples:
     """Equally long columns, one row a sample. Lost values are NaN, never (0, 0).
 
-    Attributes
+    Parameters
     ----------
     t_us, device_t_us : int64
         When the sample was taken, on the run's clock and on the device's own.
@@ -53,7 +55,7 @@ class Samples:
             if name not in TIME_COLUMNS
         }
         if any(column.shape != t_us.shape for column in values.values()) or len(device_t_us) != len(t_us):
-            raise ValueError("Sample columns must be equally long.")
+            raise InputError("Sample columns must be equally long.")
         eyes = {name: values.pop(name) if name in values else _lost(len(t_us)) for name in EYE_COLUMNS}
         return cls(t_us, device_t_us, **eyes, extra=values)
 
@@ -93,9 +95,8 @@ class Samples:
 
     def gaze_px(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """x and y: the mean of the eyes that were tracked."""
-        return _mean_of_valid(self.left_x_px, self.right_x_px), _mean_of_valid(
-            self.left_y_px, self.right_y_px
-        )
+        x_px = _mean_of_valid(self.left_x_px, self.right_x_px)
+        return x_px, _mean_of_valid(self.left_y_px, self.right_y_px)
 
     def __len__(self) -> int:
         return len(self.t_us)

@@ -19,7 +19,15 @@ _RANGES = {
 
 @dataclass(frozen=True)
 class Geometry:
-    """As much as is known about a stimulus area. Pixels count from its top left corner."""
+    """As much as is known about a stimulus area, with None for the rest. Pixels count from its top left corner.
+
+    Parameters
+    ----------
+    width_px, height_px : int, optional
+    width_mm, height_mm : float, optional
+    distance_mm : float, optional
+        From the eyes to the screen.
+    """
 
     width_px: int | None = None
     height_px: int | None = None
@@ -79,6 +87,18 @@ class Screen(Geometry):
     that is needed is then still unknown, that is an error. A bare `Screen()` replaces nothing, and stands
     for a 23-inch monitor at 65 cm wherever a value is unknown. An attribute that was not given reads as
     that monitor's.
+
+    Parameters
+    ----------
+    width_px, height_px : int, optional
+    width_mm, height_mm : float, optional
+    distance_mm : float, optional
+        From the eyes to the screen.
+
+    Examples
+    --------
+    >>> round(gazerig.Screen(1920, 1080, 509, 286, distance_mm=650).px_per_deg[0])
+    43
     """
 
     __slots__ = ("_stated",)  # beside the fields, so that it is neither compared nor stored

@@ -20,7 +20,7 @@ from gazerig.storage.schema import TRIAL_KEY
 _IMPORT, _ORIGINAL, _EXPORT = range(3)
 
 
-class _Share(NamedTuple):
+class _ParticipantGaze(NamedTuple):
     """One participant's trials in one source. A mark is a trial's ID and times, and a digest of its gaze."""
 
     source: int
@@ -28,8 +28,8 @@ class _Share(NamedTuple):
     participant: str | None
     marks: list[tuple[Any, ...]]
 
-    def repeats(self, other: "_Share") -> bool:
-        """Given that they have a mark in common. Two copies under different IDs were told apart on purpose."""
+    def repeats(self, other: "_ParticipantGaze") -> bool:
+        """Whether this is a copy of `other`, with which it shares a mark. Copies under two IDs are kept."""
         originals = (self.kind, other.kind).count(_ORIGINAL)
         names = {(share.participant or "").rpartition("/")[2] for share in (self, other)}
         return self.source != other.source and (originals == 1 or (originals == 0 and len(names) == 1))
@@ -44,12 +44,12 @@ def without_copies(sources: Sequence[Source]) -> list[Source]:
     times = [set(_times(source).drop("participant").iter_rows()) for source in sources]
     counts = Counter(time for own in times for time in own)
     shares = [
-        _Share(number, kinds[number], participant, marks)
+        _ParticipantGaze(number, kinds[number], participant, marks)
         for number, source in enumerate(sources)
         if any(counts[time] > 1 for time in times[number])  # only then is its gaze read
         for participant, marks in _marks(source).items()
     ]
-    holders: dict[tuple[Any, ...], list[_Share]] = defaultdict(list)
+    holders: dict[tuple[Any, ...], list[_ParticipantGaze]] = defaultdict(list)
     repeated: dict[int, set[str | None]] = defaultdict(set)
     for share in sorted(shares, key=lambda share: (-len(share.marks), share.kind)):
         if any(share.repeats(other) for mark in share.marks for other in holders[mark]):
@@ -106,9 +106,9 @@ def _rank(source: Source) -> tuple[Any, ...]:
 
 
 def _is_duplicate(source: Source, other: Source) -> bool:
-    """Given the same settings and start.
+    """Whether two sources with the same settings and start are copies of one run.
 
-    A run on virtual time has no date. Two sittings may be rehearsed so on purpose, so a recording's copy must also be
+    A run on virtual time has no date. Two sessions may be rehearsed so on purpose, so a recording's copy must also be
     named as one. Any other simulation is a copy if all of its gaze is the same.
     """
     if any(segment.started_at for segment in source.manifest.segments):
@@ -124,7 +124,7 @@ def _is_duplicate(source: Source, other: Source) -> bool:
 
 
 def _have_same_gaze(source: Source, other: Source) -> bool:
-    """As far as they go. The settings do not hold all that moves a simulated eye."""
+    """Whether their shared trials are equal. Equal settings alone do not prove it for a simulation."""
     first, second = (next(iter(_marks(each).values()), [])[:-1] for each in (source, other))
     return all(own == theirs for own, theirs in zip(first, second, strict=False))
 
@@ -140,7 +140,7 @@ def _times(source: Source) -> pl.DataFrame:
 
 
 def _marks(source: Source) -> dict[str | None, list[tuple[Any, ...]]]:
-    """Whole pixels add up alike however the table is cut into parts."""
+    """By participant. Gaze is summed in whole pixels, which add up alike however the table is cut into parts."""
     pixels = pl.sum_horizontal(pl.col("^(left_|right_)?[xy]_px$").cast(pl.Int64, strict=False))
     digests = Counter[tuple[Any, ...]]()
     for table in ("samples", "fixations"):

@@ -1,4 +1,4 @@
-"""How damaged data is refused, and how damage that was lived with stays known."""
+"""How damaged data is refused, and how known damage is marked in data that is still read."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -29,6 +29,7 @@ class DamagedData(InputError):
 
 
 def some_of(items: Sequence[str], separator: str = ", ") -> str:
+    """The first few, and how many more there are."""
     more = [f"and {len(items) - _MOST_NAMED:,} more"] * (len(items) > _MOST_NAMED)
     return separator.join([*items[:_MOST_NAMED], *more])
 

@@ -15,9 +15,9 @@ from gazerig.core.errors import InputError
 from gazerig.core.inputs import File, TableInMemory
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
-from gazerig.storage.checks import checking_reader, read_part
 from gazerig.storage.crosses import with_cross_places
 from gazerig.storage.damage import DamagedData, manifest_notes, some_of, with_damage
+from gazerig.storage.legacy_checks import checking_reader, read_part
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.origin import with_origin
 from gazerig.storage.parts import Inventory, group_of, part_names
@@ -109,7 +109,13 @@ def samples_of(table: pl.DataFrame) -> Samples:
 
 
 class DataSet:
-    """One or more recordings, simulations or files, read as one. `gazerig.open_data` makes it."""
+    """One or more recordings, simulations or files, read as one. `open_data`, `join` and `simulate` give one.
+
+    Parameters
+    ----------
+    sources : sequence
+        The folders and files, as gazerig has opened them.
+    """
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self.sources = list(sources)
@@ -135,7 +141,7 @@ class DataSet:
         ]
 
     def table(self, name: str) -> pl.DataFrame:
-        """A whole table, such as "samples", "trials", "words" or "truth/fixations"."""
+        """The whole table `name`, such as "samples", "trials", "words" or "truth/fixations"."""
         parts = [part for source in self.sources for part in source.parts(name)]
         if not parts and name not in SCHEMAS:
             raise InputError(f"This data has no table {name!r}. It has {', '.join(self.table_names)}.")
@@ -234,7 +240,7 @@ def stored_source(
     notes = [] if manifest.complete or manifest.damage else [f"{folder} is incomplete: it was cut short."]
     if journals:
         notes.append(
-            "Part of it is still a journal, which only gazerig reads. --resume or `gazerig import` makes tables."
+            "Part of it is still a journal, which only gazerig reads. Resuming or `gazerig import` makes tables."
         )
     if found.left_out:
         notes.append(

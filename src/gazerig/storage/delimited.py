@@ -15,6 +15,7 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import File, TableInMemory, line_of
+from gazerig.core.labels import YES_OR_NO
 from gazerig.storage.cells import ROW, SPARE, CellReader
 from gazerig.storage.headings import plain_heading, refuse_near_misses
 from gazerig.storage.text_files import read_text
@@ -24,9 +25,6 @@ PREAMBLE_RULE = f"A header can have at most {MAX_PREAMBLE_LINES} lines above it"
 SEPARATORS = "\t,;| "
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "-nan(ind)", "-1.#ind"]
 _ROWS_FOR_PROOF = 1000
-_MEANINGS = dict.fromkeys(("1", "yes", "y", "true", "relevant"), True) | dict.fromkeys(
-    ("0", "no", "n", "false", "irrelevant"), False
-)
 
 
 @dataclass(frozen=True)
@@ -130,7 +128,7 @@ def plain_labels(labels: pl.Series) -> pl.Series:
 
 def yes_or_no(labels: pl.Series) -> pl.Series:
     """True for 1, yes, relevant and the like, False for their opposites, and null for anything else."""
-    return labels.str.to_lowercase().replace_strict(_MEANINGS, default=None, return_dtype=pl.Boolean)
+    return labels.str.to_lowercase().replace_strict(YES_OR_NO, default=None, return_dtype=pl.Boolean)
 
 
 def _as_number(text: pl.Expr, decimal_mark: str) -> pl.Expr:

@@ -33,26 +33,26 @@ class Sink(Protocol):
 
 
 class Log:
-    """Words the entries that `Timeline` reads."""
+    """Writes the entries of a run, which `Timeline` turns into tables."""
 
     def __init__(self, sink: Sink) -> None:
         self._add = sink.add
         self.samples = sink.add_samples
         self.trial: str | None = None
-        self._of_checks: list[Entry] = []
+        self._check_entries: list[Entry] = []
         self._check_tables: Checks | None = None
 
     @property
     def checks(self) -> Checks:
         """What is known so far of the tracker's error: the same object until there is more."""
         if self._check_tables is None:
-            tables = Timeline(self._of_checks, None, 0, None).tables
+            tables = Timeline(self._check_entries, None, 0, None).tables
             self._check_tables = Checks(tables["validations"], tables["events"])
         return self._check_tables
 
     def _add_check(self, entry: Entry) -> None:
         self._add(entry)
-        self._of_checks.append(entry)
+        self._check_entries.append(entry)
         self._check_tables = None
 
     def begin_trial(
@@ -117,7 +117,7 @@ class Log:
         self._add({"entry": "score", **row})
 
     def score_target(self, trial: str, model: str, target: int) -> None:
-        """For this trial's scores that have none."""
+        """Set the target of this model's scores in this trial that were logged without one."""
         self._add({"entry": "score_target", "trial": trial, "model": model, "target": target})
 
     def end(self, t_us: int, reason: str) -> None:
@@ -147,7 +147,7 @@ class Timeline:
 
     @property
     def ended(self) -> str:
-        """Why the segment ended. A journal without a last word was cut short by a crash."""
+        """Why the segment ended. A journal without an `end` event was cut short by a crash."""
         reasons = [event["value"] for event in self._entries["event"] if event["kind"] == "end"]
         return reasons[-1] if reasons else "crash"
 
@@ -266,7 +266,7 @@ def _trial_table(trials: Sequence[Entry]) -> pl.DataFrame:
 
 
 def _region_table(trials: Sequence[Entry]) -> pl.DataFrame:
-    """Those that appeared whole."""
+    """The regions whose words all appeared."""
     rows = (
         trial | {"region": name, "first_word": first, "last_word": last}
         for trial in trials

@@ -26,7 +26,7 @@ def _package_versions() -> dict[str, str]:
 
 
 class Segment(BaseModel):
-    """One sitting of a recording. Times are comparable only within a segment."""
+    """One session of a recording, which resuming adds to. Times are comparable only within a segment."""
 
     start_us: int
     end_us: int | None = None
@@ -46,7 +46,7 @@ class Checksum(BaseModel):
 
 
 class Damage(BaseModel):
-    """A loss that the data lives with. None for `trials` means all of them."""
+    """A known loss in data that is still read. None for `trials` means all of them."""
 
     what: str
     segment: int | None = None

@@ -44,7 +44,7 @@ def checksums(folder: Path, names: Iterable[str]) -> dict[str, Checksum]:
 
 
 def fault_of(path: Path, written: Checksum) -> str | None:
-    """What has befallen a file, as the end of a sentence that starts with its name."""
+    """What is wrong with a file, if anything, as the end of a sentence that starts with its name."""
     try:
         if path.stat().st_size < written.size:
             return "is cut short"
@@ -82,7 +82,7 @@ def group_of(name: str) -> str | None:
 
 
 def check_listed(folder: Path, manifest: Manifest, names: Iterable[str]) -> Inventory:
-    """`names` are the parts that are there, bar those of segments whose journal is still the authority."""
+    """`names` are the parts that are there, except those of segments that are still read from a journal."""
     assert manifest.parts is not None
     found, unlisted = Inventory(), [name for name in names if name not in manifest.parts]
     for name, written in sorted(manifest.parts.items()):

@@ -12,10 +12,10 @@ from filelock import FileLock, Timeout
 
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
-from gazerig.storage.checks import check_unlisted, read_part
 from gazerig.storage.damage import DamagedData, with_damage
 from gazerig.storage.journal import JournalReader, JournalWriter
 from gazerig.storage.journal_damage import damage_of, with_lost_trials
+from gazerig.storage.legacy_checks import check_unlisted, read_part
 from gazerig.storage.log import FINISHED, Timeline
 from gazerig.storage.manifest import MANIFEST_NAME, Damage, Manifest, Segment
 from gazerig.storage.output import storage_errors, write_part

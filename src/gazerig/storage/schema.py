@@ -110,6 +110,11 @@ def table_from_rows(name: str, rows: Iterable[Mapping[str, Any]]) -> pl.DataFram
     )
 
 
+def left_join(table: pl.DataFrame, other: pl.DataFrame, on: str | list[str] = TRIAL_KEY) -> pl.DataFrame:
+    """In the order of `table`. Null keys match, since data may name no participant."""
+    return table.join(other, on=on, how="left", nulls_equal=True, maintain_order="left")
+
+
 def conform(name: str, frame: pl.DataFrame) -> pl.DataFrame:
     """`frame` with the table's columns first, in their types and null where absent; then its others."""
     schema = SCHEMAS[name]

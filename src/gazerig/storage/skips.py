@@ -3,7 +3,7 @@
 import polars as pl
 
 from gazerig.core.scene import STIMULUS_KINDS
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY, left_join
 
 UNATTENDED = "unattended"
 """The value of a `skip` that only moves a run along where nobody can answer, as in the replay of a file."""
@@ -26,5 +26,5 @@ def with_skipped_incomplete(
         .select(*TRIAL_KEY, is_skipped=True)
         .unique()
     )
-    joined = trials.join(skipped, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    joined = left_join(trials, skipped)
     return joined.with_columns(pl.col("complete") & pl.col("is_skipped").is_null()).drop("is_skipped")

@@ -44,7 +44,7 @@ class Shard:
 
     @staticmethod
     def parts(folder: Path, name: str) -> dict[str, Checksum]:
-        """Those of a closed shard, as they were written; of any other, none."""
+        """The checksums of a shard's parts. Empty if the shard was never closed."""
         try:
             return _PARTS.validate_json((folder / _LISTS / f"{name}.json").read_bytes())
         except (OSError, ValueError):
@@ -57,7 +57,7 @@ class Shard:
 
     @staticmethod
     def remove_lists(folder: Path) -> None:
-        """Once the manifest has them."""
+        """Delete the shards' own lists of parts, once the manifest holds them."""
         shutil.rmtree(folder / _LISTS, ignore_errors=True)
 
     def _write(self, table_name: str, part_name: str, table: pl.DataFrame) -> None:

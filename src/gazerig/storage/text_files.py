@@ -1,7 +1,6 @@
 """Turning a user's file into text. What is not Unicode is in the encoding that the user gives, or that chardet finds."""
 
 import codecs
-import logging
 import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from isal import igzip, isal_zlib
 
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import File, TableInMemory
+from gazerig.core.progress import notes
 
 MAX_FILE_BYTES = 4_000_000_000
 BLOCK_BYTES = 8_000_000
@@ -39,9 +39,16 @@ class LongLine(InputError):
 
 @contextmanager
 def text_encoding(encoding: str | None) -> Iterator[None]:
-    """Within this block, read text files that are not Unicode in `encoding`, such as "cp1250".
+    """Set the encoding of text files for all calls within a `with` block.
 
-    Files in UTF-8, or with a byte order mark, are read as they are. None changes nothing.
+    Parameters
+    ----------
+    encoding : str or None
+        Such as "cp1250". Files in UTF-8, or with a byte order mark, are read as they are. None changes nothing.
+
+    Returns
+    -------
+    context manager
     """
     token = _given.set(_given.get() if encoding is None else checked_encoding(encoding))
     try:
@@ -91,7 +98,7 @@ def read_text(path: File, max_bytes: int = MAX_FILE_BYTES) -> str:
     is_news = not _given.get() and (path.absolute().parent, encoding) not in _noted
     if is_news and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text[:1_000_000])):
         _noted.add((path.absolute().parent, encoding))
-        logging.getLogger("gazerig").warning(
+        notes.warning(
             f"{path} was read as {encoding}, which gives {word[0]!r}. If that is wrong, give --encoding."
         )
     return text

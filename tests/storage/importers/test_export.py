@@ -8,11 +8,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from typer.testing import CliRunner
 
 import gazerig
 from gazerig.analysis.exporting import export
-from gazerig.cli.exporting import app
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import SCHEMAS
 
@@ -165,10 +163,8 @@ def test_an_export_overwrites_nothing_and_leaves_nothing_when_it_fails(recording
         export(recording, tmp_path, format=format)
 
 
-def test_the_command_asks_for_the_geometry_that_bids_needs(gaze_csv, tmp_path):
-    arguments = [str(gaze_csv), "--format", "bids", "--out", str(tmp_path / "out"), "--screen", "1920x1080"]
-    assert "--screen-mm 509x286 --distance-mm 650" in CliRunner().invoke(app, arguments).exception.args[0]
-    assert (
-        CliRunner().invoke(app, [*arguments, "--screen-mm", "500x280", "--distance-mm", "600"]).exit_code == 0
-    )
+def test_the_command_asks_for_the_geometry_that_bids_needs(cli, gaze_csv, tmp_path):
+    arguments = ["export", gaze_csv, "--format", "bids", "--out", tmp_path / "out", "--screen", "1920x1080"]
+    assert "--screen-mm 509x286 --distance-mm 650" in cli(*arguments)[2]
+    assert cli(*arguments, "--screen-mm", "500x280", "--distance-mm", "600")[0] == 0
     assert gazerig.info(tmp_path / "out")["samples"] == 750

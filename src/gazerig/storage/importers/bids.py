@@ -15,12 +15,12 @@ from gazerig.core.screen import Geometry
 from gazerig.storage.cells import ROW, SPARE, CellReader
 from gazerig.storage.dataset import Source
 from gazerig.storage.delimited import split_line
-from gazerig.storage.importers.collector import Collector, is_place
-from gazerig.storage.importers.contents import Contents, Row, stated_geometry, variable_column
+from gazerig.storage.importers.collector import SampleCollector, is_place
+from gazerig.storage.importers.contents import ImportedFile, Row, stated_geometry, variable_column
 from gazerig.storage.importers.exported import with_csv_tables
 from gazerig.storage.importers.files import visible_files
-from gazerig.storage.importers.options import US_PER_UNIT, Options, agreed_unit
-from gazerig.storage.importers.rows import Rows
+from gazerig.storage.importers.options import US_PER_UNIT, ReadOptions, agreed_unit
+from gazerig.storage.importers.rows import TableBlocks
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.table_format import GazeHeader, TableFormat
 from gazerig.storage.importers.tables import note_last_line
@@ -28,7 +28,7 @@ from gazerig.storage.text_files import read_text
 
 DESCRIPTION_NAME = "dataset_description.json"
 TABLES_FOLDER = "sourcedata/gazerig"
-_LAYOUT = TableFormat("BIDS", {}, [], missing="n/a")
+_FORMAT = TableFormat("BIDS", {}, [], missing="n/a")
 _COLUMNS = {
     "t": "timestamp",
     "x": "x_coordinate",
@@ -52,7 +52,7 @@ def physio_files(folder: Path) -> list[Path]:
     return [path for path in paths if not _NOT_RAW & set(path.relative_to(folder).parts)]
 
 
-def open_bids(path: Path, options: Options, spool: Spool) -> list[Source]:
+def open_bids(path: Path, options: ReadOptions, spool: Spool) -> list[Source]:
     """One source for each participant of a folder, or that of a single eye's file."""
     recordings: dict[Path, list[_EyeFile]] = defaultdict(list)
     others = []
@@ -85,7 +85,7 @@ def open_bids(path: Path, options: Options, spool: Spool) -> list[Source]:
 
 
 class _EyeFile:
-    def __init__(self, path: Path, sidecar: Row, options: Options) -> None:
+    def __init__(self, path: Path, sidecar: Row, options: ReadOptions) -> None:
         self.path, self.sidecar = path, sidecar
         headings = sidecar.get("Columns", [])
         columns = {name: headings.index(heading) for name, heading in _COLUMNS.items() if heading in headings}
@@ -96,7 +96,7 @@ class _EyeFile:
             )
         if (system := sidecar.get("SampleCoordinateSystem", "gaze-on-screen")) != "gaze-on-screen":
             raise InputError(f"{path} holds {system} coordinates, and gazerig needs gaze-on-screen.")
-        self.rows = Rows(path, GazeHeader(_LAYOUT, headings, columns, "\t"), _COLUMNS)
+        self.rows = TableBlocks(path, GazeHeader(_FORMAT, headings, columns, "\t"), _COLUMNS)
         self._names = list(columns)
         stated = self.unit("timestamp")
         time_unit = agreed_unit(
@@ -142,8 +142,8 @@ class _EyeFile:
 
 def _participant(label: str, recordings: dict[Path, list[_EyeFile]], spool: Spool) -> Source:
     stem, (first, *_) = next(iter(recordings.items()))
-    contents = Contents(
-        Collector(first.path, spool),
+    contents = ImportedFile(
+        SampleCollector(first.path, spool),
         first.sidecar.get("ManufacturersModelName") or first.sidecar.get("Manufacturer") or "BIDS",
         rate_hz=first.sidecar.get("SamplingFrequency"),
         pupil_unit=(first.sidecar.get("pupil_size") or {}).get("Units"),
@@ -170,7 +170,7 @@ def _participant(label: str, recordings: dict[Path, list[_EyeFile]], spool: Spoo
 
 
 def _read_recording(
-    contents: Contents, stem: Path, eyes: Sequence[_EyeFile], place: Row, prefix: str
+    contents: ImportedFile, stem: Path, eyes: Sequence[_EyeFile], place: Row, prefix: str
 ) -> Geometry:
     events_path = stem.with_name(f"{stem.name}_events.tsv")
     screen, is_upside_down = _screen(events_path)

@@ -17,7 +17,7 @@ from gazerig.core.errors import InputError
 from gazerig.core.inputs import File, line_of
 from gazerig.core.tracker import Eyes
 from gazerig.storage.importers.options import EYE_PREFIXES
-from gazerig.storage.importers.spool import Spool, Stored
+from gazerig.storage.importers.spool import Spool, SpooledArray
 from gazerig.storage.schema import SCHEMAS
 
 Arrays = dict[str, NDArray[Any]]
@@ -48,13 +48,13 @@ class LabelledRun:
     segment: Any = 0
 
 
-class Collector:
+class SampleCollector:
     def __init__(self, path: File, spool: Spool) -> None:
         self.path = path
         self.runs: list[LabelledRun] = []
         self.rate_hz = 0.0
         self._spool = spool
-        self._blocks: list[dict[str, Stored]] = []
+        self._blocks: list[dict[str, SpooledArray]] = []
 
     def add(self, values: Arrays, lines: NDArray[Any], labels: pl.DataFrame) -> None:
         """Take a block of samples.

@@ -11,7 +11,7 @@ import polars as pl
 from gazerig.core.screen import Geometry
 from gazerig.core.tracker import Eyes, TrackerInfo
 from gazerig.storage.dataset import Source
-from gazerig.storage.importers.collector import Collector
+from gazerig.storage.importers.collector import SampleCollector
 from gazerig.storage.importers.unscaled import UnscaledSource
 from gazerig.storage.manifest import Manifest
 from gazerig.storage.schema import SCHEMAS, table_from_rows
@@ -22,7 +22,7 @@ _OPEN_TRIAL_COLUMNS = ("block", "item", "condition", "label", "title", "topic")
 
 
 @dataclass
-class Contents:
+class ImportedFile:
     """All that one file holds. The collector's runs carry their final labels.
 
     Attributes
@@ -35,7 +35,7 @@ class Contents:
         The exceptions, in a file that is otherwise `simulated`.
     """
 
-    collector: Collector
+    collector: SampleCollector
     tracker: str
     rate_hz: float | None = None
     eyes: Eyes | None = None

@@ -13,7 +13,7 @@ from gazerig.storage import rescaled
 from gazerig.storage.damage import manifest_notes, some_of, with_damage
 from gazerig.storage.dataset import Source
 from gazerig.storage.importers.files import open_file
-from gazerig.storage.importers.options import Options
+from gazerig.storage.importers.options import ReadOptions
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.manifest import MANIFEST_NAME, Damage, Manifest
 from gazerig.storage.origin import with_origin
@@ -38,7 +38,9 @@ def is_csv_export(folder: Path) -> bool:
 def open_csv_export(folder: Path, spool: Spool) -> Source:
     manifest = Manifest.read(folder)
     notes = _check_files(folder, manifest) + manifest_notes(folder, manifest)
-    gaze = open_file(folder / SAMPLES_NAME, Options(), spool) if (folder / SAMPLES_NAME).exists() else None
+    gaze = (
+        open_file(folder / SAMPLES_NAME, ReadOptions(), spool) if (folder / SAMPLES_NAME).exists() else None
+    )
 
     def read_parts(table: str) -> Iterator[pl.DataFrame]:
         if table != "samples":

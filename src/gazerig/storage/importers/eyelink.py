@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
-from gazerig.storage.importers.collector import Arrays, Collector, is_place
-from gazerig.storage.importers.contents import Contents
-from gazerig.storage.importers.eyelink_log import AscEvents, State
+from gazerig.storage.importers.collector import Arrays, SampleCollector, is_place
+from gazerig.storage.importers.contents import ImportedFile
+from gazerig.storage.importers.eyelink_log import AscEvents, AscState
 from gazerig.storage.importers.last_line import judge, split_last_line
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.text_files import text_blocks
@@ -26,7 +26,7 @@ def is_asc(lines: Sequence[str]) -> bool:
     return any(_KEYWORD.match(line) for line in lines) or bool(lines and _BARE_SAMPLE.match(lines[0]))
 
 
-def read_asc(path: Path, first_lines: Sequence[str], spool: Spool) -> Contents:
+def read_asc(path: Path, first_lines: Sequence[str], spool: Spool) -> ImportedFile:
     """Samples are parsed as one table a block, in which the other lines come out empty."""
     # A file of samples alone shows the number of its eyes only by the length of its flags.
     bare = next(filter(None, map(_BARE_SAMPLE.match, first_lines)), None)
@@ -63,7 +63,7 @@ def _is_whole(line: str, earlier: Sequence[str]) -> bool:
 
 class _AscReader:
     def __init__(self, path: Path, spool: Spool, log: AscEvents) -> None:
-        self.collector, self.log, self.lines = Collector(path, spool), log, 0
+        self.collector, self.log, self.lines = SampleCollector(path, spool), log, 0
         self._last_stamp_ms = np.nan
 
     def add(self, block: bytes) -> None:
@@ -123,7 +123,7 @@ class _AscReader:
         self,
         cells: Sequence[NDArray[np.float64]],
         rows: NDArray[np.int64],
-        states: Sequence[State],
+        states: Sequence[AscState],
         state_of: NDArray[np.int64],
         first_state: int,
     ) -> None:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
 from gazerig.core.tracker import Eyes
-from gazerig.storage.importers.collector import Collector, is_place
-from gazerig.storage.importers.contents import Contents, Row, TrialNames, stated_geometry, variable_column
+from gazerig.storage.importers.collector import SampleCollector, is_place
+from gazerig.storage.importers.contents import ImportedFile, Row, TrialNames, stated_geometry, variable_column
 from gazerig.storage.importers.options import NotGaze
 
 # A whole number before the text is how many milliseconds after the event the message was sent.
@@ -31,7 +31,7 @@ class Bounds(NamedTuple):
 
 
 @dataclass(frozen=True)
-class State:
+class AscState:
     """What holds for the lines that follow. `trial` and `block` count from 0."""
 
     eyes: Eyes
@@ -63,12 +63,12 @@ class AscEvents:
     """Reads the lines that are not samples, in order."""
 
     def __init__(self, path: Path, eyes: Eyes) -> None:
-        self.states = [State(eyes)]
+        self.states = [AscState(eyes)]
         self._path = path
         self._trials: list[_Span] = []
         self._blocks: list[_Span] = []
-        self._messages: list[tuple[State, Row]] = []
-        self._fixations: list[tuple[State, str, Row]] = []
+        self._messages: list[tuple[AscState, Row]] = []
+        self._fixations: list[tuple[AscState, str, Row]] = []
         self._pupil_unit: str | None = None
         self._has_gaze_coords = False
         self._state = self.states[0]
@@ -165,18 +165,18 @@ class AscEvents:
             if spans and not ("doc_id" in columns and "doc_id" in spans[-1].columns):
                 spans[-1].columns |= columns
 
-    def contents(self, collector: Collector) -> Contents:
+    def contents(self, collector: SampleCollector) -> ImportedFile:
         """Trials run from TRIALID to TRIAL_RESULT. Without these, each recording is one."""
         if not collector.runs and not self._fixations:
             raise NotGaze(f"{self._path} has no samples and no fixations. Convert the EDF file with samples.")
         spans, namer = self._trials or self._blocks, TrialNames()
         names = [namer.next(span.name) for span in spans]
 
-        def trial_in(state: State) -> str | None:
+        def trial_in(state: AscState) -> str | None:
             index = state.trial if self._trials else state.block
             return "0" if not spans else None if index is None else names[index]
 
-        contents = Contents(collector, "EyeLink", pupil_unit=self._pupil_unit)
+        contents = ImportedFile(collector, "EyeLink", pupil_unit=self._pupil_unit)
         for name, span in zip(names, spans, strict=True):
             contents.trials[None, name] = {"start_us": span.start_us, "end_us": span.end_us} | span.columns
         contents.events = [row | {"trial": trial_in(state)} for state, row in self._messages]
@@ -202,7 +202,7 @@ class AscEvents:
         contents.split_where_clock_goes_back()
         return contents
 
-    def _describe_tracker(self, contents: Contents, used: list[State]) -> None:
+    def _describe_tracker(self, contents: ImportedFile, used: list[AscState]) -> None:
         contents.rate_hz = used[0].rate_hz
         sizes = {
             # The last pixel is 1919, though many scripts send 1920.
@@ -221,7 +221,7 @@ class AscEvents:
                 f"The screen's size changes within {self._path}, so none was taken from it."
             )
 
-    def _fixations_of_one_eye(self, contents: Contents) -> list[tuple[State, Row]]:
+    def _fixations_of_one_eye(self, contents: ImportedFile) -> list[tuple[AscState, Row]]:
         with_right = {state.block for state, eye, _ in self._fixations if eye == "R"}
         kept = [
             (state, row) for state, eye, row in self._fixations if eye == "R" or state.block not in with_right

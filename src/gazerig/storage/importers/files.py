@@ -15,14 +15,15 @@ from gazerig.storage.headings import refuse_near_misses
 from gazerig.storage.importers import gazepoint, plain, pygaze, smi, tobii
 from gazerig.storage.importers.eyelink import is_asc, read_asc
 from gazerig.storage.importers.mapped import with_vendor_marks
-from gazerig.storage.importers.options import GAZE_NAMES, NotGaze, Options, agreed_unit
+from gazerig.storage.importers.options import GAZE_NAMES, NotGaze, ReadOptions, agreed_unit
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.table_format import GazeHeader, find_header
 from gazerig.storage.importers.tables import read_gaze_table
 from gazerig.storage.schema import TRIAL_KEY
 from gazerig.storage.text_files import LongLine, text_blocks
 
-_LAYOUTS = (
+# A new kind of table is a `TableFormat` in a module of this folder, and a line here. The first that fits is used.
+TABLE_FORMATS = (
     plain.EXPORTED,
     plain.PLAIN,
     tobii.STUDIO,
@@ -43,7 +44,7 @@ _HEAD_BYTES = 64_000
 ReadParts = Callable[[str], Iterator[pl.DataFrame]]
 
 
-def open_file(path: File, options: Options, spool: Spool) -> Source:
+def open_file(path: File, options: ReadOptions, spool: Spool) -> Source:
     """Raises `NotGaze` if the file is of no known kind, and `InputError` if it is but cannot be read."""
     lines = _first_lines(path)
     if isinstance(path, Path) and is_asc(lines):
@@ -55,23 +56,25 @@ def open_file(path: File, options: Options, spool: Spool) -> Source:
     return read_gaze_table(path, _header(path, lines, options), options, spool).source()
 
 
-def _header(path: File, lines: Sequence[str], options: Options) -> GazeHeader:
+def _header(path: File, lines: Sequence[str], options: ReadOptions) -> GazeHeader:
     is_mapped = bool(options.columns.keys() & GAZE_NAMES)
-    header = find_header(path, lines, [plain.PLAIN] if is_mapped else _LAYOUTS, options)
-    if header.layout.is_hand_made:
+    header = find_header(path, lines, [plain.PLAIN] if is_mapped else TABLE_FORMATS, options)
+    if header.format.is_hand_made:
         others = [cell for index, cell in enumerate(header.cells) if index not in header.columns.values()]
         refuse_near_misses(path, others, {name: [name] for name in TRIAL_KEY if name not in header.columns})
     if is_mapped:
         with suppress(InputError):  # it is no tracker's export
-            own = find_header(path, lines[: header.line], _LAYOUTS, Options())
-            if not own.layout.is_hand_made and own.cells == header.cells:
+            own = find_header(path, lines[: header.line], TABLE_FORMATS, ReadOptions())
+            if not own.format.is_hand_made and own.cells == header.cells:
                 return with_vendor_marks(header, own)
     return header
 
 
 def is_gaze_file(path: Path) -> bool:
     try:
-        return is_asc(lines := _first_lines(path)) or bool(find_header(path, lines, _LAYOUTS, Options()))
+        return is_asc(lines := _first_lines(path)) or bool(
+            find_header(path, lines, TABLE_FORMATS, ReadOptions())
+        )
     except InputError:
         return False
 
@@ -94,7 +97,7 @@ def _first_lines(path: File) -> list[str]:
     raise NotGaze(f"{path} is {kind}." if kind else refusal)
 
 
-def open_files(folder: Path, options: Options, spool: Spool) -> list[Source]:
+def open_files(folder: Path, options: ReadOptions, spool: Spool) -> list[Source]:
     """Every gaze file in or below `folder`. One that names no participant is named after the file."""
     sources, refusals = [], {}
     for path in visible_files(folder):

@@ -35,12 +35,12 @@ class _Mapped(TableFormat):
 
 
 def with_vendor_marks(header: GazeHeader, own: GazeHeader) -> GazeHeader:
-    """`header` has the user's columns, and `own` is the same line as the tracker's layout reads it."""
+    """`header` has the user's columns, and `own` is the same line as the tracker's format reads it."""
     names = [squashed(cell) for cell in header.cells]
     marks = {name: index for name, index in own.columns.items() if name not in _NO_MARKS}
     eyes = {}
     for eye in (eye for eye in EYE_PREFIXES if f"{eye}x" in header.columns):
-        for patterns in own.layout.gaze:
+        for patterns in own.format.gaze:
             for theirs in (theirs for theirs in EYE_PREFIXES if f"{theirs}x" in patterns):
                 if re.fullmatch(patterns[f"{theirs}x"], names[header.columns[f"{eye}x"]]):
                     eyes[eye] = theirs
@@ -50,13 +50,13 @@ def with_vendor_marks(header: GazeHeader, own: GazeHeader) -> GazeHeader:
                         for index, cell in enumerate(names)
                         if re.fullmatch(patterns[name], cell)
                     }
-    layout = _Mapped(
+    table_format = _Mapped(
         PLAIN.name,
         PLAIN.columns,
         PLAIN.gaze,
-        missing=own.layout.missing,
+        missing=own.format.missing,
         is_hand_made=True,
-        vendor=own.layout,
+        vendor=own.format,
         eyes=eyes,
     )
-    return replace(header, layout=layout, columns=marks | dict(header.columns))
+    return replace(header, format=table_format, columns=marks | dict(header.columns))

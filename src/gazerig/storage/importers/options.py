@@ -1,4 +1,4 @@
-"""What the user says of a file that does not say it itself."""
+"""The columns and units that the user names for a file that does not state them."""
 
 import re
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ class NotGaze(InputError):
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """`columns` maps our names to the file's headings. `valid_codes` are by validity column."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class Options:
     @classmethod
     def parse(
         cls, columns: Mapping[str, str] | None, time_unit: str | None, gaze_unit: str | None
-    ) -> "Options":
+    ) -> "ReadOptions":
         time_unit = time_unit and re.sub("[µμ]", "u", time_unit.lower())
         if time_unit not in (None, *US_PER_UNIT):
             raise InputError(f"--time-unit is {time_unit!r}, but must be s, ms, us or ns.")

@@ -16,7 +16,7 @@ _ROW_OF_UNITS = re.compile(rb'\A(?:[^\d\n"]|"[^\d\n"]*")*\n')
 _ROW_OF_TOTALS = re.compile(rb'(?i)"?(grand )?(totals?|sum)"?[,;|\t]')
 
 
-class Rows:
+class TableBlocks:
     """Tables of the header's columns, without empty rows and repeated headers.
 
     Where polars can read the `numeric` columns as they are, they are numbers already. Otherwise they are
@@ -26,7 +26,7 @@ class Rows:
     def __init__(self, path: File, header: GazeHeader, numeric: Collection[str]) -> None:
         self._path, self._header = path, header
         # Someone's initials may be NA.
-        missing = {name: header.layout.missing for name in header.columns if name != "participant"}
+        missing = {name: header.format.missing for name in header.columns if name != "participant"}
         self._reader = CellReader(path, header.separator, len(header.cells), header.columns, numeric, missing)
         self.last_line: Verdict = "whole"
         self.lines = 0

@@ -15,7 +15,7 @@ from gazerig.storage.output import storage_errors
 _IN_MEMORY_BYTES = 64_000_000
 
 
-class Stored(NamedTuple):
+class SpooledArray(NamedTuple):
     offset: int
     dtype: np.dtype[Any]
 
@@ -28,13 +28,13 @@ class Spool:
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
-    def put(self, array: NDArray[Any]) -> Stored:
+    def put(self, array: NDArray[Any]) -> SpooledArray:
         with self._lock, storage_errors(Path(tempfile.gettempdir())):
             offset = self._file.seek(0, io.SEEK_END)
             self._file.write(np.ascontiguousarray(array).data)
-        return Stored(offset, array.dtype)
+        return SpooledArray(offset, array.dtype)
 
-    def get(self, stored: Stored, start: int, stop: int) -> NDArray[Any]:
+    def get(self, stored: SpooledArray, start: int, stop: int) -> NDArray[Any]:
         with self._lock:
             self._file.seek(stored.offset + start * stored.dtype.itemsize)
             return np.frombuffer(self._file.read((stop - start) * stored.dtype.itemsize), stored.dtype)

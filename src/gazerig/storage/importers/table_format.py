@@ -10,7 +10,7 @@ from gazerig.core.errors import InputError
 from gazerig.core.inputs import File
 from gazerig.storage.delimited import MAX_PREAMBLE_LINES, PREAMBLE_RULE, SEPARATORS, split_line
 from gazerig.storage.headings import plain_heading, squashed
-from gazerig.storage.importers.options import EYE_PREFIXES, GAZE_NAMES, PUPIL_NAMES, NotGaze, Options
+from gazerig.storage.importers.options import EYE_PREFIXES, GAZE_NAMES, PUPIL_NAMES, NotGaze, ReadOptions
 
 Patterns = Mapping[str, str]
 """For each of our names, an expression that matches squashed headings. " or " parts choices, best first."""
@@ -20,7 +20,7 @@ Patterns = Mapping[str, str]
 class GazeHeader:
     """`columns` gives the index of each of our names that the file has."""
 
-    layout: "TableFormat"
+    format: "TableFormat"
     cells: Sequence[str]
     columns: Mapping[str, int]
     separator: str
@@ -121,9 +121,9 @@ def point_patterns(template: str) -> dict[str, str]:
 
 
 def find_header(
-    path: File, lines: Sequence[str], layouts: Sequence[TableFormat], options: Options
+    path: File, lines: Sequence[str], formats: Sequence[TableFormat], options: ReadOptions
 ) -> GazeHeader:
-    """The first line that has a layout's time and gaze. That also settles the separator."""
+    """The first line that has a format's time and gaze. That also settles the separator."""
     widest: list[str] = []
     for number, line in enumerate(lines[: MAX_PREAMBLE_LINES + 1], 1):
         if not re.search("[A-Za-z]", line) and not options.columns:
@@ -132,11 +132,13 @@ def find_header(
             cells = split_line(line, separator)
             names = [squashed(cell) for cell in cells]
             given = _given_columns(cells, options)
-            for layout in layouts if len(cells) >= 3 and len(given) == len(options.columns) else ():
-                if columns := _match(layout, names, given):
+            for table_format in formats if len(cells) >= 3 and len(given) == len(options.columns) else ():
+                if columns := _match(table_format, names, given):
                     _refuse_twins(path, cells, columns)
-                    fixed = {name: at for name, at in layout.fixed_columns.items() if at < len(cells)}
-                    return GazeHeader(layout, cells, columns | fixed, separator, number, lines[: number - 1])
+                    fixed = {name: at for name, at in table_format.fixed_columns.items() if at < len(cells)}
+                    return GazeHeader(
+                        table_format, cells, columns | fixed, separator, number, lines[: number - 1]
+                    )
             if separator != " " and sum(map(_is_word, cells)) > sum(map(_is_word, widest)):
                 widest = cells
     raise NotGaze(_no_header_message(path, lines, widest, options))
@@ -146,7 +148,7 @@ def _is_word(cell: str) -> bool:
     return cell[:1].isalpha()
 
 
-def _given_columns(cells: Sequence[str], options: Options) -> dict[str, int]:
+def _given_columns(cells: Sequence[str], options: ReadOptions) -> dict[str, int]:
     found = {}
     for name, heading in options.columns.items():
         for form in (str.strip, plain_heading, squashed):
@@ -156,7 +158,9 @@ def _given_columns(cells: Sequence[str], options: Options) -> dict[str, int]:
     return found
 
 
-def _match(layout: TableFormat, names: Sequence[str], given: Mapping[str, int]) -> dict[str, int] | None:
+def _match(
+    table_format: TableFormat, names: Sequence[str], given: Mapping[str, int]
+) -> dict[str, int] | None:
     def find(patterns: Patterns) -> dict[str, int]:
         found: dict[str, int] = {}
         for name, choices in patterns.items():
@@ -166,14 +170,14 @@ def _match(layout: TableFormat, names: Sequence[str], given: Mapping[str, int]) 
                     break
         return found
 
-    if "t" not in given and not find({"t": layout.columns["t"]}):
+    if "t" not in given and not find({"t": table_format.columns["t"]}):
         return None
-    if not find({"mark": layout.marks}):
+    if not find({"mark": table_format.marks}):
         return None
-    for gaze in [given] if given.keys() & GAZE_NAMES else map(find, layout.gaze):
+    for gaze in [given] if given.keys() & GAZE_NAMES else map(find, table_format.gaze):
         if eyes := [eye for eye in EYE_PREFIXES if {f"{eye}x", f"{eye}y"} <= gaze.keys()]:
             pairs = {eye + axis: gaze[eye + axis] for eye in eyes for axis in "xy"}
-            found = find(layout.columns)
+            found = find(table_format.columns)
             if "pupil" in given:  # or else each eye's own would be taken before it
                 found = {name: index for name, index in found.items() if name not in PUPIL_NAMES}
             return found | {name: gaze[name] for name in gaze.keys() - GAZE_NAMES} | pairs | dict(given)
@@ -186,7 +190,7 @@ def _refuse_twins(path: File, cells: Sequence[str], columns: Mapping[str, int]) 
             raise InputError(f"{path} has two columns named {cells[columns[name]]}. Rename or remove one.")
 
 
-def _no_header_message(path: File, lines: Sequence[str], widest: Sequence[str], options: Options) -> str:
+def _no_header_message(path: File, lines: Sequence[str], widest: Sequence[str], options: ReadOptions) -> str:
     if not any(line.strip() for line in lines):
         return f"{path} holds no gaze. It is empty."
     found = f"Its columns seem to be {', '.join(widest)[:600]}" if widest else "It has no header of a table"

@@ -1,4 +1,4 @@
-"""Reads the samples and messages of a delimited file, by its layout."""
+"""Reads the samples and messages of a delimited file, by its format."""
 
 import re
 from bisect import bisect
@@ -16,19 +16,25 @@ from gazerig.core.screen import Geometry
 from gazerig.storage.cells import ROW
 from gazerig.storage.delimited import Table, plain_labels
 from gazerig.storage.headings import squashed
-from gazerig.storage.importers.collector import MAX_TIME_US, Arrays, Collector, LabelledRun, label_changes
-from gazerig.storage.importers.contents import Contents, Row, TrialNames, stated_geometry
+from gazerig.storage.importers.collector import (
+    MAX_TIME_US,
+    Arrays,
+    LabelledRun,
+    SampleCollector,
+    label_changes,
+)
+from gazerig.storage.importers.contents import ImportedFile, Row, TrialNames, stated_geometry
 from gazerig.storage.importers.options import (
     EYE_PREFIXES,
     GAZE_NAMES,
     PUPIL_NAMES,
     US_PER_UNIT,
     NotGaze,
-    Options,
+    ReadOptions,
     agreed_unit,
     time_unit_in,
 )
-from gazerig.storage.importers.rows import Rows
+from gazerig.storage.importers.rows import TableBlocks
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.table_format import GazeHeader
 from gazerig.storage.schema import TRIAL_KEY
@@ -40,9 +46,9 @@ _IS_SIMULATED = pl.col("simulated").str.contains(r"(?i)^(true|1)$")
 _PICTURE = re.compile(r"(?i).+\.(jpe?g|png|bmp|gif|tiff?|avi|wmv|mp4|rtf|pdf)")
 
 
-def read_gaze_table(path: File, header: GazeHeader, options: Options, spool: Spool) -> Contents:
+def read_gaze_table(path: File, header: GazeHeader, options: ReadOptions, spool: Spool) -> ImportedFile:
     reader = _TableReader(path, header, options, spool)
-    rows = Rows(path, header, _NUMERIC)
+    rows = TableBlocks(path, header, _NUMERIC)
     for table in rows:
         reader.add(table)
     contents = reader.finish()
@@ -50,7 +56,7 @@ def read_gaze_table(path: File, header: GazeHeader, options: Options, spool: Spo
     return contents
 
 
-def note_last_line(contents: Contents, rows: Rows) -> None:
+def note_last_line(contents: ImportedFile, rows: TableBlocks) -> None:
     if rows.last_line == "cut":
         contents.note_cut(rows.lines + 1)
     elif rows.last_line == "unsure":
@@ -61,24 +67,24 @@ def note_last_line(contents: Contents, rows: Rows) -> None:
 
 
 class _TableReader:
-    def __init__(self, path: File, header: GazeHeader, options: Options, spool: Spool) -> None:
-        self._path, self._header, self._layout, self._options = path, header, header.layout, options
-        self._collector = Collector(path, spool)
-        self._prepare = self._layout.prepare()
+    def __init__(self, path: File, header: GazeHeader, options: ReadOptions, spool: Spool) -> None:
+        self._path, self._header, self._format, self._options = path, header, header.format, options
+        self._collector = SampleCollector(path, spool)
+        self._prepare = self._format.prepare()
         self._numeric = [name for name in _NUMERIC if name in header.columns]
         self._pupil_unit = next(
-            (self._layout.pupil_unit(header.heading(name)) for name in PUPIL_NAMES if name in header.columns),
+            (self._format.pupil_unit(header.heading(name)) for name in PUPIL_NAMES if name in header.columns),
             None,
         )
         self._time_unit = self._stated_time_unit()
         self._gaze_unit = agreed_unit(
-            self._layout.gaze_unit(header),
+            self._format.gaze_unit(header),
             options.gaze_unit,
             f"{header.gaze_heading} in {path}",
             "--gaze-unit",
         )
-        self._names_trials = self._layout.is_hand_made or "trial" in options.columns
-        self._group_by = TRIAL_KEY if self._layout.is_hand_made else ["participant", "recording"]
+        self._names_trials = self._format.is_hand_made or "trial" in options.columns
+        self._group_by = TRIAL_KEY if self._format.is_hand_made else ["participant", "recording"]
         self._decimal_mark: str | None = None
         self._facts: dict[str, str | None] | None = None
         self._messages: list[Row] = []
@@ -86,15 +92,15 @@ class _TableReader:
 
     def add(self, table: Table) -> None:
         if self._facts is None:
-            self._facts = self._layout.facts(self._header, table.cells.head(1000))
+            self._facts = self._format.facts(self._header, table.cells.head(1000))
             if refusal := self._facts.get("refusal"):
                 raise NotGaze(f"{self._path} {refusal}")
         rows = self._prepare(table.cells)
-        is_sample = self._layout.is_sample(rows.columns)
+        is_sample = self._format.is_sample(rows.columns)
         samples = rows if is_sample is None else rows.filter(is_sample)
         if len(samples):
             self._add_samples(replace(table, cells=_brought_together(samples, self._group_by)))
-        for text in self._layout.messages(rows.columns):
+        for text in self._format.messages(rows.columns):
             found = rows.with_columns(value=text).drop_nulls(["value", "t"])
             if len(found):
                 times = replace(table, cells=found).numbers(["t"], self._decimal_mark)
@@ -143,12 +149,12 @@ class _TableReader:
         ]
         if given:
             return pl.any_horizontal(given)
-        flag = self._layout.is_valid(eye, names)
-        return self._layout.is_place(eye) if flag is None and f"{eye}x" in names else flag
+        flag = self._format.is_valid(eye, names)
+        return self._format.is_place(eye) if flag is None and f"{eye}x" in names else flag
 
     def _stated_time_unit(self) -> str | None:
         heading = self._header.heading("t")
-        possible = () if "t" in self._options.columns else self._layout.time_units
+        possible = () if "t" in self._options.columns else self._format.time_units
         stated = time_unit_in(heading) or ("us" if squashed(heading) == "eyetrackertimestamp" else None)
         if possible and stated not in possible:
             stated = possible[0] if len(possible) == 1 else None
@@ -161,7 +167,7 @@ class _TableReader:
         """A vendor's units are a thousandfold apart, so at most one gives a rate that a tracker can have."""
         steps = np.diff(stamps)
         step = np.median(steps[steps > 0]) if (steps > 0).any() else 0
-        for unit in self._layout.time_units:
+        for unit in self._format.time_units:
             if _TRACKER_STEPS_US[0] <= step * US_PER_UNIT[unit] <= _TRACKER_STEPS_US[1]:
                 return unit
         raise self._time_unit_needed()
@@ -172,13 +178,13 @@ class _TableReader:
             "Give --time-unit s, ms, us or ns."
         )
 
-    def finish(self) -> Contents:
+    def finish(self) -> ImportedFile:
         runs, facts = self._collector.runs, self._facts or {}
         if not runs:
             raise NotGaze(f"{self._path} has a header but no samples.")
-        contents = Contents(
+        contents = ImportedFile(
             self._collector,
-            self._layout.name,
+            self._format.name,
             rate_hz=float(rate) if re.fullmatch(r"\d+(\.\d+)?", rate := facts.get("rate_hz") or "") else None,
             pupil_unit=self._pupil_unit,
             gaze_unit=self._gaze_unit,
@@ -210,8 +216,8 @@ class _TableReader:
                 )
         return contents
 
-    def _check_clock(self, contents: Contents) -> None:
-        if not self._layout.is_hand_made:
+    def _check_clock(self, contents: ImportedFile) -> None:
+        if not self._format.is_hand_made:
             contents.split_where_clock_goes_back()
         elif steps_back := contents.steps_back():
             run = contents.collector.runs[steps_back[0]]
@@ -235,7 +241,7 @@ def _brought_together(rows: pl.DataFrame, group_by: Sequence[str]) -> pl.DataFra
 
 
 def _gather(runs: list[LabelledRun], group_by: Sequence[str]) -> None:
-    """Do the same for runs, since a group may span several blocks."""
+    """Put each group's runs together, since a group may span several blocks."""
     groups: dict[tuple[Any, ...], list[LabelledRun]] = defaultdict(list)
     key: tuple[Any, ...] = ()
     for run in runs:
@@ -274,7 +280,7 @@ def _tidy_labels(runs: Sequence[LabelledRun], participant: str | None) -> None:
         )
 
 
-def _name_showings(contents: Contents) -> None:
+def _name_showings(contents: ImportedFile) -> None:
     """Each showing of a stimulus is a trial, as is a recording without any. Each recording is a segment."""
     runs = contents.collector.runs
     with_trials = {(run.participant, run.recording) for run in runs if run.trial or run.stimulus}

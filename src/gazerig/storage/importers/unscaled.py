@@ -1,4 +1,4 @@
-"""Gaze that is not yet in pixels. What it takes to get there is asked for only once pixels are needed."""
+"""Gaze that is not yet in pixels. A missing unit or screen size is an error only once pixels are needed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,22 +19,22 @@ class UnscaledSource(Source):
     def parts(self, table: str) -> Iterator[pl.DataFrame]:
         if table != "samples":
             return super().parts(table)
-        if question := self._question():
-            raise InputError(question)
+        if refusal := self._refusal():
+            raise InputError(refusal)
         screen = self.manifest.screen
         x_px = pl.col("left_x_px", "right_x_px") * screen.width_px
         y_px = pl.col("left_y_px", "right_y_px") * screen.height_px
         return (part.with_columns(x_px, y_px) for part in super().parts(table))
 
     def stretches(self) -> Iterator[tuple[Place, Samples]]:
-        if not (question := self._question()):
+        if not (refusal := self._refusal()):
             return super().stretches()
         unscaled = Source(self.path, self.manifest, self.read_parts, renamed=self.renamed)
         return (
-            (place, cast(Samples, _Unplaced(samples, question))) for place, samples in unscaled.stretches()
+            (place, cast(Samples, _Unplaced(samples, refusal))) for place, samples in unscaled.stretches()
         )
 
-    def _question(self) -> str | None:
+    def _refusal(self) -> str | None:
         if self.gaze_unit is None:
             return (
                 f"{self.path} does not say whether its gaze is in pixels or in fractions of the screen. "
@@ -55,7 +55,7 @@ def is_plain_table(source: Source) -> bool:
 
 
 def with_y_up(source: Source) -> Source:
-    """A plain table's gaze counted from the top, where its file counts from the bottom. Others as they are."""
+    """Turn a plain table's y, which counts from the bottom, to count from the top. Other sources stay as they are."""
     if not is_plain_table(source):
         return source
     height = 1 if isinstance(source, UnscaledSource) else source.manifest.screen.height_px
@@ -70,15 +70,15 @@ def with_y_up(source: Source) -> Source:
 
 
 class _Unplaced:
-    """Samples that can be counted and timed. Any other use asks the question."""
+    """Samples that can be counted and timed. Any other use raises `refusal`."""
 
-    def __init__(self, samples: Samples, question: str) -> None:
-        self.t_us, self.lost, self._question = samples.t_us, samples.lost, question
+    def __init__(self, samples: Samples, refusal: str) -> None:
+        self.t_us, self.lost, self._refusal = samples.t_us, samples.lost, refusal
 
     def __len__(self) -> int:
         return len(self.t_us)
 
     def __getattr__(self, name: object) -> NoReturn:
-        raise InputError(self._question)
+        raise InputError(self._refusal)
 
     __getitem__ = __getattr__

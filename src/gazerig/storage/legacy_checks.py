@@ -19,9 +19,9 @@ from gazerig.storage.manifest import Damage, Manifest
 from gazerig.storage.parts import PART_NAME, Inventory, group_of, table_of
 from gazerig.storage.schema import SCHEMAS, TRIAL_KEY
 
-_OF_AN_IMPORT = {"trials", "words", "areas", "events"}
-_OF_A_RUN = {*_OF_AN_IMPORT, "screens", "responses", "validations"}
-_OF_THE_TRUTH = {
+_IMPORT_TABLES = {"trials", "words", "areas", "events"}
+_RECORDING_TABLES = {*_IMPORT_TABLES, "screens", "responses", "validations"}
+_TRUTH_TABLES = {
     f"truth/{name}"
     for name in ("fixations", "saccades", "microsaccades", "blinks", "judgements", "interests", "readers")
 }
@@ -40,7 +40,7 @@ def read_part(folder: Path, path: Path, columns: list[str] | None = None) -> pl.
 
 
 def check_unlisted(folder: Path, manifest: Manifest, names: Sequence[str]) -> Inventory:
-    """`names` are the parts that are there, bar those of segments whose journal is still the authority."""
+    """`names` are the parts that are there, except those of segments that are still read from a journal."""
     found, groups = Inventory(), defaultdict[str | None, list[str]](list)
     for name in names:
         if group_of(name) is None and _is_copy(folder, name, [*groups[None], *filter(group_of, names)]):
@@ -58,7 +58,7 @@ def check_unlisted(folder: Path, manifest: Manifest, names: Sequence[str]) -> In
         else:
             found.faults += _missing(manifest, group, groups[group])
             truth = {table_of(name) for name in groups[group] if name.startswith("truth/")}
-            if not is_import and (truth or is_cohort) and (lacking := _OF_THE_TRUTH - truth):
+            if not is_import and (truth or is_cohort) and (lacking := _TRUTH_TABLES - truth):
                 found.notes.append(
                     f"{folder} lacks the ground truth {', '.join(sorted(lacking))} of {group}."
                 )
@@ -89,11 +89,11 @@ def _missing(manifest: Manifest, group: str, names: Sequence[str]) -> Iterator[s
     has_samples = manifest.tracker is not None or "samples" in numbers
     needed = {"samples" if has_samples else "fixations"}
     if group != "part":
-        needed |= _OF_A_RUN | (
+        needed |= _RECORDING_TABLES | (
             {"regions", "scores"} if manifest.versions.get("gazerig") != "0.1.0" else set()
         )
     else:
-        needed = _OF_AN_IMPORT | (set() if numbers.keys() & {"samples", "fixations"} else needed)
+        needed = _IMPORT_TABLES | (set() if numbers.keys() & {"samples", "fixations"} else needed)
         if manifest.segments and all(segment.ended == "crash" for segment in manifest.segments):
             needed -= {"samples"}  # the run may have died before its first sample
     for table in sorted(needed - numbers.keys()):
