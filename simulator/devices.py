@@ -23,8 +23,10 @@ LIMITS = {
 class Device:
     """A tracker's data quality, for the mean of the two eyes of a typical participant.
 
-    Attributes
+    Parameters
     ----------
+    name, rate_hz : str, float
+        What recordings call it, and its samples a second.
     offset_deg : float
         Mean distance between measured and true gaze over the screen, just after calibration.
     rms_s2s_deg : float
@@ -37,6 +39,8 @@ class Device:
         SD of a sample's time, as a share of the sampling period.
     wander_deg : float
         SD of the offset's change in a minute, on each axis.
+    pupil_noise_mm : float
+        SD of the noise in the pupil's diameter.
     blink_artefact : float
         How much a moving lid pulls gaze down and shrinks the pupil: 1 is typical, 0 is not at all.
     pupil_foreshortening : float

@@ -28,14 +28,18 @@ class SimulatedParticipant:
 
     Parameters
     ----------
-    seed, name
+    screen : Screen
+        What the participant sits at.
+    seed, name : int, str
         With the scenes and their onsets, these settle everything that the participant does.
     traits : ReaderTraits, optional
         Drawn from `seed` and `name` unless given.
     lexicon : Lexicon, optional
         English unless given.
-    interests, gain
-        See `Mind`. The gain scales all that interest does to gaze.
+    interests : callable, optional
+        Gives the `Interest` that a scene names, or the participant's own for "". Without it, there are none.
+    gain : float
+        Scales all that interest does to gaze.
 
     Attributes
     ----------

@@ -1,15 +1,14 @@
 """A population of readers and their tracker, as `gazerig fit` writes them and `simulate` and `sim` take them."""
 
 import json
-import math
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from gazerig.core.errors import InputError
-from gazerig.core.seeds import random_stream
+from gazerig.core.settings import Settings, mistakes_in_file
 from gazerig.simulator.devices import Device, find_device
 from gazerig.simulator.traits import ReaderTraits
 from gazerig.storage.output import write_text
@@ -18,7 +17,6 @@ from gazerig.text.languages import check_language
 
 FORMAT_VERSION = 1
 WIDEST_LOG_SD = 2.5
-_WIDEST_DRAW_SDS = 2.5
 _MAX_BYTES = 1_000_000
 
 TRAIT_LIMITS: dict[str, tuple[float, float]] = {
@@ -26,18 +24,20 @@ TRAIT_LIMITS: dict[str, tuple[float, float]] = {
 }
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+class Spread(Settings):
+    """How a trait is distributed over readers: log-normally.
 
-
-class Spread(_Strict):
-    """How a trait is distributed over readers: log-normally, with this median and SD of the log."""
+    Parameters
+    ----------
+    median, log_sd : float
+        The median, in the trait's own unit, and the SD of the natural log.
+    """
 
     median: float
     log_sd: float = Field(ge=0, le=WIDEST_LOG_SD)
 
 
-class Origin(_Strict):
+class Origin(Settings):
     """What settings were fitted to."""
 
     source: str
@@ -48,23 +48,25 @@ class Origin(_Strict):
     tasks: tuple[str, ...]
 
 
-class SimulatorSettings(_Strict):
-    """What is None or left out stays at its default.
+class SimulatorSettings(Settings):
+    """A population of simulated readers, and their tracker. What is None or left out stays at its default.
 
-    Attributes
+    Parameters
     ----------
+    language : str, optional
+        Such as "fi".
     readers : dict
         Names of `ReaderTraits` to their `Spread`.
     device : Device, optional
         In a file, also the name of a preset.
-    not_fitted, notes : tuple of str
-        For whoever reads the file; they change nothing.
+    format_version, fitted_to, not_fitted, notes
+        What `fit` writes for whoever reads the file. They change nothing.
     """
 
     format_version: Literal[1] = 1
     fitted_to: Origin | None = None
     language: str | None = None
-    readers: dict[str, Spread] = {}
+    readers: dict[str, Spread] = Field(default_factory=dict)
     device: Device | None = None
     not_fitted: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -78,14 +80,8 @@ class SimulatorSettings(_Strict):
 
     def draw_reader(self, seed: int, name: str) -> ReaderTraits:
         """The reader called `name`. Who is slow under one set of settings is slow under another."""
-        scores = random_stream(seed, name, "traits").standard_normal(len(TRAIT_LIMITS))
-        scores = scores.clip(-_WIDEST_DRAW_SDS, _WIDEST_DRAW_SDS)
-        drawn = {
-            trait: min(max(spread.median * math.exp(spread.log_sd * score), low), high)
-            for (trait, (low, high)), score in zip(TRAIT_LIMITS.items(), scores, strict=True)
-            if (spread := self.readers.get(trait))
-        }
-        return replace(ReaderTraits.draw(seed, name), **drawn)
+        spreads = {trait: (spread.median, spread.log_sd) for trait, spread in self.readers.items()}
+        return ReaderTraits.draw(seed, name, spreads)
 
     @classmethod
     def read(cls, path: str | Path) -> "SimulatorSettings":
@@ -112,7 +108,7 @@ class SimulatorSettings(_Strict):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise InputError(f"{path}: {'; '.join(map(_describe, error.errors()[:5]))}.") from error
+            raise InputError(f"{path}: {mistakes_in_file(error).removesuffix('.')}.") from error
 
     def write(self, path: str | Path) -> None:
         """Write a new JSON file."""
@@ -137,10 +133,3 @@ class SimulatorSettings(_Strict):
         if language is not None:
             check_language(language)
         return language
-
-
-def _describe(mistake: Any) -> str:
-    known = dict.fromkeys(("extra_forbidden", "unexpected_keyword_argument"), "no such key")
-    known |= {"missing": "this key is needed", "model_type": "needs keys and values in braces"}
-    message = known.get(mistake["type"], mistake["msg"].removeprefix("Value error, ").removesuffix("."))
-    return f"{'.'.join(map(str, mistake['loc']))}: {message}"

@@ -1,6 +1,7 @@
 """How one reader differs from the next."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -16,14 +17,16 @@ def _trait(typical: float, log_sd: float, limits: tuple[float, float]) -> Any:
 
 @dataclass(frozen=True)
 class ReaderTraits:
-    """The defaults are the median reader.
+    """How one simulated person reads. The defaults are the median reader.
 
-    Attributes
+    Parameters
     ----------
     familiarity_ms, programming_ms, preferred_saccade_letters : float
         E-Z Reader's alpha 1, M1 and psi.
     look_back_chance : float
         That the reader returns to a word of usual difficulty from a little further on.
+    blinks_per_minute, pupil_mm : float
+        The usual rate of blinks, and the pupil's usual diameter.
     tracker_error : float
         Multiplies the device's offset and noise: some eyes are harder to track.
     saccade_speed_deg_s, saccade_saturation_deg : float
@@ -81,17 +84,15 @@ class ReaderTraits:
                 )
 
     @classmethod
-    def draw(cls, seed: int, name: str) -> "ReaderTraits":
-        """The reader called `name`: each trait is log-normal about its default, up to its limit."""
+    def draw(cls, seed: int, name: str, spreads: Mapping[str, tuple[float, float]] = {}) -> "ReaderTraits":
+        """The reader called `name`. Each trait is log-normal about its default, within its limits.
+
+        `spreads` gives some of them another median and SD of the log.
+        """
         scores = random_stream(seed, name, "traits").standard_normal(len(fields(cls)))
-        scores = scores.clip(-_WIDEST_DRAW_SDS, _WIDEST_DRAW_SDS)
-        typical = cls()
-        return cls(
-            *(
-                min(
-                    getattr(typical, trait.name) * math.exp(trait.metadata["log_sd"] * score),
-                    trait.metadata["limits"][1],
-                )
-                for trait, score in zip(fields(cls), scores, strict=True)
-            )
-        )
+        drawn = []
+        for trait, score in zip(fields(cls), scores.clip(-_WIDEST_DRAW_SDS, _WIDEST_DRAW_SDS), strict=True):
+            median, log_sd = spreads.get(trait.name, (getattr(cls, trait.name), trait.metadata["log_sd"]))
+            low, high = trait.metadata["limits"]
+            drawn.append(min(max(median * math.exp(log_sd * score), low), high))
+        return cls(*drawn)

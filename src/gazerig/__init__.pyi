@@ -25,7 +25,11 @@ from .core.live import Fixation as Fixation
 from .core.live import ShownPage as ShownPage
 from .core.page import Area as Area
 from .core.page import Box as Box
+from .core.page import Page as Page
+from .core.page import Word as Word
 from .core.samples import Samples as Samples
+from .core.scene import Choice as Choice
+from .core.scene import Scene as Scene
 from .core.screen import Screen as Screen
 from .core.tracker import Tracker as Tracker
 from .core.tracker import TrackerInfo as TrackerInfo
@@ -77,6 +81,11 @@ from .programs.text_search.run import search as search
 from .recorder.experiments import init as init
 from .reporting import report as report
 from .reporting.figures import Figures as Figures
+from .simulator.devices import Device as Device
+from .simulator.participant import SimulatedParticipant as SimulatedParticipant
+from .simulator.settings import SimulatorSettings as SimulatorSettings
+from .simulator.settings import Spread as Spread
+from .simulator.traits import ReaderTraits as ReaderTraits
 from .storage.dataset import DataSet as DataSet
 from .storage.text_files import text_encoding as text_encoding
 from .studies.demo import demo as demo

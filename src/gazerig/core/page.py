@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 
 class Box(NamedTuple):
-    """A rectangle that holds its left and top edges, but not its right and bottom ones."""
+    """A rectangle that holds its left and top edges, but not its right and bottom ones.
+
+    Parameters
+    ----------
+    left_px, top_px, right_px, bottom_px : float
+        In pixels of the stimulus, from its top left corner.
+    """
 
     left_px: float
     top_px: float
@@ -28,18 +34,32 @@ class Box(NamedTuple):
 
 
 class Word(NamedTuple):
-    """A word with its punctuation. The box is as wide as the word and as high as its line."""
+    """A word with its punctuation.
+
+    Parameters
+    ----------
+    text, box : str, Box
+        The box is as wide as the word and as high as its line.
+    line, area : int
+        Its line, from 0 at the top of the page, and its index into `Page.areas`.
+    """
 
     text: str
     box: Box
     line: int
-    """From 0 at the top of the page."""
     area: int
-    """An index into `Page.areas`."""
 
 
 class Area(NamedTuple):
-    """A heading, paragraph, title in a list, or image."""
+    """A heading, paragraph, title in a list, or image.
+
+    Parameters
+    ----------
+    kind, name : str
+        Such as "paragraph" and "1".
+    box : Box
+        Where it lies.
+    """
 
     kind: str
     name: str
@@ -48,7 +68,13 @@ class Area(NamedTuple):
 
 @dataclass(frozen=True)
 class Page:
-    """Words in reading order, and the areas that hold them."""
+    """One screenful of a stimulus.
+
+    Parameters
+    ----------
+    words, areas : tuple of Word, tuple of Area
+        The words in reading order, and the areas that hold them.
+    """
 
     words: tuple[Word, ...] = ()
     areas: tuple[Area, ...] = ()

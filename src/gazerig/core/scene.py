@@ -61,7 +61,13 @@ class Gallery(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """An answer that is given by pressing `key` or by clicking in `box`."""
+    """An answer that is given by pressing `key` or by clicking in `box`.
+
+    Parameters
+    ----------
+    value, box, key : str, Box, str or None
+        The answer as it is stored, where it is drawn, and the name of its key.
+    """
 
     value: str
     box: Box

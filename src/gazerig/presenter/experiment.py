@@ -1,20 +1,22 @@
 """An experiment, as a TOML file or Python describes it. docs/experiment-files.md lists every key."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
+    BeforeValidator,
     Field,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
+from gazerig.core.inputs import DataFrame, TableInMemory, as_file
 from gazerig.core.screen import MAX_SIDE_PX
+from gazerig.core.settings import Settings
 from gazerig.storage.text_files import checked_encoding, given_encoding, text_encoding
 
 MAX_TRIALS = 100_000
@@ -29,20 +31,36 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return ((info.context or {}).get("folder", Path.cwd()) / path.expanduser()).absolute()
 
 
+def _table_or_path(given: Any, info: ValidationInfo) -> Path | TableInMemory:
+    file = as_file(given, str(info.field_name))
+    return _beside_the_file(file, info) if isinstance(file, Path) else file
+
+
 FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
 Side = Annotated[int, Field(ge=200, le=MAX_SIDE_PX)]
 Duration = Annotated[float, Field(gt=0, le=_DAY_MS)]
 Byte = Annotated[int, Field(ge=0, le=255)]
+Encoding = Annotated[str, AfterValidator(checked_encoding)]
 Key = Annotated[str, AfterValidator(str.lower)]
 
 
-class _Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+class Display(Settings):
+    """The monitor, and the window on it.
 
-
-class Display(_Settings):
-    """`size_mm` is the whole monitor's picture, even when the stimulus takes only a part of it."""
+    Parameters
+    ----------
+    fullscreen, monitor : bool, int
+        Whether the window fills the monitor, and which monitor, from 0.
+    size_px : (width, height), optional
+        Of the stimulus, which is scaled to fit the window. By default, the window's own.
+    size_mm, distance_mm : (width, height) and float, optional
+        The monitor's whole picture, even when the stimulus takes only a part of it, and the eyes' distance.
+    gaze_overlay : bool
+        Draw a ring where the participant looks.
+    operator_monitor : int, optional
+        Opens the operator's window on this monitor.
+    """
 
     fullscreen: bool = True
     monitor: int = Field(default=0, ge=0)
@@ -57,8 +75,18 @@ class Display(_Settings):
         return self.fullscreen and self.operator_monitor == self.monitor
 
 
-class Calibration(_Settings):
-    """`points = 0` leaves the tracker as it is: no calibration unless asked for, and no drift checks."""
+class Calibration(Settings):
+    """How the tracker is calibrated and checked.
+
+    Parameters
+    ----------
+    points : {0, 5, 9, 13}
+        0 leaves the tracker as it is: no calibration unless the operator asks for one, and no drift checks.
+    max_error_deg, max_drift_deg : float
+        The largest mean error of a good validation, and the largest error of a drift check that passes.
+    drift_check_every : int
+        Trials between drift checks; 0 for none.
+    """
 
     points: Literal[0, 5, 9, 13] = 9
     max_error_deg: float = Field(default=1.0, gt=0)
@@ -66,8 +94,18 @@ class Calibration(_Settings):
     max_drift_deg: float = Field(default=2.0, gt=0)
 
 
-class Triggers(_Settings):
-    """The bytes that go out when a run is given a trigger port. 0 sends nothing."""
+class Triggers(Settings):
+    """The bytes that go out when a run is given a trigger port.
+
+    Parameters
+    ----------
+    cross, stimulus, question, response : int
+        The code for each, up to 255. 0 sends nothing.
+    baud : int
+        The speed of the port.
+    pulse_ms : float
+        A 0 follows each code after this long; with 0, never.
+    """
 
     cross: Byte = 1
     stimulus: Byte = 2
@@ -77,8 +115,18 @@ class Triggers(_Settings):
     pulse_ms: float = Field(default=10.0, ge=0, le=1000)
 
 
-class Style(_Settings):
-    """How text looks. The default size is 28 px on a screen 1080 px high, and in proportion on others."""
+class Style(Settings):
+    """How text looks.
+
+    Parameters
+    ----------
+    font, font_px : path and int, optional
+        A .ttf or .otf file and its size. By default DejaVu Sans, at 28 px for each 1080 px of screen height.
+    line_spacing, line_letters : float, int
+        The height of a line in font sizes, and its length in average letters.
+    background, foreground : str
+        Colours such as "#e6e6e6".
+    """
 
     font: FilePath | None = None
     font_px: int | None = Field(default=None, ge=6, le=500)
@@ -88,8 +136,20 @@ class Style(_Settings):
     foreground: Colour = "#1a1a1a"
 
 
-class Wording(_Settings):
-    """What gazerig itself says to the participant."""
+class Wording(Settings):
+    """What gazerig itself says to the participant.
+
+    Parameters
+    ----------
+    go_on, confirm : str
+        Under instructions, and under a question whose answer is typed.
+    rest, paused, finished : str
+        In a break, while the run is paused, and at its end.
+    sit, follow : str
+        While the head is positioned, and before the calibration's dots.
+    topic, model, all_models : str
+        Above the menus of topics and of live models, and the option that keeps every model.
+    """
 
     go_on: str = "Press the space bar to go on."
     confirm: str = "Type your answer, then press Enter."
@@ -103,8 +163,22 @@ class Wording(_Settings):
     all_models: str = "All, side by side"
 
 
-class Live(_Settings):
-    """Models that score each fixation. Their files count from `folder`, and their programs run in it."""
+class Live(Settings):
+    """Models that score each fixation.
+
+    Parameters
+    ----------
+    models : sequence of str
+        Names of models, as docs/live-models.md lists them.
+    menu : bool
+        Let the participant choose among them.
+    show : {"meter", "note", "both", "hidden"}
+        Whether their values are drawn above the text, played as notes, both or neither.
+    timeout_ms : float
+        How long a model may take to answer.
+    folder : path, optional
+        Their files count from it, and their programs run in it.
+    """
 
     models: tuple[str, ...] = Field(default=(), max_length=MAX_MODELS)
     menu: bool = False
@@ -118,8 +192,24 @@ class Live(_Settings):
         return {"folder": "."} | values if isinstance(values, dict) and values.get("models") else values
 
 
-class Question(_Settings):
-    """Answered from `options`, on a `scale` from 1, or, with neither, by typing."""
+class Question(Settings):
+    """Answered from `options`, on a `scale` from 1, or, with neither, by typing.
+
+    Parameters
+    ----------
+    name, prompt : str
+        What the `responses` table calls it, and what the participant reads.
+    options : sequence of str
+        Answers in a list.
+    scale, low, high : int, str, str
+        A rating from 1 to `scale`, which is at most 9, and the words at its ends.
+    keys : sequence of str
+        One for each answer. By default, the number keys.
+    correct : str, optional
+        The right answer.
+    type : {"question"}
+        Needed only in a file.
+    """
 
     type: Literal["question"] = "question"
     name: str
@@ -148,24 +238,66 @@ class Question(_Settings):
         return self
 
 
-class Instructions(_Settings):
-    """Text to read, on as many pages as it needs."""
+class Instructions(Settings):
+    """Text to read, on as many pages as it needs.
+
+    Parameters
+    ----------
+    text, title : str
+        The text, and a heading above it.
+    type : {"instructions"}
+        Needed only in a file.
+    """
 
     type: Literal["instructions"] = "instructions"
     text: str
     title: str = ""
 
 
-class Break(_Settings):
-    """A rest that the participant ends, though not before `at_least_ms`."""
+class Break(Settings):
+    """A rest that the participant ends.
+
+    Parameters
+    ----------
+    text : str, optional
+        Replaces `Wording.rest`.
+    at_least_ms : float
+        It cannot be ended sooner.
+    type : {"break"}
+        Needed only in a file.
+    """
 
     type: Literal["break"] = "break"
     text: str | None = None
     at_least_ms: float = Field(default=0.0, ge=0, le=_DAY_MS)
 
 
-class Stimulus(_Settings):
-    """One trial: exactly one of `text`, `file`, `document`, `titles`, `image` or `blank`."""
+class Stimulus(Settings):
+    """One trial: exactly one of `text`, `file`, `document`, `titles`, `image` or `blank`.
+
+    Parameters
+    ----------
+    text, file, document : str, path, str
+        Text, a text file, or an ID in the corpus.
+    titles, choose : sequence of str, int
+        A list on one screen, and how many of them the participant must pick.
+    image, blank : path, True
+        A picture, or an empty screen.
+    id, title : str
+        The trial's `doc_id`, and a heading.
+    label, title_labels, title_ids : str, and sequences of str
+        Your own label for the trial, and a label and a `doc_id` for each title. They are stored, never shown.
+    item, condition : str
+        Stimuli that share an item are its versions, of which each participant sees one.
+    trigger : int, optional
+        Replaces `Triggers.stimulus`.
+    questions : sequence of Question
+        Asked after this trial, before the block's.
+    regions : dict
+        From each region's name to its words, which are measured as one.
+    details : dict
+        Your own facts. Each is stored with the trial, as a column `item_NAME`.
+    """
 
     text: str | None = None
     file: FilePath | None = None
@@ -185,9 +317,7 @@ class Stimulus(_Settings):
     trigger: Byte | None = None
     questions: tuple[Question, ...] = ()
     regions: tuple[tuple[str, str], ...] = ()
-    """Given as a mapping, from each region's name to its words."""
     details: tuple[tuple[str, str], ...] = ()
-    """Given as a mapping too. Each is stored with the trial, as a column `item_NAME`."""
 
     @field_validator("regions", "details", mode="before")
     @classmethod
@@ -210,10 +340,54 @@ class Stimulus(_Settings):
         return self
 
 
-class Block(_Settings):
+def _text_as_stimulus(given: Any) -> Any:
+    return {"text": given} if isinstance(given, str) else given
+
+
+class Block(Settings):
     """Trials with one task: the listed `stimuli`, and a number of `documents` drawn from the corpus.
 
-    `stimuli` may also be the path of a table of them, and `encoding` is then that table's.
+    Parameters
+    ----------
+    name, instructions : str
+        The name that is stored with each trial, and text to read before the first.
+    task, interest : str
+        What the participant is asked to do, such as "skimming", and what a simulated one looks for.
+    practice : bool
+        Its trials are marked, and left out of models.
+    counterbalance : bool
+        It changes places with other such blocks from one participant to the next.
+    stimuli : sequence of Stimulus or str, DataFrame or path
+        A string in a list is a text. A polars or pandas DataFrame, or a file, has a row for each stimulus and
+        a column `text`; docs/experiment-files.md lists the others.
+    encoding : str, optional
+        Of that file. By default, the experiment's.
+    documents, topic, other_documents : int, str, int
+        How many to draw from the corpus, on which topic, and how many on other topics to shuffle in.
+    choose_topic, topics : bool, sequence of str
+        The participant picks the topic, from `topics` or else from the corpus's 26 largest.
+    candidates : int
+        A live model may choose each document from this many.
+    same_documents, repeat_documents : bool
+        Everyone gets the same draw; documents are shown again if the corpus runs out.
+    shuffle : bool
+        Each participant gets the trials in another order.
+    cross_ms, duration_ms : float
+        How long the fixation cross stays (0 for none), and a time limit for each whole stimulus.
+    max_pages, page_back : int, bool
+        Cut long texts; let the left arrow key turn back.
+    questions : sequence of Question
+        Asked after every trial.
+    break_every : int, optional
+        Trials between breaks.
+    type : {"block"}
+        Needed only in a file.
+
+    Examples
+    --------
+    >>> block = gazerig.Block(stimuli=["The seal dived.", "The seal cracked."], shuffle=True)
+    >>> block.stimuli[1].text
+    'The seal cracked.'
     """
 
     type: Literal["block"] = "block"
@@ -224,8 +398,10 @@ class Block(_Settings):
     practice: bool = False
     counterbalance: bool = False
 
-    encoding: Annotated[str, AfterValidator(checked_encoding)] | None = None
-    stimuli: tuple[Stimulus, ...] = Field(default=(), max_length=MAX_TRIALS)
+    encoding: Encoding | None = None
+    stimuli: tuple[Annotated[Stimulus, BeforeValidator(_text_as_stimulus)], ...] = Field(
+        default=(), max_length=MAX_TRIALS
+    )
     documents: int = Field(default=0, ge=0, le=MAX_TRIALS)
     topic: str | None = None
     choose_topic: bool = False
@@ -246,12 +422,12 @@ class Block(_Settings):
     @field_validator("stimuli", mode="before")
     @classmethod
     def _from_a_table(cls, stimuli: Any, info: ValidationInfo) -> Any:
-        if not isinstance(stimuli, str | Path):
+        if not isinstance(stimuli, str | Path | DataFrame):
             return stimuli
         from gazerig.presenter.stimulus_table import read_stimuli
 
         with text_encoding(info.data.get("encoding")):
-            return read_stimuli(_beside_the_file(Path(stimuli), info))
+            return read_stimuli(_table_or_path(stimuli, info))
 
     @property
     def draws_during_run(self) -> bool:
@@ -280,14 +456,45 @@ def topic_question(number: int) -> str:
 Step = Annotated[Instructions | Question | Block | Break, Field(discriminator="type")]
 
 
-class Experiment(_Settings):
-    """Steps in order. Blocks marked `counterbalance` change places from one participant to the next."""
+class Experiment(Settings):
+    """Steps in order.
+
+    Parameters
+    ----------
+    steps : sequence of Instructions, Question, Block and Break
+        What the participant goes through.
+    name : str
+        The window's title.
+    seed : int
+        With the participant's ID, fixes shuffles and draws. It also seeds the simulated participant.
+    language : str, optional
+        Such as "fi", for the simulated reader. By default it is recognised from the text.
+    corpus : path, DataFrame or sequence of str, optional
+        Where blocks draw documents from; by default the demo corpus. Texts, or a polars or pandas DataFrame with
+        a column `text`, are stored in each recording, so keep a large corpus in a file.
+    encoding : str, optional
+        Of the files that it names, where they are not Unicode.
+    display, style, wording, calibration, triggers, live : Display, Style, Wording, Calibration, Triggers, Live
+        Each may also be a dict of that class's arguments.
+
+    Raises
+    ------
+    InputError
+        If an argument is unknown, missing or unusable. So do the classes of its parts.
+
+    Examples
+    --------
+    >>> experiment = gazerig.Experiment(steps=[gazerig.Block(stimuli=["The seal dived."])])
+    >>> data = gazerig.present(experiment, tracker="sim", participant="p01", out="p01", headless=True)
+    >>> data.table("words")["word"].to_list()
+    ['The', 'seal', 'dived.']
+    """
 
     name: str = "Experiment"
     seed: int = 0
     language: str | None = None
-    corpus: FilePath | None = None
-    encoding: Annotated[str, AfterValidator(checked_encoding)] | None = Field(default_factory=given_encoding)
+    corpus: Path | TableInMemory | None = None
+    encoding: Encoding | None = Field(default_factory=given_encoding)
     display: Display = Display()
     style: Style = Style()
     wording: Wording = Wording()
@@ -295,6 +502,20 @@ class Experiment(_Settings):
     triggers: Triggers = Triggers()
     live: Live = Live()
     steps: tuple[Step, ...] = Field(min_length=1)
+
+    @field_validator("corpus", mode="before")
+    @classmethod
+    def _from_texts(cls, corpus: Any, info: ValidationInfo) -> Any:
+        if corpus is None or (isinstance(corpus, dict) and corpus.keys() == {"name", "csv"}):
+            return corpus and TableInMemory(
+                str(corpus["name"]), str(corpus["csv"]).encode()
+            )  # as it is stored
+        if not isinstance(corpus, os.PathLike | str | DataFrame | TableInMemory):
+            is_list = isinstance(corpus, Iterable) and not isinstance(corpus, dict)
+            corpus = list(corpus) if is_list else [None]
+            if not all(isinstance(text, str) for text in corpus):
+                raise ValueError("Input should be a path, a DataFrame or a list of strings")
+        return _table_or_path(corpus, info)
 
     @model_validator(mode="wrap")
     @classmethod

@@ -75,8 +75,10 @@ def _paintable(mark: Mark) -> tuple[Mark]:
 class Look:
     """A visit to an area, so far.
 
-    Attributes
+    Parameters
     ----------
+    trial, page, t_us : str, int, int
+        The trial, its page from 0, and the time of the visit's latest sample.
     index : int
         In the list that `GazeEvents.areas` gave.
     area : Area

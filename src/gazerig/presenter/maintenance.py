@@ -20,7 +20,7 @@ _UNEXPLAINED = "The tracker has stopped sending samples. Check its cable, its po
 
 
 class LiveMaintenance:
-    """A `Care`.
+    """A `TrackerMaintenance` for a tracker that is in use, as against replayed.
 
     Parameters
     ----------

@@ -1,10 +1,10 @@
 """Stimuli from a spreadsheet, with a row for each version of an item."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File
 from gazerig.storage.delimited import Table, read_table
 from gazerig.storage.headings import is_near_miss, plain_heading
 
@@ -24,7 +24,7 @@ _INITIALS = {"y": "yes", "n": "no"}
 Row = dict[str, Any]
 
 
-def read_stimuli(path: Path) -> list[Row]:
+def read_stimuli(path: File) -> list[Row]:
     """Each row as the keys of a `Stimulus`. Columns that gazerig has no use for become its `details`."""
     known = (*_OWN_KEYS, *_ABOUT_QUESTION, "target")
     table = read_table(path, known[:1], known[1:], spellings=_SPELLINGS, keep_others=True)

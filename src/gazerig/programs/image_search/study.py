@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from gazerig.core.page import Box
+from gazerig.core.settings import Settings
 from gazerig.presenter.counterbalance import balanced_order, order_count
 from gazerig.presenter.experiment import Question, Wording
 from gazerig.presenter.frame import Frame, Photo
@@ -16,7 +17,6 @@ from gazerig.programs.image_search.program import ImageProgram
 from gazerig.programs.image_search.screens import HOW_TO_OPEN, ImageScreens
 from gazerig.programs.image_search.state import MODES, PRACTICE, Mode, SearchTask
 
-_STRICT = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 _MEASURES = ("participant", "mode", "popups", "favourites_added")  # stand beside the ratings in the results
 _TWO_BY_TWO = ([0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0])
 _TUTORIAL = """Type a word and press Enter to search for pictures.
@@ -36,10 +36,9 @@ QUESTIONS = tuple(
 )
 
 
-class ImageTask(BaseModel):
+class ImageTask(Settings):
     """A known-item task names the `picture` to find. `wanted` are the labels of a picture that suits the brief."""
 
-    model_config = _STRICT
     name: str = Field(pattern=r"^[\w -]{1,40}$")
     brief: str = Field(min_length=1, max_length=300)
     picture: str | None = None
@@ -51,10 +50,9 @@ class ImageTask(BaseModel):
         return "designer" if self.picture is None else "known-item"
 
 
-class ImageStudy(BaseModel):
+class ImageStudy(Settings):
     """docs/images.md describes the keys."""
 
-    model_config = _STRICT
     tutorial: str = ""
     practice_minutes: float = Field(default=10, ge=0, le=600)
     tasks: tuple[ImageTask, ...] = Field(min_length=1, max_length=100)
@@ -103,7 +101,7 @@ class StudyScreens:
         self._questions = [(question, self._screens.question(question)) for question in study.questions]
 
     def run(self, stage: Stage, program: ImageProgram, done: Collection[str] = ()) -> None:
-        """`done` names the tasks and questions that an earlier sitting finished."""
+        """`done` names the tasks and questions that an earlier session finished."""
         for frame in () if done else self._tutorial:
             stage.hold(frame)
         for search_task, brief in zip(self._search_tasks, self._briefs, strict=True):

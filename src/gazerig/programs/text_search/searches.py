@@ -84,7 +84,7 @@ class Visit:
 class Searches:
     """A `Watcher`. One ranking at a time is with the worker, and the loop only ever asks whether it is done.
 
-    `first_number` and `first_trial` follow on from an earlier sitting.
+    `first_number` and `first_trial` follow on from an earlier recording session.
     """
 
     def __init__(
