@@ -24,9 +24,10 @@ from gazerig.core.tracker import GazeSource, Tracker
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.synthetic import SyntheticTracker
 from gazerig.fixtures import DEMO_CORPUS
-from gazerig.presenter.experiment import Experiment, Style, Wording
+from gazerig.presenter.experiment import Experiment
 from gazerig.presenter.layout import Typesetter
 from gazerig.presenter.screens import Screens
+from gazerig.presenter.settings import Style, Wording
 from gazerig.simulator.devices import Device, find_device
 from gazerig.simulator.lexicon import Lexicon
 from gazerig.simulator.participant import SimulatedParticipant

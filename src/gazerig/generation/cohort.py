@@ -21,11 +21,12 @@ from gazerig.core.screen import Screen
 from gazerig.core.tracker import TrackerInfo
 from gazerig.drivers.synthetic import SyntheticTracker
 from gazerig.generation.designs import Designs
-from gazerig.presenter.experiment import Block, Calibration, Experiment
+from gazerig.presenter.experiment import Block, Experiment
 from gazerig.presenter.layout import Unshowable
 from gazerig.presenter.maintenance import LiveMaintenance
 from gazerig.presenter.plan import Plan, make_plan
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
+from gazerig.presenter.settings import Calibration
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.stimuli import Stimuli
 from gazerig.presenter.trial_loop import TrialLoop

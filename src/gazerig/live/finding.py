@@ -16,7 +16,7 @@ from gazerig.core.errors import InputError
 from gazerig.core.live import ModelFailure
 from gazerig.live.detectors import BUILT_IN
 from gazerig.live.supervised import SupervisedModel
-from gazerig.presenter.experiment import MAX_MODELS
+from gazerig.presenter.settings import MAX_MODELS
 
 if TYPE_CHECKING:
     from gazerig.proactive.saved import Model

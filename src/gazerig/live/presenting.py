@@ -17,8 +17,9 @@ from gazerig.live import scoring
 from gazerig.live.finding import ModelFinder, Models, ModelSource, detector_for, started
 from gazerig.live.notes import Speaker
 from gazerig.live.run import LiveSetup
-from gazerig.presenter.experiment import Block, Experiment, Live
+from gazerig.presenter.experiment import Block, Experiment
 from gazerig.presenter.gaze_events import GazeEvents
+from gazerig.presenter.settings import Live
 
 USUAL_CANDIDATES = 20
 

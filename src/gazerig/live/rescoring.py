@@ -28,7 +28,8 @@ from gazerig.gaze.tables import runs
 from gazerig.live.finding import ModelFinder, Models, ModelSource, detector_for, started
 from gazerig.live.presenting import note_simulated_training
 from gazerig.live.scoring import Scoring
-from gazerig.presenter.experiment import MAX_TIMEOUT_MS, Experiment, Live
+from gazerig.presenter.experiment import Experiment
+from gazerig.presenter.settings import MAX_TIMEOUT_MS, Live
 from gazerig.proactive.tasks.task import Judges
 from gazerig.proactive.tasks.word_features import trial_texts
 from gazerig.recorder import experiments

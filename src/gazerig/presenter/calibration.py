@@ -10,8 +10,8 @@ from gazerig.core.abilities import Calibrates, CalibrationOutcome, Point, ShowPo
 from gazerig.core.scene import NEVER_US, InputEvent, SceneKind
 from gazerig.core.screen import Screen
 from gazerig.gaze.accuracy import point_error
-from gazerig.presenter.experiment import Calibration
 from gazerig.presenter.service_screens import ServiceScreens
+from gazerig.presenter.settings import Calibration
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.validation import CheckedPoint, Validation, calibration_points, points_between
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from gazerig.core.errors import InputError
 from gazerig.core.page import Area, Box, Page, Word
-from gazerig.presenter.experiment import Style
 from gazerig.presenter.fonts import Font, default_font_path
+from gazerig.presenter.settings import Style
 
 MAX_TEXT_LETTERS = 2_000_000
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u2060\ufeff"))

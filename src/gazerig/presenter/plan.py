@@ -19,7 +19,6 @@ from gazerig.presenter.experiment import (
     Instructions,
     Question,
     Stimulus,
-    Triggers,
     topic_question,
 )
 from gazerig.presenter.frame import Frame
@@ -28,6 +27,7 @@ from gazerig.presenter.layout import Unshowable
 from gazerig.presenter.presentation import Presentation
 from gazerig.presenter.screens import Screens
 from gazerig.presenter.service_screens import ServiceScreens
+from gazerig.presenter.settings import Triggers
 from gazerig.presenter.stimuli import Stimuli, showing
 
 _DRAWN = Stimulus(blank=True)  # the settings of a drawn document: no label, condition or questions

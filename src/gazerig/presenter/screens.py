@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from gazerig.core.page import Box, Page
 from gazerig.core.scene import Choice, Scene, SceneKind
-from gazerig.presenter.experiment import Question, Wording
+from gazerig.presenter.experiment import Question
 from gazerig.presenter.frame import Frame, Mark, Patch
 from gazerig.presenter.layout import Passage, Typesetter, Unshowable, around, paragraphs, stacked
+from gazerig.presenter.settings import Wording
 from gazerig.presenter.widgets import Widgets
 
 CONTINUE_KEY = "space"

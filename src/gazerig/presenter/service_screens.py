@@ -9,11 +9,11 @@ from collections.abc import Collection, Sequence
 from gazerig.core.abilities import HeadPosition, Point
 from gazerig.core.page import Box, Page
 from gazerig.core.scene import Scene, SceneKind
-from gazerig.presenter.experiment import Style, Wording
 from gazerig.presenter.frame import BAD, GOOD, POOR, Frame, Mark, Spot, Stroke
 from gazerig.presenter.head import head_advice, head_marks
 from gazerig.presenter.layout import Passage, Typesetter
 from gazerig.presenter.screens import CONFIRM_KEY
+from gazerig.presenter.settings import Style, Wording
 from gazerig.presenter.validation import CheckedPoint, Validation
 
 

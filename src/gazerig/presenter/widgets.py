@@ -10,10 +10,10 @@ import pygame
 from gazerig.core.errors import InputError
 from gazerig.core.page import Box
 from gazerig.core.scene import Choice, InputEvent
-from gazerig.presenter.experiment import Style
 from gazerig.presenter.fonts import Font, default_font_path
 from gazerig.presenter.frame import Caption, Mark, Patch
 from gazerig.presenter.layout import Typesetter
+from gazerig.presenter.settings import Style
 
 LINE_HEIGHT = 1.1
 _WIDTH, _HEIGHT = 1920 / 28, 1080 / 28

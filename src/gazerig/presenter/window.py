@@ -16,8 +16,8 @@ from gazerig.core.errors import InputError
 from gazerig.core.page import Box
 from gazerig.core.scene import InputEvent
 from gazerig.core.viewport import Viewport, fitted
-from gazerig.presenter.experiment import Display
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.settings import Display
 
 _OPERATOR_KEYS = {"escape": "quit", "f2": "pause", "f3": "skip", "f4": "overlay", "f5": "calibrate"}
 _INPUT_POLL_US = 1000

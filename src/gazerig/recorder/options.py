@@ -7,7 +7,8 @@ from typing import Any
 
 from gazerig.backends.trackers import TrackerLike
 from gazerig.core.screen import Geometry
-from gazerig.presenter.experiment import Display, Experiment
+from gazerig.presenter.experiment import Experiment
+from gazerig.presenter.settings import Display
 
 
 @dataclass(frozen=True)

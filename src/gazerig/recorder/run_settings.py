@@ -10,8 +10,9 @@ from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry
 from gazerig.core.viewport import Viewport
-from gazerig.presenter.experiment import Display, Experiment
+from gazerig.presenter.experiment import Experiment
 from gazerig.presenter.experiment_file import load_experiment
+from gazerig.presenter.settings import Display
 from gazerig.recorder import experiments, idle_settings
 from gazerig.storage.manifest import Manifest
 

@@ -18,7 +18,8 @@ from typing import Any
 from gazerig.backends.backend import TrackerBackend
 from gazerig.core.address import Address
 from gazerig.core.errors import InputError
-from gazerig.presenter.experiment import Experiment, Live
+from gazerig.presenter.experiment import Experiment
+from gazerig.presenter.settings import Live
 from gazerig.storage.manifest import Manifest
 
 _PROGRAMS = {"experiment": "present", "search": "search", "images": "images"}

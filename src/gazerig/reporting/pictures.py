@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from gazerig.core.errors import InputError
-from gazerig.presenter.experiment import Style
+from gazerig.presenter.settings import Style
 from gazerig.programs.image_search.collection import ImageCollection
 from gazerig.programs.image_search.opening import open_collection
 from gazerig.storage.dataset import Source

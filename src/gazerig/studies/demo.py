@@ -14,7 +14,8 @@ from gazerig.analysis.info import info
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.generation.simulate import simulate
-from gazerig.presenter.experiment import Block, Calibration, Display, Experiment
+from gazerig.presenter.experiment import Block, Experiment
+from gazerig.presenter.settings import Calibration, Display
 from gazerig.proactive.evaluation import METRICS
 from gazerig.proactive.mode import MODES
 from gazerig.proactive.tasks.evaluating import evaluate

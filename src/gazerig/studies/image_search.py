@@ -19,10 +19,10 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.core.viewport import Viewport
 from gazerig.generation.cohort import simulation_options
-from gazerig.presenter.experiment import Calibration
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.maintenance import LiveMaintenance
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
+from gazerig.presenter.settings import Calibration
 from gazerig.presenter.stage import Stage
 from gazerig.proactive.tags import TagModel
 from gazerig.programs.image_search.collection import ImageCollection

@@ -17,9 +17,9 @@ from gazerig.core.page import Page
 from gazerig.core.samples import Samples
 from gazerig.core.scene import Scene
 from gazerig.core.screen import Screen
-from gazerig.presenter.experiment import Style
 from gazerig.presenter.layout import Typesetter, paragraphs
 from gazerig.presenter.screens import CONTINUE_KEY
+from gazerig.presenter.settings import Style
 from gazerig.simulator.devices import Device, find_device
 from gazerig.simulator.emulators.faults import Faults
 from gazerig.simulator.lexicon import Lexicon

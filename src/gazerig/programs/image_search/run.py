@@ -11,8 +11,9 @@ from gazerig.core.errors import InputError, StorageError, refuse_given
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.core.seeds import random_stream
-from gazerig.presenter.experiment import Block, Calibration, Experiment, Stimulus, Style
+from gazerig.presenter.experiment import Block, Experiment, Stimulus
 from gazerig.presenter.screens import Screens
+from gazerig.presenter.settings import Calibration, Style
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.workers import Worker
 from gazerig.proactive.tags import TagModel

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from gazerig.core.page import Area, Box, Page
 from gazerig.core.scene import Choice, Control, Gallery, Picture, Scene
-from gazerig.presenter.experiment import Style
 from gazerig.presenter.frame import Frame, Mark, Patch, Photo, Shade
 from gazerig.presenter.screens import CONFIRM_KEY
+from gazerig.presenter.settings import Style
 from gazerig.presenter.widgets import LINE_HEIGHT, Button, Drawn, TextBox, Widgets, program_typesetter
 from gazerig.programs.image_search.collection import ImageCollection
 from gazerig.programs.image_search.layout import GridLayout, inset, visible_part

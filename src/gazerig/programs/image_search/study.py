@@ -9,9 +9,10 @@ from pydantic import Field, model_validator
 from gazerig.core.page import Box
 from gazerig.core.settings import Settings
 from gazerig.presenter.counterbalance import balanced_order, order_count
-from gazerig.presenter.experiment import Question, Wording
+from gazerig.presenter.experiment import Question
 from gazerig.presenter.frame import Frame, Photo
 from gazerig.presenter.screens import Screens
+from gazerig.presenter.settings import Wording
 from gazerig.presenter.stage import Stage
 from gazerig.programs.image_search.program import ImageProgram
 from gazerig.programs.image_search.screens import HOW_TO_OPEN, ImageScreens

@@ -16,9 +16,10 @@ from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry, Screen
 from gazerig.gaze.events import detect_events
 from gazerig.live.search_ranker import GazeRanker
-from gazerig.presenter.experiment import Block, Experiment, Style
+from gazerig.presenter.experiment import Block, Experiment
 from gazerig.presenter.fonts import SAMPLED_TEXTS
 from gazerig.presenter.screens import Screens
+from gazerig.presenter.settings import Style
 from gazerig.presenter.stage import Stage
 from gazerig.proactive.tasks.indexing import open_index
 from gazerig.proactive.tasks.queries import query_model

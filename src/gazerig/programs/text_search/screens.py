@@ -12,10 +12,10 @@ from typing import NamedTuple
 from gazerig.core.document import Document
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.scene import Choice, Control, Scene
-from gazerig.presenter.experiment import Style
 from gazerig.presenter.frame import Caption, Frame, Mark, Patch
 from gazerig.presenter.layout import MAX_TEXT_LETTERS, around, paragraphs
 from gazerig.presenter.screens import CONFIRM_KEY, CONTINUE_KEY, NUMBER_KEYS
+from gazerig.presenter.settings import Style
 from gazerig.presenter.widgets import LINE_HEIGHT, Button, Drawn, TextBox, Widgets, program_typesetter
 
 TASK = "search"
