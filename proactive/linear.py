@@ -18,8 +18,10 @@ Floats = NDArray[np.float64]
 _WIDEST_Z = 8.0
 
 
-def numeric_columns(table: pl.DataFrame) -> list[str]:
-    return [name for name, dtype in table.schema.items() if dtype.is_float()]
+def columns_for(table: pl.DataFrame | ArrayLike, named: Sequence[str] | None) -> NDArray[np.str_]:
+    """Those that are named, or else every column of floats. An array has no names."""
+    schema = table.schema if isinstance(table, pl.DataFrame) else {}
+    return np.array(named or [name for name, dtype in schema.items() if dtype.is_float()], str)
 
 
 def matrix(table: pl.DataFrame | ArrayLike, columns: Sequence[str]) -> Floats:
@@ -82,8 +84,7 @@ class StandardLinear(StoredByName, Classifier):
         self.kind, self.C, self.columns = kind, C, columns
 
     def fit(self, X: pl.DataFrame | ArrayLike, y: ArrayLike) -> "StandardLinear":
-        named = numeric_columns(X) if isinstance(X, pl.DataFrame) else []
-        self.columns_ = np.array(self.columns or named, str)
+        self.columns_ = columns_for(X, self.columns)
         values, labels = np.ma.masked_invalid(matrix(X, self.columns_.tolist())), class_labels(y)
         self.mean_, deviation = values.mean(axis=0).filled(0), values.std(axis=0).filled(0)
         self.scale_ = np.where(deviation > 1e-12, deviation, 1.0)

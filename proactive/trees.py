@@ -11,10 +11,11 @@ from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
 
 from gazerig.core.kernels import kernel
 from gazerig.proactive.estimator import StoredByName
-from gazerig.proactive.linear import Classifier, Floats, class_labels, matrix, numeric_columns
+from gazerig.proactive.linear import Classifier, Floats, class_labels, columns_for, matrix
 
 _MOST_ROWS_PER_TREE = 10_000
 _LEARNING_RATE = 0.06
+_BOOSTING = {"n_estimators": 80, "learning_rate": _LEARNING_RATE, "min_samples_leaf": 10, "max_features": 0.1}
 
 
 class Trees(StoredByName, Classifier):
@@ -29,9 +30,7 @@ class Trees(StoredByName, Classifier):
         self.kind, self.columns, self.seed = kind, columns, seed
 
     def fit(self, X: pl.DataFrame | ArrayLike, y: ArrayLike) -> "Trees":
-        self.columns_ = np.array(
-            self.columns or (numeric_columns(X) if isinstance(X, pl.DataFrame) else []), str
-        )
+        self.columns_ = columns_for(X, self.columns)
         self.fill_ = np.ma.masked_invalid(matrix(X, self.columns_.tolist())).mean(axis=0).filled(0)
         labels = class_labels(y)
         self.classes_ = np.unique(labels)
@@ -65,14 +64,8 @@ class Trees(StoredByName, Classifier):
     def _boosted(self, values: NDArray[np.float32], labels: NDArray[Any]) -> Iterator[tuple[Any, Floats]]:
         """Each tree votes for one class; of two, only for the second."""
         share = min(0.7, _MOST_ROWS_PER_TREE / len(labels))
-        options = {
-            "n_estimators": 80,
-            "learning_rate": _LEARNING_RATE,
-            "min_samples_leaf": 10,
-            "max_features": 0.1,
-        }
         boosted = GradientBoostingClassifier(
-            init="zero", subsample=share, random_state=self.seed % 2**32, **options
+            init="zero", subsample=share, random_state=self.seed % 2**32, **_BOOSTING
         )
         for stage in boosted.fit(values, labels).estimators_:
             for tree, label in zip(stage, np.eye(len(self.classes_))[-len(stage) :], strict=True):

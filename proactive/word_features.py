@@ -17,26 +17,12 @@ from gazerig.gaze.tables import runs
 from gazerig.storage.schema import TRIAL_KEY
 
 WORD_FEATURES = (
-    *(
-        "fixCount",
-        "firstPassCnt",
-        "P1stFixation",
-        "P2stFixation",
-        "prevFixDur",
-        "firstFixDur",
-        "firstPassFixDur",
-    ),
-    *("nextFixDur", "firstSaccLen", "lastSaccLen", "prevFixPos", "landingPos", "leavingPos", "totalFixDur"),
-    *(
-        "meanFixDur",
-        "nRegressFrom",
-        "regressLen",
-        "nextWordRegress",
-        "regressDur",
-        "pupilDiamMax",
-        "pupilDiamLag",
-    ),
-    "timePrtctg",
+    *("fixCount", "firstPassCnt", "P1stFixation", "P2stFixation"),
+    *("prevFixDur", "firstFixDur", "firstPassFixDur", "nextFixDur"),
+    *("firstSaccLen", "lastSaccLen", "prevFixPos", "landingPos", "leavingPos"),
+    *("totalFixDur", "meanFixDur"),
+    *("nRegressFrom", "regressLen", "nextWordRegress", "regressDur"),
+    *("pupilDiamMax", "pupilDiamLag", "timePrtctg"),
 )
 TEXT_FEATURES = ("length", "position_in_document", "position_on_line", "idf")
 LAG_US = (500_000, 1_500_000)
@@ -152,9 +138,8 @@ def _visits(placed: pl.DataFrame) -> pl.DataFrame:
 
 @kernel
 def _follow_regressions(totals: Any, rows: Ints, units: Ints, ms: Floats, spans: Ints) -> None:
-    running = np.empty(
-        len(rows), np.int64
-    )  # the words that regressions left, each earlier than the one beneath
+    # A stack of the words that regressions left, each earlier in the text than the one beneath it.
+    running = np.empty(len(rows), np.int64)
     for first, end in spans:
         depth = 0
         for index in range(first + 1, end):

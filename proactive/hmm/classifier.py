@@ -1,6 +1,7 @@
 """The two-level HMM as a scikit-learn classifier."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gazerig.core.errors import InputError
@@ -19,9 +19,11 @@ from gazerig.proactive.hmm.scanpaths import Floats, Integers, TitleScanpaths, re
 from gazerig.proactive.hmm.titles import LabelSums, TitleRows
 from gazerig.proactive.hmm.training import HmmParameters, Labelled, extended_baum_welch, maximum_likelihood
 from gazerig.proactive.hmm.words import WordChains, WordRows, log_likelihoods
+from gazerig.proactive.linear import Classifier
 
 
-class TitleHMM(ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class TitleHMM(Classifier):
     """Labels the titles of a page from the way the eyes move within and between them.
 
     `X` is a polars DataFrame with a row for each title. `page` is any ID shared by the titles that were shown
@@ -55,29 +57,16 @@ class TitleHMM(ClassifierMixin, BaseEstimator):
     model_ : the word chains and the title-level distributions, with classes in that order
     """
 
-    def __init__(
-        self,
-        states: int = 3,
-        discriminative: bool = True,
-        sees_order: bool = True,
-        relevant_count: int | None = None,
-        seed: int = 0,
-        sees_context: bool = True,
-        restarts: int = 5,
-        likelihood_steps: int = 30,
-        discriminative_steps: int = 30,
-        exact_limit: int = 4096,
-    ) -> None:
-        self.states = states
-        self.discriminative = discriminative
-        self.sees_order = sees_order
-        self.relevant_count = relevant_count
-        self.seed = seed
-        self.sees_context = sees_context
-        self.restarts = restarts
-        self.likelihood_steps = likelihood_steps
-        self.discriminative_steps = discriminative_steps
-        self.exact_limit = exact_limit
+    states: int = 3
+    discriminative: bool = True
+    sees_order: bool = True
+    relevant_count: int | None = None
+    seed: int = 0
+    sees_context: bool = True
+    restarts: int = 5
+    likelihood_steps: int = 30
+    discriminative_steps: int = 30
+    exact_limit: int = 4096
 
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "TitleHMM":
         """Learn from titles and their labels, shaped (titles,).
@@ -130,11 +119,6 @@ class TitleHMM(ClassifierMixin, BaseEstimator):
         chances = np.zeros((len(X), len(self.classes_)))
         np.add.at(chances, sums.plan.title_of_node, posterior.nodes)
         return chances / chances.sum(axis=1, keepdims=True)
-
-    def predict(self, X: pl.DataFrame) -> NDArray[Any]:
-        """Each title's most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def to_arrays(self) -> Arrays:
         check_is_fitted(self)

@@ -22,7 +22,7 @@ from gazerig.proactive.query.viewing import READING_CUES, TrainingSearch, Viewin
 TEXT_CUES = ("log_length", "rarity", "rarity_squared")
 GAZE_CUES = ("dwell", "phrase_dwell", "sentence_dwell", "log_visits")
 MOST_TERMS = 300
-_TELLING_SHARE = 0.2
+_INFORMATIVE_SHARE = 0.2
 _MOST_TRAINING_WORDS = 20_000
 _NEIGHBOURS, _NEIGHBOUR_WEIGHT = 40, 3.0
 _LEAST_RESEMBLANCE = 0.05
@@ -39,12 +39,12 @@ class PassageModel(StoredByName, QueryModel):
         relevant = np.concatenate([search.relevant for search in searches])
         readings = pl.concat(search.viewing.readings for search in searches)
         self.usual_ = readings.select(READING_CUES).mean().fill_null(0).to_numpy()[0]
-        cues = pl.concat(self._against_own_habit(search.viewing) for search in searches)
+        cues = pl.concat(self._relative_to_reader(search.viewing) for search in searches)
         self.reading_ = StandardLinear(C=0.1).fit(cues, relevant)
         self.prior_log_odds_ = np.array(logit(relevant.mean()))
-        words, telling = zip(*map(_telling_words, searches), strict=True)
+        words, informative = zip(*map(_informative_words, searches), strict=True)
         step = 1 + sum(map(len, words)) // _MOST_TRAINING_WORDS
-        self.attention_ = word_model().fit(pl.concat(words)[::step], np.concatenate(telling)[::step])
+        self.attention_ = word_model().fit(pl.concat(words)[::step], np.concatenate(informative)[::step])
         both, labels = [], []
         for search in searches:
             texts = _Texts(search.viewing)
@@ -82,10 +82,10 @@ class PassageModel(StoredByName, QueryModel):
 
     def gaze_log_odds(self, viewing: Viewing) -> Floats:
         """How far gaze moves each reading's odds. A page with no fixations may be the tracker's fault, and gives 0."""
-        log_odds = self.reading_.decision_function(self._against_own_habit(viewing)) - self.prior_log_odds_
+        log_odds = self.reading_.decision_function(self._relative_to_reader(viewing)) - self.prior_log_odds_
         return np.where(viewing.readings["has_gaze"], log_odds, 0.0)
 
-    def _against_own_habit(self, viewing: Viewing) -> pl.DataFrame:
+    def _relative_to_reader(self, viewing: Viewing) -> pl.DataFrame:
         """Readers differ more than their documents do. Until one has read a few, the usual reader stands in."""
         cues = zip(map(pl.col, READING_CUES), self.usual_, strict=True)
         return viewing.readings.select(
@@ -125,12 +125,12 @@ def _heaviest(weights: Floats) -> Floats:
     return kept
 
 
-def _telling_words(search: TrainingSearch) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
+def _informative_words(search: TrainingSearch) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
     """The words of relevant documents, and whether each is among those of highest ideal weight."""
     words = search.viewing.words
     words = words.filter(search.relevant[words["reading"].to_numpy()])
     ideal = search.judged.ideal[words["column"].to_numpy()]
-    return words, ideal > np.quantile(ideal, 1 - _TELLING_SHARE) if len(ideal) else np.zeros(0, bool)
+    return words, ideal > np.quantile(ideal, 1 - _INFORMATIVE_SHARE) if len(ideal) else np.zeros(0, bool)
 
 
 class _Texts:

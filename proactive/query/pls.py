@@ -9,7 +9,7 @@ drawn once, not at each step, and stand in for all rows where the kernel is cent
 among them on a sample of the rows, and then fits the weights on every row.
 """
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +18,12 @@ from scipy.linalg import solve_triangular
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from gazerig.core.errors import InputError
-from gazerig.proactive.estimator import Arrays
+from gazerig.proactive.estimator import StoredByName
 from gazerig.proactive.folds import deal
 from gazerig.proactive.linear import Floats
 
 Indices = NDArray[np.intp]
 
-_STORED = ("mean_", "scale_", "width_", "centres_", "coef_", "intercept_")
 _MOST_DENSE_ROWS = 10_000
 _CHOOSING_ROWS = 6000
 _BLOCK_ROWS = 256  # of the kernel at a time, so that it stays in the processor's cache
@@ -36,7 +35,8 @@ _SEARCH_CANDIDATES = 120
 _SEARCH_FOLDS = 5
 
 
-class KernelPLS(RegressorMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class KernelPLS(StoredByName, RegressorMixin, BaseEstimator):
     """Regression on a few directions in the feature space of a kernel, with z-scored inputs.
 
     Parameters
@@ -56,17 +56,14 @@ class KernelPLS(RegressorMixin, BaseEstimator):
         "gaussian" or "linear".
     """
 
-    def __init__(
-        self,
-        directions: int = 26,
-        width: float | None = None,
-        sparse: bool = True,
-        candidates: int = 500,
-        seed: int = 0,
-        kernel: str = "gaussian",
-    ) -> None:
-        self.directions, self.width, self.sparse = directions, width, sparse
-        self.candidates, self.seed, self.kernel = candidates, seed, kernel
+    STORED = ("mean_", "scale_", "width_", "centres_", "coef_", "intercept_")
+
+    directions: int = 26
+    width: float | None = None
+    sparse: bool = True
+    candidates: int = 500
+    seed: int = 0
+    kernel: str = "gaussian"
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> "KernelPLS":
         """Learn y, (rows,), from X, (rows, features), in which NaN counts as the feature's mean.
@@ -102,12 +99,6 @@ class KernelPLS(RegressorMixin, BaseEstimator):
             raise InputError(f"The model has {self.directions} directions, not {count}. Fit it with more.")
         kernel = self._kernel(self.centres_, float(self.width_))
         return kernel.times(self._scores(X), self.coef_[:, count]) + self.intercept_[count]
-
-    def to_arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in _STORED}
-
-    def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.__dict__.update({name: arrays[name] for name in _STORED})
 
     def _check(self, values: Floats, targets: Floats) -> None:
         if self.kernel not in ("gaussian", "linear"):

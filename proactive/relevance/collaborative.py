@@ -3,8 +3,8 @@
 X has `participant` and `item`. Labels are of two kinds, and the later in sorted order means relevant.
 """
 
-import logging
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from gazerig.core.kernels import kernel
+from gazerig.core.progress import notes
 from gazerig.core.seeds import random_stream
 from gazerig.proactive.estimator import StoredByName
 from gazerig.proactive.folds import deal
@@ -25,6 +26,7 @@ _WATCHED_RATINGS = 200
 _CONVERGED_R_HAT = 1.1
 
 
+@dataclass(eq=False, repr=False)
 class UserRatingProfile(StoredByName, Classifier):
     """Each user is a mixture of groups, and each group likes each item with its own probability. Collapsed Gibbs.
 
@@ -44,19 +46,14 @@ class UserRatingProfile(StoredByName, Classifier):
 
     STORED = ("classes_", "users_", "items_", "mixes_", "likes_")
 
-    def __init__(
-        self,
-        groups: int | None = None,
-        burn_in: int = 200,
-        sweeps: int = 500,
-        chains: int = 3,
-        alpha: float = 1.0,
-        eta: float = 1.0,
-        seed: int = 0,
-        ratings: pl.DataFrame | None = None,
-    ) -> None:
-        self.groups, self.burn_in, self.sweeps, self.chains = groups, burn_in, sweeps, chains
-        self.alpha, self.eta, self.seed, self.ratings = alpha, eta, seed, ratings
+    groups: int | None = None
+    burn_in: int = 200
+    sweeps: int = 500
+    chains: int = 3
+    alpha: float = 1.0
+    eta: float = 1.0
+    seed: int = 0
+    ratings: pl.DataFrame | None = None
 
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "UserRatingProfile":
         self.classes_, liked = two_classes(y)
@@ -85,9 +82,7 @@ class UserRatingProfile(StoredByName, Classifier):
             if self.r_hat_ < _CONVERGED_R_HAT:
                 break
         else:
-            logging.getLogger("gazerig").warning(
-                f"URP's chains still disagree (R-hat {self.r_hat_:.2f}); their mean is used."
-            )
+            notes.warning(f"URP's chains still disagree (R-hat {self.r_hat_:.2f}); their mean is used.")
         self.mixes_, self.likes_ = (np.concatenate(part) for part in zip(*draws, strict=True))
         return self
 

@@ -1,6 +1,7 @@
 """Combining predictors of relevance (Puolamäki et al. 2005), any of which may be missing."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -84,22 +85,18 @@ def likeliest_weights(likelihoods: Floats) -> Floats:
     return weights
 
 
+@dataclass(eq=False, repr=False)
 class Combined(Classifier):
     """The sources and their mixture as one model, on a table from `gazerig.relevance_table`.
 
     "gaze" is the HMM for lists with words, and otherwise logistic regression. `ratings` go to URP.
     """
 
-    def __init__(
-        self,
-        method: str = "dirichlet",
-        sources: Sequence[str] = SOURCES,
-        order_features: bool = False,
-        seed: int = 0,
-        ratings: pl.DataFrame | None = None,
-    ) -> None:
-        self.method, self.sources, self.order_features = method, sources, order_features
-        self.seed, self.ratings = seed, ratings
+    method: str = "dirichlet"
+    sources: Sequence[str] = SOURCES
+    order_features: bool = False
+    seed: int = 0
+    ratings: pl.DataFrame | None = None
 
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "Combined":
         self.classes_, liked = two_classes(y)

@@ -48,36 +48,41 @@ class RelevanceModel(StoredByName, Classifier):
         # The HMM is about how a list is scanned, and says little of a whole document.
         self.uses_hmm_ = np.array("visit_order" in X.columns and X["page"].n_unique() < len(X))
         folds = self._inner_folds(X, labels)
-        self._teams = [self._new_team(number) for number in range(len(folds))]
+        self._ensembles = [self._new_ensemble(number) for number in range(len(folds))]
         fits = (
             delayed(member.fit)(X[train], labels[train])
-            for team, (train, _) in zip(self._teams, folds, strict=True)
-            for member in team
+            for ensemble, (train, _) in zip(self._ensembles, folds, strict=True)
+            for member in ensemble
         )
         Parallel(-1, require="sharedmem")(fits)
         rows = np.concatenate([held_out for _, held_out in folds])
         answers = np.concatenate(
-            [_answers([team], X[held_out]) for team, (_, held_out) in zip(self._teams, folds, strict=True)],
+            [
+                _answers([ensemble], X[held_out])
+                for ensemble, (_, held_out) in zip(self._ensembles, folds, strict=True)
+            ],
             axis=1,
         )
         is_true = labels[rows, None] == self.classes_
         self.weights_ = likeliest_weights(answers[:_LEARNERS, is_true].T + _FLOOR)
-        self._judge = StandardLinear(C=0.3).fit(self._evidence(answers, X[rows]), labels[rows])
+        self._meta_model = StandardLinear(C=0.3).fit(self._evidence(answers, X[rows]), labels[rows])
         return self
 
     def predict_proba(self, X: pl.DataFrame) -> Floats:
-        # The judge has seen few pages, so it and the learners, whose answer leads the evidence, count equally.
-        evidence = self._evidence(_answers(self._teams, X), X)
-        shares = np.sqrt(self._judge.predict_proba(evidence) * np.exp(evidence[:, : len(self.classes_)]))
+        # The meta-model has seen few pages, so it counts only as much as the learners (the first columns).
+        evidence = self._evidence(_answers(self._ensembles, X), X)
+        shares = np.sqrt(self._meta_model.predict_proba(evidence) * np.exp(evidence[:, : len(self.classes_)]))
         return shares / shares.sum(axis=1, keepdims=True)
 
     def to_arrays(self) -> Arrays:
-        return super().to_arrays() | {"teams": np.array(len(self._teams))} | parts_as_arrays(self._parts())
+        return (
+            super().to_arrays() | {"teams": np.array(len(self._ensembles))} | parts_as_arrays(self._parts())
+        )
 
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         super().load_arrays(arrays)
-        self._teams = [self._new_team(number) for number in range(min(_FOLDS, int(arrays["teams"])))]
-        self._judge = StandardLinear()
+        self._ensembles = [self._new_ensemble(number) for number in range(min(_FOLDS, int(arrays["teams"])))]
+        self._meta_model = StandardLinear()
         load_parts(self._parts(), arrays)
 
     def _inner_folds(self, X: pl.DataFrame, labels: NDArray[Any]) -> list[Fold]:
@@ -87,7 +92,7 @@ class RelevanceModel(StoredByName, Classifier):
         except TooFewGroups:
             return grouped_folds(labels, X["page"], _FOLDS, self.seed)
 
-    def _new_team(self, number: int) -> list[Any]:
+    def _new_ensemble(self, number: int) -> list[Any]:
         columns, seed = self.columns_.tolist(), _FOLDS * self.seed + number
         learners = [
             StandardLinear(C=0.01, columns=columns),
@@ -99,10 +104,10 @@ class RelevanceModel(StoredByName, Classifier):
     def _parts(self) -> dict[str, Any]:
         members = {
             f"{number}.{place}": member
-            for number, team in enumerate(self._teams)
-            for place, member in enumerate(team)
+            for number, ensemble in enumerate(self._ensembles)
+            for place, member in enumerate(ensemble)
         }
-        return members | {"judge": self._judge}
+        return members | {"judge": self._meta_model}
 
     def _evidence(self, answers: Floats, X: pl.DataFrame) -> Floats:
         pooled = np.tensordot(self.weights_, answers[:_LEARNERS], 1).clip(_FLOOR, 1 - _FLOOR)
@@ -128,6 +133,6 @@ class RelevanceModel(StoredByName, Classifier):
         )
 
 
-def _answers(teams: list[list[Any]], X: pl.DataFrame) -> Floats:
-    """Shape (members, rows, labels): the mean over teams."""
-    return np.mean([[member.predict_proba(X) for member in team] for team in teams], axis=0)
+def _answers(ensembles: list[list[Any]], X: pl.DataFrame) -> Floats:
+    """Shape (members, rows, labels): the mean over ensembles."""
+    return np.mean([[member.predict_proba(X) for member in ensemble] for ensemble in ensembles], axis=0)

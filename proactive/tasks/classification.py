@@ -12,14 +12,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
-from gazerig.core.progress import notes
+from gazerig.core.progress import Progress, notes
 from gazerig.proactive.catalogue import OnFeatures, make_model
 from gazerig.proactive.evaluation import METRICS, held_out_shares, scores, training_rates
 from gazerig.proactive.folds import Fold, TooFewGroups
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.relevance.features import chosen_features
 from gazerig.proactive.saved import Model, ModelHeader
-from gazerig.proactive.tasks.examples import Examples, Split, kind_of, parts_of
+from gazerig.proactive.tasks.examples import TOO_FEW_FOR_FOLDS, Examples, Split, kind_of, parts_of
 from gazerig.proactive.tasks.task import Evaluation, Task, TaskOptions
 from gazerig.proactive.trees import Trees
 from gazerig.storage.dataset import DataSet
@@ -89,96 +89,56 @@ class ClassificationTask(Task):
         return replace(examples, table=table), model.estimator.predict_proba(table.drop("label"))
 
     def evaluate(self, data: Any, models: Mapping[str, Any], options: TaskOptions) -> Evaluation:
-        judged = {
-            name: self._judged(model, data, options)
-            for name, model in models.items()
-            if isinstance(model, Model)
-        }
-        unfitted = {name: model for name, model in models.items() if name not in judged}
-        tables = [
-            self.examples(data, replace(options, features=each)) for each in options.feature_sets if unfitted
-        ]
-        examples = _same_rows([*tables, *(rows for rows, _ in judged.values())])
-        if options.level and examples.table["label"].is_null().all():
-            raise InputError(
-                f"The model judges each {options.level}, and no {options.level} of this data has a label."
-            )
+        unfitted = {name: model for name, model in models.items() if not isinstance(model, Model)}
+        judged = {name: self._judged(models[name], data, options) for name in models if name not in unfitted}
+        feature_sets = options.feature_sets if unfitted else ()
+        tables = [self.examples(data, replace(options, features=each)) for each in feature_sets]
+        examples = _same_rows([*tables, *(rows for rows, _ in judged.values())], options.level)
         table, labels = examples.labelled()
-        answers = {
-            name: _of_trained(
-                name, models[name], shares[each.table["label"].is_not_null().to_numpy()], labels
-            )
-            for name, (each, shares) in judged.items()
-        }
+        answers = {name: _of_trained(name, models[name], *judged[name]) for name in judged}
         if unfitted:
             self.check_labels(labels)
         split = examples.split(options.by)
         try:
-            repeated = [
-                split.folds(options.folds, options.seed + repeat) for repeat in range(options.repeats)
-            ]
+            repeated = [split.folds(options.folds, options.seed + each) for each in range(options.repeats)]
         except TooFewGroups:
             if unfitted:
                 raise
             repeated = []  # a trained model can be scored on even one reader
-        rivals = [
-            (
-                f"{name} on {each.features['features']}" if len(tables) > 1 else name,
-                rows,
-                self.estimator(model, rows, options),
-            )
-            for each in tables
-            for rows in [each.labelled()[0]]
-            for name, model in unfitted.items()
-        ]
+        rivals: dict[str, tuple[Any, pl.DataFrame]] = {}
+        for each in tables:
+            rows, suffix = each.labelled()[0], f" on {each.features.get('features')}" * (len(tables) > 1)
+            rivals |= {
+                name + suffix: (self.estimator(model, rows, options), rows)
+                for name, model in unfitted.items()
+            }
+        is_choice = len(rivals) + len(judged) > 1
         layout = [name for name in table.columns if name.startswith("layout_") and table[name].n_unique() > 1]
         if layout and repeated:
-            rivals.append(("no gaze: place and length", table, Trees("boosting", layout, options.seed)))
-        all_rows = [Fold(*[np.arange(len(labels))] * 2)]
-        rates, classes = (
-            np.array([training_rates(labels, each) for each in repeated or [all_rows]]),
-            np.unique(labels),
-        )
-        total, done = len(rivals) * sum(map(len, repeated)), count(1)
-        for name, rows, model in rivals:
-            shares = [
-                held_out_shares(model, rows, labels, each, lambda: options.progress(next(done), total))
-                for each in repeated
-            ]
-            answers[name] = _Answers(np.array(shares), rates, classes)
-        if len(tables) < 2:  # the user's models come in the order given, and then the baselines
-            answers = {name: answers[name] for name in models} | answers
-        answers[_NO_MODEL] = _Answers(rates, rates, classes)
+            rivals["no gaze: place and length"] = Trees("boosting", layout, options.seed), table
+        answers |= _cross_validated(rivals, labels, repeated, options.progress)
+        # The user's models come in the order given, and then the baselines.
+        answers = {name: answers[name] for name in models if name in answers} | answers
 
-        kind = kind_of(table["simulated"])
+        kind, groups = kind_of(table["simulated"]), split.groups.n_unique()
         parts = parts_of(table["simulated"], kind)
         results = {name: _results(split, answers, rows, options.seed) for name, rows in parts.items()}
-        how = f"{min(options.folds, split.groups.n_unique())} folds by {split.by.replace('+', ' and ')}"
-        how = (
-            how + f", {options.repeats} times" * (options.repeats > 1)
-            if repeated
-            else "too few groups for folds"
-        )
-        resampled = f"the {split.groups.n_unique():,} groups" + " and their texts" * split.resamples_texts
-        return Evaluation(
-            split.by,
-            METRICS,
-            results,
-            [
-                _score_table(f"{self.name}, {name} data: {rows.sum():,} examples, {how}", results[name])
-                for name, rows in parts.items()
-            ],
-            [
-                *[split.remark()] * bool(unfitted),
-                *[f"In brackets are 95% intervals from resampling {resampled}."]
-                * (split.groups.n_unique() > 1),
-                *self.remarks(split, list(unfitted.values()), options),
-                *["The models were trained on real and simulated examples together."]
-                * (kind == "mixed" and not judged),
-            ],
-            ["Picking the best row of several flatters it. Confirm it on other data."]
-            * (len(unfitted) * len(tables) + len(judged) > 1),
-        )
+        how = f"{min(options.folds, groups)} folds by {split.by.replace('+', ' and ')}"
+        how = how + f", {options.repeats} times" * (options.repeats > 1) if repeated else TOO_FEW_FOR_FOLDS
+        printed = [
+            _score_table(f"{self.name}, {name} data: {rows.sum():,} examples, {how}", results[name])
+            for name, rows in parts.items()
+        ]
+        resampled = f"the {groups:,} groups" + " and their texts" * split.resamples_texts
+        remarks = [
+            *[split.remark()] * bool(unfitted),
+            *[f"In brackets are 95% intervals from resampling {resampled}."] * (groups > 1),
+            *self.remarks(split, list(unfitted.values()), options),
+            *["The models were trained on real and simulated examples together."]
+            * (kind == "mixed" and bool(unfitted)),
+        ]
+        advice = ["Picking the best row of several flatters it. Confirm it on other data."] * is_choice
+        return Evaluation(split.by, METRICS, results, printed, remarks, advice)
 
     def remarks(self, split: Split, models: list[Any], options: TaskOptions) -> list[str]:
         """What else a reader must know of these models' cross-validated scores."""
@@ -193,9 +153,29 @@ class _Answers(NamedTuple):
     classes: NDArray[Any]
 
 
-def _of_trained(name: str, model: Model, shares: Floats, labels: NDArray[Any]) -> _Answers:
-    rates = model.header.label_rates
-    if unknown := sorted(set(labels.tolist()) - rates.keys()):
+def _cross_validated(
+    rivals: dict[str, tuple[Any, pl.DataFrame]],
+    labels: NDArray[Any],
+    repeated: list[list[Fold]],
+    progress: Progress,
+) -> dict[str, _Answers]:
+    """The answers of each model on its table, and last those of the commonest label."""
+    classes, rows = np.unique(labels), np.arange(len(labels))
+    rates = np.array([training_rates(labels, folds) for folds in repeated or [[Fold(rows, rows)]]])
+    total, done, answers = len(rivals) * sum(map(len, repeated)), count(1), {}
+    for name, (model, table) in rivals.items():
+        shares = [
+            held_out_shares(model, table, labels, folds, lambda: progress(next(done), total))
+            for folds in repeated
+        ]
+        answers[name] = _Answers(np.array(shares), rates, classes)
+    return answers | {_NO_MODEL: _Answers(rates, rates, classes)}
+
+
+def _of_trained(name: str, model: Model, examples: Examples, shares: Floats) -> _Answers:
+    rates, labels = model.header.label_rates, examples.table["label"]
+    shares = shares[labels.is_not_null().to_numpy()]
+    if unknown := sorted(set(labels.drop_nulls()) - rates.keys()):
         raise InputError(
             f"The data has the label {unknown[0]}, and {name} knows only {', '.join(rates)}. "
             "Label the data as the model's training data was labelled."
@@ -205,12 +185,15 @@ def _of_trained(name: str, model: Model, shares: Floats, labels: NDArray[Any]) -
     )
 
 
-def _same_rows(tables: list[Examples]) -> Examples:
+def _same_rows(tables: list[Examples], level: str | None) -> Examples:
+    """The first table, if all have the same labelled rows. `level` is that of a trained model."""
     first, *others = (each.table.drop_nulls("label").select(*TRIAL_KEY, "label") for each in tables)
     if not all(map(first.equals, others)):
         raise InputError(
             "These models judge different rows, such as titles and paragraphs. Evaluate them one at a time."
         )
+    if level and first.is_empty():
+        raise InputError(f"The model judges each {level}, and no {level} of this data has a label.")
     return tables[0]
 
 

@@ -16,6 +16,7 @@ from gazerig.proactive.texts import document_groups, text_groups
 
 MAX_LABELS = 20
 READERS_AND_TEXTS = "participant+document"
+TOO_FEW_FOR_FOLDS = "too few groups for folds"
 GROUPINGS = (READERS_AND_TEXTS, "participant", "page", "document")
 
 

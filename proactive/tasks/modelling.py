@@ -10,7 +10,7 @@ import polars as pl
 from gazerig.analysis.data import Data, open_data
 from gazerig.analysis.fixations import refuse_idle_detector
 from gazerig.core.errors import InputError
-from gazerig.core.inputs import TableLike, TextsLike
+from gazerig.core.inputs import DataFrame, TableLike, TextsLike
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.proactive.saved import Model, load_model
@@ -169,6 +169,11 @@ def prepared(
     task.check_models(models, options)
     if options.ratings is not None:
         options = replace(options, ratings=read_ratings(options.ratings))
+    if isinstance(data, DataFrame) and {"stimulus", "label", "simulated"} <= set(data.columns):
+        raise InputError(
+            "This is a table of features. Give the data that it was made from; `gazerig.training_set` gives arrays "
+            "for your own code."
+        )
     if not is_pascal(data):
         data = open_data(data, screen)
         refuse_idle_detector(data, options.detector)

@@ -19,7 +19,7 @@ from gazerig.proactive.query.passages import all_shown
 from gazerig.proactive.query.scoring import average_precision, random_average_precision, sign_test
 from gazerig.proactive.query.viewing import Judged, TrainingSearch, Viewing
 from gazerig.proactive.saved import Model, ModelHeader
-from gazerig.proactive.tasks.examples import READERS_AND_TEXTS, kind_of, parts_of
+from gazerig.proactive.tasks.examples import READERS_AND_TEXTS, TOO_FEW_FOR_FOLDS, kind_of, parts_of
 from gazerig.proactive.tasks.queries import (
     SEARCH_KEY,
     LabelledSearches,
@@ -110,7 +110,7 @@ class QueryTask(Task):
         searches = _with_origin(means, trials)
         parts = parts_of(searches["simulated"], kind_of(trials["simulated"]))
         results = {name: _results(searches.filter(part), names) for name, part in parts.items()}
-        how = f"{dealt} folds by {by.replace('+', ' and ')}" if dealt > 1 else "too few groups for folds"
+        how = f"{dealt} folds by {by.replace('+', ' and ')}" if dealt > 1 else TOO_FEW_FOR_FOLDS
         held_out = (
             "No model was trained on a text that it was tested on."
             if by.endswith("document")

@@ -43,7 +43,7 @@ class ModelSource:
 
 @dataclass(frozen=True)
 class ModelFinder:
-    """Files count from `folder`. `corpus` is read only for a query model. `trust` is as for `load_model`."""
+    """Files count from `folder`. `corpus` is read only for a query model. `trust` goes to `load_model`."""
 
     folder: Path
     corpus: Callable[[], Sequence[Document]]
@@ -113,7 +113,9 @@ class ModelFinder:
         )
 
     def _of_object(self, model: Any) -> ModelSource:
-        if hasattr(model, "header") and hasattr(model, "estimator"):
+        if hasattr(model, "header") and hasattr(
+            model, "estimator"
+        ):  # a `Model`, without importing scikit-learn
             return self._of_trained(model.header.task, _OBJECT + model.header.task, model)
         name = getattr(model, "__name__", type(model).__name__)
         return ModelSource(name, _OBJECT + name, partial(_instance, model))

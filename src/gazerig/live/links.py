@@ -1,4 +1,4 @@
-"""The two ways to an outside model: a child's standard streams, and a socket. Both only ever block."""
+"""The two ways to an outside model: a child's standard streams, and a socket. Reads and writes block on both."""
 
 import ipaddress
 import os
@@ -42,7 +42,7 @@ def command_words(command: str, folder: Path) -> list[str]:
 
 
 class ProgramLink:
-    """A `Link` to a program that runs without a shell. It ends with all that it has started."""
+    """A `ModelLink` to a program that runs without a shell. It ends with all that it has started."""
 
     def __init__(self, words: list[str], folder: Path) -> None:
         # In a group of its own, since Ctrl-C is for gazerig, which then lets the model finish.
@@ -154,7 +154,7 @@ def _is_loopback(host: str) -> bool:
 
 
 class SocketLink:
-    """A `Link` to a model that is already listening."""
+    """A `ModelLink` to a model that is already listening."""
 
     def __init__(self, host: str, port: int) -> None:
         try:

@@ -20,7 +20,7 @@ _FIXATION_KEYS = (
 
 
 class ModelLink(Protocol):
-    """The way to a model."""
+    """The streams to and from an outside model."""
 
     requests: IO[bytes]
     replies: IO[bytes]

@@ -42,7 +42,7 @@ class Score(NamedTuple):
 
 
 class SupervisedModel:
-    """A context manager. `make` builds the model, on its thread. A model's `cut_link` may be called from any.
+    """A context manager. `make` builds the model, on its thread. A model's `cut_link` may be called from any thread.
 
     Attributes
     ----------

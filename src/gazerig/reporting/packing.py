@@ -1,4 +1,4 @@
-"""Packs what the viewer draws into parcels, each of which a browser opens only when it is wanted."""
+"""Packs what the viewer draws into payloads, each of which a browser opens only when it is wanted."""
 
 import base64
 import io
@@ -26,7 +26,7 @@ _FAR_PX = 100_000
 
 
 class Payloads:
-    """`texts` has each parcel's base64 by its ID. `missing` and `over_limit` are pictures that are only outlined."""
+    """`texts` has each payload's base64 by its ID. `missing` and `over_limit` are pictures that are only outlined."""
 
     def __init__(self, findings: Findings, views: Sequence[PageView]) -> None:
         self._findings = findings

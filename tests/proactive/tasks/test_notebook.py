@@ -180,7 +180,7 @@ def test_a_model_predicts_when_trained_and_when_loaded(twins, tmp_path):
 
 
 def test_a_table_of_features_is_refused_with_advice(twins):
-    table = gazerig.relevance_table(twins).select(pl.col(pl.Float64, pl.String))
+    table = gazerig.relevance_table(twins)
     with pytest.raises(InputError, match="training_set"):
         gazerig.evaluate("relevance", table)
 

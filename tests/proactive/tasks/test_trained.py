@@ -118,7 +118,7 @@ def test_tables_and_texts_in_memory_give_what_their_files_give(studies, tmp_path
         assert model.predict(other, corpus=corpus).equals(expected)
 
 
-def test_more_folds_build_no_more_text_vectors(studies, monkeypatch):
+def test_fitting_again_builds_no_text_vectors(studies, monkeypatch):
     from gazerig.proactive.tasks.queries import LabelledSearches, RecordedSearches, trial_labels
 
     other = studies["query"][2]
