@@ -4,6 +4,7 @@ import ast
 import inspect
 import pickle
 import re
+import typing
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 
 import gazerig
 from gazerig.cli.main import main
+from gazerig.core import inputs
 from gazerig.core.flag_names import ARGUMENTS, Call, for_caller
 
 ROOT = Path(__file__).parents[1]
@@ -56,6 +58,19 @@ def test_every_function_is_checked_and_keeps_its_signature(name):
     assert inspect.signature(function) == inspect.signature(inspect.unwrap(function))
     with pytest.raises(gazerig.InputError, match=rf"gazerig\.{name} "):
         function(no_such_thing=object())
+
+
+def _classes_in(hint):
+    for inner in hint if isinstance(hint, list) else typing.get_args(hint):
+        yield from _classes_in(inner)
+    if inspect.isclass(kind := typing.get_origin(hint) or hint) and kind.__module__.startswith("gazerig."):
+        yield kind
+
+
+def test_every_type_that_a_function_takes_or_gives_is_exported():
+    hints = [hint for function in FUNCTIONS.values() for hint in typing.get_type_hints(function).values()]
+    hidden = {kind for kind in _classes_in(hints) if getattr(gazerig, kind.__name__, None) is not kind}
+    assert hidden == {inputs.DataFrame, inputs.TableInMemory}  # both stand for the user's own DataFrame
 
 
 def test_the_same_thing_in_another_type_is_taken(tmp_path):
@@ -122,7 +137,7 @@ def _messages():
 
 def test_every_flag_in_a_message_becomes_an_argument_that_exists():
     parameters = {name: set(inspect.signature(function).parameters) for name, function in FUNCTIONS.items()}
-    parameters[""] = set().union(*parameters.values(), {"pool"})
+    parameters[""] = set().union(*parameters.values())
     for function, names in ARGUMENTS.items():
         assert set(names.split()) <= parameters[function]
     messages = [message for message in _messages() if re.search("--[a-z]", message)]

@@ -65,9 +65,9 @@ def test_a_named_pandas_index_is_a_column():
 
 
 def test_messages_name_the_argument_and_the_row(frame):
-    with pytest.raises(gazerig.InputError, match="he table `words`, row 1: a box needs"):
+    with pytest.raises(gazerig.InputError, match="The table `words`, row 1: a box needs"):
         gazerig.join(frame(GAZE), words=frame(WORDS | {"right_px": [200, 0, 600]}))
-    with pytest.raises(gazerig.InputError, match="he table `data`, row 2: the clock runs backwards"):
+    with pytest.raises(gazerig.InputError, match="The table `data`, row 2: the clock runs backwards"):
         gazerig.open_data(frame({"t_ms": [0, 4, 2], "x_px": [5] * 3, "y_px": [6] * 3}))
 
 

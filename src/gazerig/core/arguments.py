@@ -49,7 +49,7 @@ def guarded(public: Any) -> Any:
         wrapper = _checking(public, public.__name__, public.__module__)
         wrapper.__module__ = "gazerig"  # where pickle will find it
         return wrapper
-    if inspect.isclass(public) and not issubclass(public, BaseException) and not _is_protocol(public):
+    if inspect.isclass(public) and not get_origin(public) and not _is_protocol(public):
         method = "__new__" if issubclass(public, tuple) else "__init__"
         make = getattr(public, method)
         if inspect.isfunction(make) and not hasattr(public, "model_fields"):  # pydantic checks its own
@@ -126,7 +126,7 @@ class _Parameters:
         except _Unfit as unfit:
             (wrong,) = unfit.args
             is_short = isinstance(wrong, str | numbers.Number | tuple | list | dict | None)
-            shown = reprlib.repr(wrong) if is_short else f"a {type(wrong).__name__}"
+            shown = reprlib.repr(wrong) if is_short else f"an object of the class {type(wrong).__name__}"
             raise ArgumentError(
                 f"`{name}` of {self._title} takes {_in_words(hint)}, "
                 f"but {'is' if wrong is value else 'holds'} {shown}."
@@ -150,6 +150,10 @@ def _choices(hint: Any) -> tuple[Any, ...]:
 
 def _is_protocol(kind: type) -> bool:
     return getattr(kind, "_is_protocol", False)
+
+
+def _is_array(kind: Any) -> bool:
+    return getattr(kind, "__name__", "") == "ndarray"  # by name, so that numpy need not be loaded
 
 
 def _fitted(value: Any, hint: Any) -> Any:
@@ -195,11 +199,7 @@ def _converted(value: Any, kind: Any, inner: tuple[Any, ...]) -> Any:
         return value if _are_same([*fitted, *fitted.values()], [*value, *value.values()]) else fitted
     if kind in _LISTS:
         return _listed(value, kind, inner)
-    if (
-        getattr(kind, "__name__", "") == "ndarray"
-        and isinstance(value, abc.Collection)
-        and not isinstance(value, str)
-    ):
+    if _is_array(kind) and isinstance(value, abc.Collection) and not isinstance(value, str):
         return sys.modules["numpy"].asarray(value)
     raise _Unfit(value)
 
@@ -238,6 +238,8 @@ def _names(hint: Any, beside: tuple[Any, ...]) -> list[str]:
     kind, inner = get_origin(hint) or hint, get_args(hint)
     if kind is typing.Literal:
         return list(map(repr, inner))
+    if _is_array(kind):
+        return ["an array"]
     if kind in _WORDS or kind is Any:
         return [_WORDS.get(kind, "")]
     if kind is tuple and inner and inner[-1] is not ...:
@@ -249,9 +251,4 @@ def _names(hint: Any, beside: tuple[Any, ...]) -> list[str]:
         return [("a list" if kind in _LISTS else "a dict") + (item and f" (each {item})")]
     public = sys.modules["gazerig"].__all__
     kinds = [kind, *(child for child in type.__subclasses__(kind) if child.__name__ in public)]
-    return [
-        f"a {each.__module__.partition('.')[0]}.{each.__name__}"
-        if each.__name__ in public
-        else f"a {each.__name__}"
-        for each in kinds
-    ]
+    return [f"a {'gazerig.' * (each.__name__ in public)}{each.__name__}" for each in kinds]

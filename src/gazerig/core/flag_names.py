@@ -84,6 +84,7 @@ def keeping_flags() -> Iterator[None]:
 
 def for_caller(message: str, call: Call | None = None) -> str:
     """`message` in the user's terms. Quotations, commands in backticks and the user's own texts stay as they are."""
+    message = re.sub("^the table `", "The table `", message)
     if _keeps_flags or "--" not in message:
         return message
     parameters, texts = call or current_call.get() or Call()

@@ -6,12 +6,13 @@ A DataFrame becomes CSV in memory and goes through the readers of files, so both
 import hashlib
 import io
 import os
-from collections.abc import Sequence
+import reprlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from gazerig.core.errors import InputError
+from gazerig.core.errors import ArgumentError, InputError
 
 
 @runtime_checkable
@@ -62,7 +63,9 @@ def as_file(given: TextsLike, name: str) -> File:
 
     frame: Any = given
     if not isinstance(given, DataFrame):
-        texts = list(given)
+        texts = list(given) if isinstance(given, Iterable) else [given]
+        if not all(isinstance(text, str) for text in texts):  # the arguments of methods come here unchecked
+            raise ArgumentError(f"`{name}` takes a path or a DataFrame, but is {reprlib.repr(given)}.")
         if texts and all(map(os.path.isfile, texts)):
             raise InputError(
                 f"`{name}` lists files, where a list holds the texts themselves. Give their folder."

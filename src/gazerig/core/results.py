@@ -3,6 +3,8 @@
 import textwrap
 from typing import Any
 
+from gazerig.core.flag_names import for_caller
+
 
 class Results(dict[str, Any]):
     """A dict, ready for JSON, that prints as its `tables` and `remarks`. `dict(results)` shows every key."""
@@ -11,7 +13,7 @@ class Results(dict[str, Any]):
         if not {"tables", "remarks"} <= self.keys():
             return super().__repr__()
         lines = [line for table in self["tables"] for line in _lines_of(table)]
-        return "\n".join([*lines, *(textwrap.fill(remark, 100) for remark in self["remarks"])])
+        return "\n".join([*lines, *(textwrap.fill(for_caller(remark), 100) for remark in self["remarks"])])
 
 
 def _lines_of(table: dict[str, Any]) -> list[str]:

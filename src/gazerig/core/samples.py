@@ -47,6 +47,8 @@ class Samples:
     @classmethod
     def from_columns(cls, columns: Mapping[str, ArrayLike]) -> "Samples":
         """Cast named columns. Only `t_us` is required: the device's stamp defaults to it, the rest to NaN."""
+        if "t_us" not in columns:
+            raise InputError("Samples need the column t_us, in microseconds.")
         t_us = np.ascontiguousarray(columns["t_us"], np.int64)
         device_t_us = np.ascontiguousarray(columns.get("device_t_us", t_us), np.int64)
         values = {

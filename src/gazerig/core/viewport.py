@@ -16,7 +16,12 @@ _WHOLE_MONITOR = Box(0.0, 0.0, 1.0, 1.0)
 class Viewport:
     """Converts between the monitor and the stimulus, which differ in a window and on a scaled display.
 
-    `area` is the stimulus area in fractions of the monitor: (0, 0, 1, 1) when it fills it.
+    Parameters
+    ----------
+    width_px, height_px : int
+        Of the stimulus area.
+    area : Box
+        The stimulus area in fractions of the monitor: (0, 0, 1, 1) when it fills it.
     """
 
     width_px: int
