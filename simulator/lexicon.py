@@ -5,24 +5,23 @@ import re
 import struct
 import weakref
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gazerig.core.inputs import TableLike, as_file
 from gazerig.core.page import Page
 from gazerig.simulator.reader.norms import Norms, bare_form
 from gazerig.text.languages import (
     check_language,
-    check_script,
     frequency_per_million,
     guess_language,
     known_languages,
     language_of,
 )
 
-__all__ = ["TOKEN", "Lexicon", "check_language", "check_script", "guess_language"]
+__all__ = ["TOKEN", "Lexicon", "guess_language"]  # the manual imports the last from here
 
 TOKEN = np.dtype(
     [
@@ -85,7 +84,7 @@ class Lexicon:
     ----------
     language : str
         Such as "en" or "pt-BR". Frequencies come from wordfreq, and predictability is estimated from them.
-    norms : path, optional
+    norms : path or DataFrame, optional
         A table with `word`, and `frequency_per_million` or `predictability` or both, whose values go first.
         Rows in reading order give predictability in context. With frequencies, wordfreq need not know the
         language.
@@ -96,8 +95,8 @@ class Lexicon:
         If the language cannot be read, or the norms cannot be used.
     """
 
-    def __init__(self, language: str = "en", norms: Path | None = None) -> None:
-        self._norms = None if norms is None else Norms(Path(norms))
+    def __init__(self, language: str = "en", norms: TableLike | None = None) -> None:
+        self._norms = None if norms is None else Norms(as_file(norms, "norms"))
         check_language(language, has_frequencies=bool(self._norms and self._norms.frequencies))
         self.language = language_of(language)
 

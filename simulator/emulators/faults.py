@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, takewhile
 from typing import NamedTuple
 
@@ -87,8 +88,14 @@ class Faults:
             (recurring if start_s is None and length_s is not None else episodes).append(fault)
         return cls(tuple(episodes), tuple(recurring), seed)
 
+    @cached_property
+    def kinds(self) -> set[str]:
+        return {fault.kind for fault in (*self.episodes, *self.recurring)}
+
     def during(self, kind: str, from_us: int, until_us: int) -> list[Fault]:
         """The episodes of one kind that start by `until_us` and have not ended before `from_us`, in order."""
+        if kind not in self.kinds:
+            return []
         repeats = (self._repeats(fault, from_us, until_us) for fault in self.recurring if fault.kind == kind)
         every: Iterable[Fault] = (*self.episodes, *(fault for faults in repeats for fault in faults))
         found = (f for f in every if f.kind == kind and f.start_us <= until_us and f.end_us >= from_us)

@@ -4,11 +4,11 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from statistics import fmean
 from typing import TypeVar
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File
 
 _CONTEXT_WORDS = 6
 _HIGHEST = {"frequency_per_million": 1e6, "predictability": 1.0}
@@ -37,7 +37,7 @@ class Norms:
         If the columns are missing, or a value is not a number in its range.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: File) -> None:
         words, frequencies, chances = _read(path)
         self.frequencies = _means(zip(words, frequencies, strict=True))
         # Running text repeats its words. A list that does not gives one value for any context.
@@ -69,7 +69,7 @@ class Norms:
             yield tuple(words[first : at + 1])
 
 
-def _read(path: Path) -> tuple[list[str], Sequence[float | None], Sequence[float | None]]:
+def _read(path: File) -> tuple[list[str], Sequence[float | None], Sequence[float | None]]:
     from gazerig.storage.delimited import read_table
 
     table = read_table(path, ["word"], list(_HIGHEST))

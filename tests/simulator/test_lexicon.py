@@ -3,11 +3,13 @@
 import math
 import pickle
 
+import polars as pl
 import pytest
 
 from gazerig.core.errors import InputError
 from gazerig.core.page import Page
-from gazerig.simulator.lexicon import Lexicon, check_script, guess_language
+from gazerig.simulator.lexicon import Lexicon, guess_language
+from gazerig.text.languages import check_script
 
 TEXTS = {
     "en": "The dog and the cat did not go up on the roof with the man, because it is too high.",
@@ -146,3 +148,8 @@ def test_frequencies_admit_a_language_that_wordfreq_lacks(lab, norms):
 def test_unusable_norms_are_refused(norms, text, message):
     with pytest.raises(InputError, match=message):
         Lexicon(norms=norms(text))
+
+
+def test_norms_may_be_a_dataframe(lab):
+    lexicon = Lexicon(norms=pl.DataFrame({"word": ["tower"], "predictability": [0.7]}))
+    assert lexicon.tokens_of(lab.page("The tower"))["predictability"][1] == 0.7

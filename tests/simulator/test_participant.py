@@ -14,9 +14,9 @@ from polars.testing import assert_frame_equal
 from gazerig.core.errors import InputError
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.scene import NEVER_US, Choice, InputEvent, Scene
-from gazerig.simulator.lexicon import check_language
 from gazerig.simulator.tasks import TASKS
 from gazerig.simulator.traits import ReaderTraits
+from gazerig.text.languages import check_language
 
 MINUTE_US = 60_000_000
 BOXES = [Box(300 + 400 * n, 800, 600 + 400 * n, 900) for n in range(3)]

@@ -23,7 +23,7 @@ _TICK_US = 20_000
 
 
 @dataclass(frozen=True)
-class Course:
+class CalibrationAttempt:
     """What one attempt is to do.
 
     Attributes
@@ -54,7 +54,7 @@ class EmulatedCalibration:
 
     def __init__(
         self,
-        course: Course,
+        attempt: CalibrationAttempt,
         sides: tuple[str, ...],
         screen: Screen,
         say: Callable[[str], None],
@@ -63,8 +63,8 @@ class EmulatedCalibration:
     ) -> None:
         self.is_over = False
         self.tick_us = t_us + _TICK_US
-        self._course, self._screen, self._say, self._show = course, screen, say, show
-        self._targets = deque(course.targets_px)
+        self._attempt, self._screen, self._say, self._show = attempt, screen, say, show
+        self._targets = deque(attempt.targets_px)
         self._errors_px: dict[str, list[NDArray[np.float64]]] = {side: [] for side in sides}
         self._seen = Samples.empty()
         self._asked_us: int | None = None
@@ -90,7 +90,7 @@ class EmulatedCalibration:
     def _show_next(self, t_us: int) -> None:
         number, place = self._targets[0]
         self._seen = Samples.empty()
-        self._asked_us = t_us + _AUTO_ACCEPT_US if self._course.accepts_by_itself else None
+        self._asked_us = t_us + _AUTO_ACCEPT_US if self._attempt.accepts_by_itself else None
         self._say(f"ET_CHG {number}")
         self._show(place)
 
@@ -99,7 +99,7 @@ class EmulatedCalibration:
             return
         number, place = self._targets[0]
         errors_px = {side: self._near_errors_px(side, place) for side in self._errors_px}
-        if number != self._course.blind_number and any(len(errors) for errors in errors_px.values()):
+        if number != self._attempt.blind_number and any(len(errors) for errors in errors_px.values()):
             for side, errors in errors_px.items():
                 self._errors_px[side] += [np.median(errors, axis=0)] if len(errors) else []
             self._say("ET_ACC")
@@ -119,8 +119,8 @@ class EmulatedCalibration:
         return errors_px[np.hypot(*(errors_px / self._screen.px_per_deg).T) < _NEAR_DEG]
 
     def _finish(self) -> None:
-        self._say("ET_BRK" if self._course.comes_to_nothing else "ET_FIN")
-        if self._course.is_validation and not self._course.comes_to_nothing:
+        self._say("ET_BRK" if self._attempt.comes_to_nothing else "ET_FIN")
+        if self._attempt.is_validation and not self._attempt.comes_to_nothing:
             for side, errors_px in self._errors_px.items():
                 if errors_px:
                     x_px, y_px = np.sqrt(np.mean(np.square(errors_px), axis=0))

@@ -15,7 +15,12 @@ from gazerig.core.seeds import random_stream
 from gazerig.core.tracker import Eyes, GazeSource
 from gazerig.core.viewport import Viewport
 from gazerig.simulator.emulators.faults import Faults
-from gazerig.simulator.emulators.smi.calibration import DEFAULT_PLACES, Course, EmulatedCalibration, Place
+from gazerig.simulator.emulators.smi.calibration import (
+    DEFAULT_PLACES,
+    CalibrationAttempt,
+    EmulatedCalibration,
+    Place,
+)
 from gazerig.simulator.emulators.smi.sample_text import Scale, sample_lines
 from gazerig.simulator.emulators.smi.schedule import Schedule
 from gazerig.simulator.emulators.smi.wire import Wire
@@ -101,7 +106,7 @@ class IViewX:
         self._start_us, self._now_us = start_us, start_us - 1
         self._unfinished, self._heard_us = b"", start_us
         self._queue: deque[_Command] = deque()
-        self._attempt: EmulatedCalibration | None = None
+        self._latest_calibration: EmulatedCalibration | None = None
         self._spoilt_attempts: Counter[object] = Counter()
         self._sample_count = 0
         self._clock_shift_us: int | None = 0
@@ -157,7 +162,11 @@ class IViewX:
     @property
     def _calibration(self) -> EmulatedCalibration | None:
         """The one that is going on."""
-        return None if self._attempt is None or self._attempt.is_over else self._attempt
+        return (
+            None
+            if self._latest_calibration is None or self._latest_calibration.is_over
+            else self._latest_calibration
+        )
 
     def _switch_off(self) -> None:
         self._end_calibration()
@@ -277,15 +286,15 @@ class IViewX:
             targets.append((number, self._viewport().to_pixels(x_px / width_px, y_px / height_px)))
         if settings.parameters[_RANDOM_ORDER]:
             targets[1:] = [targets[1 + index] for index in self._rng.permutation(len(targets) - 1)]
-        course = Course(
+        attempt = CalibrationAttempt(
             targets,
             is_validation,
             accepts_by_itself=bool(settings.parameters[_AUTO_ACCEPT]),
             blind_number=int(self._rng.integers(len(targets))) + 1 if self._spoils("failed-point") else None,
             comes_to_nothing=self._spoils("empty-calibration"),
         )
-        self._attempt = EmulatedCalibration(
-            course,
+        self._latest_calibration = EmulatedCalibration(
+            attempt,
             self._sides,
             screen,
             self._say,

@@ -11,20 +11,17 @@ class Schedule:
     def __init__(self, faults: Faults, origin_us: int) -> None:
         self.seed = faults.seed
         self._faults, self._origin_us = faults, origin_us
-        self._kinds = {fault.kind for fault in (*faults.episodes, *faults.recurring)}
-        if foreign := self._kinds & _TOBII_FAULTS:
+        if foreign := self._faults.kinds & _TOBII_FAULTS:
             raise InputError(f"Only an emulated Tobii has the fault {min(foreign)}. Leave it out for an SMI.")
         self._windows: dict[str, tuple[int, list[Fault]]] = {}
 
     def during(self, kind: str, from_us: int, until_us: int) -> list[Fault]:
-        if kind not in self._kinds:
-            return []
         origin_us = self._origin_us
         found = self._faults.during(kind, from_us - origin_us, until_us - origin_us)
         return [Fault(kind, f.start_us + origin_us, f.end_us + origin_us, f.size) for f in found]
 
     def at(self, kind: str, t_us: int) -> Fault | None:
-        if kind not in self._kinds:
+        if kind not in self._faults.kinds:
             return None
         start_us = t_us - t_us % _WINDOW_US
         if kind not in self._windows or self._windows[kind][0] != start_us:

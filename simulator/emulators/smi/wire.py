@@ -33,9 +33,9 @@ class Wire:
         if is_full or self._schedule.at("stall", t_us):
             return
         line = text.encode("latin-1") + self._ending
-        if self._befalls("duplicate", t_us):
+        if self._is_hit_by("duplicate", t_us):
             self._transmit(t_us, line)
-        self._transmit(t_us, self._spoil(line) if self._befalls("garbage", t_us) else line)
+        self._transmit(t_us, self._spoil(line) if self._is_hit_by("garbage", t_us) else line)
 
     def arrivals(self, until_us: int) -> list[tuple[int, bytes]]:
         arrived = []
@@ -43,13 +43,13 @@ class Wire:
             arrived.append(self._travelling.popleft())
         return arrived
 
-    def _befalls(self, kind: str, t_us: int) -> bool:
+    def _is_hit_by(self, kind: str, t_us: int) -> bool:
         fault = self._schedule.at(kind, t_us)
         return fault is not None and self._rng.random() < fault.size
 
     def _transmit(self, t_us: int, data: bytes) -> None:
         parts = [data]
-        if self.byte_us and len(data) > 1 and self._befalls("split", t_us):
+        if self.byte_us and len(data) > 1 and self._is_hit_by("split", t_us):
             cut = self._rng.integers(1, len(data))
             parts = [data[:cut], data[cut:]]
         jitter = self._schedule.at("jitter", t_us)

@@ -16,7 +16,7 @@ from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.core.tracker import GazeSource
 from gazerig.core.viewport import Viewport
-from gazerig.simulator.emulators.faults import Fault, Faults
+from gazerig.simulator.emulators.faults import Faults
 from gazerig.simulator.emulators.tobii.stand_in import FeedSample
 
 STAND_IN = Path(__file__).with_name("stand_in.py")
@@ -52,8 +52,7 @@ class EmulatedDevice:
         has_guide: bool = True,
     ) -> None:
         self._source, self._clock, self._viewport, self._faults = source, clock, viewport, faults
-        self._kinds = {fault.kind for fault in (*faults.episodes, *faults.recurring)}
-        self._rngs = {kind: random_stream(faults.seed, "tobii", kind) for kind in self._kinds}
+        self._rngs = {kind: random_stream(faults.seed, "tobii", kind) for kind in self._faults.kinds}
         self._origin_us = clock.now_us()
         self._fed_us = -1
         self._on_the_way: deque[tuple[int, FeedSample]] = deque()
@@ -81,7 +80,7 @@ class EmulatedDevice:
         while True:
             until_us = min(now_us, self._fed_us + _LONGEST_FEED_US)
             for kind in _STAND_INS_FAULTS:
-                for fault in self._during(kind, self._fed_us, until_us):
+                for fault in self._faults.during(kind, self._fed_us, until_us):
                     until_us = min(
                         [until_us, *(t for t in (fault.start_us, fault.end_us) if t > self._fed_us)]
                     )
@@ -91,7 +90,7 @@ class EmulatedDevice:
 
     def cut(self, data: bytes) -> list[bytes]:
         """Acts out `split` on what comes from the SDK's process."""
-        for fault in self._during("split", self._fed_us, self._fed_us):
+        for fault in self._faults.during("split", self._fed_us, self._fed_us):
             if len(data) > 1 and self._rngs["split"].random() < fault.size:
                 at = int(self._rngs["split"].random() * (len(data) - 1)) + 1
                 return [data[:at], data[at:]]
@@ -107,7 +106,7 @@ class EmulatedDevice:
         faults = {
             kind: {"start_us": fault.start_us, "size": fault.size}
             for kind in _STAND_INS_FAULTS
-            for fault in self._during(kind, until_us, until_us)
+            for fault in self._faults.during(kind, until_us, until_us)
             if until_us < fault.end_us or fault.start_us > self._fed_us
         }
         self._fed_us = until_us
@@ -127,7 +126,7 @@ class EmulatedDevice:
         # The SDK's clock drifts with the device's, which is the harder case: on Linux it is our own.
         gain_us = self._gain_us(t_us)
         device_us = samples.device_t_us + gain_us
-        for fault in self._during("jump", 0, int(t_us[-1])):
+        for fault in self._faults.during("jump", 0, int(t_us[-1])):
             device_us += (t_us >= fault.start_us) * round(fault.size * 1000)
         columns = (
             *(device_us, _SDK_ORIGIN_US + t_us + gain_us),
@@ -139,33 +138,30 @@ class EmulatedDevice:
             self._chances("garbage", t_us),
         )
         copies = 1 + self._chances("duplicate", t_us)
-        for kind in self._kinds & {"stall", "unplug", "one-way"}:
+        for kind in self._faults.kinds & {"stall", "unplug", "one-way"}:
             copies[self._sizes(kind, t_us) >= 0] = 0
         due_us = t_us + (self._draws("jitter", t_us) * self._sizes("jitter", t_us).clip(0) * 1000).astype(int)
-        for fault in self._during("burst", int(t_us[0]), int(t_us[-1])):
+        for fault in self._faults.during("burst", int(t_us[0]), int(t_us[-1])):
             due_us[(t_us >= fault.start_us) & (due_us < fault.end_us)] = fault.end_us
         frames = map(FeedSample, *(column.repeat(copies).tolist() for column in columns))
         self._on_the_way.extend(zip(due_us.repeat(copies).tolist(), frames, strict=True))
 
     def _gain_us(self, t_us: NDArray[np.int64]) -> NDArray[np.int64]:
         gain_us = np.zeros(len(t_us))
-        for fault in self._during("drift", 0, int(t_us[-1])):
+        for fault in self._faults.during("drift", 0, int(t_us[-1])):
             gain_us += (t_us.clip(fault.start_us, fault.end_us) - fault.start_us) * fault.size / 1e6
         return np.rint(gain_us).astype(np.int64)
-
-    def _during(self, kind: str, from_us: int, until_us: int) -> list[Fault]:
-        return self._faults.during(kind, from_us, until_us) if kind in self._kinds else []
 
     def _sizes(self, kind: str, t_us: NDArray[np.int64]) -> NDArray[np.float64]:
         """The fault's size at each time, and -1 outside its episodes."""
         sizes = np.full(len(t_us), -1.0)
-        for fault in self._during(kind, int(t_us[0]), int(t_us[-1])):
+        for fault in self._faults.during(kind, int(t_us[0]), int(t_us[-1])):
             sizes[(t_us >= fault.start_us) & (t_us < fault.end_us)] = fault.size
         return sizes
 
     def _draws(self, kind: str, t_us: NDArray[np.int64]) -> NDArray[np.float64]:
         """One for each sample, so that the pace of reading changes nothing."""
-        return self._rngs[kind].random(len(t_us)) if kind in self._kinds else np.zeros(len(t_us))
+        return self._rngs[kind].random(len(t_us)) if kind in self._faults.kinds else np.zeros(len(t_us))
 
     def _chances(self, kind: str, t_us: NDArray[np.int64]) -> NDArray[np.bool_]:
         return self._draws(kind, t_us) < self._sizes(kind, t_us)

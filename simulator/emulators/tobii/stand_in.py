@@ -115,7 +115,7 @@ class StandIn:
         self._stream(frames)
         self._newest = FeedSample(*feed["newest"]) if feed["newest"] else None
         self._sdk_us, self._real_us = feed["sdk_us"], feed["real_us"]
-        self._suffer(feed["faults"])
+        self._apply_faults(feed["faults"])
         if self._collection and not self._is_hung:
             self._go_on_collecting(self._collection, frames)
 
@@ -126,7 +126,7 @@ class StandIn:
         self._result: list[dict[str, Any]] = []
         self._is_licensed, self._is_first_point = False, True
 
-    def _suffer(self, faults: dict[str, Any]) -> None:
+    def _apply_faults(self, faults: dict[str, Any]) -> None:
         was_unplugged, self._faults = "unplug" in self._faults, faults
         if "crash" in faults:
             os.write(2, b"Segmentation fault (emulated)\n")

@@ -75,11 +75,11 @@ class ReplayBackend(TrackerBackend):
 
     def adjust_plan(self, plan: Plan, corpus: Sequence[Document]) -> Plan:
         """The gaze belongs to the documents that were read, whatever a model would choose now."""
-        if not plan.slots or plan.digest() != self.recorded.settings.get("plan_digest"):
+        if not plan.pending_trials or plan.digest() != self.recorded.settings.get("plan_digest"):
             return plan
         answers, by_id = answers_outside_trials(self._source), {document.id: document for document in corpus}
-        for slot in plan.slots:
-            slot.drawing.recorded_topic = answers.get(slot.drawing.name)
+        for pending in plan.pending_trials:
+            pending.document_draw.recorded_topic = answers.get(pending.document_draw.name)
         shown = self._source.table("trials").select("trial", "doc_id").iter_rows()
         return plan.with_documents({trial: by_id[doc_id] for trial, doc_id in shown if doc_id in by_id})
 

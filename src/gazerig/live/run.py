@@ -68,7 +68,7 @@ class LiveRun:
         self._meter_marks: tuple[Mark, ...] | None = None
         self._trials: dict[str, LiveTrial] = {}
         self._corrections = lru_cache(1)(lambda checks: ChecksSoFar(checks, screen()))
-        self._drawn_on = lru_cache(4)(_drawn_on)
+        self._latest_drawn_on: tuple[object, Frame] | None = None
         stage.watchers.append(self)
 
     @property
@@ -101,7 +101,12 @@ class LiveRun:
         meter = self._meter_marks if self._meter_marks and frame.has_free_margin else ()
         under = (*meter, *(mark for canvas in canvases for mark in canvas.under))
         over = tuple(mark for canvas in canvases for mark in canvas.over)
-        return self._drawn_on(frame, _Marks(under), _Marks(over)) if under or over else frame
+        if not (under or over):
+            return frame
+        key = frame, [*map(id, under)], [*map(id, over)]  # by identity, since a user's marks may not compare
+        if not self._latest_drawn_on or self._latest_drawn_on[0] != key:
+            self._latest_drawn_on = key, _drawn_on(frame, under, over)
+        return self._latest_drawn_on[1]
 
     def appeared(self, flip_us: int) -> None:
         for dispatcher in self._dispatchers:
@@ -140,28 +145,15 @@ class LiveRun:
         self._live_setup.warn(f"{name} is dropped, and the recording goes on: it {reason}.")
 
 
-class _Marks:
-    """Equal when they are the very same marks, since a user's own need not be hashable."""
-
-    def __init__(self, marks: tuple[Mark, ...]) -> None:
-        self.marks, self._ids = marks, tuple(map(id, marks))
-
-    def __hash__(self) -> int:
-        return hash(self._ids)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Marks) and self._ids == other._ids
-
-
-def _drawn_on(frame: Frame, under: _Marks, over: _Marks) -> Frame:
+def _drawn_on(frame: Frame, under: Sequence[Mark], over: Sequence[Mark]) -> Frame:
     drawings = tuple(
         Area("text", mark.text, box) if isinstance(mark, Caption) else Area("shape", "", box)
-        for mark in (*under.marks, *over.marks)
+        for mark in (*under, *over)
         if (box := getattr(mark, "box", None))
     )
     frame = replace(frame, scene=replace(frame.scene, drawings=drawings))
-    if not over.marks:
-        return replace(frame, marks=(*frame.marks, *under.marks))
+    if not over:
+        return replace(frame, marks=(*frame.marks, *under))
     page, typesetter = frame.scene.page, frame.typesetter
     words = (
         Caption(
@@ -169,4 +161,4 @@ def _drawn_on(frame: Frame, under: _Marks, over: _Marks) -> Frame:
         )
         for word in page.words
     )
-    return replace(frame, marks=(*frame.marks, *under.marks, *words, *over.marks), paints_page=False)
+    return replace(frame, marks=(*frame.marks, *under, *words, *over), paints_page=False)

@@ -25,11 +25,11 @@ def columns_text(columns: Mapping[str, Any]) -> str:
     return str(known)
 
 
-def drawing_digest(drawing: DocumentDraw) -> str:
-    block, digest = drawing.block, hashlib.sha256()
-    digest.update(f"{drawing.topics, drawing.is_on_topic, block.topic, block.task, block.max_pages}".encode())
-    digest.update(f"({block.candidates > 0}, {_box(drawing.column)})".encode())
-    for each in drawing.order:
+def draw_digest(draw: DocumentDraw) -> str:
+    block, digest = draw.block, hashlib.sha256()
+    digest.update(f"{draw.topics, draw.is_on_topic, block.topic, block.task, block.max_pages}".encode())
+    digest.update(f"({block.candidates > 0}, {_box(draw.column)})".encode())
+    for each in draw.order:
         digest.update(
             f"Document(id={each.id!r}, text={each.text!r}, title={each.title!r}, topic={each.topic!r}, "
             f"query={each.query!r})".encode()

@@ -1,4 +1,4 @@
-"""One participant's way through an experiment, fixed before it starts in all but the documents of a `Slot`."""
+"""One participant's way through an experiment. Only the documents of pending trials are left to the run."""
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
 from gazerig.presenter.counterbalance import balanced_order, one_condition_per_item, order_count
-from gazerig.presenter.digest import columns_text, drawing_digest, scene_text
+from gazerig.presenter.digest import columns_text, draw_digest, scene_text
 from gazerig.presenter.document_draw import DocumentDraw
 from gazerig.presenter.experiment import (
     MODEL_QUESTION,
@@ -56,29 +56,29 @@ class Trial:
     columns: dict[str, Any]
     area_columns: dict[str, dict[str, str | None]]
     present: Callable[[Presentation], None]
-    asks: Sequence[QuestionStep]
+    questions: Sequence[QuestionStep]
     instructions: MessageStep | None
     trigger: int
 
 
 @dataclass(frozen=True)
-class Slot:
+class PendingTrial:
     """A trial whose document is drawn when its turn comes. `menu` asks for the topic, if that is still open.
 
     A replay gives it the `recorded` document.
     """
 
     id: str
-    drawing: DocumentDraw
+    document_draw: DocumentDraw
     place: int
     menu: QuestionStep | None
-    asks: Sequence[QuestionStep]
+    questions: Sequence[QuestionStep]
     instructions: MessageStep | None
     fill: Callable[[Document], Trial]
     recorded: Document | None = None
 
 
-Step = MessageStep | QuestionStep | Trial | Slot
+Step = MessageStep | QuestionStep | Trial | PendingTrial
 Setting = Instructions | Question | Block | Break
 
 
@@ -100,12 +100,12 @@ class Plan:
         return [step for step in self.steps if isinstance(step, Trial)]
 
     @property
-    def slots(self) -> list[Slot]:
-        return [step for step in self.steps if isinstance(step, Slot)]
+    def pending_trials(self) -> list[PendingTrial]:
+        return [step for step in self.steps if isinstance(step, PendingTrial)]
 
     @property
     def trial_count(self) -> int:
-        return len(self.trials) + len(self.slots)
+        return len(self.trials) + len(self.pending_trials)
 
     @property
     def labels(self) -> set[str]:
@@ -113,7 +113,7 @@ class Plan:
         labelled = [
             columns for trial in self.trials for columns in (trial.columns, *trial.area_columns.values())
         ]
-        drawn = {"0", "1"} if self.slots else set()
+        drawn = {"0", "1"} if self.pending_trials else set()
         return {label for columns in labelled if (label := columns["label"]) is not None} | drawn
 
     def with_model_menu(self, names: Sequence[str]) -> "Plan":
@@ -123,7 +123,7 @@ class Plan:
 
     def with_documents(self, by_trial: Mapping[str, Document]) -> "Plan":
         steps = [
-            replace(step, recorded=by_trial.get(step.id)) if isinstance(step, Slot) else step
+            replace(step, recorded=by_trial.get(step.id)) if isinstance(step, PendingTrial) else step
             for step in self.steps
         ]
         return replace(self, steps=steps)
@@ -132,12 +132,15 @@ class Plan:
         """Equal for two plans that show the same things, in the same places and order. Recordings hold it."""
         digest = hashlib.sha256()
         for step in [self.model_menu, *self.steps] if self.model_menu else self.steps:
-            if isinstance(step, Slot):
-                frames, block = [ask.frame for ask in (step.menu, *step.asks) if ask], step.drawing.block
-                drawn = "" if step.place else drawing_digest(step.drawing)
+            if isinstance(step, PendingTrial):
+                frames, block = (
+                    [ask.frame for ask in (step.menu, *step.questions) if ask],
+                    step.document_draw.block,
+                )
+                drawn = "" if step.place else draw_digest(step.document_draw)
                 digest.update(f"('{drawn}', {block.cross_ms}, {block.duration_ms})".encode())
             elif isinstance(step, Trial):
-                frames, block = [*step.frames, *(ask.frame for ask in step.asks)], step.block
+                frames, block = [*step.frames, *(ask.frame for ask in step.questions)], step.block
                 digest.update(
                     f"({columns_text(step.columns)}, {block.cross_ms}, {block.duration_ms})".encode()
                 )
@@ -151,25 +154,25 @@ class Plan:
         done = [
             index
             for index, step in enumerate(self.steps)
-            if isinstance(step, Trial | Slot) and step.id in shown_trials
+            if isinstance(step, Trial | PendingTrial) and step.id in shown_trials
         ]
         steps = [
             step
             for step in self.steps[done[-1] + 1 if done else 0 :]
             if not (isinstance(step, QuestionStep) and step.question.name in answered)
         ]
-        upcoming = next((step for step in steps if isinstance(step, Trial | Slot)), None)
+        upcoming = next((step for step in steps if isinstance(step, Trial | PendingTrial)), None)
         if upcoming and upcoming.instructions and not any(step is upcoming.instructions for step in steps):
             steps = [upcoming.instructions, *steps[steps.index(upcoming) :]]
         return replace(self, steps=steps, model_menu=None if MODEL_QUESTION in answered else self.model_menu)
 
     def first_trials(self, count: int) -> "Plan":
-        ends = [index + 1 for index, step in enumerate(self.steps) if isinstance(step, Trial | Slot)]
+        ends = [index + 1 for index, step in enumerate(self.steps) if isinstance(step, Trial | PendingTrial)]
         return replace(self, steps=self.steps[: ends[count - 1]]) if 0 < count < len(ends) else self
 
 
 def make_plan(stimuli: Stimuli, participant: str, group: int, steps: Sequence[Setting] | None = None) -> Plan:
-    """Counterbalancing follows `group`; shuffling and drawing follow the seed and `participant`.
+    """Counterbalancing follows `group`; shuffles and draws follow the seed and `participant`.
 
     `steps` replace the experiment's own.
     """
@@ -231,8 +234,8 @@ class _Planner:
         instructions = self._message(Instructions(text=block.instructions)) if block.instructions else None
         if instructions:
             yield instructions
-        trials: Iterator[Trial | Slot] = (
-            self._slots(block, index, instructions)
+        trials: Iterator[Trial | PendingTrial] = (
+            self._pending_trials(block, index, instructions)
             if block.draws_during_run
             else self._fixed_trials(block, index, drawn, orders, instructions)
         )
@@ -252,28 +255,36 @@ class _Planner:
         for stimulus, material in contents:
             yield self._trial(self._next_id(), block, stimulus, material, instructions)
 
-    def _slots(self, block: Block, index: int, instructions: MessageStep | None) -> Iterator[Slot]:
+    def _pending_trials(
+        self, block: Block, index: int, instructions: MessageStep | None
+    ) -> Iterator[PendingTrial]:
         purpose = ("" if block.same_documents else self._participant, "draw", index)
-        drawing = DocumentDraw(self._stimuli, block, topic_question(self._topic_menus), purpose, self._used)
+        document_draw = DocumentDraw(
+            self._stimuli, block, topic_question(self._topic_menus), purpose, self._used
+        )
         self._topic_menus += block.choose_topic
         prompt = self._experiment.wording.topic
         menu = (
-            _menu(self._stimuli.screens, drawing.name, prompt, drawing.topics) if block.choose_topic else None
+            _menu(self._stimuli.screens, document_draw.name, prompt, document_draw.topics)
+            if block.choose_topic
+            else None
         )
 
         def fill(trial_id: str, document: Document) -> Trial:
             is_labelled = block.choose_topic or block.other_documents
             told = (
-                block.model_copy(update={"interest": block.interest or drawing.topic})
+                block.model_copy(update={"interest": block.interest or document_draw.topic})
                 if is_labelled
                 else block
             )
             return self._trial(trial_id, told, _DRAWN, self._stimuli.of_document(document), instructions)
 
-        asks = [self._ask(question) for question in block.questions]
-        for place in range(len(drawing.is_on_topic)):
+        questions = [self._ask(question) for question in block.questions]
+        for place in range(len(document_draw.is_on_topic)):
             trial_id = self._next_id()
-            yield Slot(trial_id, drawing, place, menu, asks, instructions, partial(fill, trial_id))
+            yield PendingTrial(
+                trial_id, document_draw, place, menu, questions, instructions, partial(fill, trial_id)
+            )
 
     def _next_id(self) -> str:
         self._trial_count += 1
@@ -307,7 +318,7 @@ class _Planner:
             columns["regions"] = material.regions
         if stimulus.details:
             columns["details"] = {f"item_{name}": value for name, value in stimulus.details}
-        asks = [self._ask(question) for question in (*stimulus.questions, *block.questions)]
+        questions = [self._ask(question) for question in (*stimulus.questions, *block.questions)]
         return Trial(
             trial_id,
             block,
@@ -315,7 +326,7 @@ class _Planner:
             columns,
             material.area_columns,
             material.present,
-            asks,
+            questions,
             instructions,
             self._experiment.triggers.stimulus if stimulus.trigger is None else stimulus.trigger,
         )

@@ -8,7 +8,7 @@ from gazerig.core.document import Document
 from gazerig.core.live import Candidate, LiveTrial
 from gazerig.core.scene import InputEvent, Scene
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.plan import Plan, QuestionStep, Slot, Step, Trial
+from gazerig.presenter.plan import PendingTrial, Plan, QuestionStep, Step, Trial
 from gazerig.presenter.presentation import Presentation, TrialFollower
 from gazerig.presenter.screens import CONFIRM_KEY, Screens
 from gazerig.presenter.stage import Interaction, ScreenOutcome, Stage
@@ -46,8 +46,8 @@ class TrialLoop:
     def _step(self, step: Step) -> None:
         if isinstance(step, Trial):
             self._trial(step)
-        elif isinstance(step, Slot):
-            self._slot(step)
+        elif isinstance(step, PendingTrial):
+            self._pending_trial(step)
         elif isinstance(step, QuestionStep):
             self._ask(step)
         else:
@@ -56,22 +56,22 @@ class TrialLoop:
             for frame in step.frames:
                 self._stage.hold(frame)
 
-    def _slot(self, slot: Slot) -> None:
-        drawing = slot.drawing
-        if slot.menu and drawing.topic is None:
-            topics = self._stage.meanwhile(drawing.open_topics)
-            menu = replace(slot.menu, frame=self._plan.screens.menu(slot.menu.question.prompt, topics))
-            drawing.choose_topic(self._ask(menu))
-        if drawing.block.candidates:
+    def _pending_trial(self, pending: PendingTrial) -> None:
+        document_draw = pending.document_draw
+        if pending.menu and document_draw.topic is None:
+            topics = self._stage.meanwhile(document_draw.open_topics)
+            menu = replace(pending.menu, frame=self._plan.screens.menu(pending.menu.question.prompt, topics))
+            document_draw.choose_topic(self._ask(menu))
+        if document_draw.block.candidates:
             # A text's last fixation ends only when the text goes, and the model should have it before it chooses.
             self._stage.hold(Frame(Scene("blank"), self._plan.screens.typesetter), duration_us=_LAST_GAZE_US)
-        if not (document := slot.recorded or self._draw(slot)):
-            self._log.event(self._stage.rig.clock.now_us(), "no_document", slot.id)
+        if not (document := pending.recorded or self._draw(pending)):
+            self._log.event(self._stage.rig.clock.now_us(), "no_document", pending.id)
             return
-        drawing.used.add(document.id)
-        self._trial(slot.fill(document))
+        document_draw.used.add(document.id)
+        self._trial(pending.fill(document))
 
-    def _draw(self, slot: Slot) -> Document | None:
+    def _draw(self, pending: PendingTrial) -> Document | None:
         choices: list[tuple[str, str]] = []
 
         def choose(candidates: Sequence[Candidate]) -> str | None:
@@ -80,9 +80,11 @@ class TrialLoop:
             choices.append(choice)
             return choice[1]
 
-        document = self._stage.meanwhile(lambda: slot.drawing.take(slot.place, choose))
+        document = self._stage.meanwhile(lambda: pending.document_draw.take(pending.place, choose))
         for model, doc_id in choices:
-            self._log.trial_event(slot.id, self._stage.rig.clock.now_us(), "model_chose", doc_id, model=model)
+            self._log.trial_event(
+                pending.id, self._stage.rig.clock.now_us(), "model_chose", doc_id, model=model
+            )
         return document
 
     def _trial(self, trial: Trial) -> None:
@@ -101,26 +103,26 @@ class TrialLoop:
                 upcoming=self._live.with_drawings(trial.frames[0]) if self._live else trial.frames[0],
                 trigger=self._plan.triggers.cross,
             )
-        question = trial.asks[0].frame if trial.asks else None
+        question = trial.questions[0].frame if trial.questions else None
         trial.present(
             Presentation(
                 self._stage, trial.block, trial.frames, question, trial.trigger, self._live, self._respond
             )
         )
         self._log.end_stimulus()
-        answers = [self._ask(ask) for ask in trial.asks]
-        if self._live and len(answers) == 1 and (alternatives := trial.asks[0].question.answers):
+        answers = [self._ask(step) for step in trial.questions]
+        if self._live and len(answers) == 1 and (alternatives := trial.questions[0].question.answers):
             self._live.answered(trial.id, answers[0], alternatives)
         self._log.end_trial()
         self._after_trial()
 
-    def _ask(self, ask: QuestionStep) -> str | None:
-        question = ask.question
+    def _ask(self, step: QuestionStep) -> str | None:
+        question = step.question
         if question.answers:
-            reply = self._stage.hold(ask.frame, trigger=self._plan.triggers.question)
+            reply = self._stage.hold(step.frame, trigger=self._plan.triggers.question)
             answer = reply.value
         else:
-            reply, answer = self._take_typing(ask.frame)
+            reply, answer = self._take_typing(step.frame)
         given = None if reply.kind == "skip" else answer
         correct = (
             None

@@ -42,9 +42,9 @@ class View(Interaction):
         spent: int | None,
         keep: Callable[[int], None],
     ) -> None:
-        self._clock, self._screens, self._pictures, self._state = stage.rig.clock, screens, pictures, state
+        self._stage, self._screens, self._pictures, self._state = stage, screens, pictures, state
         self._keep, self._by_gaze = keep, screens.mode == "gaze"
-        self._stage = stage
+        self._clock = stage.rig.clock
         self.chosen: str | None = None
         cells, period_us = screens.layout.cells[: len(state.rows)], 1e6 / stage.rig.tracker.info.rate_hz
         enlarged = state.enlarged
