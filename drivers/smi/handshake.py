@@ -41,52 +41,52 @@ class AgreedSettings:
     readings: list[SampleLine]
 
 
-def shake_hands(line: Line, wishes: RequestedSettings) -> AgreedSettings:
+def shake_hands(line: Line, requested: RequestedSettings) -> AgreedSettings:
     """Stream for a moment, since only samples tell the eyes, the true rate and the clock's offset.
 
     Raises
     ------
     TrackerError
-        If no samples come, or they cannot be as wished.
+        If no samples come, or they cannot be as requested.
     """
     device, own_hz = _ask_who(line)
-    if wishes.rate_hz and own_hz and wishes.rate_hz > own_hz * 1.01:
+    if requested.rate_hz and own_hz and requested.rate_hz > own_hz * 1.01:
         raise TrackerError(
-            f"The tracker runs at {own_hz:g} Hz, so it cannot give {wishes.rate_hz:g}. "
+            f"The tracker runs at {own_hz:g} Hz, so it cannot give {requested.rate_hz:g}. "
             "Raise its rate in iView X, or leave out the option rate."
         )
-    is_lowered = wishes.rate_hz not in (None, own_hz)
-    start_command = command("STR", f"{wishes.rate_hz:g}") if is_lowered else command("STR")
-    expected_hz = wishes.rate_hz or own_hz
+    is_lowered = requested.rate_hz not in (None, own_hz)
+    start_command = command("STR", f"{requested.rate_hz:g}") if is_lowered else command("STR")
+    expected_hz = requested.rate_hz or own_hz
     line.ask_for(Format())
     line.send(start_command)
     try:
-        readings, eyes = _sample(line, wishes, expected_hz, own_hz)
+        readings, eyes = _sample(line, requested, expected_hz, own_hz)
     finally:
         line.send(command("EST"))
     for _ in line.drain():
         pass
 
     rate_hz, remarks = _rate_of(readings, expected_hz), []
-    if wishes.rate_hz and rate_hz != wishes.rate_hz:
+    if requested.rate_hz and rate_hz != requested.rate_hz:
         raise TrackerError(
-            f"Asked for {wishes.rate_hz:g} Hz, the tracker streams at {rate_hz:g}. "
+            f"Asked for {requested.rate_hz:g} Hz, the tracker streams at {rate_hz:g}. "
             "Choose a rate that divides its own, or leave out the option rate."
         )
     if expected_hz and rate_hz != expected_hz:
         remarks.append(f"The tracker runs at {expected_hz:g} Hz, but iView X streams at {rate_hz:g}.")
-    if wishes.eyes and eyes not in ("both", wishes.eyes):
+    if requested.eyes and eyes not in ("both", requested.eyes):
         raise TrackerError(
             f"The tracker follows only the {eyes} eye. Change that in iView X, or leave out the option eyes."
         )
-    format = _format_that_fits(line.link.baud, wishes, rate_hz, own_hz, eyes)
-    if wishes.pupil is None and not format.pupil:
+    format = _format_that_fits(line.link.baud, requested, rate_hz, own_hz, eyes)
+    if requested.pupil is None and not format.pupil:
         remarks.append(
             f"At {rate_hz:g} Hz, {line.link.baud} baud has no room for the pupil, so it is not recorded. "
             "For that, raise the baud, lower the rate or use UDP."
         )
     return AgreedSettings(
-        device, rate_hz, wishes.eyes or eyes, eyes, format, start_command, remarks, readings
+        device, rate_hz, requested.eyes or eyes, eyes, format, start_command, remarks, readings
     )
 
 
@@ -113,7 +113,7 @@ def _ask_who(line: Line) -> tuple[str, float | None]:
 
 
 def _sample(
-    line: Line, wishes: RequestedSettings, expected_hz: float | None, own_hz: float | None
+    line: Line, requested: RequestedSettings, expected_hz: float | None, own_hz: float | None
 ) -> tuple[list[SampleLine], Eyes]:
     """Listen until the quickest arrivals agree, so that the first stamps of the run are already right."""
     readings: list[SampleLine] = []
@@ -125,7 +125,7 @@ def _sample(
         letters.update(line.eye_letters)
         eyes = _EYES[letters.most_common(1)[0][0]]
         if expected_hz:  # Refuse before the line is flooded.
-            _format_that_fits(line.link.baud, wishes, expected_hz, own_hz, eyes)
+            _format_that_fits(line.link.baud, requested, expected_hz, own_hz, eyes)
         if _delays_agree(readings) and len(_steps_us(readings)) >= _FEWEST_SAMPLES:
             break
     if len(_steps_us(readings)) < _FEWEST_SAMPLES:
@@ -157,10 +157,10 @@ def _rate_of(readings: list[SampleLine], expected_hz: float | None) -> float:
 
 
 def _format_that_fits(
-    baud: int | None, wishes: RequestedSettings, rate_hz: float, own_hz: float | None, eyes: Eyes
+    baud: int | None, requested: RequestedSettings, rate_hz: float, own_hz: float | None, eyes: Eyes
 ) -> Format:
-    full = Format(pupil=wishes.pupil is not False, head=wishes.head)
-    least = replace(full, pupil=bool(wishes.pupil))
+    full = Format(pupil=requested.pupil is not False, head=requested.head)
+    least = replace(full, pupil=bool(requested.pupil))
     for format in (full, least):
         if baud is None or format.highest_rate_hz(baud, _count(eyes)) >= rate_hz:
             return format

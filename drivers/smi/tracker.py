@@ -1,12 +1,12 @@
 """The driver. Only opening, `start`, `stop` and `close` wait."""
 
-import logging
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gazerig.core.abilities import CalibrationOutcome, HeadPosition, Point, ShowPoint
+from gazerig.core.progress import notes
 from gazerig.core.samples import Samples
 from gazerig.core.tracker import Notice, Tracker, TrackerInfo
 from gazerig.core.viewport import Viewport
@@ -24,7 +24,7 @@ _NO_HEAD = HeadPosition(None, None)
 
 
 class DeviceFile(NamedTuple):
-    """A recording on the tracker's PC. A resumed run keeps what an earlier sitting left in its buffer."""
+    """A recording on the tracker's PC. A resumed run keeps what an earlier session left in its buffer."""
 
     path: str
     clear_first: bool = True
@@ -36,7 +36,7 @@ class SmiTracker(Tracker):
     Raises
     ------
     TrackerError
-        If no samples come, or the tracker or the line cannot give what is wished.
+        If no samples come, or the tracker or the line cannot give what is requested.
     """
 
     can_redo_point = False
@@ -45,12 +45,12 @@ class SmiTracker(Tracker):
         self,
         line: Line,
         viewport: Callable[[], Viewport],
-        wishes: RequestedSettings,
+        requested: RequestedSettings,
         file: DeviceFile | None = None,
     ) -> None:
         self._line, self._clock, self._viewport, self._file = line, line.clock, viewport, file
         try:
-            self._agreed = agreed = shake_hands(line, wishes)
+            self._agreed = agreed = shake_hands(line, requested)
         except BaseException:
             self._release()
             raise
@@ -62,7 +62,7 @@ class SmiTracker(Tracker):
             simulated="emulator" in agreed.device,
         )
         for remark in agreed.remarks:
-            logging.getLogger("gazerig").warning(remark)
+            notes.warning(remark)
             self._say("reduced", remark)
         self._sequencer = Sequencer(agreed.rate_hz)
         for reading in agreed.readings:
@@ -77,7 +77,7 @@ class SmiTracker(Tracker):
         self._sampled_us = self._reminded_us = self._watched_us = self._overflowed = 0
         self._has_recorded = False
         self._head = _NO_HEAD
-        self._walk: SmiCalibration | None = None
+        self._calibration: SmiCalibration | None = None
         self._calibrated_places: dict[int, Point] = {}
         self._refusal: CalibrationOutcome | None = None
 
@@ -112,33 +112,33 @@ class SmiTracker(Tracker):
             *(command("PNT", number + 1, *place) for number, place in places.items()),
             command("CAL", len(places)),
         )
-        self._walk = SmiCalibration(self._line, began_us, places)
-        self._calibrated_places = self._walk.places
+        self._calibration = SmiCalibration(self._line, began_us, places)
+        self._calibrated_places = self._calibration.places
 
     def begin_validation(self) -> None:
         """The tracker's own validation, followed like a calibration. Its figures end up in `detail`."""
         self.end_calibration()
         began_us = self._line.send(command("VLS"))
         eye_count = 2 if self._agreed.streamed_eyes == "both" else 1
-        self._walk = SmiCalibration(self._line, began_us, self._calibrated_places, eye_count)
+        self._calibration = SmiCalibration(self._line, began_us, self._calibrated_places, eye_count)
 
     def calibration_step(self) -> ShowPoint | CalibrationOutcome | None:
-        if self._walk is None:
+        if self._calibration is None:
             return self._refusal
-        if self._walk.shown is None:
-            return self._walk.outcome
-        (x, y), (width_px, height_px) = self._walk.places[self._walk.shown], self._area_px
+        if self._calibration.shown is None:
+            return self._calibration.outcome
+        (x, y), (width_px, height_px) = self._calibration.places[self._calibration.shown], self._area_px
         x_px, y_px = self._viewport().to_pixels(x / width_px, y / height_px)
-        return ShowPoint(self._walk.shown, (round(x_px, 6), round(y_px, 6)))
+        return ShowPoint(self._calibration.shown, (round(x_px, 6), round(y_px, 6)))
 
     def collect_point(self) -> None:
-        if self._walk:
-            self._walk.collect()
+        if self._calibration:
+            self._calibration.collect()
 
     def end_calibration(self) -> None:
-        if self._walk:
-            self._walk.abandon("It was ended.")
-        self._walk = self._refusal = None
+        if self._calibration:
+            self._calibration.abandon("It was ended.")
+        self._calibration = self._refusal = None
 
     def _start(self) -> None:
         self._line.hear()  # whatever came while we were stopped
@@ -177,8 +177,8 @@ class SmiTracker(Tracker):
 
     def _stop(self) -> None:
         self._sequencer.want_until(self._clock.now_us())
-        if self._walk:
-            self._walk.abandon("The tracker was stopped.")
+        if self._calibration:
+            self._calibration.abandon("The tracker was stopped.")
         self._line.send(command("EST"), *[command("STP")] * self._has_recorded)
         for heard in self._line.drain():
             self._take_in(heard)
@@ -199,7 +199,7 @@ class SmiTracker(Tracker):
         # Nothing confirms a save, but a tracker that answers afterwards has at least heard it.
         if not [reply for heard in self._line.drain() for reply in heard.replies]:
             message = f"The tracker may not have saved {path}. Look for it, or save by hand in iView X."
-            logging.getLogger("gazerig").warning(message)
+            notes.warning(message)
             self._say("device-file", message)
 
     def _release(self) -> None:
@@ -217,8 +217,8 @@ class SmiTracker(Tracker):
         for reply in heard.replies:
             if reply.name == "CSZ":
                 self._adopt_area(reply)
-            elif self._walk:
-                self._walk.hear(reply)
+            elif self._calibration:
+                self._calibration.hear(reply)
         for reading in heard.readings:
             self._sequencer.feed(reading)
         placed, notices = self._sequencer.take(self._clock.now_us())
@@ -240,8 +240,8 @@ class SmiTracker(Tracker):
             self._say("scale", f"The tracker counts {size[0]:g}x{size[1]:g} pixels, so its gaze is rescaled.")
 
     def _keep_watch(self, now_us: int) -> None:
-        if self._walk:
-            self._walk.keep_time(now_us)
+        if self._calibration:
+            self._calibration.keep_time(now_us)
         link, watched_us, self._watched_us = self._line.link, self._watched_us, now_us
         was_sound = not self.trouble and watched_us - self._sampled_us <= self._silence_us
         if was_sound and not link.trouble and now_us - watched_us > self._silence_us:
@@ -251,8 +251,8 @@ class SmiTracker(Tracker):
             if not self.trouble:
                 self._say("link-lost", trouble)
             self.trouble, self._head = trouble, _NO_HEAD
-            is_walking = self._walk and not self._walk.outcome
-            if not is_walking and now_us > max(self._reminded_us, self._line.free_us) + self._silence_us:
+            is_calibrating = self._calibration and not self._calibration.outcome
+            if not is_calibrating and now_us > max(self._reminded_us, self._line.free_us) + self._silence_us:
                 self._ask_for_samples()  # It may have been restarted, and have forgotten everything.
         elif self.trouble:
             self.trouble = None

@@ -56,6 +56,11 @@ def setup_tobii(
     emulation_only : bool
         Fetch only the SDK.
 
+    Returns
+    -------
+    TobiiSetup
+        The SDK's `version` and `folder`, and the `python` that loads it or else the `problem`.
+
     Raises
     ------
     TrackerError

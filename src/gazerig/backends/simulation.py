@@ -41,8 +41,8 @@ from gazerig.text.languages import check_script, guess_language
 
 MAX_GAIN = 10
 DEFAULT_DEVICE = "tobii-tx300"
-# One of that tracker's rates, and slow enough for a serial line, so that every emulation gives the same gaze.
-_DEFAULT_RATE_HZ = 120.0
+# 120 Hz is one of its rates, and slow enough for a serial line, so that every emulation gives the same gaze.
+USUAL_DEVICE = replace(find_device(DEFAULT_DEVICE), rate_hz=120.0)
 
 
 def _gain(text: str) -> float:
@@ -75,8 +75,7 @@ class SimulatedBackend(TrackerBackend):
         address.require_no_target()
         self.options = address.read_options(**self.OPTIONS)
         self._settings: SimulatorSettings = self.options.get("settings") or SimulatorSettings()
-        usual = replace(find_device(DEFAULT_DEVICE), rate_hz=_DEFAULT_RATE_HZ)
-        device = self.options.get("device") or self._settings.device or usual
+        device = self.options.get("device") or self._settings.device or USUAL_DEVICE
         self.device: Device = replace(device, rate_hz=self.options.get("rate", device.rate_hz))
         self._lexicon = Lexicon(norms=self.options.get("norms"))
         self.topics = Topics((), "en")

@@ -83,7 +83,7 @@ class MemoryLink(SmiLink):
         return [Chunk(*piece) for piece in self.device.read(now_us)]
 
 
-class ObligingReader(LoneReader):
+class TargetFollowingReader(LoneReader):
     """Reads page after page, but looks at any target that a tracker shows."""
 
     def look(self, place: Place | None, t_us: int) -> None:
@@ -117,8 +117,16 @@ def emulate_smi(
         Listen on loopback UDP, and not on a pseudo-terminal.
     port, reply_port : int
         For UDP. Port 0 takes a free one. Answers go to the latest sender, and to `reply_port` unless it is 0.
-    baud, device, rate_hz, eyes, seed, faults
-        As the options of `emulated:smi`. Times in `faults` count from the announcement.
+    baud : int, optional
+        Of the pseudo-terminal. By default 115200, or what the rate needs.
+    device, rate_hz, eyes
+        A preset such as "smi-red", another rate for it, and "both", "left" or "right".
+    seed : int
+        Determines the reader, the noise and the faults.
+    faults : str
+        A schedule such as "drift,unplug@40+2", whose times count from the announcement.
+    screen : Screen, optional
+        The monitor that the participant reads from.
     seconds, is_over : optional
         End by itself after this long, or once this is true.
     announce : callable
@@ -144,7 +152,7 @@ def emulate_smi(
     monitor = emulation.geometry(screen or Geometry(), Viewport(size.width_px, size.height_px))
     emulation.warm_up()
     participant = SimulatedParticipant(monitor, seed, "reader")
-    reader = ObligingReader(
+    reader = TargetFollowingReader(
         participant, Sensor(participant.eye, emulation.device, monitor, seed, "reader"), monitor
     )
     reader.start(0)

@@ -8,14 +8,15 @@ import typer
 import gazerig
 from gazerig.cli import options
 from gazerig.cli.console import counted, print_saved, print_study, progress_bar
+from gazerig.cli.recording import SharedOptions, records
 
 app = typer.Typer()
 
 
 @app.command()
-@options.reads_text
+@records
 def images(
-    tracker: options.Tracker,
+    shared: SharedOptions,
     collection: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="Pictures with a table of tags.", show_default="the demo's"),
@@ -53,22 +54,11 @@ def images(
         Path | None, typer.Option(metavar="DIR", help="A new folder.", show_default="image-searches/ID")
     ] = None,
     font: options.Font = None,
-    headless: options.Headless = False,
-    real_time: options.RealTime = False,
-    resume: options.Resume = False,
-    fullscreen: options.Fullscreen = None,
-    monitor: options.Monitor = None,
-    overlay: options.Overlay = None,
-    operator_monitor: options.OperatorMonitor = None,
-    screen: options.ScreenPx = None,
-    screen_mm: options.ScreenMm = None,
-    distance_mm: options.DistanceMm = None,
 ) -> None:
     """Search pictures, which are re-ranked by what you look at. F4 shows gaze, and Escape saves and ends."""
     with progress_bar("Collection") as progress:
         recording = gazerig.images(
             collection,
-            tracker=tracker,
             mode=mode,
             participant=participant,
             out=out,
@@ -82,15 +72,8 @@ def images(
             x0=x0,
             glances_to_selected=glances_to_selected,
             font=font,
-            headless=headless,
-            real_time=real_time,
-            resume=resume,
-            screen=options.geometry(screen, screen_mm, distance_mm),
-            fullscreen=fullscreen,
-            monitor=monitor,
-            gaze_overlay=overlay,
-            operator_monitor=operator_monitor,
             progress=progress,
+            **shared,
         )
     (source,) = recording.sources
     settings = source.manifest.settings["images"]

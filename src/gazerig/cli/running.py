@@ -8,6 +8,7 @@ import typer
 import gazerig
 from gazerig.cli import options
 from gazerig.cli.console import counted, print_saved, print_values, progress_bar
+from gazerig.cli.recording import SharedOptions, records
 
 if TYPE_CHECKING:
     import polars as pl
@@ -74,25 +75,18 @@ def init(file: Annotated[Path, typer.Argument(metavar="FILE.toml")]) -> None:
 
 
 @app.command()
-@options.reads_text
+@records
 def present(
-    tracker: options.Tracker,
+    shared: SharedOptions,
     participant: Annotated[str, typer.Option(metavar="ID", help="Its number chooses the counterbalancing.")],
     out: options.OutFolder,
     file: Annotated[
         Path | None, typer.Argument(metavar="FILE.toml", help="By default, what init writes.")
     ] = None,
     corpus: options.Corpus = None,
-    headless: options.Headless = False,
-    real_time: options.RealTime = False,
-    resume: options.Resume = False,
     group: Annotated[
         int | None, typer.Option(metavar="N", help="The row of the Latin squares, from 1.")
     ] = None,
-    fullscreen: options.Fullscreen = None,
-    monitor: options.Monitor = None,
-    overlay: options.Overlay = None,
-    operator_monitor: options.OperatorMonitor = None,
     trigger_port: Annotated[
         str | None, typer.Option(metavar="PORT", help="A serial port for trigger bytes.")
     ] = None,
@@ -129,27 +123,15 @@ def present(
         ),
     ] = False,
     trust: _Trust = "",
-    screen: options.ScreenPx = None,
-    screen_mm: options.ScreenMm = None,
-    distance_mm: options.DistanceMm = None,
 ) -> None:
     """Run an experiment. F2 pauses, F3 skips, F4 shows gaze, F5 calibrates, and Escape stops and saves."""
     with progress_bar("Trials") as progress:
         recording = gazerig.present(
             file,
-            tracker=tracker,
             participant=participant,
             out=out,
             corpus=corpus,
-            headless=headless,
-            real_time=real_time,
-            resume=resume,
             group=group,
-            screen=options.geometry(screen, screen_mm, distance_mm),
-            fullscreen=fullscreen,
-            monitor=monitor,
-            gaze_overlay=overlay,
-            operator_monitor=operator_monitor,
             trigger_port=trigger_port,
             collect=collect,
             models=[] if model == ["none"] else model or None,
@@ -160,6 +142,7 @@ def present(
             allow_programs=allow_programs,
             trust=trust.split(","),
             progress=progress,
+            **shared,
         )
     print_saved(
         counted(len(recording.table("trials")), "trial"), out, finished=recording.sources[0].manifest.finished

@@ -8,14 +8,15 @@ import typer
 import gazerig
 from gazerig.cli import options
 from gazerig.cli.console import counted, print_saved, progress_bar
+from gazerig.cli.recording import SharedOptions, records
 
 app = typer.Typer()
 
 
 @app.command()
-@options.reads_text
+@records
 def search(
-    tracker: options.Tracker,
+    shared: SharedOptions,
     corpus: options.Corpus = None,
     query: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The first query; an empty one offers a varied sample.")
@@ -36,22 +37,11 @@ def search(
     language: options.Language = None,
     seed: options.Seed = 0,
     font: options.Font = None,
-    headless: options.Headless = False,
-    real_time: options.RealTime = False,
-    resume: options.Resume = False,
-    fullscreen: options.Fullscreen = None,
-    monitor: options.Monitor = None,
-    overlay: options.Overlay = None,
-    operator_monitor: options.OperatorMonitor = None,
-    screen: options.ScreenPx = None,
-    screen_mm: options.ScreenMm = None,
-    distance_mm: options.DistanceMm = None,
 ) -> None:
     """Search a corpus, which is re-ranked by how you read. F4 shows gaze, and Escape finishes and saves."""
     with progress_bar("Index") as progress:
         recording = gazerig.search(
             corpus,
-            tracker=tracker,
             participant=participant,
             out=out,
             query=query,
@@ -60,15 +50,8 @@ def search(
             language=language,
             seed=seed,
             font=font,
-            headless=headless,
-            real_time=real_time,
-            resume=resume,
-            screen=options.geometry(screen, screen_mm, distance_mm),
-            fullscreen=fullscreen,
-            monitor=monitor,
-            gaze_overlay=overlay,
-            operator_monitor=operator_monitor,
             progress=progress,
+            **shared,
         )
     (source,), trials = recording.sources, recording.table("trials")
     settings = source.manifest.settings["search"]

@@ -15,10 +15,14 @@ AnyTracker = TypeVar("AnyTracker", bound="Tracker")
 class TrackerInfo:
     """What a tracker says of itself. It is stored with every recording.
 
-    Attributes
+    Parameters
     ----------
+    name : str
+        The make and model.
+    rate_hz : float
+        Samples a second.
     eyes : str
-        "cyclopean" is a single gaze point, which fills the columns of both eyes.
+        "both", "left" or "right". "cyclopean" is a single gaze point, which fills the columns of both eyes.
     pupil_unit : str or None
         "mm", or the device's own unit; None where there is no pupil or its unit is unknown.
     simulated : bool
@@ -33,7 +37,7 @@ class TrackerInfo:
 
 
 class Notice(NamedTuple):
-    """Something that befell a tracker, such as a lost link. It is stored with the recording.
+    """An event of a tracker's own, such as a lost link. It is stored with the recording.
 
     `dropped` counts the samples that never reached `read` because of it.
     """
@@ -52,6 +56,9 @@ class Tracker(ABC):
 
     Opening and `start` raise `TrackerError` if the device is not there or refuses. After that its faults
     never raise: the driver says what is wrong in `trouble`, keeps trying, and counts what was missed.
+
+    To pass an open tracker of your own to `present`, keep the clock that stamps its samples in an attribute
+    `clock`. Without one, its stamps are fitted to their arrivals, and so are late by its shortest delay.
 
     Attributes
     ----------
@@ -103,7 +110,7 @@ class Tracker(ABC):
                 self._close()
 
     def take_notices(self) -> tuple[Notice, ...]:
-        """What has befallen the tracker since the last call; at most the latest thousand."""
+        """The notices since the last call; at most the latest thousand."""
         notices, self._notices = self._notices, ()
         return notices
 

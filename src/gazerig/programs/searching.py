@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gazerig.backends.backend import TrackerBackend
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TextsLike, as_file
 from gazerig.presenter.widgets import TextBox
 from gazerig.recorder.options import RunOptions
 from gazerig.storage.dataset import Source
@@ -40,6 +41,12 @@ def with_name_and_folder(options: RunOptions, home: Path) -> RunOptions:
         name = next(name for name in names if not (home / name).exists())
         out = home / name
     return replace(options, participant=name if participant is None else participant, out=out)
+
+
+def stored_name(given: TextsLike | None, name: str) -> str | None:
+    """What a manifest says of a corpus or a collection: its path, or that it was in memory."""
+    file = None if given is None else as_file(given, name)
+    return None if file is None else str(file.absolute() if isinstance(file, Path) else file)
 
 
 def check_query(query: str | None) -> None:

@@ -11,7 +11,7 @@ from gazerig.core.seeds import random_stream
 from gazerig.fixtures import DEMO_CORPUS, STARTER_EXPERIMENT
 from gazerig.presenter.experiment import Block, Experiment, Stimulus
 from gazerig.presenter.experiment_file import load_experiment
-from gazerig.storage.corpus import corpus_path, read_corpus
+from gazerig.storage.corpus import read_corpus
 from gazerig.storage.output import write_text
 from gazerig.storage.text_files import given_encoding
 
@@ -19,12 +19,18 @@ _GROUP_DIGITS = 9
 
 
 def init(path: str | Path) -> None:
-    """Write a commented experiment file that runs as it is."""
+    """Write a commented experiment file that runs as it is.
+
+    Parameters
+    ----------
+    path : path
+        A new file, such as "study.toml".
+    """
     write_text(Path(path), STARTER_EXPERIMENT.read_text(encoding="utf-8"))
 
 
 def starter_experiment() -> Experiment:
-    """For a first try, so it makes do with however small a corpus."""
+    """The default experiment. It may repeat documents, so that any corpus is large enough."""
     return load_experiment(STARTER_EXPERIMENT).with_blocks_changed(repeat_documents=True)
 
 
@@ -45,7 +51,7 @@ def adjusted(experiment: Experiment, corpus: str | Path | None) -> Experiment:
     if encoding := given_encoding():
         changes["encoding"] = encoding
     if corpus is not None:
-        changes["corpus"] = corpus_path(corpus).absolute()
+        changes["corpus"] = Path(corpus).absolute()
     return experiment.model_copy(update=changes)
 
 

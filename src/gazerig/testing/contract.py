@@ -23,7 +23,9 @@ def collect(tracker: Tracker, clock: Clock, seconds: float, step_s: float = 0.02
 
 
 class TrackerContract:
-    """Needs the fixtures `clock`, and `tracker`: open on that clock, not started, with gaze to give.
+    """The tests that every tracker must pass. Subclass it in a pytest file, and supply two fixtures.
+
+    They are `clock`, and `tracker`, which is open on that clock, not started, and has gaze to give.
 
     Attributes
     ----------

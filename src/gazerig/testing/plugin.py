@@ -73,7 +73,7 @@ def _options(request: pytest.FixtureRequest) -> dict[str, Any]:
             pytest.fail("Name each option, as in @pytest.mark.gazerig(seed=1).", pytrace=False)
         options = {**marker.kwargs, **options}
     try:
-        Scenario.of(options)
+        Scenario(**options)
     except InputError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     return options

@@ -1,22 +1,26 @@
-"""Who sits at which tracker in a test, and what they are shown."""
+"""What all the fixtures share: their options, and the simulated participant in front of them."""
 
 import math
 import threading
-from dataclasses import dataclass, field, fields, replace
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from functools import cache, partial
 from itertools import cycle
 from typing import Any
 
 import polars as pl
 
-from gazerig.backends.simulation import SimulatedBackend
-from gazerig.core.address import Address
-from gazerig.core.clock import Clock
+from gazerig.backends.backend import Connection, Surroundings
+from gazerig.backends.borrowed import BorrowedBackend, set_backend_for_runs
+from gazerig.backends.simulation import USUAL_DEVICE
+from gazerig.core.clock import Clock, VirtualClock
 from gazerig.core.errors import InputError
 from gazerig.core.page import Page
 from gazerig.core.samples import Samples
 from gazerig.core.scene import Scene
 from gazerig.core.screen import Screen
+from gazerig.core.tracker import AnyTracker, Tracker
 from gazerig.presenter.layout import Typesetter, paragraphs
 from gazerig.presenter.screens import CONTINUE_KEY
 from gazerig.presenter.settings import Style
@@ -27,6 +31,7 @@ from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.sensor import Sensor
 from gazerig.simulator.tasks import READING_MODES
 from gazerig.simulator.traits import ReaderTraits
+from gazerig.simulator.truth import truth_tables
 from gazerig.text.languages import check_script, guess_language
 
 DEFAULT_TEXT = (
@@ -37,11 +42,12 @@ DEFAULT_TEXT = (
     "listened for engines. Nothing came but the tide. When the sky grew pale she put out the light, drew the "
     "curtains round the glass, and slept until the gulls woke her."
 )
+USUAL_SCREEN = Screen()
 _NAME = "reader"
 _LONGEST_ADVANCE_S = 86_400
 
 
-@dataclass(frozen=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Scenario:
     """The options of the `gazerig` marker. docs/testing.md describes each."""
 
@@ -51,30 +57,31 @@ class Scenario:
     text: str | Page = DEFAULT_TEXT
     task: str = "reading"
     reader: ReaderTraits | None = None
-    screen: Screen = field(default_factory=Screen)
+    screen: Screen = USUAL_SCREEN
     faults: str = ""
     virtual_time: bool = False
 
-    @classmethod
-    def of(cls, options: dict[str, Any]) -> "Scenario":
+    def __new__(cls, *arguments: Any, **options: Any) -> Any:
         known = [option.name for option in fields(cls)]
         if unknown := sorted(options.keys() - known):
             raise InputError(f"gazerig's test kit has no option {unknown[0]!r}. It has {', '.join(known)}.")
-        scenario = cls(**options)
-        if not isinstance(scenario.screen, Screen):
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.screen, Screen):
             raise InputError(
-                f"The screen cannot be {scenario.screen!r}. Give one such as gazerig.Screen(1280, 720)."
+                f"The screen cannot be {self.screen!r}. Give one such as gazerig.Screen(1280, 720)."
             )
-        if scenario.task not in READING_MODES:
-            raise InputError(f"The task cannot be {scenario.task!r}. Choose from {', '.join(READING_MODES)}.")
-        # A simulated screen has no real geometry for the defaults to misstate.
-        return replace(scenario, screen=Screen(**vars(scenario.screen)))
+        if self.task not in READING_MODES:
+            raise InputError(f"The task cannot be {self.task!r}. Choose from {', '.join(READING_MODES)}.")
+        self._has_screen = self.screen is not USUAL_SCREEN
+        self.screen = Screen(**vars(self.screen))  # a simulated screen's defaults are its true size
 
     @property
     def sensor(self) -> Device:
-        """That of `sim`, unless one is named."""
+        """The device that was asked for, or else the one that `sim` uses."""
         named = find_device(self.device) if isinstance(self.device, str) else self.device
-        device = named or SimulatedBackend(Address.parse("sim")).device
+        device = named or USUAL_DEVICE
         return device if self.rate_hz is None else replace(device, rate_hz=self.rate_hz)
 
     @property
@@ -90,7 +97,7 @@ class Scenario:
         return _typesetter(self.screen.width_px, self.screen.height_px).flow(paragraphs(text))
 
 
-class Sitter:
+class FixtureReader:
     """Reads a text again and again, or looks where told; a `GazeSource` that keeps the truth. Any thread may call it."""
 
     def __init__(self, scenario: Scenario) -> None:
@@ -101,6 +108,7 @@ class Sitter:
         self.info, self._task = self._sensor.info, scenario.task
         self._lock = threading.RLock()
         self._now_us, self._measured = -1, Samples.empty()
+        self.is_staring = self._is_in_run = False
         self._shown: dict[int, Page] = {}
         self._truth: list[dict[str, pl.DataFrame]] = []
         self.read(pages, 0)
@@ -118,14 +126,27 @@ class Sitter:
     def read(self, pages: list[Page], t_us: int) -> None:
         with self._lock:
             self._run(t_us)
-            self._pages = cycle(pages)
+            self._pages, self.is_staring = cycle(pages), False
             self._turn_page()
 
     def look(self, place_px: tuple[float, float] | None, t_us: int) -> None:
         """With None, go back to the top of the page."""
         with self._lock:
             self._run(t_us)
-            self._see(self._text if place_px is None else Scene("target", target_px=place_px))
+            if not self._is_in_run:  # there the participant sees every target on the display
+                self._see(self._text if place_px is None else Scene("target", target_px=place_px))
+
+    @contextmanager
+    def in_run(self, clock: Clock) -> Iterator[SimulatedParticipant]:
+        """During the block, a run shows the participant its own screens, and takes their keys and their truth."""
+        self.truth("blinks", clock.now_us())  # keeps the earlier events out of the recording
+        self._is_in_run = True
+        try:
+            yield self._participant
+        finally:
+            self._run(clock.now_us())
+            self._is_in_run = False
+            self._see(self._text)
 
     def page(self, t_us: int) -> Page:
         with self._lock:
@@ -148,7 +169,7 @@ class Sitter:
 
     def _with_words(self, fixations: pl.DataFrame) -> pl.DataFrame:
         words = [
-            None if index is None else self._shown[onset_us].words[index].text
+            None if index is None or onset_us not in self._shown else self._shown[onset_us].words[index].text
             for onset_us, index in fixations.select("onset_us", "word_index").iter_rows()
         ]
         return fixations.with_columns(word=pl.Series(words, dtype=pl.String))
@@ -156,9 +177,9 @@ class Sitter:
     def _run(self, until_us: int) -> None:
         # Samples are taken at once, even if nobody wants them yet, since the eye forgets its past.
         while self._now_us < until_us:
-            if self._participant.next_action_us() <= self._now_us:
+            if not self._is_in_run and self._participant.next_action_us() <= self._now_us:
                 self._turn_page()
-            self._now_us = min(until_us, self._participant.next_action_us())
+            self._now_us = until_us if self._is_in_run else min(until_us, self._participant.next_action_us())
             self._measured = Samples.concatenate([self._measured, self._sensor.measure(self._now_us)])
 
     def _turn_page(self) -> None:
@@ -170,24 +191,18 @@ class Sitter:
         self._participant.see(scene, self._now_us + 1)
 
 
-class Staged:
-    """What every simulated or emulated tracker of the kit offers. Times are on `clock`, which starts at 0.
+class SimulatedSetup(Scenario):
+    """What every simulated or emulated tracker of the kit offers. Times are on `clock`, which starts at 0."""
 
-    Attributes
-    ----------
-    clock : Clock
-    screen : Screen
-    """
-
-    def __init__(self, clock: Clock, options: dict[str, Any]) -> None:
-        self._scenario = Scenario.of(options)
-        self.clock, self.screen = clock, self._scenario.screen
-        self._sitter = Sitter(self._scenario)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.clock: Clock = VirtualClock()
+        self._gaze = FixtureReader(self)
 
     @property
     def page(self) -> Page:
         """The page that is being read, with the box of each word."""
-        return self._sitter.page(self.clock.now_us())
+        return self._gaze.page(self.clock.now_us())
 
     def advance(self, seconds: float) -> None:
         """Let time pass: up to a day at once."""
@@ -197,15 +212,16 @@ class Staged:
 
     def show(self, text: str | Page) -> Page:
         """Have the participant read this from now on, and return its first page."""
-        pages = self._scenario.pages(text)
-        self._sitter.read(pages, self.clock.now_us())
+        pages = self.pages(text)
+        self._gaze.read(pages, self.clock.now_us())
         return pages[0]
 
     def look_at(self, x_px: float, y_px: float) -> None:
         """Have the participant look here until told otherwise. Like a person, they take about 0.3 s to react."""
         if not math.isfinite(x_px + y_px):
             raise InputError(f"Cannot look at ({x_px}, {y_px}). Give a place in pixels.")
-        self._sitter.look((x_px, y_px), self.clock.now_us())
+        self._gaze.look((x_px, y_px), self.clock.now_us())
+        self._gaze.is_staring = True
 
     def truth(self, table: str = "fixations") -> pl.DataFrame:
         """The "fixations", "blinks" or "microsaccades" that have ended by now, free of the tracker's error.
@@ -213,10 +229,29 @@ class Staged:
         Each has `start_us` and `end_us`. Fixations also have `x_px`, `y_px`, `mode`, the `onset_us` of their page,
         and `word`, `word_index` and `line`, which are null off the text.
         """
-        return self._sitter.truth(table, self.clock.now_us())
+        return self._gaze.truth(table, self.clock.now_us())
 
     def _pass(self, duration_us: int) -> None:
         self.clock.sleep_until(self.clock.now_us() + duration_us)
+
+    def _usable_in_runs(self, tracker: AnyTracker) -> AnyTracker:
+        set_backend_for_runs(tracker, partial(_FixtureBackend, tracker, self))
+        return tracker
+
+
+class _FixtureBackend(BorrowedBackend):
+    """The fixture's participant takes part in the run, unless `look_at` has told them to keep still."""
+
+    def __init__(self, tracker: Tracker, setup: SimulatedSetup) -> None:
+        super().__init__(Connection(tracker), setup.clock, setup.screen)
+        self._reader, self.simulates_participant = setup._gaze, not setup._gaze.is_staring
+
+    def connect(self, surroundings: Surroundings) -> Connection:
+        connection = super().connect(surroundings)
+        if not self.simulates_participant:
+            return connection
+        participant = self.undo.enter_context(self._reader.in_run(surroundings.clock))
+        return replace(connection, stand_in=participant, truth=partial(truth_tables, participant, None))
 
 
 @cache

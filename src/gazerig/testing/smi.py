@@ -5,8 +5,8 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import serial
 
@@ -14,23 +14,35 @@ from gazerig.backends.backend import Surroundings
 from gazerig.backends.smi import open_driver
 from gazerig.backends.smi_emulation import EmulatedSmiBackend, MemoryLink
 from gazerig.core.address import Address
-from gazerig.core.clock import Clock, SystemClock, VirtualClock
+from gazerig.core.clock import Clock, SystemClock
 from gazerig.core.errors import TrackerError
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.smi.codec import Chunk
 from gazerig.drivers.smi.tracker import SmiTracker
 from gazerig.simulator.emulators.smi.device import IViewX
 from gazerig.simulator.emulators.smi.serving import Outlet, Terminal, UdpPort, serve
-from gazerig.testing.scenario import Staged
+from gazerig.testing.scenario import SimulatedSetup
 
 _LOOPBACK = "127.0.0.1"
 _POLL_US, _LONGEST_WAIT_S = 1_000, 60
 
 
-class SmiEmulator(Staged):
-    """Has one link, which the first of `port`, `url`, `address`, `serve_udp`, `open_serial` and `open_tracker` makes.
+@dataclass(kw_only=True, eq=False, repr=False)
+class SmiEmulator(SimulatedSetup):
+    """An emulated SMI iView X with a simulated participant in front of it.
 
-    It takes the options of the marker. Faults are timed from when the link is made.
+    It has one link, made by the first use of `port`, `url`, `address`, `serve_udp`, `open_serial` or `open_tracker`.
+
+    Parameters
+    ----------
+    seed : int
+        Determines the reader, the noise and the faults.
+    device, rate_hz, screen : optional
+        A preset's name or a `Device`, by default "tobii-tx300" at 120 Hz; another rate; and a `Screen`.
+    text, task, reader : optional
+        A string or a `Page`; "reading", "skimming" or "scanning"; and `ReaderTraits`, by default drawn.
+    faults, virtual_time : optional
+        A schedule such as "garbage,unplug@5+2", timed from when the link is made. The link chooses the time.
 
     Raises
     ------
@@ -38,11 +50,11 @@ class SmiEmulator(Staged):
         If a second link is asked for.
     """
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(VirtualClock(), options)
-        self._faults = self._scenario.schedule
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._faults = self.schedule
         self._emulation = EmulatedSmiBackend(
-            Address("emulated:smi", "", {"rate": str(self._sitter.info.rate_hz)})
+            Address("emulated:smi", "", {"rate": str(self._gaze.info.rate_hz)})
         )
         self._device: IViewX | None = None
         self._link: _HoldingLink | None = None
@@ -81,7 +93,8 @@ class SmiEmulator(Staged):
         """gazerig's driver, in memory and not yet started. Opening it takes some virtual time."""
         viewport = Viewport(self.screen.width_px, self.screen.height_px)
         surroundings = Surroundings(self.clock, self.screen, lambda: viewport)
-        return self._stack.enter_context(open_driver(self._link_in_memory(), {}, surroundings))
+        tracker = open_driver(self._link_in_memory(), {}, surroundings)
+        return self._stack.enter_context(self._usable_in_runs(tracker))
 
     def __enter__(self) -> "SmiEmulator":
         return self
@@ -101,9 +114,9 @@ class SmiEmulator(Staged):
     def _switch_on(self, baud: int | None) -> IViewX:
         if self._device:
             raise TrackerError("This SMI emulator has its link already. Use that, or another SmiEmulator.")
-        now_us, sitter = self.clock.now_us(), self._sitter
-        sitter.start(now_us)
-        self._device = IViewX(sitter, self.screen, now_us, baud=baud, faults=self._faults, show=sitter.look)
+        now_us, gaze = self.clock.now_us(), self._gaze
+        gaze.start(now_us)
+        self._device = IViewX(gaze, self.screen, now_us, baud=baud, faults=self._faults, show=gaze.look)
         return self._device
 
     def _serve(self, open_outlet: Callable[[], Outlet], baud: int | None) -> str:

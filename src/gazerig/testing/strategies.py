@@ -76,6 +76,16 @@ def samples(
     """Gaze that rests and jumps, with noise, lost eyes, gaps, and places up to a tenth beyond the screen.
 
     Time rises strictly. It shrinks to the fewest samples, at 100 Hz from time 0, with both eyes on the centre.
+
+    Parameters
+    ----------
+    min_size, max_size : int
+        The number of samples.
+    screen : Screen
+
+    Returns
+    -------
+    SearchStrategy of Samples
     """
     if not 0 <= min_size <= max_size:
         raise InputError(f"min_size is {min_size}, but must be from 0 to max_size, which is {max_size}.")
@@ -108,7 +118,17 @@ def samples(
 
 @st.composite
 def pages(draw: st.DrawFn, *, max_words: int = 60, screen: Screen = _USUAL_SCREEN) -> Page:
-    """Paragraphs of real and made-up words, in letters of one width. It shrinks to the one word "a"."""
+    """Paragraphs of real and made-up words, in letters of one width. It shrinks to the one word "a".
+
+    Parameters
+    ----------
+    max_words : int
+    screen : Screen
+
+    Returns
+    -------
+    SearchStrategy of Page
+    """
     word = st.sampled_from(_COMMON_WORDS) | st.text(
         string.ascii_lowercase, min_size=1, max_size=_LONGEST_WORD
     )
@@ -132,7 +152,12 @@ def pages(draw: st.DrawFn, *, max_words: int = 60, screen: Screen = _USUAL_SCREE
 
 @st.composite
 def readers(draw: st.DrawFn) -> ReaderTraits:
-    """Each trait up to 2.5 SD from the median, as in a simulated cohort. It shrinks to the median reader."""
+    """Each trait up to 2.5 SD from the median, as in a simulated cohort. It shrinks to the median reader.
+
+    Returns
+    -------
+    SearchStrategy of ReaderTraits
+    """
     typical, traits = ReaderTraits(), {}
     for trait in fields(ReaderTraits):
         score, (low, high) = draw(st.integers(-25, 25)) / 10, trait.metadata["limits"]
@@ -143,7 +168,12 @@ def readers(draw: st.DrawFn) -> ReaderTraits:
 
 @st.composite
 def devices(draw: st.DrawFn) -> Device:
-    """A preset, perhaps at another rate or with more error, noise, loss or delay. It shrinks to `ideal`."""
+    """A preset, perhaps at another rate or with more error, noise, loss or delay. It shrinks to `ideal`.
+
+    Returns
+    -------
+    SearchStrategy of Device
+    """
     preset = draw(st.sampled_from(list(DEVICES.values())))
     return replace(
         preset,
@@ -166,7 +196,17 @@ def fault_schedules(
 ) -> str:
     """Such as "stall@4.0+0.1,drift:-30@6.5+2.0", for the option `faults`. It shrinks to "", which is none.
 
-    Every fault starts and ends between `from_s` and `until_s`. The default leaves a driver time to connect.
+    Parameters
+    ----------
+    kinds : sequence of str
+        The faults to draw from.
+    from_s, until_s : float
+        Every fault starts and ends between these. The default leaves a driver time to connect.
+    max_faults : int
+
+    Returns
+    -------
+    SearchStrategy of str
     """
     if unknown := [kind for kind in kinds if kind not in FAULT_KINDS]:
         raise InputError(f"There is no fault {unknown[0]!r}. Choose from {', '.join(FAULT_KINDS)}.")

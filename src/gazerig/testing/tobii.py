@@ -5,18 +5,19 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from unittest import mock
 
 from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.address import Address
-from gazerig.core.clock import SystemClock, VirtualClock
+from gazerig.core.clock import SystemClock
 from gazerig.core.errors import InputError, TrackerError
 from gazerig.core.viewport import Viewport
 from gazerig.simulator.emulators.tobii.device import EmulatedDevice
 from gazerig.simulator.emulators.tobii.stand_in import StandIn
-from gazerig.testing.scenario import Staged
+from gazerig.testing.scenario import SimulatedSetup
 from gazerig.testing.tobii_imports import SDK_IMPORTS, Reply
 
 _TICK_S = 0.002
@@ -24,11 +25,23 @@ _LANDING_US, _COLLECTING_STEP_US = 700_000, 20_000
 _FATAL_FAULTS = {"hang", "crash"}
 
 
-class TobiiEmulator(Staged):
-    """Inside its `with` block, `tobii_research` finds this tracker and no other. It takes the options of the marker.
+@dataclass(kw_only=True, eq=False, repr=False)
+class TobiiEmulator(SimulatedSetup):
+    """Inside its `with` block, `tobii_research` finds this tracker and no other.
 
     Callbacks come from another thread in real time, and `advance` skips ahead. With `virtual_time`, time passes
     only in `advance` and in this thread's `time.sleep`, and callbacks come from within those.
+
+    Parameters
+    ----------
+    seed : int
+        Determines the reader, the noise and the faults.
+    device, rate_hz, screen : optional
+        A preset's name or a `Device`, by default "tobii-tx300" at 120 Hz; another rate; and a `Screen`.
+    text, task, reader : optional
+        A string or a `Page`; "reading", "skimming" or "scanning"; and `ReaderTraits`, by default drawn.
+    faults, virtual_time : optional
+        A schedule such as "garbage,unplug@5+2", and whether time is virtual.
 
     Attributes
     ----------
@@ -43,17 +56,17 @@ class TobiiEmulator(Staged):
         If an option cannot be used.
     """
 
-    def __init__(self, **options: Any) -> None:
+    def __post_init__(self) -> None:
         version = str(SDK_IMPORTS.take_over().version)
-        super().__init__(VirtualClock(), options)
-        faults = self._scenario.schedule
+        super().__post_init__()
+        faults = self.schedule
         if _FATAL_FAULTS & {fault.kind for fault in (*faults.episodes, *faults.recurring)}:
             raise InputError(
                 "The faults hang and crash would end the test run. Use them with the address emulated:tobii."
             )
         viewport = Viewport(self.screen.width_px, self.screen.height_px)
         self.callback_errors: list[BaseException] = []
-        self._device = EmulatedDevice(self._sitter, self.clock, self.screen, lambda: viewport, faults)
+        self._device = EmulatedDevice(self._gaze, self.clock, self.screen, lambda: viewport, faults)
         self._stand_in = StandIn(self._device.settings(version), threading.Event())
         self._feeding, self._closing = threading.RLock(), threading.Event()
         self._real_us: int | None = None
@@ -63,7 +76,7 @@ class TobiiEmulator(Staged):
         if SDK_IMPORTS.answer:
             raise TrackerError("A Tobii emulator is open already. Use that one, or close it first.")
         self._pass(0)
-        if self._scenario.virtual_time:
+        if self.virtual_time:
             self._replace_time()
         else:
             SimulatedBackend(Address.parse("sim")).warm_up()
@@ -92,7 +105,7 @@ class TobiiEmulator(Staged):
         else:
             self._stand_in.call_function(name, arguments, reply)
             if name == "calibration_leave_calibration_mode":
-                self._sitter.look(None, self.clock.now_us())
+                self._gaze.look(None, self.clock.now_us())
 
     def _deliver(self, deliver: Callable[[Any], None], data: Any) -> None:
         try:

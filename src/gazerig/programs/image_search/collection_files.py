@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import File, TableInMemory
 from gazerig.storage.delimited import read_table
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.text_files import plain_suffix, read_text
@@ -26,8 +27,13 @@ _MIRFLICKR_LABELS = r"annotations[^/]*/([a-z_]+)\.txt$"
 _FILES_PER_REPORT = 5000
 
 
-def read_tags(path: Path, progress: Callable[[int, int], None]) -> pl.DataFrame:
+def read_tags(path: File, progress: Callable[[int, int], None]) -> pl.DataFrame:
     """`image`, the lists `tags` and `labels`, and `file` if there are pictures. `path` is the folder or its table."""
+    if isinstance(path, TableInMemory):  # it lies in no folder, so each image is a path of its own
+        table = _table(path)
+        files = [Path(name).absolute() for name in table["image"]]
+        has_pictures = any(map(os.path.isfile, files))
+        return table.with_columns(file=pl.Series(map(str, files))) if has_pictures else table
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     folder = (path if path.is_dir() else path.parent).absolute()
@@ -80,7 +86,7 @@ def _table_in(folder: Path) -> Path:
     return tables[0]
 
 
-def _table(path: Path) -> pl.DataFrame:
+def _table(path: File) -> pl.DataFrame:
     """An image may have several rows."""
     table = read_table(path, ["image", "tags"], ["labels"], spellings=_SPELLINGS)
     if len(unnamed := table.cells["image"].is_null().arg_true()):

@@ -33,7 +33,12 @@ _LEAST_TO_CORRELATE = 3
 
 
 def image_searches(data: Data) -> pl.DataFrame:
-    """A row for each search task. Of a study's task that was cut short and done again, it has the last attempt.
+    """A row for each search task. Where a task was cut short and done again, only the last attempt counts.
+
+    Parameters
+    ----------
+    data : path or DataSet
+        Recordings of `gazerig images`.
 
     Returns
     -------
@@ -82,10 +87,16 @@ def image_metrics(data: Data) -> dict[str, Any]:
 
     A person's pop-ups and favourites are totals over the tasks, and their ratings are means.
 
+    Parameters
+    ----------
+    data : path or DataSet
+        Recordings of `gazerig images`.
+
     Returns
     -------
     dict
-        As `reproduce` does, and `people`, with each person's measures. Simulated participants have no ratings.
+        `study`; `data`, which is "simulated" or "real"; `scores` by name; `tables` and `remarks` to print; and
+        `people`, with each person's measures. Simulated participants have no ratings.
 
     Raises
     ------

@@ -1,10 +1,9 @@
 """Opens an image collection: the user's, or the demo's."""
 
-from pathlib import Path
-
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TableLike, as_file
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.seeds import random_stream
 from gazerig.fixtures.landscapes import Landscape
@@ -16,18 +15,31 @@ DEMO_IMAGES = 3000
 
 
 def open_collection(
-    path: str | Path | None = None, seed: int = 0, progress: Progress = quietly
+    path: TableLike | None = None, seed: int = 0, progress: Progress = quietly
 ) -> ImageCollection:
-    """A folder of pictures with a table of tags, that table, or a MIRFLICKR folder; by default, one drawn from `seed`.
+    """Open tagged pictures. Images without tags are left out, since nothing could find them.
 
-    Images without tags are left out, since nothing could find them.
+    Parameters
+    ----------
+    path : path or DataFrame, optional
+        A folder of pictures with a table of tags, that table, or a MIRFLICKR folder. In a DataFrame, `image`
+        is each picture's path. By default, the demo's pictures are drawn.
+    seed : int
+        Determines the demo's pictures.
+    progress : callable
+        Is called with the files read and their total.
+
+    Returns
+    -------
+    ImageCollection
     """
     if path is None:
         return _drawn(seed)
-    table = read_tags(Path(path), progress)
+    source = as_file(path, "collection")
+    table = read_tags(source, progress)
     tagged = table.filter(pl.col("tags").list.len() > 0)
     if tagged.is_empty():
-        raise InputError(f"No image in {path} has a tag, so nothing could be found. Add tags.")
+        raise InputError(f"No image in {source} has a tag, so nothing could be found. Add tags.")
     if len(tagged) < len(table):
         notes.warning(
             f"{len(table) - len(tagged):,} of the {len(table):,} images have no tag, and are left out."

@@ -8,6 +8,7 @@ from typing import Any
 
 from gazerig.backends.trackers import TrackerLike
 from gazerig.core.errors import InputError, StorageError, refuse_given
+from gazerig.core.inputs import TableLike
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.core.seeds import random_stream
@@ -32,6 +33,7 @@ from gazerig.programs.searching import (
     check_somebody_searches,
     digest_of,
     next_trial,
+    stored_name,
     with_name_and_folder,
 )
 from gazerig.recorder import experiments, idle_settings
@@ -53,7 +55,7 @@ EXPERIMENT = Experiment(
 
 
 def images(
-    collection: str | Path | None = None,
+    collection: TableLike | None = None,
     *,
     tracker: TrackerLike,
     mode: str | None = None,
@@ -86,8 +88,8 @@ def images(
 
     Parameters
     ----------
-    collection : path, optional
-        By default the demo's, which is drawn from `seed`.
+    collection : path or DataFrame, optional
+        Pictures with a table of tags, or that table. By default the demo's, which is drawn from `seed`.
     tracker : str, Tracker or TrackerBackend
         An address such as "sim" or "tobii", or an open tracker, which stays open.
     headless, real_time : bool
@@ -209,7 +211,7 @@ def images(
         digested = {name: (begun or settings)[name] for name in _DIGESTED}
         digest = digest_of(seed, digested, pictures.ids.str.join(" ").item())
         settings |= {
-            "collection": collection and str(Path(collection).absolute()),
+            "collection": stored_name(collection, "collection"),
             **experiment.model_dump(mode="json", include={"display", "style", "calibration"}),
         }
         session.connect(digest, {"images": settings}, _contents(pictures))

@@ -19,6 +19,11 @@ _COLUMNS: dict[str, Any] = {
 def searches(data: Data) -> pl.DataFrame:
     """A row for each search, as it stood at its end.
 
+    Parameters
+    ----------
+    data : path or DataSet
+        Recordings of `gazerig search`.
+
     Returns
     -------
     DataFrame

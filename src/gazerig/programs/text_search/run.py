@@ -9,6 +9,7 @@ import numpy as np
 
 from gazerig.backends.trackers import TrackerLike
 from gazerig.core.document import Document
+from gazerig.core.inputs import TextsLike
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.ranker import DocumentReading, PageGaze, Ranker
@@ -29,6 +30,7 @@ from gazerig.programs.searching import (
     check_somebody_searches,
     digest_of,
     next_trial,
+    stored_name,
     with_name_and_folder,
 )
 from gazerig.programs.text_search.program import SearchProgram
@@ -43,7 +45,7 @@ DEFAULT_FOLDER = Path("searches")
 
 
 def search(
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     *,
     tracker: TrackerLike,
     participant: str | None = None,
@@ -156,7 +158,7 @@ def search(
         )
         header = trained.header.model_dump(mode="json")
         settings = {
-            "corpus": corpus and str(Path(corpus).absolute()),
+            "corpus": stored_name(corpus, "corpus"),
             "query": query,
             "interest": interest,
             "model": {"file": model and str(Path(model).absolute())} | header,
