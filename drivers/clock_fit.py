@@ -7,7 +7,7 @@ drift may be. The drift is the slope of the edge that bears the lowest delays of
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -113,16 +113,21 @@ class ClockFit:
         return [delay_us + self._climb * (self._at_us - device_us) for device_us, delay_us in self._lowest]
 
 
-def _bearing_slope(delays: Sequence[_Delay]) -> float:
-    """Of the lower convex hull, halfway along."""
-    hull: list[_Delay] = []
-    for delay in delays:
-        while len(hull) > 1 and _slope(hull[-2], hull[-1]) >= _slope(hull[-1], delay):
+def lower_hull(points: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The corners of the convex hull's underside, for points in order of x."""
+    hull: list[tuple[int, int]] = []
+    for point in points:
+        while len(hull) > 1 and slope(hull[-2], hull[-1]) >= slope(hull[-1], point):
             hull.pop()
-        hull.append(delay)
-    middle_us = (hull[0].device_us + hull[-1].device_us) / 2
-    return next(_slope(left, right) for left, right in pairwise(hull) if right.device_us >= middle_us)
+        hull.append(point)
+    return hull
 
 
-def _slope(earlier: _Delay, later: _Delay) -> float:
-    return (later.delay_us - earlier.delay_us) / (later.device_us - earlier.device_us)
+def slope(earlier: tuple[int, int], later: tuple[int, int]) -> float:
+    return (later[1] - earlier[1]) / (later[0] - earlier[0])
+
+
+def _bearing_slope(delays: Sequence[_Delay]) -> float:
+    """The slope of the lower convex hull, halfway along."""
+    middle_us = (delays[0].device_us + delays[-1].device_us) / 2
+    return next(slope(left, right) for left, right in pairwise(lower_hull(delays)) if right[0] >= middle_us)

@@ -27,7 +27,8 @@ class _Attempt:
 
 
 class TobiiCalibration:
-    """
+    """Runs calibration attempts through the helper.
+
     Attributes
     ----------
     data : str

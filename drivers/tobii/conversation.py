@@ -6,7 +6,7 @@ A task is a generator: it yields a request, and is given the reply or thrown a `
 import json
 from collections import deque
 from collections.abc import Callable, Generator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from gazerig.core.clock import Clock
@@ -173,6 +173,20 @@ class Conversation:
     def _note(self, direction: Any, data: bytes) -> None:
         if self._tap:
             self._tap(Traffic(self._clock.now_us(), direction, data))
+
+
+def ask_new_helper(link: HelperLink, clock: Clock, *requests: dict[str, Any]) -> list[Any]:
+    """Load the SDK in a helper of its own, and return its replies or raise a `Refusal`. The helper then ends."""
+    replies: list[Any] = []
+
+    def ask() -> Task:
+        yield from conversation.begin()
+        for request in requests:
+            replies.append((yield request))
+
+    with closing(Conversation(link, clock, lambda kind, content: None, None)) as conversation:
+        conversation.run(ask())
+    return replies
 
 
 def parse_line(line: bytes) -> tuple[str, Any] | None:

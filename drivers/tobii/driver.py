@@ -21,7 +21,7 @@ from gazerig.core.traffic import Tap
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.tobii import wording
 from gazerig.drivers.tobii.calibration import TobiiCalibration
-from gazerig.drivers.tobii.conversation import ABSENCE_US, Conversation, Refusal, Task
+from gazerig.drivers.tobii.conversation import ABSENCE_US, Conversation, Refusal, Task, ask_new_helper
 from gazerig.drivers.tobii.head import DisplayArea, head_position
 from gazerig.drivers.tobii.link import HelperLink
 from gazerig.drivers.tobii.stream import Stream, decode_rows, to_samples
@@ -34,18 +34,10 @@ _TRIES_PER_HELPER = 20
 
 def find_trackers(link: HelperLink, clock: Clock) -> list[tuple[str, str]]:
     """The SDK's address and a description of each tracker. The real SDK searches the network for them."""
-    conversation, found = Conversation(link, clock, lambda kind, content: None, None), []
-
-    def find() -> Task:
-        yield from conversation.begin()
-        found.extend((yield {"do": "find"}))
-
     try:
-        conversation.run(find())
+        (found,) = ask_new_helper(link, clock, {"do": "find"})
     except Refusal as refusal:
         raise TrackerError(wording.refused(refusal)) from refusal
-    finally:
-        conversation.close()
     return [(tracker["address"], wording.describe(tracker)) for tracker in found]
 
 
@@ -139,7 +131,7 @@ class TobiiTracker(Tracker):
     def _read(self) -> Samples:
         if self._is_streaming:
             self._conversation.pump()
-            self._look_after()
+            self._keep_stream_alive()
             self._convert()
             self._lags |= bool(self._stream and self._stream.missing_until(self._clock.now_us()))
         blocks, self._blocks = self._blocks, []
@@ -231,7 +223,7 @@ class TobiiTracker(Tracker):
         with suppress(Refusal):
             yield {"do": "time"}
 
-    def _look_after(self) -> None:
+    def _keep_stream_alive(self) -> None:
         now_us = self._clock.now_us()
         if self._calibration.is_working:
             self._heard_us = now_us

@@ -13,7 +13,7 @@ from uv import find_uv_bin
 from gazerig.core.clock import SystemClock
 from gazerig.core.errors import InputError, StorageError, TrackerError
 from gazerig.core.progress import notes
-from gazerig.drivers.tobii.conversation import Conversation, Refusal
+from gazerig.drivers.tobii.conversation import Refusal, ask_new_helper
 from gazerig.drivers.tobii.link import ProcessLink
 from gazerig.drivers.tobii.sdk import HOME_VARIABLE, VERSIONS, Sdk, homes, remember, sdk_version
 
@@ -150,16 +150,13 @@ def _python_310() -> str:
 
 def _prove_that_it_loads(sdk: Sdk) -> None:
     clock = SystemClock()
-    conversation = Conversation(ProcessLink(sdk, clock), clock, lambda kind, content: None, None)
     try:
-        conversation.run(conversation.begin())
+        ask_new_helper(ProcessLink(sdk, clock), clock)
     except Refusal as refusal:
         raise TrackerError(
             f"Under {sdk.python}, {refusal}. It needs a 64-bit Python 3.10 on Windows, macOS or Linux "
             "on x86-64. On Linux, SDK 2.1.0 needs glibc 2.34 and SDK 1.11.0 needs the Avahi client library."
         ) from refusal
-    finally:
-        conversation.close()
 
 
 def _run(command: list[str], **environment: str) -> str:

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gazerig.drivers.clock_fit import lower_hull, slope
+
 FIRST_READINGS = 12
 _BUCKET_US = 1_000_000
 # Counted in readings and not in time, so that what was learnt before a freeze outlasts it.
@@ -49,8 +51,8 @@ class ClockMap:
         self._forget_before_a_step()
 
     def to_run_us(self, sdk_us: NDArray[np.int64]) -> NDArray[np.int64]:
-        anchor, slope = self._line()
-        return sdk_us + anchor.offset_us + np.rint((sdk_us - anchor.sdk_us) * slope).astype(np.int64)
+        anchor, drift = self._line()
+        return sdk_us + anchor.offset_us + np.rint((sdk_us - anchor.sdk_us) * drift).astype(np.int64)
 
     def _forget_before_a_step(self) -> None:
         """One clock may count a sleep of the computer that the other does not.
@@ -71,20 +73,12 @@ class ClockMap:
         """The edge of the upper hull that spans the middle reading."""
         if len(self._best) < _FEWEST_BUCKETS:
             return _highest(self._best), 0.0
-        hull: list[_ClockReading] = []
-        for reading in self._best:
-            while len(hull) > 1 and _slope(hull[-2], hull[-1]) <= _slope(hull[-1], reading):
-                hull.pop()
-            hull.append(reading)
+        hull = [_ClockReading(x, -y) for x, y in lower_hull((x, -y) for x, y in self._best)]
         middle_us = self._best[(len(self._best) - 1) // 2].sdk_us
         after = next(index for index, corner in enumerate(hull) if corner.sdk_us > middle_us)
-        slope = _slope(hull[after - 1], hull[after])
-        return (hull[after], slope) if abs(slope) <= _LARGEST_DRIFT else (_highest(self._best), 0.0)
+        drift = slope(hull[after - 1], hull[after])
+        return (hull[after], drift) if abs(drift) <= _LARGEST_DRIFT else (_highest(self._best), 0.0)
 
 
 def _highest(readings: Iterable[_ClockReading]) -> _ClockReading:
     return max(readings, key=lambda reading: reading.offset_us)
-
-
-def _slope(earlier: _ClockReading, later: _ClockReading) -> float:
-    return (later.offset_us - earlier.offset_us) / (later.sdk_us - earlier.sdk_us)

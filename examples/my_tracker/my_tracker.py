@@ -7,17 +7,29 @@ and `nan nan` for none. `HALT` ends that, and `TIME` asks for its clock, which i
 import gazerig
 import numpy as np
 import serial
+from serial.tools import list_ports
 
 RATE_HZ = 100
+USB_VENDOR = 0xAC3E
 
 
-def open_tracker(address: gazerig.Address, surroundings: gazerig.Surroundings) -> gazerig.Tracker:
-    baud = address.read_options(baud=int).get("baud", 115_200)
-    try:
-        port = serial.serial_for_url(address.target, baud, timeout=1)
-    except serial.SerialException as error:
-        raise gazerig.TrackerError(f"Cannot open {address.target}: {error}. Check the cable.") from error
-    return AcmeTracker(port, surroundings)
+class AcmeBackend(gazerig.TrackerBackend):
+    def __init__(self, address: gazerig.Address) -> None:
+        super().__init__(address)
+        self._baud = address.read_options(baud=int).get("baud", 115_200)
+
+    @classmethod
+    def discover(cls) -> list[tuple[str, str]]:
+        ports = [port for port in list_ports.comports() if port.vid == USB_VENDOR]
+        return [(f"acme:{port.device}", "An Acme tracker") for port in ports]
+
+    def connect(self, surroundings: gazerig.Surroundings) -> gazerig.Connection:
+        name = self.address.target
+        try:
+            port = serial.serial_for_url(name, self._baud, timeout=1)
+        except serial.SerialException as error:
+            raise gazerig.TrackerError(f"Cannot open {name}: {error}. Check the cable.") from error
+        return gazerig.Connection(AcmeTracker(port, surroundings))
 
 
 class Parser:

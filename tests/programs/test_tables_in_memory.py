@@ -5,6 +5,7 @@ from PIL import Image
 
 import gazerig
 from gazerig import Block, Experiment
+from gazerig.fixtures import QUERY_MODEL
 
 TEXTS = ["Seals rest on the sandbanks, café or no café.", "The king pressed his ring into the wax."]
 
@@ -21,6 +22,18 @@ def test_texts_give_the_run_of_their_file_and_the_recording_replays_by_itself(tm
     for data in (run("list", experiment, corpus=TEXTS), run("again", tracker=f"replay:{tmp_path / 'list'}")):
         assert data.table("words").equals(expected.table("words"))
         assert data.table("samples").equals(expected.table("samples"))
+
+
+def test_a_search_of_texts_with_a_model_in_memory_is_that_of_their_files(tmp_path):
+    def run(name, corpus, model):
+        return gazerig.search(
+            corpus, tracker="sim?rate=30", query="seals", model=model, out=tmp_path / name, headless=True
+        )
+
+    pl.DataFrame({"text": TEXTS}).write_csv(tmp_path / "texts.csv")
+    expected = gazerig.searches(run("files", tmp_path / "texts.csv", QUERY_MODEL))
+    assert len(expected) == 1
+    assert gazerig.searches(run("memory", TEXTS, gazerig.load_model(QUERY_MODEL))).equals(expected)
 
 
 def test_a_collection_in_memory_names_its_pictures_by_their_paths(tmp_path):

@@ -1,4 +1,4 @@
-"""A resumed run must mean what its first sitting meant, and may differ in all else."""
+"""A resumed run must mean what its first session meant, and may differ in all else."""
 
 import json
 import shutil

@@ -1,4 +1,5 @@
 import io
+from types import SimpleNamespace
 
 import gazerig
 import numpy as np
@@ -8,7 +9,7 @@ from gazerig.testing import TrackerContract
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from my_tracker import RATE_HZ, Parser
+from my_tracker import RATE_HZ, USB_VENDOR, AcmeBackend, Parser
 
 pytestmark = pytest.mark.gazerig(device="ideal", rate_hz=RATE_HZ)
 
@@ -65,6 +66,12 @@ def test_gaze_arrives_where_the_participant_looks(tracker, simulated_tracker):
     simulated_tracker.look_at(1500, 300)
     simulated_tracker.advance(2)
     assert np.nanmedian(tracker.read().gaze_px(), axis=1) == pytest.approx([1500, 300], abs=20)
+
+
+def test_only_its_own_ports_are_discovered(monkeypatch):
+    ports = [SimpleNamespace(device="COM1", vid=None), SimpleNamespace(device="COM3", vid=USB_VENDOR)]
+    monkeypatch.setattr("serial.tools.list_ports.comports", lambda: ports)
+    assert [address for address, _ in AcmeBackend.discover()] == ["acme:COM3"]
 
 
 @settings(max_examples=25)

@@ -8,6 +8,7 @@ import polars as pl
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock, SystemClock, VirtualClock
 from gazerig.core.document import Document
+from gazerig.core.errors import InputError
 from gazerig.core.scene import Participant
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.tracker import Tracker
@@ -148,10 +149,8 @@ class TrackerBackend:
     def geometry(self, given: Geometry, viewport: Viewport) -> Geometry:
         """The stimulus area's geometry. The millimetres in `given` are those of the whole monitor."""
         wide, high = viewport.share_of_monitor
-        width_mm, height_mm = (
-            given.width_mm and given.width_mm * wide,
-            given.height_mm and given.height_mm * high,
-        )
+        width_mm = given.width_mm and given.width_mm * wide
+        height_mm = given.height_mm and given.height_mm * high
         return Geometry(viewport.width_px, viewport.height_px, width_mm, height_mm, given.distance_mm)
 
     def prepare(self, experiment: Experiment, corpus: Sequence[Document]) -> None:
@@ -168,6 +167,16 @@ class TrackerBackend:
     def take_interest(self, named: str, query: str, seed: int, participant: str) -> str:
         """What the participant of a free search looks for. A simulated one may choose, if none is `named`."""
         return named
+
+
+def agreed_screen(backend: TrackerBackend, screen: Geometry | None) -> Geometry | None:
+    """The `screen` argument, completed by the screen that an open tracker is set up for."""
+    if not (backend.screen and screen):
+        return backend.screen or screen
+    opened, given = backend.screen.stated(), screen.stated()
+    if opened.updated(given) != given.updated(opened):
+        raise InputError("The tracker was opened for another screen. Give the same, or leave out --screen.")
+    return opened.updated(given) if opened != Geometry() else screen
 
 
 def whole_monitor(given: Geometry) -> Viewport:

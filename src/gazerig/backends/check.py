@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gazerig.backends.backend import agreed_screen
 from gazerig.backends.trackers import TrackerLike, connect_alone, find_backend
 from gazerig.core.clock import Clock
 from gazerig.core.errors import InputError
@@ -68,7 +69,8 @@ def check(
             raise InputError("--save-traffic must see the tracker being opened. Give its address instead.")
         require_unused(Path(save_traffic))
     backend = find_backend(address)
-    clock, screen = backend.open_clock(0, virtual=backend.supports_virtual_time), backend.screen or screen
+    screen = agreed_screen(backend, screen)
+    clock = backend.open_clock(0, virtual=backend.supports_virtual_time)
     traffic: list[Traffic] = []
     try:
         with connect_alone(
@@ -117,7 +119,7 @@ def _measure(tracker: Tracker, clock: Clock, seconds: float, progress: Progress)
 
 
 def _drift(arrived_us: NDArray[np.int64], device_t_us: NDArray[np.int64]) -> dict[str, float | None]:
-    """From each half second's quickest arrival, and so independent of the driver's own clock fit."""
+    """The clock drift, from each half second's quickest arrival. It does not use the driver's own clock fit."""
     from scipy.stats import theilslopes
 
     if not len(arrived_us) or arrived_us[-1] - arrived_us[0] < 1_500_000:
@@ -134,10 +136,8 @@ def _drift(arrived_us: NDArray[np.int64], device_t_us: NDArray[np.int64]) -> dic
 
 
 def _advice(figures: dict[str, Any], tracker: Tracker, samples: Samples, notices: list[Notice]) -> list[str]:
-    counts, latest = (
-        Counter(notice.kind for notice in notices),
-        {notice.kind: notice.message for notice in notices},
-    )
+    counts = Counter(notice.kind for notice in notices)
+    latest = {notice.kind: notice.message for notice in notices}
     advice = [
         message + f" (The last of {counts[kind]} like it.)" * (counts[kind] > 1)
         for kind, message in latest.items()

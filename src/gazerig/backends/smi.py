@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
 
+import polars as pl
+
 from gazerig.backends.backend import Connection, Surroundings, TrackerBackend
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import Clock, VirtualClock
@@ -20,6 +22,7 @@ from gazerig.drivers.smi.handshake import RequestedSettings
 from gazerig.drivers.smi.line import Line
 from gazerig.drivers.smi.links import SavedLink, SerialLink, SmiLink, UdpLink
 from gazerig.drivers.smi.tracker import DeviceFile, SmiTracker
+from gazerig.storage.delimited import yes_or_no
 from gazerig.storage.text_files import read_text
 from gazerig.storage.traffic import read_traffic
 
@@ -40,9 +43,9 @@ def eyes(text: str) -> Eyes:
 
 
 def _switch(text: str) -> bool:
-    if text.lower() not in ("1", "true", "yes", "0", "false", "no"):
+    if (meaning := yes_or_no(pl.Series([text]))[0]) is None:
         raise ValueError("write 1 or 0")
-    return text.lower() in ("1", "true", "yes")
+    return meaning
 
 
 def _port(text: str) -> int:
@@ -99,7 +102,6 @@ class SmiBackend(TrackerBackend):
         compile_parser()
 
     def connect(self, surroundings: Surroundings) -> Connection:
-        compile_parser()
         return Connection(open_driver(self._link(surroundings.clock), self._options, surroundings))
 
     def _link(self, clock: Clock) -> SmiLink:
@@ -149,7 +151,7 @@ def _host_and_port(target: str) -> tuple[str, int]:
 
 
 def _options_behind(path: Path, traffic: Sequence[Traffic]) -> dict[str, Any]:
-    """What the driver asked for when this was saved."""
+    """The options that the driver had when this traffic was saved."""
     sent = b"".join(data for _, direction, data in traffic if direction == "sent")
     options: dict[str, Any] = {"pupil": b"%DX" in sent, "head": b"%EZ" in sent}
     if lowered := re.search(rb"^ET_STR ([0-9]{1,5}(?:\.[0-9]+)?)$", sent, re.MULTILINE):

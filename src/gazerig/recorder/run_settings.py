@@ -90,19 +90,6 @@ def _geometry_of(display: Display) -> Geometry:
     return Geometry(width_px, height_px, width_mm, height_mm, display.distance_mm)
 
 
-def stated_screen(backend: TrackerBackend, flags: Geometry | None) -> Geometry | None:
-    """The `screen` argument, completed by the screen that an open tracker is set up for."""
-    if not (backend.screen and flags):
-        return backend.screen or flags
-    if (screen := backend.screen.stated().updated(flags.stated())) != flags.stated().updated(
-        backend.screen.stated()
-    ):
-        raise InputError(
-            "The tracker was opened for another screen. Give both the same, or leave out --screen."
-        )
-    return screen if screen != Geometry() else flags
-
-
 def geometry_at(
     backend: TrackerBackend, given: Geometry, flags: Geometry | None, viewport: Viewport
 ) -> Geometry:

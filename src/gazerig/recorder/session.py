@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gazerig.backends.backend import Connection, Surroundings
+from gazerig.backends.backend import Connection, Surroundings, agreed_screen
 from gazerig.backends.trackers import find_backend
 from gazerig.core.errors import GazerigError, StorageError
 from gazerig.core.progress import notes
@@ -65,7 +65,7 @@ class RecordingSession:
     def __init__(self, stack: ExitStack, interrupts: Interrupts, options: RunOptions) -> None:
         self.backend = backend = find_backend(options.tracker)
         self.is_virtual = options.headless and not options.real_time and backend.supports_virtual_time
-        self._options, self._flags = options, run_settings.stated_screen(backend, options.screen)
+        self._options, self._flags = options, agreed_screen(backend, options.screen)
         self.participant = run_settings.checked_id(options.participant)
         self.folder, resume = Path(options.out or ""), options.resume
         resuming.check_folder(self.folder, resume=resume)

@@ -186,7 +186,7 @@ def test_markers_are_paced_in_order_without_waiting_and_a_flood_is_refused_aloud
 
 
 @pytest.mark.parametrize(("segment", "clears"), [(0, True), (1, False)])
-def test_each_sitting_is_saved_under_its_own_name(segment, clears):
+def test_each_session_is_saved_under_its_own_name(segment, clears):
     traffic = []
     record_address(r"emulated:smi?save=D:\a.idf", 0.2, participant='p"1', segment=segment, tap=traffic.append)
     sent = b"".join(piece.data for piece in traffic if piece.direction == "sent")

@@ -154,7 +154,7 @@ def test_discovery_lists_trackers_in_a_steady_order(bench, clock):
     assert bench.open(bench.link(trackers=2), address="tobii-prp://EMULATED-2").info.name.endswith("-2")
 
 
-def test_the_hookup_opens_what_it_discovered_and_knows_the_monitor(bench, clock, tobii_sdks, monkeypatch):
+def test_the_back_end_opens_what_it_discovered_and_knows_the_monitor(bench, clock, tobii_sdks, monkeypatch):
     monkeypatch.setattr(tobii, "find_sdk", lambda *choice: tobii_sdks[VERSIONS[0]])
     monkeypatch.setattr(tobii, "ProcessLink", lambda sdk, clock: bench.link(trackers=2))
     address, description = tobii.TobiiBackend.discover()[1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 
 from gazerig.backends.backend import Connection
@@ -202,7 +203,9 @@ def present(
             )
             if live:
                 live.keep_only(chosen_model)
-            _run(plan, stage, live, progress)
+            done = count(1)
+            progress(0, total := plan.trial_count)
+            TrialLoop(plan, stage, lambda: progress(next(done), total), live).run()
 
         return session.record(program, plan.paused)
 
@@ -220,13 +223,6 @@ def _contents(plan: Plan, experiment: Experiment) -> dict[str, str]:
 def _model_chosen_earlier(session: RecordingSession) -> str | None:
     answers = answers_outside_trials(open_folder(session.folder)) if session.earlier else {}
     return answers.get(MODEL_QUESTION)
-
-
-def _run(plan: Plan, stage: Stage, live: LiveRun | None, progress: Progress) -> None:
-    total = plan.trial_count
-    done = iter(range(1, total + 1))
-    progress(0, total)
-    TrialLoop(plan, stage, lambda: progress(next(done), total), live).run()
 
 
 def _fitted_to(connection: Connection, plan: Plan) -> Plan:

@@ -207,7 +207,7 @@ def images(
             "stand_in": backend.simulates_participant,
             "wanted": [] if design else list(search_tasks[0].sought),
         }
-        # The settings are compared one by one, so a resumed search's digest need only tell of the pictures.
+        # The settings are compared one by one, so in a resumed search's digest only the pictures may differ.
         digested = {name: (begun or settings)[name] for name in _DIGESTED}
         digest = digest_of(seed, digested, pictures.ids.str.join(" ").item())
         settings |= {

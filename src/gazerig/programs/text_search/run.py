@@ -22,6 +22,7 @@ from gazerig.presenter.fonts import SAMPLED_TEXTS
 from gazerig.presenter.screens import Screens
 from gazerig.presenter.settings import Style
 from gazerig.presenter.stage import Stage
+from gazerig.proactive.saved import Model
 from gazerig.proactive.tasks.indexing import open_index
 from gazerig.proactive.tasks.queries import query_model
 from gazerig.programs.searching import (
@@ -51,7 +52,7 @@ def search(
     participant: str | None = None,
     out: str | Path | None = None,
     query: str | None = None,
-    model: str | Path | None = None,
+    model: str | Path | Model | None = None,
     interest: str = "",
     language: str | None = None,
     seed: int = 0,
@@ -92,7 +93,7 @@ def search(
         The ID and a new folder. By default the first of p01, p02, ... that has no folder in `searches`, and that folder.
     query : str, optional
         The first query, where "" offers a varied sample. By default the participant types one.
-    model : path, optional
+    model : path or Model, optional
         From `train query`. The one that ships was trained on simulated readers.
     interest : str
         The task that is shown: a topic of the corpus, or any words. A simulated participant without one
@@ -152,19 +153,18 @@ def search(
         sample = index.documents[:: 1 + len(index.documents) // SAMPLED_TEXTS]
         screens.typesetter.body.check_prose([f"{each.title} {each.text}" for each in sample], "the documents")
         notices = Screens(screens.typesetter, experiment.wording)
-        paused, farewell = (
-            notices.notice(experiment.wording.paused, "pause"),
-            notices.notice(experiment.wording.finished),
-        )
+        paused = notices.notice(experiment.wording.paused, "pause")
+        farewell = notices.notice(experiment.wording.finished)
+        file, contents = _model_identity(model)
         header = trained.header.model_dump(mode="json")
         settings = {
             "corpus": stored_name(corpus, "corpus"),
             "query": query,
             "interest": interest,
-            "model": {"file": model and str(Path(model).absolute())} | header,
+            "model": {"file": file} | header,
             **experiment.model_dump(mode="json", include={"language", "display", "style", "calibration"}),
         }
-        # The settings are compared one by one, so a resumed search's digest need only tell of the documents.
+        # The settings are compared one by one, so in a resumed search's digest only the documents may differ.
         begun: Any = session.earlier.settings["search"] if session.earlier else settings
         ids, texts_crc = _ids_and_crc(index.documents)
         digest = digest_of(
@@ -172,9 +172,7 @@ def search(
             begun["interest"],
             {name: value for name, value in begun["model"].items() if name != "file"},
         )
-        contents = {"the corpus": f"{texts_crc:08x}"}
-        if model:
-            contents["the model"] = checksum([Path(model).read_bytes()])
+        contents = {"the corpus": f"{texts_crc:08x}"} | contents
         session.connect(digest, {"search": settings}, contents)
         numbers = _next_numbers(session.folder) if session.earlier else (1, 0)
         label_of = _labeller(index.documents, interest)
@@ -184,6 +182,18 @@ def search(
             SearchProgram(stage, screens, searches, label_of).run(query, farewell)
 
         return session.record(program, paused)
+
+
+def _model_identity(model: str | Path | Model | None) -> tuple[str | None, dict[str, str]]:
+    """Its name for the manifest, and its checksum. The model that ships has neither."""
+    if isinstance(model, Model):
+        arrays = (np.asarray(array).tolist() for _, array in sorted(model.estimator.to_arrays().items()))
+        return "a model in memory", {"the model in memory": checksum(arrays)}
+    return (
+        (str(Path(model).absolute()), {"the model": checksum([Path(model).read_bytes()])})
+        if model
+        else (None, {})
+    )
 
 
 def _warm_up(ranker: Ranker) -> None:
