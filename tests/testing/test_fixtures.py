@@ -40,7 +40,8 @@ def test_neither_the_pace_nor_asking_for_the_truth_changes_the_gaze():
 @pytest.mark.parametrize(
     ("use", "message"),
     [
-        (lambda: SimulatedTracker(sede=1), "no option 'sede'"),
+        (lambda: SimulatedTracker(sede=1), "no argument `sede`"),
+        (lambda: SimulatedTracker(seed="one"), "whole number"),
         (lambda: SimulatedTracker(device="eyelink"), "tobii-1750"),
         (lambda: SimulatedTracker(task="titles"), "skimming"),
         (lambda: SimulatedTracker(text=" "), "empty"),

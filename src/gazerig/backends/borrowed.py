@@ -35,7 +35,7 @@ def backend_for_open(tracker: Tracker) -> TrackerBackend:
     tracker._require_open()
     if make_backend := getattr(tracker, _BACKEND_FOR_RUNS, None):
         return make_backend()
-    clock = getattr(tracker, "clock", None)
+    clock = getattr(tracker, "clock", getattr(tracker, "_clock", None))
     return BorrowedBackend(Connection(tracker), clock if isinstance(clock, Clock) else None)
 
 

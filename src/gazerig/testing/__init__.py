@@ -5,4 +5,12 @@ pytest imports this package in every run, so each name in `__init__.pyi` is impo
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    loaded = _load(name)
+    from gazerig.core.arguments import guarded
+
+    public = globals()[name] = guarded(loaded)
+    return public

@@ -72,6 +72,10 @@ def _options(request: pytest.FixtureRequest) -> dict[str, Any]:
         if marker.args:
             pytest.fail("Name each option, as in @pytest.mark.gazerig(seed=1).", pytrace=False)
         options = {**marker.kwargs, **options}
+    if unknown := sorted(options.keys() - (known := Scenario.__dataclass_fields__)):
+        pytest.fail(
+            f"The marker gazerig has no option {unknown[0]!r}. It has {', '.join(known)}.", pytrace=False
+        )
     try:
         Scenario(**options)
     except InputError as error:

@@ -9,6 +9,7 @@ from pathlib import Path
 import gazerig
 from gazerig.backends.trackers import TrackerLike
 from gazerig.core.address import Address
+from gazerig.core.arguments import guarded
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, quietly
@@ -102,6 +103,7 @@ class VirtualRig(SimulatedSetup):
         self.clock.sleep_until(key_us)
         return CONTINUE_KEY
 
+    @guarded
     def present(
         self,
         experiment: Experiment | str | Path | None = None,

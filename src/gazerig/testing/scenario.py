@@ -4,10 +4,9 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import cycle
-from typing import Any
 
 import polars as pl
 
@@ -60,12 +59,6 @@ class Scenario:
     screen: Screen = USUAL_SCREEN
     faults: str = ""
     virtual_time: bool = False
-
-    def __new__(cls, *arguments: Any, **options: Any) -> Any:
-        known = [option.name for option in fields(cls)]
-        if unknown := sorted(options.keys() - known):
-            raise InputError(f"gazerig's test kit has no option {unknown[0]!r}. It has {', '.join(known)}.")
-        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         if not isinstance(self.screen, Screen):

@@ -22,6 +22,7 @@ from gazerig.presenter.fonts import SAMPLED_TEXTS
 from gazerig.presenter.screens import Screens
 from gazerig.presenter.settings import Style
 from gazerig.presenter.stage import Stage
+from gazerig.proactive.estimator import Storable
 from gazerig.proactive.saved import Model
 from gazerig.proactive.tasks.indexing import open_index
 from gazerig.proactive.tasks.queries import query_model
@@ -187,7 +188,8 @@ def search(
 def _model_identity(model: str | Path | Model | None) -> tuple[str | None, dict[str, str]]:
     """Its name for the manifest, and its checksum. The model that ships has neither."""
     if isinstance(model, Model):
-        arrays = (np.asarray(array).tolist() for _, array in sorted(model.estimator.to_arrays().items()))
+        stored = model.estimator.to_arrays() if isinstance(model.estimator, Storable) else {}
+        arrays = (np.asarray(stored[name]).tolist() for name in sorted(stored))
         return "a model in memory", {"the model in memory": checksum(arrays)}
     return (
         (str(Path(model).absolute()), {"the model": checksum([Path(model).read_bytes()])})
