@@ -33,7 +33,7 @@ from gazerig.programs.image_search.program import ImageProgram
 from gazerig.programs.image_search.run import EXPERIMENT
 from gazerig.programs.image_search.screens import ImageScreens
 from gazerig.programs.image_search.state import MODES, SearchTask
-from gazerig.programs.image_search.task_design import free_search_task, some_wishes
+from gazerig.programs.image_search.task_design import draw_wanted_labels, free_search_task
 from gazerig.recorder.stand_ins import with_stand_in
 from gazerig.simulator.reader.gallery import ITERATIONS
 from gazerig.storage.journal import Entry
@@ -75,7 +75,7 @@ def image_search_study(
     simulation = SimulatedBackend(Address("sim", "", dict(options)))
     pictures = open_collection(collection or corpus, seed)
     model = TagModel(pictures.tags, pictures.tag_names)
-    wishes = some_wishes(pictures, model, users, random_stream(seed, "wishes"))
+    wishes = draw_wanted_labels(pictures, model, users, random_stream(seed, "wishes"))
     if not wishes[0]:
         raise InputError(
             "This study needs `labels` that say what the pictures show, with two that 30 images share, one of which "

@@ -190,7 +190,7 @@ def images(
         else:
             if backend.simulates_participant and not wanted:
                 random = random_stream(backend.participant_seed(seed), session.participant, "wish")
-                (wanted,) = task_design.some_wishes(pictures, model, 1, random)
+                (wanted,) = task_design.draw_wanted_labels(pictures, model, 1, random)
             search_tasks = [task_design.free_search_task(pictures, wanted)]
 
         display_setup = session.open_display_setup(experiment)

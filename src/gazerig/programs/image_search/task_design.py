@@ -31,7 +31,7 @@ _COMMISSIONS = ("a poster", "the cover of a book")
 _THEMES = ("a quiet weekend", "an adventure")
 
 
-def wishes(collection: ImageCollection, model: TagModel) -> list[tuple[str, str]]:
+def fair_label_pairs(collection: ImageCollection, model: TagModel) -> list[tuple[str, str]]:
     """Pairs of contents that make a fair task, if the first is typed.
 
     At most half of its matches show both, yet enough to fill a grid after half a grid has been opened.
@@ -48,11 +48,11 @@ def wishes(collection: ImageCollection, model: TagModel) -> list[tuple[str, str]
     return pairs
 
 
-def some_wishes(
+def draw_wanted_labels(
     collection: ImageCollection, model: TagModel, count: int, random: Generator
 ) -> list[tuple[str, ...]]:
     """Different ones as far as they go; empty ones if the collection has none."""
-    pairs = wishes(collection, model)
+    pairs = fair_label_pairs(collection, model)
     order = random.permutation(len(pairs))
     return [pairs[order[index % len(pairs)]] if pairs else () for index in range(count)]
 
@@ -71,7 +71,7 @@ def usual_study(collection: ImageCollection, model: TagModel, seed: int) -> Imag
     tasks = [
         ImageTask(name=f"K{number}", brief=_FIND, picture=name) for number, name in enumerate(pictures, 1)
     ]
-    for index, wanted in enumerate(some_wishes(collection, model, 2, random)):
+    for index, wanted in enumerate(draw_wanted_labels(collection, model, 2, random)):
         theme = _listed(wanted) or _THEMES[index]
         brief = f"You are designing {_COMMISSIONS[index]}. Its theme is {theme}. {_COLLECT}"
         tasks.append(ImageTask(name=f"D{index + 1}", brief=brief, wanted=wanted))
