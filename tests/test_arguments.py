@@ -83,6 +83,8 @@ def test_the_same_thing_in_another_type_is_taken(tmp_path):
     joined = gazerig.join((frame for frame in [GAZE]), participant=7, y_up=np.False_, screen=screen)
     assert gazerig.fixations(joined, Located())["participant"].to_list() == ["7"]
     assert Path(Located()).exists()
+    assert gazerig.Area("title", "first", (0, 0, 4, 2)).box.centre_px == (2, 1)
+    assert gazerig.Document("1", "A text.", title=None).title == ""
 
 
 @pytest.mark.parametrize(

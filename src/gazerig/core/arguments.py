@@ -15,6 +15,7 @@ from collections import abc
 from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
+from types import NoneType
 from typing import Any, get_args, get_origin
 
 from gazerig.core import progress  # noqa: F401  # its filter words the notes
@@ -26,7 +27,7 @@ _OWN_CALLERS = ("gazerig.", "dataclasses")
 _IDS = ("participant", "id", "trial", "doc_id")  # text that may be given as a number
 _LISTS = (abc.Sequence, abc.Collection, abc.Iterable, abc.Set, list, tuple, set, frozenset)
 _WORDS: dict[Any, str] = {
-    type(None): "None",
+    NoneType: "None",
     bool: "True or False",
     int: "a whole number",
     float: "a number",
@@ -117,8 +118,16 @@ class _Parameters:
 
     def _value(self, name: str, value: Any) -> Any:
         hint = self._hint(name)
-        if type(value) is hint or (name in self.named and value is self.named[name].default):
+        default = self.named[name].default if name in self.named else ...
+        if type(value) is hint or value is default:
             return value
+        if (
+            value is None
+            and isinstance(default, str | tuple)
+            and not default
+            and NoneType not in _choices(hint)
+        ):
+            return default
         if name in _IDS and isinstance(value, numbers.Integral) and str in _choices(hint):
             return value if int in _choices(hint) else str(value)
         try:
@@ -197,6 +206,8 @@ def _converted(value: Any, kind: Any, inner: tuple[Any, ...]) -> Any:
         keys, values = inner or (Any, Any)
         fitted = {_fitted(key, keys): _fitted(item, values) for key, item in value.items()}
         return value if _are_same([*fitted, *fitted.values()], [*value, *value.values()]) else fitted
+    if hasattr(kind, "_fields") and type(value) in (tuple, list) and len(value) == len(kind._fields):
+        return kind(*value)  # a named tuple, such as `Box`
     if kind in _LISTS:
         return _listed(value, kind, inner)
     if _is_array(kind) and isinstance(value, abc.Collection) and not isinstance(value, str):
