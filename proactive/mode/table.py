@@ -9,7 +9,7 @@ from gazerig.core.errors import InputError
 from gazerig.proactive.mode.published import LONG_BACK_LETTERS, NEXT_LINE, READ_LETTERS
 from gazerig.proactive.mode.scale import text_scales
 from gazerig.proactive.mode.stage import Moves
-from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, left_join
 
 PAGE_FEATURES = ["fixation_count", "step_x_px", "step_y_px", "duration_ms"]
 TEXT_FEATURES = [
@@ -56,7 +56,7 @@ def trial_table(fixations: pl.DataFrame, averages: pl.DataFrame, words: pl.DataF
     )
     table = page_features(fixations).cast({"fixation_count": pl.Float64})
     for part in parts:
-        table = table.join(part, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+        table = left_join(table, part)
     return table.with_columns(pl.col("averages").fill_null(pl.col("fixations")))
 
 

@@ -24,7 +24,7 @@ from gazerig.proactive.tasks.word_features import in_order, trial_texts, with_pu
 from gazerig.proactive.texts import document_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.delimited import yes_or_no
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY, left_join
 
 SEARCH_KEY = ["participant", "block"]
 
@@ -88,7 +88,7 @@ class RecordedSearches:
 
 def relevance_of(viewing: Viewing, labels: pl.DataFrame) -> np.ndarray:
     """The column `relevant` of `labels`, in the order of the viewing's readings."""
-    joined = viewing.readings.join(labels, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    joined = left_join(viewing.readings, labels)
     return joined["relevant"].to_numpy()
 
 

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from gazerig.core.errors import InputError
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY, left_join
 
 _CUT = re.compile(r"(.+?)\s*>=\s*(-?\d+(?:\.\d+)?)")
 
@@ -31,10 +31,7 @@ def relabelled(
     """Answers that name titles label those 1 and the others 0. Any other answer labels its trial."""
     answers = _answers(responses, question)
     texts = area_texts(words).drop("word_count")
-    trials, areas = (
-        table.join(answers, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
-        for table in (trials, areas)
-    )
+    trials, areas = (left_join(table, answers) for table in (trials, areas))
     areas = areas.join(
         texts, on=[*TRIAL_KEY, "area_index"], how="left", nulls_equal=True, maintain_order="left"
     )

@@ -15,7 +15,7 @@ from gazerig.proactive.tasks.task import IS_FINISHED
 from gazerig.proactive.tasks.word_features import in_order, with_pupil
 from gazerig.proactive.word_features import WORD_FEATURES, visit_features
 from gazerig.storage.pascal import is_pascal, read_pascal
-from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY
+from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, left_join
 
 PAGE_ID = pl.concat_str(pl.col("participant").fill_null(""), "trial", separator="\t")
 _WHOLE = -1
@@ -197,7 +197,7 @@ def _with_clicks(units: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFrame:
     """A title is clicked if it was chosen in its list, or as the answer to a question. Null on a page with no click."""
     chosen = pl.col("answer").filter(pl.col("question") == "choice")
     answers = responses.drop_nulls("answer").group_by(TRIAL_KEY).agg("answer", chosen=chosen)
-    units = units.join(answers, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    units = left_join(units, answers)
     clicked = pl.col("chosen").list.contains(pl.col("name")) | pl.col("answer").list.contains(pl.col("text"))
     return units.with_columns(clicked=pl.when(clicked.any().over(TRIAL_KEY)).then(clicked)).drop(
         "answer", "chosen"
@@ -226,5 +226,5 @@ def _before_choosing(found: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFra
         .group_by(TRIAL_KEY)
         .agg(cut_ms=pl.col("t_us").min() / 1000 - _CHOOSING_MS)
     )
-    found = found.join(cuts, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+    found = left_join(found, cuts)
     return found.filter((pl.col("end_ms") <= pl.col("cut_ms")).fill_null(True))

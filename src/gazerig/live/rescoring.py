@@ -37,7 +37,7 @@ from gazerig.storage.corpus import read_corpus
 from gazerig.storage.dataset import DataSet, Place, Source
 from gazerig.storage.log import score_table
 from gazerig.storage.output import require_unused, write_csv
-from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, table_from_rows
+from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, left_join, table_from_rows
 
 _Key = tuple[Any, ...]
 _Rows = list[list[Any]]
@@ -121,7 +121,7 @@ def score(
             tables.append(score_table(rows, ()))
     table = pl.concat(tables)
     if origins["simulated"].n_unique() > 1:
-        table = table.join(origins, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left")
+        table = left_join(table, origins)
     if out is not None:
         write_csv(Path(out), table.drop("latency_ms"))
     return table

@@ -12,6 +12,7 @@ import polars as pl
 from gazerig.analysis.data import open_data
 from gazerig.analysis.info import info
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.generation.simulate import simulate
 from gazerig.presenter.experiment import Block, Experiment
@@ -24,6 +25,7 @@ from gazerig.recorder import experiments
 from gazerig.reporting import Findings, write_report
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.output import new_folder, write_text
+from gazerig.studies.corpora import corpus_file
 from gazerig.studies.queries.example import search_example
 
 READERS = 8
@@ -38,7 +40,7 @@ def demo(
     out: str | Path,
     *,
     seed: int = 0,
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     watch: bool = False,
     progress: Progress = quietly,
 ) -> dict[str, Any]:
@@ -52,7 +54,7 @@ def demo(
         A new folder, which gets `recordings/`, `titles/`, `search/`, `report.html` and `results.json`.
     seed : int
     corpus : path, DataFrame or list of str, optional
-        The texts to read. By default the demo's.
+        The texts to read. By default the demo's. Texts in memory are saved as `corpus.csv`.
     watch : bool
         First show one reader reading and skimming in a window, in real time. Escape closes it, and the demo goes on.
     progress : callable, optional
@@ -64,7 +66,7 @@ def demo(
         What `results.json` holds. It depends only on `seed` and `corpus`.
     """
     with new_folder(Path(out)) as folder:
-        return _fill(folder, seed, corpus, progress, watch=watch)
+        return _fill(folder, seed, corpus_file(corpus, folder), progress, watch=watch)
 
 
 def _fill(

@@ -13,6 +13,7 @@ from sklearn.model_selection import cross_val_predict
 
 from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.results import Results
 from gazerig.core.seeds import random_stream
@@ -30,6 +31,7 @@ from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.proactive.texts import text_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
+from gazerig.studies.corpora import corpus_file
 
 FEATURES = {"N": "fixation_count", "d1": "step_x_px", "d2": "step_y_px", "D": "duration_ms"}
 PUBLISHED_ERRORS = {
@@ -58,7 +60,7 @@ _DETECTORS = {
 def reading_mode_study(
     *,
     data: Data | None = None,
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     gain: float | None = None,
     seed: int = 0,
     progress: Progress = quietly,
@@ -122,7 +124,7 @@ def reading_mode_study(
 
 
 def _simulated_trials(
-    corpus: str | Path | None, gain: float | None, seed: int, progress: Progress
+    corpus: TextsLike | None, gain: float | None, seed: int, progress: Progress
 ) -> pl.DataFrame:
     """One seed for all tasks, so that a name is the same reader, with the same texts, in each."""
     tables = []
@@ -131,7 +133,7 @@ def _simulated_trials(
             progress(done, _STEPS)
             data = simulate(
                 Path(folder, task),
-                corpus=corpus,
+                corpus=corpus_file(corpus, Path(folder)),
                 task=task,
                 readers=_READERS,
                 pages=_PAGES,

@@ -3,6 +3,7 @@
 import inspect
 from pathlib import Path
 from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from gazerig.analysis.data import Data
@@ -10,7 +11,7 @@ from gazerig.core.errors import InputError
 from gazerig.core.inputs import TableLike, TextsLike
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.results import Results
-from gazerig.simulator.settings import SimulatorSettings
+from gazerig.studies.corpora import corpus_file
 
 # By name, so that only the one asked for is imported.
 STUDIES = {
@@ -28,10 +29,10 @@ def reproduce(
     *,
     data: Data | None = None,
     corpus: TextsLike | None = None,
-    collection: TableLike | None = None,
+    collection: str | Path | None = None,
     ratings: TableLike | None = None,
     device: str | None = None,
-    settings: str | Path | SimulatorSettings | None = None,
+    settings: str | Path | None = None,
     gain: float | None = None,
     strict: bool | None = None,
     average_features: bool | None = None,
@@ -50,7 +51,7 @@ def reproduce(
         Your own data: realism compares with it, and reading-mode and title-relevance run on it.
     corpus : path, DataFrame or list of str, optional
         The texts that simulated readers read. By default the demo's.
-    collection : path or DataFrame, optional
+    collection : path, optional
         For image-search: a collection with `labels`.
     ratings : path or DataFrame, optional
         For title-relevance: other people's ratings, as `participant, doc_id, rating`.
@@ -90,4 +91,7 @@ def reproduce(
     run = resolve_name(STUDIES[study])
     if unknown := given.keys() - inspect.signature(run).parameters.keys():
         raise InputError(f"The study {study} does not take --{min(unknown).replace('_', '-')}.")
-    return Results(run(**given))
+    with TemporaryDirectory(prefix="gazerig-") as folder:
+        if corpus is not None:
+            given["corpus"] = corpus_file(corpus, Path(folder))
+        return Results(run(**given))

@@ -9,6 +9,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import gazerig
 from gazerig import InputError
+from gazerig.fixtures import DEMO_CORPUS
 from gazerig.proactive.query.passages import PassageModel
 from gazerig.proactive.query.viewing import Viewing
 from gazerig.proactive.word_features import WORD_FEATURES
@@ -126,3 +127,11 @@ def test_fitting_again_builds_no_text_vectors(studies, monkeypatch):
     PassageModel().fit(list(labelled.searches(labelled.trials).values()))
     monkeypatch.setattr(Viewing, "_weighted_vectors", None)
     assert PassageModel().fit(list(labelled.searches(labelled.trials).values())).blend_.shape == (2,)
+
+
+@pytest.mark.slow
+def test_a_study_takes_a_corpus_in_memory(tmp_path):
+    (corpus := pl.read_ndjson(DEMO_CORPUS).head(54)).write_csv(tmp_path / "corpus.csv")
+    assert gazerig.reproduce("rerank", corpus=corpus) == gazerig.reproduce(
+        "rerank", corpus=tmp_path / "corpus.csv"
+    )
