@@ -165,15 +165,9 @@ def _named(sources: list[Source], participant: str) -> Source:
     source = sources[0]
     if len(sources) > 1 or source.table("trials")["participant"].n_unique() > 1:
         raise InputError("--participant names one person, but the gaze is of several.")
-
-    def read_parts(name: str) -> Iterator[pl.DataFrame]:
-        return (part.with_columns(participant=pl.lit(participant)) for part in source.read_parts(name))
-
+    manifest = source.manifest.model_copy(update={"participant": participant})
     return replace(
-        source,
-        read_parts=read_parts,
-        renamed={},
-        manifest=source.manifest.model_copy(update={"participant": participant}),
+        source.with_columns(pl.lit(participant).alias("participant")), renamed={}, manifest=manifest
     )
 
 

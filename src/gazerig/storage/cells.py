@@ -147,9 +147,8 @@ class CellReader:
             return False
         if len(rows) == 1:
             return len(rows[0]) == self.width
-        if (
-            separator != b"\t"
-        ):  # here quoting is the rule, so only whole rows with a column of numbers raise doubt
+        # Without tabs, quoting is the rule, so only whole rows with a column of numbers raise doubt.
+        if separator != b"\t":
             has_numbers = any(
                 all(cell[:1].isdigit() for cell in column) for column in zip(*rows, strict=False)
             )

@@ -78,6 +78,15 @@ class Source:
                 part = with_cross_places(part, partial(stored, "words"), self.manifest)
             yield part.with_columns(pl.col("participant").replace(self.renamed)) if self.renamed else part
 
+    def with_columns(self, change: pl.Expr, only: str | None = None) -> "Source":
+        """This source with `change` made to each table as it is read, or `only` to the one named."""
+
+        def read_parts(table: str) -> Iterator[pl.DataFrame]:
+            parts = self.read_parts(table)
+            return (part.with_columns(change) for part in parts) if only in (None, table) else parts
+
+        return replace(self, read_parts=read_parts)
+
     def table(self, name: str) -> pl.DataFrame:
         return _joined(name, list(self.parts(name)))
 

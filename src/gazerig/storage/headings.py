@@ -41,9 +41,8 @@ def is_near_miss(heading: str, ours: str) -> bool:
         return True
     if len(ours) < 4 or theirs[:1] != ours[0]:
         return False
-    if re.fullmatch(rf"{ours}|{ours.rstrip('s')}(s|0?1)|{ours[:-1]}ies", theirs) or sorted(theirs) == sorted(
-        ours
-    ):
+    is_anagram = sorted(theirs) == sorted(ours)
+    if is_anagram or re.fullmatch(rf"{ours.rstrip('s')}(s|0?1)|{ours[:-1]}ies", theirs):
         return True
     # With fewer letters, one changed letter makes another word: "topic" and "toxic".
     is_like = len(ours) > 4 and SequenceMatcher(None, theirs, ours).ratio() > 0.8

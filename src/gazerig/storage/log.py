@@ -195,9 +195,8 @@ class Timeline:
         pages_shown: dict[str, int] = defaultdict(int)
         for screen in self._screens:
             if screen["kind"] in STIMULUS_KINDS:
-                spans.setdefault(screen["trial"], {"start_us": screen["start_us"]})["end_us"] = screen[
-                    "end_us"
-                ]
+                span = spans.setdefault(screen["trial"], {"start_us": screen["start_us"]})
+                span["end_us"] = screen["end_us"]
                 pages_shown[screen["trial"]] = max(pages_shown[screen["trial"]], screen["page"] + 1)
         ended = {entry["trial"] for entry in self._entries["stimulus_end"]}
         added: dict[str, list[Entry]] = defaultdict(list)
@@ -237,21 +236,10 @@ def _layout_of(page: Page) -> Entry:
 def _word_table(trials: Sequence[Entry]) -> pl.DataFrame:
     rows = []
     for trial in trials:
-        word_index = first_area = 0
+        key, word_index, first_area = (trial["participant"], trial["trial"]), 0, 0
         for page, layout in enumerate(trial["layout"]):
             for text, box, line, area in layout["words"]:
-                rows.append(
-                    (
-                        trial["participant"],
-                        trial["trial"],
-                        page,
-                        word_index,
-                        text,
-                        line,
-                        first_area + area,
-                        *box,
-                    )
-                )
+                rows.append((*key, page, word_index, text, line, first_area + area, *box))
                 word_index += 1
             first_area += len(layout["areas"])
     return pl.DataFrame(list(zip(*rows, strict=True)) or None, SCHEMAS["words"], orient="col", strict=False)

@@ -111,9 +111,8 @@ class Recording:
 
     def __exit__(self, *exception: object) -> None:
         try:
-            if self.manifest and self._list_parts(
-                self._settled
-            ):  # the ground truth, which follows the tables
+            # The ground truth is written after the tables, so its parts are listed only now.
+            if self.manifest and self._list_parts(self._settled):
                 self.manifest.write(self.folder)
         finally:
             self._lock.release()

@@ -116,10 +116,7 @@ def _pieces(source: Source) -> Iterator[_Piece]:
         edges = [0, *(np.flatnonzero(np.diff(stretch.t_us) < 0) + 1).tolist(), len(stretch)]
         for start, stop in pairwise(edges):
             samples = stretch[start:stop]
-            same_clock = last is not None and (last.participant, last.segment) == (
-                place.participant,
-                place.segment,
-            )
+            same_clock = last and last.participant == place.participant and last.segment == place.segment
             if not same_clock or samples.t_us[0] < last_us + (place != last):
                 run += 1
             yield _Piece(run, place, samples)

@@ -98,21 +98,14 @@ class _EyeFile:
             raise InputError(f"{path} holds {system} coordinates, and gazerig needs gaze-on-screen.")
         self.rows = TableBlocks(path, GazeHeader(_FORMAT, headings, columns, "\t"), _COLUMNS)
         self._names = list(columns)
-        stated = self.unit("timestamp")
+        where, stated = f"The sidecar of {path}", self.unit("timestamp")
         time_unit = agreed_unit(
-            stated if stated in US_PER_UNIT else None,
-            options.time_unit,
-            f"The sidecar of {path}",
-            "--time-unit",
+            stated if stated in US_PER_UNIT else None, options.time_unit, where, "--time-unit"
         )
         self.us_per_unit = US_PER_UNIT[time_unit] if time_unit else None
         stated = self.unit("x_coordinate")
-        self.gaze_unit = agreed_unit(
-            "px" if stated in ("px", "pixel", "pixels") else None,
-            options.gaze_unit,
-            f"The sidecar of {path}",
-            "--gaze-unit",
-        )
+        in_pixels = "px" if stated in ("px", "pixel", "pixels") else None
+        self.gaze_unit = agreed_unit(in_pixels, options.gaze_unit, where, "--gaze-unit")
         if stated in ("m", "cm", "mm", "deg", "degrees", "rad"):
             raise InputError(
                 f"{path} has gaze in {stated}, and gazerig needs pixels or fractions of the screen."
@@ -190,16 +183,9 @@ def _read_recording(
         if "device_t" in blocks[0].columns:
             values["device_t_us"] = blocks[0]["device_t"].to_numpy() * eyes[0].us_per_unit
         for eye, block in zip(eyes, blocks, strict=True):
-            values |= {
-                f"{eye.prefix}{name}": block[name].to_numpy()
-                for name in ("x", "y", "pupil")
-                if name in block.columns
-            }
-            values |= {
-                name: block[name].to_numpy()
-                for name in ("left_pupil", "right_pupil")
-                if name in block.columns
-            }
+            for column in block.drop("t", "device_t", strict=False):
+                prefix_of_eye = eye.prefix if column.name in ("x", "y", "pupil") else ""
+                values[f"{prefix_of_eye}{column.name}"] = column.to_numpy()
             if is_upside_down:
                 x, y = values[f"{eye.prefix}x"], values[f"{eye.prefix}y"]
                 height = screen.height_px if eye.gaze_unit == "px" else 1

@@ -1,7 +1,7 @@
 """Opens one file of gaze, or a folder of them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -41,7 +41,6 @@ _BINARY_KINDS = {
 }
 _CONTROL_CODE = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _HEAD_BYTES = 64_000
-ReadParts = Callable[[str], Iterator[pl.DataFrame]]
 
 
 def open_file(path: File, options: ReadOptions, spool: Spool) -> Source:
@@ -111,7 +110,7 @@ def open_files(folder: Path, options: ReadOptions, spool: Spool) -> list[Source]
             f"{folder} holds no recording or data set: there is no manifest.json and no gaze file in or "
             f"below it.{reason}"
         )
-    _name_by_file(sources, folder)
+    sources = list(_named_by_file(sources, folder))
     if refusals:
         names = ", ".join(path.relative_to(folder).as_posix() for path in refusals)
         sources[0].notes.append(
@@ -128,17 +127,11 @@ def visible_files(folder: Path, pattern: str = "*") -> list[Path]:
     ]
 
 
-def _name_by_file(sources: Sequence[Source], folder: Path) -> None:
+def _named_by_file(sources: Sequence[Source], folder: Path) -> Iterator[Source]:
     paths = [source.path.relative_to(folder) for source in sources]
     stems = [Path(path.as_posix().removesuffix(".gz")).with_suffix("").as_posix() for path in paths]
     for source, path, stem in zip(sources, paths, stems, strict=True):
         name = stem if stems.count(stem) == 1 else path.as_posix()
         if not source.table("trials")["participant"].count():
             source.manifest.participant = name
-        source.read_parts = _with_participant(source.read_parts, name)
-
-
-def _with_participant(read_parts: ReadParts, name: str) -> ReadParts:
-    return lambda table: (
-        part.with_columns(pl.col("participant").fill_null(name)) for part in read_parts(table)
-    )
+        yield source.with_columns(pl.col("participant").fill_null(name))

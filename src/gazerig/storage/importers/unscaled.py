@@ -1,7 +1,7 @@
 """Gaze that is not yet in pixels. A missing unit or screen size is an error only once pixels are needed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NoReturn, cast
 
 import polars as pl
@@ -61,12 +61,7 @@ def with_y_up(source: Source) -> Source:
     height = 1 if isinstance(source, UnscaledSource) else source.manifest.screen.height_px
     if height is None:
         raise InputError("--y-up needs the screen's height. Give your own values for --screen 1920x1080.")
-
-    def read_parts(table: str) -> Iterator[pl.DataFrame]:
-        y_px = (height - pl.col("left_y_px", "right_y_px")).name.keep()
-        return (part.with_columns(y_px) if table == "samples" else part for part in source.read_parts(table))
-
-    return replace(source, read_parts=read_parts)
+    return source.with_columns((height - pl.col("left_y_px", "right_y_px")).name.keep(), only="samples")
 
 
 class _Unplaced:
