@@ -9,7 +9,7 @@ from typing import Any
 
 from gazerig.core.abilities import CalibrationOutcome, Point, ShowPoint
 from gazerig.core.viewport import Viewport
-from gazerig.drivers.tobii.conversation import Conversation, Refusal, Task
+from gazerig.drivers.tobii.conversation import Conversation, Exchange, Refusal
 
 _SAME_PLACE = 1e-3  # the SDK gives points back in single precision
 
@@ -68,19 +68,19 @@ class TobiiCalibration:
         if self._attempt:
             self._attempt.fail(reason)
 
-    def leave_mode(self) -> Task:
+    def leave_mode(self) -> Exchange:
         self._holds_points = False
         if self._may_be_in_mode:
             with suppress(Refusal):
                 yield {"do": "leave_calibration"}
                 self._may_be_in_mode = False
 
-    def keep(self) -> Task:
+    def keep(self) -> Exchange:
         with suppress(Refusal):
             self.data = ""  # rather none than an earlier one
             self.data = yield {"do": "retrieve_calibration"}
 
-    def _prepare(self, attempt: _Attempt, is_redo: bool) -> Task:
+    def _prepare(self, attempt: _Attempt, is_redo: bool) -> Exchange:
         if not attempt.waiting:
             attempt.fail("there is no such point")
         elif is_redo and not self._holds_points:
@@ -98,7 +98,7 @@ class TobiiCalibration:
                 self._holds_points = self._is_live(attempt)
             attempt.is_ready = True
 
-    def _collect(self, attempt: _Attempt) -> Task:
+    def _collect(self, attempt: _Attempt) -> Exchange:
         if not self._is_live(attempt):
             return
         with self._working_on(attempt):

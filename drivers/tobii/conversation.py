@@ -1,6 +1,6 @@
 """Requests to the helper, one at a time and each with a deadline, without ever waiting for an answer.
 
-A task is a generator: it yields a request, and is given the reply or thrown a `Refusal`.
+An exchange is a generator: it yields a request, and is given the reply or thrown a `Refusal`.
 """
 
 import json
@@ -14,7 +14,7 @@ from gazerig.core.errors import TrackerError
 from gazerig.core.traffic import Tap, Traffic
 from gazerig.drivers.tobii.link import HelperLink
 
-Task = Generator[dict[str, Any], Any, None]
+Exchange = Generator[dict[str, Any], Any, None]
 
 _PATIENCE_S = {"load": 30, "find": 30, "open": 20, "collect": 10, "compute": 30, "time": 3}
 _USUAL_PATIENCE_S = 10
@@ -45,7 +45,7 @@ class Conversation:
     ) -> None:
         self.has_helper = False
         self._link, self._clock, self._hear, self._tap = link, clock, hear, tap
-        self._tasks: deque[Task] = deque()
+        self._exchanges: deque[Exchange] = deque()
         self._asked: str | None = None
         self._asked_us = self._deadline_us = self._pumped_us = 0
         self._was_excused = False
@@ -53,9 +53,9 @@ class Conversation:
 
     @property
     def is_idle(self) -> bool:
-        return not self._tasks
+        return not self._exchanges
 
-    def begin(self) -> Task:
+    def begin(self) -> Exchange:
         """A new helper, with the SDK loaded."""
         try:
             self._link.restart()
@@ -68,9 +68,9 @@ class Conversation:
             self.has_helper = False
             raise Refusal(f"the SDK would not load: {refusal}", "load") from refusal
 
-    def add(self, task: Task) -> None:
+    def add(self, exchange: Exchange) -> None:
         """It runs after those before it, and must catch its own refusals."""
-        self._tasks.append(task)
+        self._exchanges.append(exchange)
 
     def pump(self) -> None:
         """Take in what has come, and ask what is next."""
@@ -82,7 +82,7 @@ class Conversation:
         self._pumped_us = now_us
         if self._asked and now_us > self._deadline_us:
             self._lose_helper(f"the Tobii SDK hung in `{self._asked}`")
-        if self._tasks and not self._asked:
+        if self._exchanges and not self._asked:
             self._resume(None)
             self._receive()
 
@@ -98,13 +98,13 @@ class Conversation:
             self.pump()
         return True
 
-    def run(self, task: Task) -> None:
-        """Wait for a task, and raise its refusal."""
+    def run(self, exchange: Exchange) -> None:
+        """Wait for an exchange, and raise its refusal."""
         refusals = []
 
-        def guarded() -> Task:
+        def guarded() -> Exchange:
             try:
-                yield from task
+                yield from exchange
             except Refusal as refusal:
                 refusals.append(refusal)
 
@@ -114,7 +114,7 @@ class Conversation:
             raise refusals[0]
 
     def close(self) -> None:
-        self._tasks.clear()
+        self._exchanges.clear()
         self._asked, self.has_helper = None, False
         self._link.close()
 
@@ -143,12 +143,12 @@ class Conversation:
 
     def _resume(self, answer: Any) -> None:
         self._asked = None
-        while self._tasks:
-            task = self._tasks[0]
+        while self._exchanges:
+            exchange = self._exchanges[0]
             try:
-                request = task.throw(answer) if isinstance(answer, Refusal) else task.send(answer)
+                request = exchange.throw(answer) if isinstance(answer, Refusal) else exchange.send(answer)
             except StopIteration:
-                self._tasks.popleft()
+                self._exchanges.popleft()
                 answer = None
                 continue
             if self.has_helper:
@@ -179,7 +179,7 @@ def ask_new_helper(link: HelperLink, clock: Clock, *requests: dict[str, Any]) ->
     """Load the SDK in a helper of its own, and return its replies or raise a `Refusal`. The helper then ends."""
     replies: list[Any] = []
 
-    def ask() -> Task:
+    def ask() -> Exchange:
         yield from conversation.begin()
         for request in requests:
             replies.append((yield request))

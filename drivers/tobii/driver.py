@@ -21,7 +21,7 @@ from gazerig.core.traffic import Tap
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.tobii import wording
 from gazerig.drivers.tobii.calibration import TobiiCalibration
-from gazerig.drivers.tobii.conversation import ABSENCE_US, Conversation, Refusal, Task, ask_new_helper
+from gazerig.drivers.tobii.conversation import ABSENCE_US, Conversation, Exchange, Refusal, ask_new_helper
 from gazerig.drivers.tobii.head import DisplayArea, head_position
 from gazerig.drivers.tobii.link import HelperLink
 from gazerig.drivers.tobii.stream import Stream, decode_rows, to_samples
@@ -159,13 +159,13 @@ class TobiiTracker(Tracker):
     def _close(self) -> None:
         self._conversation.close()
 
-    def _run(self, task: Task) -> None:
+    def _run(self, exchange: Exchange) -> None:
         try:
-            self._conversation.run(task)
+            self._conversation.run(exchange)
         except Refusal as refusal:
             raise TrackerError(wording.refused(refusal)) from refusal
 
-    def _open(self, rate_hz: float | None) -> Task:
+    def _open(self, rate_hz: float | None) -> Exchange:
         yield from self._conversation.begin()
         if not self._address:
             found = yield {"do": "find"}
@@ -182,7 +182,7 @@ class TobiiTracker(Tracker):
         self.monitor_mm = self._area.size_mm if self._area else None
         yield from self._calibration.keep()
 
-    def _reconnect(self) -> Task:
+    def _reconnect(self) -> Exchange:
         self._tries += 1
         if not self._conversation.has_helper or self._tries % _TRIES_PER_HELPER == 0:
             self._convert()
@@ -198,17 +198,17 @@ class TobiiTracker(Tracker):
             yield {"do": "apply_calibration", "data": self._calibration.data}
         yield from self._subscribe()
 
-    def _subscribe(self) -> Task:
+    def _subscribe(self) -> Exchange:
         yield {"do": "subscribe"}
         for _ in range(FIRST_READINGS):
             yield {"do": "time"}
 
-    def _unsubscribe(self) -> Task:
+    def _unsubscribe(self) -> Exchange:
         yield from self._calibration.leave_mode()
         with suppress(Refusal):
             yield {"do": "unsubscribe"}
 
-    def _recover(self) -> Task:
+    def _recover(self) -> Exchange:
         try:
             yield from self._reconnect()
         except Refusal as refusal:
@@ -218,7 +218,7 @@ class TobiiTracker(Tracker):
         self._heard_us, self._arrivals = self._clock.now_us(), 0
         self._retry_us = self._heard_us + _RETRY_US
 
-    def _read_clock(self) -> Task:
+    def _read_clock(self) -> Exchange:
         """It also shows that the SDK still answers."""
         with suppress(Refusal):
             yield {"do": "time"}

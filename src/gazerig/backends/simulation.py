@@ -183,7 +183,7 @@ class SimulatedBackend(TrackerBackend):
         return Connection(tracker, participant, truth=partial(truth_tables, participant, taste_group))
 
     def attach(self, source: GazeSource, surroundings: Surroundings) -> Tracker:
-        """A tracker on `source`, which runs from now on, as a device does whether or not anyone listens."""
+        """Make the tracker for `source`. The source is already running, as a camera is before anyone listens."""
         return SyntheticTracker(source, surroundings.clock, round(1000 * self.device.latency_ms))
 
 
@@ -203,6 +203,13 @@ class LoneReader:
     def start(self, t_us: int) -> None:
         self._sensor.start(t_us)
         self._participant.see(next(self._frames).scene, t_us)
+
+    def look(self, target_px: tuple[float, float] | None, t_us: int) -> None:
+        """Look at a calibration target, or with None go back to reading."""
+        if target_px is None:
+            self.start(t_us + 1)
+        else:
+            self._participant.see(Scene("target", target_px=target_px), t_us + 1)
 
     def measure(self, until_us: int) -> Samples:
         blocks = []

@@ -12,7 +12,6 @@ from gazerig.backends.simulation import LoneReader, SimulatedBackend
 from gazerig.core.address import Address
 from gazerig.core.clock import Clock, SystemClock
 from gazerig.core.errors import InputError
-from gazerig.core.scene import Scene
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.tracker import Eyes, GazeSource
 from gazerig.core.viewport import Viewport
@@ -21,7 +20,6 @@ from gazerig.drivers.smi.handshake import lowest_baud
 from gazerig.drivers.smi.links import USUAL_LISTEN_PORT, SmiLink
 from gazerig.drivers.smi.tracker import SmiTracker
 from gazerig.simulator.emulators.faults import Faults
-from gazerig.simulator.emulators.smi.calibration import Place
 from gazerig.simulator.emulators.smi.device import IViewX
 from gazerig.simulator.emulators.smi.serving import Terminal, UdpPort, serve
 from gazerig.simulator.participant import SimulatedParticipant
@@ -83,16 +81,6 @@ class MemoryLink(SmiLink):
         return [Chunk(*piece) for piece in self.device.read(now_us)]
 
 
-class TargetFollowingReader(LoneReader):
-    """Reads page after page, but looks at any target that a tracker shows."""
-
-    def look(self, place: Place | None, t_us: int) -> None:
-        if place is None:
-            self.start(t_us + 1)
-        else:
-            self._participant.see(Scene("target", target_px=place), t_us + 1)
-
-
 def emulate_smi(
     *,
     udp: bool = False,
@@ -152,7 +140,7 @@ def emulate_smi(
     monitor = emulation.geometry(screen or Geometry(), Viewport(size.width_px, size.height_px))
     emulation.warm_up()
     participant = SimulatedParticipant(monitor, seed, "reader")
-    reader = TargetFollowingReader(
+    reader = LoneReader(
         participant, Sensor(participant.eye, emulation.device, monitor, seed, "reader"), monitor
     )
     reader.start(0)

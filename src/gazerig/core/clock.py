@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 @runtime_checkable
 class Clock(Protocol):
-    """Whole microseconds that never run backwards."""
+    """Time in whole microseconds, which never runs backwards. `SystemClock` and `VirtualClock` are the two kinds."""
 
     def now_us(self) -> int: ...
 

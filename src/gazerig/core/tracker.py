@@ -39,7 +39,14 @@ class TrackerInfo:
 class Notice(NamedTuple):
     """An event of a tracker's own, such as a lost link. It is stored with the recording.
 
-    `dropped` counts the samples that never reached `read` because of it.
+    Parameters
+    ----------
+    t_us : int
+        When it happened, on the run's clock.
+    kind, message : str
+        A short name such as "link-lost", and a sentence for the operator.
+    dropped : int
+        The samples that never reached `read` because of it.
     """
 
     t_us: int

@@ -4,14 +4,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+from gazerig.backends.backend import TrackerBackend
 from gazerig.core.document import Document
-from gazerig.core.errors import InputError
+from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.progress import notes
 from gazerig.core.seeds import random_stream
 from gazerig.fixtures import DEMO_CORPUS, STARTER_EXPERIMENT
 from gazerig.presenter.experiment import Block, Experiment, Stimulus
 from gazerig.presenter.experiment_file import load_experiment
+from gazerig.recorder import idle_settings
 from gazerig.storage.corpus import read_corpus
+from gazerig.storage.manifest import Manifest
 from gazerig.storage.output import write_text
 from gazerig.storage.text_files import given_encoding
 
@@ -29,20 +32,35 @@ def init(path: str | Path) -> None:
     write_text(Path(path), STARTER_EXPERIMENT.read_text(encoding="utf-8"))
 
 
-def starter_experiment() -> Experiment:
-    """The default experiment. It may repeat documents, so that any corpus is large enough."""
+def choose_experiment(
+    named: Experiment | str | Path | None,
+    original: Manifest | None,
+    backend: TrackerBackend,
+    *,
+    has_corpus: bool,
+    collect: bool = False,
+) -> Experiment:
+    if collect and named is not None:
+        raise InputError(
+            "--collect is an experiment of its own. In a file, give a block choose_topic = true."
+        )
+    if named is not None:
+        experiment = named if isinstance(named, Experiment) else load_experiment(named)
+        if not (original and "experiment" in original.settings):
+            idle_settings.check_experiment(experiment)
+        return experiment
+    if original and "experiment" in original.settings:
+        stored = Experiment.model_validate(original.settings["experiment"])
+        if not any(block.choose_topic for block in stored.blocks):
+            refuse_given("with a recording of another experiment", collect=collect)
+        return stored
+    if collect:
+        return load_experiment(STARTER_EXPERIMENT.with_name("collect.toml"))
+    if backend.recorded and not has_corpus:  # gaze whose stimuli are unknown
+        blanks = (Stimulus(blank=True),) * backend.recorded_trials
+        return Experiment(name="Replay", steps=(Block(stimuli=blanks, cross_ms=0),))
+    # The default may repeat documents, so that any corpus is large enough.
     return load_experiment(STARTER_EXPERIMENT).with_blocks_changed(repeat_documents=True)
-
-
-def collecting_experiment() -> Experiment:
-    return load_experiment(STARTER_EXPERIMENT.with_name("collect.toml"))
-
-
-def blank_experiment(trial_count: int) -> Experiment:
-    """For gaze whose stimuli are unknown."""
-    return Experiment(
-        name="Replay", steps=(Block(stimuli=(Stimulus(blank=True),) * trial_count, cross_ms=0),)
-    )
 
 
 def adjusted(experiment: Experiment, corpus: str | Path | None) -> Experiment:
@@ -60,7 +78,7 @@ def corpus_of(experiment: Experiment) -> list[Document]:
 
 
 def uses_corpus(experiment: Experiment) -> bool:
-    """A simulated participant who looks for something takes their topics from it too."""
+    """Whether documents are drawn or named, or a simulated participant takes topics from the corpus."""
     return any(
         block.documents
         or block.interest
@@ -79,7 +97,7 @@ def is_counterbalanced(experiment: Experiment) -> bool:
 
 
 def group_of(participant: str, seed: int) -> int:
-    """The number in the ID. Of several, any could be the session or the date, which everyone may share."""
+    """The number in the ID. An ID with several is refused, since one may be a date that everyone shares."""
     numbers = re.findall(r"\d+", participant)
     if len(numbers) > 1:
         raise InputError(

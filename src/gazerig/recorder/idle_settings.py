@@ -10,9 +10,9 @@ def check_experiment(experiment: Experiment) -> None:
     """For a new run only: one that is resumed or replayed must go on as it began."""
     for number, step in enumerate(experiment.steps, 1):
         if isinstance(step, Block):
-            problems = _of_block(step, experiment)
+            problems = _block_problems(step, experiment)
         else:
-            problems = _of_question(step) if isinstance(step, Question) else iter(())
+            problems = _question_problems(step) if isinstance(step, Question) else iter(())
         if problem := next(problems, None):
             raise InputError(
                 f"In step {number} of the experiment, {problem}. Change that, or leave the setting out."
@@ -21,11 +21,11 @@ def check_experiment(experiment: Experiment) -> None:
 
 def check_questions(questions: Iterable[Question]) -> None:
     for question in questions:
-        if problem := next(_of_question(question), None):
+        if problem := next(_question_problems(question), None):
             raise InputError(f"In the study, {problem}. Change that, or leave the setting out.")
 
 
-def _of_block(block: Block, experiment: Experiment) -> Iterator[str]:
+def _block_problems(block: Block, experiment: Experiment) -> Iterator[str]:
     for name in ("topic", "same_documents", "repeat_documents"):
         if getattr(block, name) and not block.documents:
             yield f"{name} does nothing without a number of documents to draw"
@@ -38,11 +38,11 @@ def _of_block(block: Block, experiment: Experiment) -> Iterator[str]:
         if stimulus.document is not None and (stimulus.title or stimulus.id not in (None, stimulus.document)):
             yield f"the document {stimulus.document!r} keeps its own id and title, so yours do nothing"
         for question in stimulus.questions:
-            yield from _of_question(question)
+            yield from _question_problems(question)
     for question in block.questions:
-        yield from _of_question(question)
+        yield from _question_problems(question)
 
 
-def _of_question(question: Question) -> Iterator[str]:
+def _question_problems(question: Question) -> Iterator[str]:
     if (question.low or question.high) and not question.scale:
         yield f"low and high of the question {question.name!r} are not shown without a scale"

@@ -16,27 +16,27 @@ class Interrupts:
 
     def __init__(self) -> None:
         self._clock = SystemClock()
-        self._heeded_us: int | None = None
+        self._handled_us: int | None = None
         self._request_stop: Callable[[], None] | None = None
 
     @property
     def happened(self) -> bool:
-        return self._heeded_us is not None
+        return self._handled_us is not None
 
     def __call__(self, number: int, frame: object) -> None:
-        now_us, heeded_us = self._clock.now_us(), self._heeded_us
-        if heeded_us is not None and now_us - heeded_us < _PATIENCE_US:
+        now_us, handled_us = self._clock.now_us(), self._handled_us
+        if handled_us is not None and now_us - handled_us < _PATIENCE_US:
             return
-        self._heeded_us = now_us
+        self._handled_us = now_us
         # polars puts a handler of its own before ours, which would break off the tables that save a run.
         signal.signal(number, self)
-        if heeded_us is not None or not self._request_stop:
+        if handled_us is not None or not self._request_stop:
             raise KeyboardInterrupt
         self._request_stop()
 
     def forget(self) -> None:
-        """Heed the next signal, because the last one's exception was lost."""
-        self._heeded_us = None
+        """Act on the next signal, because the last one's exception was lost."""
+        self._handled_us = None
 
     @contextmanager
     def deferred(self, request_stop: Callable[[], None]) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Going on with a recording that was cut short."""
+"""Resuming a recording that was cut short."""
 
 from pathlib import Path
 

@@ -1,7 +1,6 @@
 """What a run takes from its arguments, its experiment, and the recording that it resumes or replays."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from gazerig.backends.backend import Connection, TrackerBackend
@@ -11,9 +10,8 @@ from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry
 from gazerig.core.viewport import Viewport
 from gazerig.presenter.experiment import Experiment
-from gazerig.presenter.experiment_file import load_experiment
 from gazerig.presenter.settings import Display
-from gazerig.recorder import experiments, idle_settings
+from gazerig.recorder import experiments
 from gazerig.storage.manifest import Manifest
 
 
@@ -22,35 +20,6 @@ def checked_id(participant: str | None) -> str:
     if not (0 < len(participant) <= 200 and participant.isprintable()):
         raise InputError("A participant's ID is 1 to 200 printable characters, such as p01.")
     return participant
-
-
-def choose_experiment(
-    named: Experiment | str | Path | None,
-    original: Manifest | None,
-    backend: TrackerBackend,
-    *,
-    has_corpus: bool,
-    collect: bool = False,
-) -> Experiment:
-    if collect and named is not None:
-        raise InputError(
-            "--collect is an experiment of its own. In a file, give a block choose_topic = true."
-        )
-    if named is not None:
-        experiment = named if isinstance(named, Experiment) else load_experiment(named)
-        if not (original and "experiment" in original.settings):
-            idle_settings.check_experiment(experiment)
-        return experiment
-    if original and "experiment" in original.settings:
-        stored = Experiment.model_validate(original.settings["experiment"])
-        if not any(block.choose_topic for block in stored.blocks):
-            refuse_given("with a recording of another experiment", collect=collect)
-        return stored
-    if collect:
-        return experiments.collecting_experiment()
-    if backend.recorded and not has_corpus:
-        return experiments.blank_experiment(backend.recorded_trials)
-    return experiments.starter_experiment()
 
 
 def model_menu(experiment: Experiment, names: list[str], original: Manifest | None) -> list[str]:

@@ -120,7 +120,7 @@ def test_the_metrics_take_the_person_as_the_unit(run, album, tmp_path, cli):
         (["--x0", "0"], "", "above 0"),
         ([], TASKS.replace("3.png", "99.png"), "not a tagged image"),
         ([], TASKS.replace('"D"', '"K"'), "'K' is taken"),
-        ([], TASKS.replace("minutes = 0.1", "minuets = 1"), "tasks #2 minuets"),
+        ([], TASKS.replace("minutes = 0.1", "minuets = 1"), "tasks #2, minuets: no such key"),
         ([], TASKS + 'questions = [{name = "popups", prompt = "Good?", scale = 5}]', "'popups' is taken"),
         ([], "tasks = [", "not valid TOML"),
     ],

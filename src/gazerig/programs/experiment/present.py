@@ -133,7 +133,7 @@ def present(
     options = RunOptions.among(locals())
     with open_session(options, "experiment") as session, ExitStack() as stack:
         backend, original = session.backend, session.original
-        chosen = run_settings.choose_experiment(
+        chosen = experiments.choose_experiment(
             experiment, original, backend, has_corpus=corpus is not None, collect=collect
         )
         texts = None if corpus is None else as_file(corpus, "corpus")

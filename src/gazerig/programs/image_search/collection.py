@@ -18,10 +18,14 @@ _TILE_COLOUR = "#b8bec6"
 
 @dataclass(frozen=True, eq=False)
 class ImageCollection:
-    """Every image has at least one tag.
+    """Tagged pictures, as `open_collection` gives them. Every image has at least one tag.
 
-    Attributes
+    Parameters
     ----------
+    ids : Series
+        Each image's name.
+    tag_names, content_names : list of str
+        The columns of `tags` and `contents`.
     tags, contents : sparse arrays, shape (images, names)
         The contents are for scoring and for simulated people, and must be kept from any model.
     files : Series, optional

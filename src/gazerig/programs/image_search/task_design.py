@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
+from gazerig.core.settings import mistakes_in_file
 from gazerig.proactive.tags import TagModel
 from gazerig.programs.image_search.collection import ImageCollection
 from gazerig.programs.image_search.layout import GRID_COUNT
@@ -51,7 +52,7 @@ def fair_label_pairs(collection: ImageCollection, model: TagModel) -> list[tuple
 def draw_wanted_labels(
     collection: ImageCollection, model: TagModel, count: int, random: Generator
 ) -> list[tuple[str, ...]]:
-    """Different ones as far as they go; empty ones if the collection has none."""
+    """`count` fair pairs of labels, repeated only if there are too few. Each is empty if there are none."""
     pairs = fair_label_pairs(collection, model)
     order = random.permutation(len(pairs))
     return [pairs[order[index % len(pairs)]] if pairs else () for index in range(count)]
@@ -84,12 +85,8 @@ def read_study(path: Path) -> ImageStudy:
     except (tomli.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. docs/images.md has an example.") from error
     except ValidationError as error:
-        mistake = error.errors()[0]
-        place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in mistake["loc"])
-        problem = mistake["msg"].removeprefix("Value error, ")
-        raise InputError(
-            f"{path}: {place}{': ' * bool(place)}{problem}. docs/images.md lists the keys."
-        ) from error
+        mistakes = mistakes_in_file(error).rstrip(".")
+        raise InputError(f"{path}: {mistakes}. docs/images.md lists the keys.") from error
 
 
 def search_tasks_of(study: ImageStudy, collection: ImageCollection, group: int) -> list[SearchTask]:
