@@ -43,6 +43,7 @@ from gazerig.studies.queries.tables import mean_of, sign_tests
 DEVICE = "tobii-x2-60"
 USERS = 48
 _POLL_US = 200_000
+_GAZE_POLL_US = 50_000  # coarser than a real run's, since the study is hundreds of searches
 _OTHER_COUNTS = {
     "with_opened": "opened ones counted",
     "never_shown": "only those never shown",
@@ -119,7 +120,9 @@ def _search(
     connection = simulation.connect(surroundings)
     assert connection.stand_in
     with connection.tracker as tracker:
-        rig = Rig(clock, tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US)
+        rig = Rig(
+            clock, tracker, HeadlessMonitor(clock, None), NoInput(clock), _POLL_US, gaze_poll_us=_GAZE_POLL_US
+        )
         blank, maintenance = (
             Frame(Scene("blank"), screens.typesetter),
             LiveMaintenance(_UNCALIBRATED, size_px, screen, 0),

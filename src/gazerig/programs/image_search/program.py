@@ -1,7 +1,6 @@
 """The image search loop: from a grid into a pop-up, and back to a grid that has learnt from it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -17,8 +16,6 @@ from gazerig.programs.image_search.ranker import ImageRanker
 from gazerig.programs.image_search.screens import TAGS_SHOWN, ImageScreens
 from gazerig.programs.image_search.state import FREE, PRACTICE, TASK, Enlarged, SearchState, SearchTask
 from gazerig.programs.image_search.view import View
-
-_DWELL_POLL_US = 50_000
 
 
 class ImageProgram:
@@ -42,8 +39,6 @@ class ImageProgram:
         self._onset_us = 0
         self._named_broken: set[int] = set()
         stage.watchers.append(self)
-        if screens.mode == "gaze":  # virtual time takes longer steps than it takes to close a pop-up
-            stage.rig = replace(stage.rig, poll_us=min(stage.rig.poll_us, _DWELL_POLL_US))
 
     def see(self, onset_us: int, trial: str | None, page: int | None) -> None:
         self._onset_us = onset_us

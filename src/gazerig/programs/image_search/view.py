@@ -43,7 +43,7 @@ class View(Interaction):
         keep: Callable[[int], None],
     ) -> None:
         self._stage, self._screens, self._pictures, self._state = stage, screens, pictures, state
-        self._keep, self._by_gaze = keep, screens.mode == "gaze"
+        self._keep, self.follows_gaze = keep, screens.mode == "gaze"
         self._clock = stage.rig.clock
         self.chosen: str | None = None
         cells, period_us = screens.layout.cells[: len(state.rows)], 1e6 / stage.rig.tracker.info.rate_hz
@@ -52,7 +52,7 @@ class View(Interaction):
             Glances(enlarged.box, cells, period_us) if enlarged and enlarged.place == "popup" else None
         )
         self._previewed = enlarged.row if enlarged and not self.glances else None
-        self._dwell = Dwell(cells, period_us, spent) if self._by_gaze and not enlarged else None
+        self._dwell = Dwell(cells, period_us, spent) if self.follows_gaze and not enlarged else None
         self._begun_us = self._clock.now_us()
         self.first_frame = screens.frame(state, pictures)
         self._frame, self._is_stale = self.first_frame, False
@@ -74,7 +74,7 @@ class View(Interaction):
         if self._dwell and self._dwell.chosen is not None:
             self.chosen = str(self._dwell.chosen)
         if self.glances:
-            self.chosen = Control.CLOSE if self._by_gaze and self.glances.has_left else None
+            self.chosen = Control.CLOSE if self.follows_gaze and self.glances.has_left else None
         elif (
             state.bars.previewed(self._clock.now_us()) != self._previewed
             or pictures.broken.keys() & state.rows
@@ -85,7 +85,7 @@ class View(Interaction):
         return None if self.chosen else self._frame
 
     def respond(self, event: InputEvent) -> bool:
-        if self.glances and event.kind == "click" and not self._by_gaze:
+        if self.glances and event.kind == "click" and not self.follows_gaze:
             is_second_click = event.t_us < self._begun_us + _DOUBLE_CLICK_US
             self.chosen = None if is_second_click else Control.CLOSE
             return not is_second_click
