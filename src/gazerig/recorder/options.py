@@ -37,4 +37,4 @@ class RunOptions:
         """The experiment, with the display settings that were given in place of its own."""
         given = {name: value for name, value in vars(self).items() if value is not None}
         settings = {name: given.get(name, value) for name, value in experiment.display.model_dump().items()}
-        return experiment.model_copy(update={"display": Display.model_validate(settings)})
+        return experiment.model_copy(update={"display": Display(**settings)})
