@@ -18,6 +18,7 @@ from gazerig.analysis.fixations import (
 )
 from gazerig.analysis.sample_quality import SampleQuality
 from gazerig.analysis.trial_quality import event_quality, participant_quality, trial_quality
+from gazerig.analysis.validations import checks_of
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
@@ -112,7 +113,7 @@ def measures(
     if out is not None:
         require_unused(Path(out), folder=True)
     opened = open_data(data, screen)
-    result = measure(opened, detector, correct_drift, progress)
+    result = measure(opened, checks_of(opened), detector, correct_drift, progress)
     if result.words.is_empty() and result.areas.is_empty():
         notes.warning("The data has no words or areas to measure. `gazerig import --words` joins them in.")
     note_unbalanced_lists(opened)
@@ -126,8 +127,10 @@ def measures(
     return result
 
 
-def measure(data: DataSet, detector: str, correct_drift: bool, progress: Progress) -> Measures:
-    """The tables of `measures`, without its notes."""
+def measure(
+    data: DataSet, checks: pl.DataFrame, detector: str, correct_drift: bool, progress: Progress
+) -> Measures:
+    """The tables of `measures`, without its notes. `checks` is from `checks_of`."""
     quality, detected = SampleQuality(), [nothing_detected()]
     for source, found in detect_all(data, detector, progress, quality.add, all_events=True):
         detected.append(found)
@@ -143,7 +146,7 @@ def measure(data: DataSet, detector: str, correct_drift: bool, progress: Progres
         for table in (scanpaths.word_measures(), _with_documents(scanpaths.area_measures(), data))
     )
     trials = trial_quality(
-        data, samples, event_quality(data, samples, fixations, blinks, scanpaths.word_confidence())
+        data, checks, samples, event_quality(data, samples, fixations, blinks, scanpaths.word_confidence())
     )
     regions = scanpaths.region_measures(data.table("regions")).join(
         trials.select(*TRIAL_KEY, *_FOR_REGIONS), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"

@@ -5,7 +5,7 @@ from functools import reduce
 import polars as pl
 
 from gazerig.analysis.flags import flags
-from gazerig.analysis.validations import checks_of, with_checks
+from gazerig.analysis.validations import with_checks
 from gazerig.core.scene import STIMULUS_KINDS
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY, left_join
@@ -45,15 +45,17 @@ def event_quality(
     return filled.select(*TRIAL_KEY, *_EVENT_QUALITY)
 
 
-def trial_quality(data: DataSet, samples: pl.DataFrame, events: pl.DataFrame | None = None) -> pl.DataFrame:
-    """From `SampleQuality.table` and `event_quality`. Without the second, nothing is known of the fixations."""
+def trial_quality(
+    data: DataSet, checks: pl.DataFrame, samples: pl.DataFrame, events: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    """From `checks_of`, `SampleQuality.table` and `event_quality`. Without the last, nothing is known of the fixations."""
     trials = data.table("trials")
     if events is None:
         events = trials.select(
             *TRIAL_KEY, *(pl.lit(None, kind).alias(name) for name, kind in _EVENT_QUALITY.items())
         )
     gaps = data.table("events").filter(kind="gap").drop_nulls("trial").group_by(TRIAL_KEY).agg(gaps=pl.len())
-    table = with_checks(reduce(left_join, [trials, samples, events, _outcomes(data), gaps]), checks_of(data))
+    table = with_checks(reduce(left_join, [trials, samples, events, _outcomes(data), gaps]), checks)
     return table.with_columns(flags=flags()).drop("start_us", "end_us", "segment", "gaps", "is_validated")
 
 

@@ -44,7 +44,8 @@ class Findings:
     ) -> "Findings":
         named, remarks = opened_models(models, trust), data.notes
         usable, lacking = _by_geometry(data, remarks)
-        measured = measure(usable, "adaptive", True, progress)
+        checks = checks_of(data)
+        measured = measure(usable, checks, "adaptive", True, progress)
         found = measured.fixations
         placed = found.filter(pl.col("trial").is_not_null(), (pl.col("x_px") + pl.col("y_px")).is_finite())
         drawn, curves = with_curves(
@@ -54,9 +55,9 @@ class Findings:
             data,
             named,
         )
-        gaze, checks = RawGaze.of(data), checks_of(data)
+        gaze = RawGaze.of(data)
         reading = drawn.group_by(TRIAL_KEY).agg(reading_fraction=pl.col("is_reading").mean())
-        trials = quality.trial_table(data, measured.trials, lacking).join(
+        trials = quality.trial_table(data, checks, measured.trials, lacking).join(
             reading, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
         )
         return cls(

@@ -23,7 +23,9 @@ def dots_view(dots: list[dict[str, Any]]) -> Box:
     return Box(min(x_px) - margin_px, min(y_px) - margin_px, max(x_px) + margin_px, max(y_px) + margin_px)
 
 
-def trial_table(data: DataSet, measured: pl.DataFrame, unmeasured: DataSet) -> pl.DataFrame:
+def trial_table(
+    data: DataSet, checks: pl.DataFrame, measured: pl.DataFrame, unmeasured: DataSet
+) -> pl.DataFrame:
     """The trials of `measures`, and those whose fixations cannot be found, in order. `flags` becomes a list."""
     samples = SampleQuality()
     for source in unmeasured.sources:
@@ -31,7 +33,7 @@ def trial_table(data: DataSet, measured: pl.DataFrame, unmeasured: DataSet) -> p
             if place.trial is not None:
                 samples.add(place, block)
         samples.end_source(source)
-    known = pl.concat([measured, trial_quality(unmeasured, samples.table())], how="diagonal_relaxed")
+    known = pl.concat([measured, trial_quality(unmeasured, checks, samples.table())], how="diagonal_relaxed")
     return (
         data.table("trials")
         .select(TRIAL_KEY)
