@@ -44,14 +44,14 @@ CorrectDrift = Annotated[
 ]
 
 
-@app.command()
+@app.command(rich_help_panel=options.ANALYSE)
 @options.reads_files
 def info(data: options.Data, json: options.Json = False, *, reading: options.Reading) -> None:
     """Count samples and trials, and measure the rate and the loss."""
     print_values(gazerig.info(gazerig.open_data(data, **reading)), as_json=json)
 
 
-@app.command()
+@app.command(rich_help_panel=options.ANALYSE)
 @options.reads_files
 def fixations(
     data: options.Data,
@@ -70,7 +70,7 @@ def fixations(
     print(f"Wrote {counted(len(found), 'fixation')} to {out}.")
 
 
-@app.command()
+@app.command(rich_help_panel=options.ANALYSE)
 @options.reads_files
 def measures(
     out: options.OutFolder,
@@ -107,7 +107,7 @@ def measures(
     print(f"{flagged:,} of {counted(len(result.trials), 'trial')} flagged.{advice}")
 
 
-@app.command("import")
+@app.command("import", rich_help_panel=options.ANALYSE)
 @options.reads_files
 def import_(
     out: options.OutFolder,
@@ -132,7 +132,7 @@ def import_(
     print(f"Stored {counted(len(stored.table('trials')), 'trial')} in {out}.")
 
 
-@app.command()
+@app.command(rich_help_panel=options.ANALYSE)
 @options.reads_files
 def report(
     data: options.Data,
@@ -156,7 +156,7 @@ def report(
     print(f"Open {out}")
 
 
-@app.command()
+@app.command(rich_help_panel=options.ANALYSE)
 @options.reads_files
 def export(
     data: options.Data,
@@ -174,7 +174,7 @@ def export(
     print(f"Wrote {out}.")
 
 
-@app.command()
+@app.command(rich_help_panel=options.ANALYSE)
 @options.reads_files
 def fit(
     data: options.Data,

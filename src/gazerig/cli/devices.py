@@ -13,7 +13,7 @@ from gazerig.cli.console import print_values, progress_bar
 app = typer.Typer()
 
 
-@app.command()
+@app.command(rich_help_panel=options.TRACKERS)
 def trackers(json: options.Json = False) -> None:
     """List the trackers that are connected, and those that need no hardware."""
     found = gazerig.trackers()
@@ -23,7 +23,7 @@ def trackers(json: options.Json = False) -> None:
         print_values({tracker["address"]: tracker["description"] for tracker in found}, as_json=False)
 
 
-@app.command()
+@app.command(rich_help_panel=options.TRACKERS)
 def check(
     address: Annotated[
         str, typer.Argument(metavar="ADDRESS", help="Such as tobii, smi:COM3 or emulated:smi.")

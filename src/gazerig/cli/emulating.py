@@ -9,7 +9,7 @@ from gazerig.cli import options
 
 app = typer.Typer()
 _emulate = typer.Typer(no_args_is_help=True, help="Serve an emulated tracker to any program.")
-app.add_typer(_emulate, name="emulate")
+app.add_typer(_emulate, name="emulate", rich_help_panel=options.TRACKERS)
 
 
 @_emulate.command()

@@ -13,7 +13,7 @@ from gazerig.cli.recording import SharedOptions, records
 app = typer.Typer()
 
 
-@app.command()
+@app.command(rich_help_panel=options.RECORD)
 @records
 def images(
     shared: SharedOptions,
@@ -89,7 +89,7 @@ def images(
     print_saved("the recording", source.path, finished=source.manifest.finished)
 
 
-@app.command(rich_help_panel="Analyse")
+@app.command(rich_help_panel=options.ANALYSE)
 def image_metrics(data: options.Data, json: options.Json = False) -> None:
     """Compare the modes over recordings of `gazerig images`, with the person as the unit."""
     print_study(gazerig.image_metrics(data), as_json=json)

@@ -13,19 +13,8 @@ from gazerig.core.errors import GazerigError
 from gazerig.core.flag_names import keeping_flags
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-_PANELS = {
-    "Record and simulate": (running, searching, images),
-    "Analyse": (analysing,),
-    "Models and studies": (studying,),
-    "Trackers": (devices, emulating, setting_up),
-}
-for _panel, _modules in _PANELS.items():
-    for _module in _modules:
-        for _entry in (*_module.app.registered_commands, *_module.app.registered_groups):
-            _entry.rich_help_panel = (
-                _entry.rich_help_panel if isinstance(_entry.rich_help_panel, str) else _panel
-            )
-        app.add_typer(_module.app)
+for _module in (running, searching, images, analysing, studying, devices, emulating, setting_up):
+    app.add_typer(_module.app)
 
 
 def _print_version(asked: bool) -> None:

@@ -12,6 +12,8 @@ import typer
 from gazerig.core.errors import InputError
 from gazerig.core.screen import Geometry
 
+# The panels in which `gazerig --help` lists the commands.
+RECORD, ANALYSE, MODELS, TRACKERS = "Record and simulate", "Analyse", "Models and studies", "Trackers"
 _GEOMETRY, _FILES = "Screen geometry", "For a file whose columns or units are not known"
 
 Data = Annotated[

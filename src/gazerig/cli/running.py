@@ -31,7 +31,7 @@ _Trust = Annotated[
 ]
 
 
-@app.command()
+@app.command(rich_help_panel=options.RECORD)
 @options.reads_text
 def demo(
     out: Annotated[
@@ -67,14 +67,14 @@ def demo(
     print(f"Open {out / 'report.html'}")
 
 
-@app.command()
+@app.command(rich_help_panel=options.RECORD)
 def init(file: Annotated[Path, typer.Argument(metavar="FILE.toml")]) -> None:
     """Write a commented experiment file."""
     gazerig.init(file)
     print(f"Wrote {file}. Try it: gazerig present {file} --tracker mouse --participant p01 --out data/p01")
 
 
-@app.command()
+@app.command(rich_help_panel=options.RECORD)
 @records
 def present(
     shared: SharedOptions,
@@ -150,7 +150,7 @@ def present(
     _print_scores(recording.table("scores"), is_simulated=recording.simulated)
 
 
-@app.command(rich_help_panel="Models and studies")
+@app.command(rich_help_panel=options.MODELS)
 @options.reads_files
 def score(
     data: options.Data,
@@ -194,7 +194,7 @@ def _print_scores(scores: "pl.DataFrame", *, is_simulated: bool) -> None:
         print(f"{row['model']}: {counted(row['fixations'], 'fixation')}{average}{judged} ({kind} data).")
 
 
-@app.command()
+@app.command(rich_help_panel=options.RECORD)
 @options.reads_text
 def simulate(
     out: Annotated[

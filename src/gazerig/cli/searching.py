@@ -13,7 +13,7 @@ from gazerig.cli.recording import SharedOptions, records
 app = typer.Typer()
 
 
-@app.command()
+@app.command(rich_help_panel=options.RECORD)
 @records
 def search(
     shared: SharedOptions,

@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
+from gazerig.cli import options
+
 app = typer.Typer()
 _setup = typer.Typer(no_args_is_help=True, help="Prepare this machine for a kind of tracker.")
-app.add_typer(_setup, name="setup")
+app.add_typer(_setup, name="setup", rich_help_panel=options.TRACKERS)
 
 
 @_setup.command()

@@ -48,7 +48,7 @@ def _opened(data: str, reading: options.Reading) -> Any:
     return data
 
 
-@app.command()
+@app.command(rich_help_panel=options.MODELS)
 @options.reads_files
 def train(
     task: Task,
@@ -89,7 +89,7 @@ def train(
     print(f"Wrote {out}, trained on {examples} with the labels {', '.join(header.label_rates)}.")
 
 
-@app.command()
+@app.command(rich_help_panel=options.MODELS)
 @options.reads_files
 def predict(
     model: Annotated[Path, typer.Argument(metavar="FILE", help="A model that `gazerig train` wrote.")],
@@ -107,7 +107,7 @@ def predict(
     print(f"Wrote {counted(len(rows), 'prediction')} to {out}.")
 
 
-@app.command()
+@app.command(rich_help_panel=options.MODELS)
 @options.reads_files
 def evaluate(
     task: Annotated[
@@ -170,7 +170,7 @@ def evaluate(
     print_study(result, as_json=json)
 
 
-@app.command()
+@app.command(rich_help_panel=options.MODELS)
 @options.reads_text
 def reproduce(
     study: Annotated[
