@@ -122,17 +122,26 @@ def _reading(
     }
 
 
-def reads_files(command: Command) -> Command:
-    """Gives a command the options that say how to read a file, gathered in its argument `reading`."""
-    own = dict(inspect.signature(command).parameters)
-    shared = inspect.signature(_reading).parameters
-    del own["reading"]
+def sharing(name: str, gather: Callable[..., Any]) -> Callable[[Command], Command]:
+    """A decorator that gives a command `--encoding` and the options of `gather`, whose result it gets as `name`."""
 
-    def run(**values: Any) -> None:
-        reading = _reading(**{name: values.pop(name) for name in shared})
-        command(**values, reading=reading)
+    def decorate(command: Command) -> Command:
+        own, shared = dict(inspect.signature(command).parameters), inspect.signature(gather).parameters
+        del own[name]
 
-    return reads_text(_as_command(run, command, [*own.values(), *shared.values()]))
+        def run(**values: Any) -> None:
+            gathered = gather(**{option: values.pop(option) for option in shared})
+            command(**values, **{name: gathered})
+
+        required_first = sorted(
+            [*own.values(), *shared.values()], key=lambda each: each.default is not each.empty
+        )
+        return reads_text(_as_command(run, command, required_first))
+
+    return decorate
+
+
+reads_files = sharing("reading", _reading)
 
 
 def reads_text(command: Command) -> Command:

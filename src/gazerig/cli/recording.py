@@ -1,6 +1,5 @@
 """The options that `present`, `search` and `images` share."""
 
-import inspect
 from typing import Any
 
 from gazerig.cli import options
@@ -27,14 +26,4 @@ def _shared(
     return given
 
 
-def records(command: options.Command) -> options.Command:
-    """Gives a command those options, gathered in its argument `shared`, and `--encoding`."""
-    own, common = dict(inspect.signature(command).parameters), inspect.signature(_shared).parameters
-    del own["shared"]
-
-    def run(**values: Any) -> None:
-        shared = _shared(**{name: values.pop(name) for name in common})
-        command(**values, shared=shared)
-
-    tracker, *others = common.values()
-    return options.reads_text(options._as_command(run, command, [tracker, *own.values(), *others]))
+records = options.sharing("shared", _shared)
