@@ -223,3 +223,27 @@ def test_the_language_of_the_settings_holds_where_the_corpus_allows(tmp_path, ca
     )
     assert data.sources[0].manifest.settings["language"] == used
     assert ('`language="nb"`' in caplog.text) == (used != "nb")
+
+
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_corpus_norms_and_settings_in_memory_give_what_their_files_give(tmp_path, jobs):
+    texts = pl.DataFrame(
+        {"text": ["Grey seals sleep in the cold water.", "Red wax seals close old letters."]}
+    )
+    norms = pl.DataFrame({"word": ["seals"], "frequency_per_million": [0.01]})
+    settings = gazerig.SimulatorSettings(readers={"familiarity_ms": gazerig.Spread(median=150, log_sd=0.1)})
+    files = {name: tmp_path / name for name in ("corpus", "norms", "settings")}
+    texts.write_csv(files["corpus"]), norms.write_csv(files["norms"]), settings.write(files["settings"])
+    common = {"readers": 51 * (jobs - 1) + 1, "pages": 2, "fixations_only": True}
+    from_files = gazerig.simulate(tmp_path / "files", **files, **common)
+    in_memory = gazerig.simulate(
+        tmp_path / "memory",
+        corpus=texts["text"].to_list(),
+        norms=norms,
+        settings=settings,
+        jobs=jobs,
+        **common,
+    )
+    assert in_memory.table("fixations").equals(from_files.table("fixations"))
+    plain = gazerig.simulate(tmp_path / "plain", corpus=texts, **common)
+    assert not plain.table("fixations").equals(from_files.table("fixations"))

@@ -1,7 +1,7 @@
 """`sim`: a simulated participant behind the synthetic driver."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -70,10 +70,11 @@ class SimulatedBackend(TrackerBackend):
     }
     supports_virtual_time = simulates_participant = True
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, in_memory: Mapping[str, Any] | None = None) -> None:
+        """`in_memory` has the options that no address can spell, such as a table of norms."""
         super().__init__(address)
         address.require_no_target()
-        self.options = address.read_options(**self.OPTIONS)
+        self.options = address.read_options(**self.OPTIONS) | dict(in_memory or {})
         self._settings: SimulatorSettings = self.options.get("settings") or SimulatorSettings()
         device = self.options.get("device") or self._settings.device or USUAL_DEVICE
         self.device: Device = replace(device, rate_hz=self.options.get("rate", device.rate_hz))

@@ -41,6 +41,9 @@ class TableInMemory:
         """Stands for the content in a manifest or a cache."""
         return hashlib.sha256(self.csv).hexdigest()
 
+    def read_bytes(self) -> bytes:
+        return self.csv
+
     def open(self, mode: str = "rb") -> io.BufferedReader:
         return io.BufferedReader(io.BytesIO(self.csv))
 
@@ -80,6 +83,12 @@ def as_file(given: TextsLike, name: str) -> File:
         raise InputError(
             f"The table `{name}` can hold only text and numbers ({error}). Drop or convert the other columns."
         ) from error
+
+
+def located(given: TextsLike | None, name: str) -> File | None:
+    """As `as_file`, for an optional argument that is stored or sent to a worker: a path is made absolute."""
+    file = None if given is None else as_file(given, name)
+    return file.absolute() if isinstance(file, Path) else file
 
 
 def line_of(file: File, line: int) -> str:

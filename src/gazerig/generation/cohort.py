@@ -7,8 +7,9 @@ import hashlib
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from gazerig.backends.backend import Connection, Surroundings, whole_monitor
 from gazerig.backends.simulation import MAX_GAIN, SimulatedBackend
@@ -16,6 +17,7 @@ from gazerig.core.address import Address
 from gazerig.core.clock import VirtualClock
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError, StorageError
+from gazerig.core.inputs import File, TableLike, located
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.core.tracker import TrackerInfo
@@ -32,12 +34,15 @@ from gazerig.presenter.stimuli import Stimuli
 from gazerig.presenter.trial_loop import TrialLoop
 from gazerig.recorder import experiments
 from gazerig.recorder.stand_ins import with_stand_in
+from gazerig.simulator.devices import find_device
+from gazerig.simulator.settings import SimulatorSettings
 from gazerig.simulator.truth import fixations_on_stimuli
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.table_sink import Shard, TableSink
 from gazerig.storage.text_files import text_encoding
 
+SettingsLike = str | Path | SimulatorSettings
 _POLL_US = 120_000_000
 _TRIALS_PER_SHARD = 100
 
@@ -45,18 +50,19 @@ _TRIALS_PER_SHARD = 100
 class SimulationSpec(BaseModel):
     """All that settles a data set. `options` are those of the `sim` address. `task` may be several, with commas."""
 
-    model_config = ConfigDict(frozen=True)
-
-    corpus: Path | None
+    corpus: File | None
     task: str
     readers: int
     pages: int
     seed: int
     language: str | None
-    options: tuple[tuple[str, str], ...]
+    options: dict[str, Any]
     screen: Screen
     fixations_only: bool
     encoding: str | None = None
+
+    def __hash__(self) -> int:
+        return hash((self.task, self.readers, self.pages, self.seed))
 
     @property
     def tasks(self) -> list[str]:
@@ -74,15 +80,18 @@ class SimulationSpec(BaseModel):
 
 
 def simulation_options(
-    device: str | None, gain: float, settings: str | Path | None, norms: str | Path | None = None
-) -> tuple[tuple[str, str], ...]:
+    device: str | None, gain: float, settings: SettingsLike | None, norms: TableLike | None = None
+) -> dict[str, Any]:
     if not 0 <= gain <= MAX_GAIN:
         raise InputError(f"--gain must be from 0 to {MAX_GAIN}, not {gain:g}.")
-    files = {
-        name: path and Path(path).absolute() for name, path in (("settings", settings), ("norms", norms))
+    return {
+        "device": device and find_device(device),
+        "gain": float(gain),
+        "settings": settings
+        if isinstance(settings, SimulatorSettings | None)
+        else SimulatorSettings.read(settings),
+        "norms": located(norms, "norms"),
     }
-    options = {"device": device, "gain": gain} | files
-    return tuple((name, str(value)) for name, value in options.items() if value is not None)
 
 
 def shard_name(readers: range) -> str:
@@ -120,7 +129,7 @@ class Cohort:
             steps=tuple(Block(task=task, documents=spec.pages) for task in spec.tasks),
         )
         documents = experiments.corpus_of(self._experiment)
-        self._simulation = SimulatedBackend(Address("sim", "", dict(spec.options)))
+        self._simulation = SimulatedBackend(Address.parse("sim"), spec.options)
         with text_encoding(spec.encoding):  # of the norms
             self._simulation.prepare(self._experiment, documents)
         self._size_px = (spec.screen.width_px, spec.screen.height_px)
@@ -134,7 +143,8 @@ class Cohort:
     def manifest(self) -> Manifest:
         spec = self.spec
         settings = (
-            spec.model_dump(mode="json", exclude={"options", "screen", "seed", "encoding"})
+            {"corpus": spec.corpus and str(spec.corpus)}
+            | spec.model_dump(mode="json", exclude={"corpus", "options", "screen", "seed", "encoding"})
             | self._simulation.description()
         )
         tracker = None if spec.fixations_only else self._connect(0, VirtualClock()).tracker.info

@@ -9,15 +9,21 @@ from typing import Any
 from gazerig.backends.backend import imagined_screen, whole_monitor
 from gazerig.backends.simulation import DEFAULT_DEVICE
 from gazerig.core.errors import InputError, refuse_given
+from gazerig.core.inputs import TableLike, TextsLike, located
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
-from gazerig.generation.cohort import Cohort, SimulationSpec, shard_name, simulation_options, write_shard
+from gazerig.generation.cohort import (
+    Cohort,
+    SettingsLike,
+    SimulationSpec,
+    shard_name,
+    simulation_options,
+    write_shard,
+)
 from gazerig.generation.orphans import end_with_parent
 from gazerig.presenter.experiment import MAX_TRIALS
 from gazerig.recorder import experiments
 from gazerig.recorder.interrupts import starting_workers
-from gazerig.simulator.settings import SimulatorSettings
-from gazerig.storage.corpus import corpus_path
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.output import replacing, require_unused
@@ -33,16 +39,16 @@ _MAX_JOBS = 1024
 def simulate(
     out: str | Path,
     *,
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     task: str | Sequence[str] = "reading",
     readers: int = 10,
     pages: int = 10,
     device: str | None = None,
     seed: int = 0,
     gain: float = 1.0,
-    settings: str | Path | None = None,
+    settings: SettingsLike | None = None,
     language: str | None = None,
-    norms: str | Path | None = None,
+    norms: TableLike | None = None,
     fixations_only: bool = False,
     screen: Geometry | None = None,
     jobs: int = 1,
@@ -113,7 +119,7 @@ def simulate(
             refuse_given("with --fixations-only, which simulates no tracker", device=device)
     cohort = Cohort(
         SimulationSpec(
-            corpus=None if corpus is None else corpus_path(corpus).absolute(),
+            corpus=located(corpus, "corpus"),
             task=",".join(tasks),
             readers=readers,
             pages=pages,
@@ -133,10 +139,10 @@ def simulate(
 
     with Recording(folder) as held:
         manifest = _begun(cohort.manifest(), held.manifest, Path(out))
-        used, fitted = manifest.settings["language"], settings and SimulatorSettings.read(settings).language
+        used, fitted = manifest.settings["language"], settings and options["settings"].language
         if fitted and not language and language_of(fitted) != language_of(used):
             notes.warning(
-                f"{settings} has the language {fitted!r}, but the corpus is plainly in {used!r}, which was used. "
+                f"The settings have the language {fitted!r}, but the corpus is plainly in {used!r}, which was used. "
                 f"Give --corpus in that language, or --language {fitted}."
             )
         if clusters := manifest.settings.get("clusters"):

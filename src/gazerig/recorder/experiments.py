@@ -7,6 +7,7 @@ from typing import Any
 from gazerig.backends.backend import TrackerBackend
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError, refuse_given
+from gazerig.core.inputs import TextsLike, located
 from gazerig.core.progress import notes
 from gazerig.core.seeds import random_stream
 from gazerig.fixtures import DEMO_CORPUS, STARTER_EXPERIMENT
@@ -63,13 +64,13 @@ def choose_experiment(
     return load_experiment(STARTER_EXPERIMENT).with_blocks_changed(repeat_documents=True)
 
 
-def adjusted(experiment: Experiment, corpus: str | Path | None) -> Experiment:
+def adjusted(experiment: Experiment, corpus: TextsLike | None) -> Experiment:
     """The experiment with this corpus, and with the text encoding that is in force."""
     changes: dict[str, Any] = {}
     if encoding := given_encoding():
         changes["encoding"] = encoding
     if corpus is not None:
-        changes["corpus"] = Path(corpus).absolute()
+        changes["corpus"] = located(corpus, "corpus")
     return experiment.model_copy(update=changes)
 
 

@@ -25,7 +25,7 @@ from gazerig.recorder.rigs import DisplaySetup, open_display_setup
 from gazerig.storage.dataset import DataSet, open_folder
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
-from gazerig.storage.output import replacing, require_unused, write_part
+from gazerig.storage.output import require_unused, write_part
 from gazerig.storage.recording import Recording, segment_name
 from gazerig.storage.text_files import text_encoding
 
@@ -71,7 +71,6 @@ class RecordingSession:
         resuming.check_folder(self.folder, resume=resume)
         self._stack, self._recording = stack, Recording(self.folder)
         self._interrupts = interrupts
-        self._kept: dict[Path, bytes] = {}
         self.earlier = (
             resuming.reopen(stack.enter_context(self._recording), self.participant) if resume else None
         )
@@ -145,11 +144,6 @@ class RecordingSession:
             same_run.check_same_run(self.earlier, self._manifest, backend, self.folder)
         return connection
 
-    def keep(self, name: str, content: bytes) -> Path:
-        """Have `record` write this file into the recording, unless it is there from an earlier session."""
-        self._kept[self.folder / name] = content
-        return self.folder / name
-
     def worker(self) -> Worker:
         """Runs slow jobs: in a thread in real time, and inline on virtual time, so that a run repeats."""
         if self.is_virtual:
@@ -171,10 +165,6 @@ class RecordingSession:
         if not self.earlier and self._stack.enter_context(recording).manifest:
             require_unused(self.folder)
         journal = recording.begin_segment(self._manifest, self._new_segment(started_us))
-        for path, content in self._kept.items():
-            if not path.exists():
-                with replacing(path) as file:
-                    file.write(content)
         maintenance = self._connection.maintenance or LiveMaintenance(
             experiment,
             self._display_setup.size_px,

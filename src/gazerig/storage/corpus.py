@@ -1,7 +1,6 @@
 """A corpus: a folder of text files, or a CSV or JSON Lines file (gzip too) with a `text` column."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -15,13 +14,6 @@ from gazerig.storage.text_files import plain_suffix, read_text, text_encoding
 
 _OPTIONAL_FIELDS = ("id", "title", "topic", "query")
 _TEXT_SUFFIXES = (".txt", ".text", ".md")
-
-
-def corpus_path(corpus: object) -> Path:
-    """Refuses texts in memory."""
-    if not isinstance(corpus, str | os.PathLike):
-        raise InputError(f"The corpus must be a path, and not a {type(corpus).__name__}.")
-    return Path(corpus)
 
 
 def read_corpus(corpus: TextsLike, encoding: str | None = None) -> list[Document]:

@@ -25,7 +25,6 @@ from gazerig.recorder import experiments
 from gazerig.reporting import Findings, write_report
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.output import new_folder, write_text
-from gazerig.studies.corpora import corpus_file
 from gazerig.studies.queries.example import search_example
 
 READERS = 8
@@ -54,7 +53,7 @@ def demo(
         A new folder, which gets `recordings/`, `titles/`, `search/`, `report.html` and `results.json`.
     seed : int
     corpus : path, DataFrame or list of str, optional
-        The texts to read. By default the demo's. Texts in memory are saved as `corpus.csv`.
+        The texts to read. By default the demo's.
     watch : bool
         First show one reader reading and skimming in a window, in real time. Escape closes it, and the demo goes on.
     progress : callable, optional
@@ -66,11 +65,11 @@ def demo(
         What `results.json` holds. It depends only on `seed` and `corpus`.
     """
     with new_folder(Path(out)) as folder:
-        return _fill(folder, seed, corpus_file(corpus, folder), progress, watch=watch)
+        return _fill(folder, seed, corpus, progress, watch=watch)
 
 
 def _fill(
-    folder: Path, seed: int, corpus: str | Path | None, progress: Progress, *, watch: bool
+    folder: Path, seed: int, corpus: TextsLike | None, progress: Progress, *, watch: bool
 ) -> dict[str, Any]:
     experiment = experiments.adjusted(_experiment(seed), corpus)
     if watch:
@@ -109,7 +108,7 @@ def _fill(
     return results
 
 
-def _searcher(folder: Path, corpus: str | Path | None, seed: int) -> list[Source]:
+def _searcher(folder: Path, corpus: TextsLike | None, seed: int) -> list[Source]:
     """One more participant, so that the report has a query to show on the text."""
     try:
         search = simulate(folder, corpus=corpus, task="search", readers=1, pages=_SEARCHED, seed=seed)
@@ -120,7 +119,7 @@ def _searcher(folder: Path, corpus: str | Path | None, seed: int) -> list[Source
     return [replace(source, renamed=renamed) for source in search.sources]
 
 
-def _title_relevance(folder: Path, corpus: str | Path | None, seed: int) -> dict[str, Any] | None:
+def _title_relevance(folder: Path, corpus: TextsLike | None, seed: int) -> dict[str, Any] | None:
     try:
         lists = simulate(
             folder,
@@ -137,7 +136,7 @@ def _title_relevance(folder: Path, corpus: str | Path | None, seed: int) -> dict
         return None
 
 
-def _search_example(corpus: str | Path | None, seed: int) -> dict[str, Any] | None:
+def _search_example(corpus: TextsLike | None, seed: int) -> dict[str, Any] | None:
     try:
         return search_example(corpus, seed)
     except InputError as error:

@@ -18,7 +18,7 @@ from gazerig.core.scene import Scene
 from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.core.viewport import Viewport
-from gazerig.generation.cohort import simulation_options
+from gazerig.generation.cohort import SettingsLike, simulation_options
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.maintenance import LiveMaintenance
 from gazerig.presenter.rig import HeadlessMonitor, NoInput, Rig
@@ -57,7 +57,7 @@ def image_search_study(
     collection: str | Path | None = None,
     corpus: str | Path | None = None,
     device: str | None = None,
-    settings: str | Path | None = None,
+    settings: SettingsLike | None = None,
     gain: float = 1.0,
     seed: int = 0,
     users: int = USERS,
@@ -73,7 +73,7 @@ def image_search_study(
     if users < 2:
         raise InputError(f"A standard error needs at least 2 users, not {users}.")
     options = simulation_options(device or (None if settings else DEVICE), gain, settings)
-    simulation = SimulatedBackend(Address("sim", "", dict(options)))
+    simulation = SimulatedBackend(Address.parse("sim"), options)
     pictures = open_collection(collection or corpus, seed)
     model = TagModel(pictures.tags, pictures.tag_names)
     wishes = draw_wanted_labels(pictures, model, users, random_stream(seed, "wishes"))

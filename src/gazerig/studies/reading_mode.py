@@ -31,7 +31,6 @@ from gazerig.proactive.tasks.reading_mode import mode_table
 from gazerig.proactive.texts import text_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
-from gazerig.studies.corpora import corpus_file
 
 FEATURES = {"N": "fixation_count", "d1": "step_x_px", "d2": "step_y_px", "D": "duration_ms"}
 PUBLISHED_ERRORS = {
@@ -133,7 +132,7 @@ def _simulated_trials(
             progress(done, _STEPS)
             data = simulate(
                 Path(folder, task),
-                corpus=corpus_file(corpus, Path(folder)),
+                corpus=corpus,
                 task=task,
                 readers=_READERS,
                 pages=_PAGES,

@@ -3,7 +3,6 @@
 import inspect
 from pathlib import Path
 from pkgutil import resolve_name
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from gazerig.analysis.data import Data
@@ -11,7 +10,7 @@ from gazerig.core.errors import InputError
 from gazerig.core.inputs import TableLike, TextsLike
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.results import Results
-from gazerig.studies.corpora import corpus_file
+from gazerig.generation.cohort import SettingsLike
 
 # By name, so that only the one asked for is imported.
 STUDIES = {
@@ -32,7 +31,7 @@ def reproduce(
     collection: str | Path | None = None,
     ratings: TableLike | None = None,
     device: str | None = None,
-    settings: str | Path | None = None,
+    settings: SettingsLike | None = None,
     gain: float | None = None,
     strict: bool | None = None,
     average_features: bool | None = None,
@@ -57,7 +56,7 @@ def reproduce(
         For title-relevance: other people's ratings, as `participant, doc_id, rating`.
     device : str, optional
         For implicit-query, rerank and image-search: the simulated tracker's preset.
-    settings : path, optional
+    settings : path or SimulatorSettings, optional
         The simulated readers and tracker, from `fit`.
     gain : float, optional
         How strongly interest changes simulated gaze. By default 1; 0 switches it off.
@@ -91,7 +90,4 @@ def reproduce(
     run = resolve_name(STUDIES[study])
     if unknown := given.keys() - inspect.signature(run).parameters.keys():
         raise InputError(f"The study {study} does not take --{min(unknown).replace('_', '-')}.")
-    with TemporaryDirectory(prefix="gazerig-") as folder:
-        if corpus is not None:
-            given["corpus"] = corpus_file(corpus, Path(folder))
-        return Results(run(**given))
+    return Results(run(**given))

@@ -1,7 +1,6 @@
 """`reproduce title-relevance`: gaze, collaborative filtering and their mixtures (Puolamäki et al. 2005)."""
 
 import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,9 @@ import polars as pl
 
 from gazerig.analysis.data import Data
 from gazerig.core.errors import InputError
-from gazerig.core.inputs import TableLike
+from gazerig.core.inputs import TableLike, TextsLike
 from gazerig.core.progress import Progress, quietly
+from gazerig.generation.cohort import SettingsLike
 from gazerig.generation.simulate import simulate
 from gazerig.proactive.evaluation import fitted_apart, scores, training_rates
 from gazerig.proactive.folds import grouped_folds
@@ -42,8 +42,8 @@ def title_relevance_study(
     *,
     data: Data | None = None,
     ratings: TableLike | None = None,
-    corpus: str | Path | None = None,
-    settings: str | Path | None = None,
+    corpus: TextsLike | None = None,
+    settings: SettingsLike | None = None,
     gain: float | None = None,
     seed: int = 0,
     progress: Progress = quietly,

@@ -7,6 +7,7 @@ from typing import Any
 from gazerig.analysis.data import Data, open_data
 from gazerig.backends.simulation import DEFAULT_DEVICE
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, quietly
 from gazerig.generation.fitting.cohort import FittingCohort
 from gazerig.generation.fitting.pilot import Pilot, language_of, pilots_of
@@ -29,7 +30,7 @@ _STEPS = 3
 def realism(
     *,
     data: Data | None = None,
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     settings: str | Path | SimulatorSettings | None = None,
     seed: int = 0,
     out: str | Path | None = None,
@@ -41,7 +42,7 @@ def realism(
     ----------
     data : path or DataSet, optional
         The people, whose own pages are then read. By default, figures from public recordings.
-    corpus : path, optional
+    corpus : path, DataFrame or list of str, optional
         What is read when there is no `data`. By default, the demo corpus.
     settings : path or SimulatorSettings, optional
         From `fit`. By default, the default readers.
@@ -106,7 +107,7 @@ def realism(
     return {"study": "realism", "data": "real" if opened and not opened.simulated else "simulated"} | result
 
 
-def _check(data: Data | None, corpus: str | Path | None, out: str | Path | None) -> None:
+def _check(data: Data | None, corpus: TextsLike | None, out: str | Path | None) -> None:
     if data is not None and corpus is not None:
         raise InputError("With your own data, the simulated readers read its pages. Leave out --corpus.")
     if out is not None:
@@ -115,17 +116,16 @@ def _check(data: Data | None, corpus: str | Path | None, out: str | Path | None)
             raise InputError(f"Cannot write a figure as {out}. End its name in one of {', '.join(_FORMATS)}.")
 
 
-def _run(settings: SimulatorSettings, corpus: str | Path | None, seed: int) -> tuple[Profile, Pilot]:
+def _run(settings: SimulatorSettings, corpus: TextsLike | None, seed: int) -> tuple[Profile, Pilot]:
     """A small data set, for its signal and its pages. The corpus need not be in the settings' language."""
     with tempfile.TemporaryDirectory() as scratch:
-        settings.model_copy(update={"language": None}).write(file := Path(scratch, "settings.json"))
         made = simulate(
             Path(scratch, "data"),
             corpus=corpus,
             readers=_SIGNAL_READERS,
             pages=_SIGNAL_PAGES,
             seed=seed,
-            settings=file,
+            settings=settings.model_copy(update={"language": None}),
         )
         return signal_profile("simulated", measure_signal(made)), pilots_of(made, quietly)[0]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from gazerig.backends.backend import Connection
 from gazerig.backends.trackers import TrackerLike
 from gazerig.core.errors import InputError, refuse_given
-from gazerig.core.inputs import TableInMemory, TextsLike, as_file
+from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.live import presenting
@@ -23,7 +23,6 @@ from gazerig.presenter.trial_loop import TrialLoop
 from gazerig.recorder import experiments, resuming, run_settings, same_run
 from gazerig.recorder.options import RunOptions
 from gazerig.recorder.session import RecordingSession, open_session
-from gazerig.storage.corpus import read_corpus
 from gazerig.storage.dataset import DataSet, answers_outside_trials, open_folder
 
 
@@ -83,7 +82,7 @@ def present(
         Of text files that are not Unicode, such as "cp1250". By default it is recognised.
     corpus : path, DataFrame or list of str, optional
         The documents to draw from. This, `screen` and the display's arguments replace the experiment's own.
-        Texts in memory are saved in the recording, as corpus.csv.
+        Texts in memory are stored in the recording, so keep a large corpus in a file.
     group : int, optional
         The row of the Latin squares, from 1. By default, the number in `participant`. It is needed
         if that has several and the experiment is counterbalanced.
@@ -136,11 +135,8 @@ def present(
         chosen = experiments.choose_experiment(
             experiment, original, backend, has_corpus=corpus is not None, collect=collect
         )
-        texts = None if corpus is None else as_file(corpus, "corpus")
-        # Resuming, replaying and `score` all find the corpus again by its path.
-        path = session.keep("corpus.csv", texts.csv) if isinstance(texts, TableInMemory) else texts
-        chosen = options.applied_to(experiments.adjusted(chosen, path))
-        documents = read_corpus(texts, chosen.encoding) if texts else experiments.corpus_of(chosen)
+        chosen = options.applied_to(experiments.adjusted(chosen, corpus))
+        documents = experiments.corpus_of(chosen)
         chosen, found = presenting.with_models(
             presenting.with_model_choosing(chosen) if model_chooses else chosen,
             models,

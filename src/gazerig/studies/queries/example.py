@@ -1,10 +1,10 @@
 """One search from start to end: someone types "Rome", means the ancient city, and reads five results."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import quietly
 from gazerig.proactive.query.index import Ints
 from gazerig.proactive.query.ranking import rerank
@@ -17,7 +17,7 @@ from gazerig.studies.queries.searchers import Searchers
 _EXAMPLE, _READERS, _LISTED, _TERMS = "rome/ancient", 7, 8, 8
 
 
-def search_example(corpus: str | Path | None, seed: int) -> dict[str, Any]:
+def search_example(corpus: TextsLike | None, seed: int) -> dict[str, Any]:
     """`example`, `tables` and `remarks`. One reader is mostly luck, so the middle one of several is shown.
 
     A corpus without Rome gives its first task instead.

@@ -11,7 +11,9 @@ import numpy as np
 import polars as pl
 
 from gazerig.core.document import Document
+from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, quietly
+from gazerig.generation.cohort import SettingsLike
 from gazerig.generation.designs import JUDGEMENT
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.feedback import kcca_weights, svm2k_weights, svm_weights
@@ -56,9 +58,9 @@ Weigher = Callable[[Viewing], Floats]
 
 def implicit_query_study(
     *,
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     device: str | None = None,
-    settings: str | Path | None = None,
+    settings: SettingsLike | None = None,
     gain: float = 1.0,
     strict: bool = False,
     average_features: bool = False,

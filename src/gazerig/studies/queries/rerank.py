@@ -12,7 +12,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from gazerig.core.errors import InputError
+from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, quietly
+from gazerig.generation.cohort import SettingsLike
 from gazerig.proactive.folds import deal
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.learning import fuse_ranks
@@ -109,9 +111,9 @@ def rerank_trials(
 
 def rerank_study(
     *,
-    corpus: str | Path | None = None,
+    corpus: TextsLike | None = None,
     device: str | None = None,
-    settings: str | Path | None = None,
+    settings: SettingsLike | None = None,
     gain: float = 1.0,
     pool: int = RERANKED,
     seed: int = 0,

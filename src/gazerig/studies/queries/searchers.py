@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gazerig.core.document import Document
+from gazerig.core.inputs import TextsLike, located
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress
 from gazerig.core.screen import Screen
-from gazerig.generation.cohort import Cohort, SimulationSpec, simulation_options
+from gazerig.generation.cohort import Cohort, SettingsLike, SimulationSpec, simulation_options
 from gazerig.generation.designs import JUDGEMENT
 from gazerig.presenter.experiment import Block, Stimulus
 from gazerig.storage.dataset import DataSet, open_folder
@@ -38,15 +39,15 @@ class Searchers:
 
     def __init__(
         self,
-        corpus: str | Path | None,
+        corpus: TextsLike | None,
         device: str | None,
-        settings: str | Path | None,
+        settings: SettingsLike | None,
         gain: float,
         seed: int,
     ) -> None:
         self._cohort = Cohort(
             SimulationSpec(
-                corpus=None if corpus is None else Path(corpus).absolute(),
+                corpus=located(corpus, "corpus"),
                 task="reading",
                 readers=1,
                 pages=1,
