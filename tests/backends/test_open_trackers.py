@@ -194,3 +194,16 @@ def test_the_virtual_rig_takes_every_argument_of_present():
         "self",
         *inspect.signature(gazerig.present).parameters,
     }
+
+
+def test_a_tracker_without_info_is_refused(tmp_path):
+    tracker = Ticker(gazerig.VirtualClock(), tell=True)
+    tracker.info = None
+    with pytest.raises(InputError, match=r"Ticker needs a gazerig.TrackerInfo"):
+        run(BRIEF, tracker, tmp_path / "out")
+
+
+def test_columns_of_unequal_length_are_refused_where_they_are_made():
+    columns = gazerig.Samples.from_gaze([0, 1], [5, 5], [5, 5]).columns()
+    with pytest.raises(InputError, match=r"equally long.*left_pupil 1"):
+        gazerig.Samples(**columns | {"left_pupil": [3.0]})

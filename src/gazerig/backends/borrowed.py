@@ -18,7 +18,7 @@ from gazerig.core.clock import Clock, VirtualClock
 from gazerig.core.errors import InputError, TrackerError
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
-from gazerig.core.tracker import Tracker
+from gazerig.core.tracker import Tracker, TrackerInfo
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.clock_fit import ClockFit
 
@@ -32,6 +32,10 @@ def set_backend_for_runs(tracker: Tracker, make_backend: Callable[[], TrackerBac
 
 
 def backend_for_open(tracker: Tracker) -> TrackerBackend:
+    if not isinstance(getattr(tracker, "info", None), TrackerInfo):
+        raise InputError(
+            f"The tracker {type(tracker).__name__} needs a gazerig.TrackerInfo in its attribute `info`."
+        )
     tracker._require_open()
     if make_backend := getattr(tracker, _BACKEND_FOR_RUNS, None):
         return make_backend()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from gazerig.core.errors import InputError
 TIME_COLUMNS = ("t_us", "device_t_us")
 EYE_COLUMNS = ("left_x_px", "left_y_px", "left_pupil", "right_x_px", "right_y_px", "right_pupil")
 COLUMNS = TIME_COLUMNS + EYE_COLUMNS
+_columns_of = attrgetter(*COLUMNS)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -39,6 +41,11 @@ class Samples:
     right_y_px: NDArray[np.float32]
     right_pupil: NDArray[np.float32]
     extra: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if len({*map(len, _columns_of(self)), *map(len, self.extra.values())}) > 1:
+            lengths = ", ".join(f"{name} {len(column)}" for name, column in self.columns().items())
+            raise InputError(f"Sample columns must be equally long, and their lengths are {lengths}.")
 
     def __repr__(self) -> str:
         span = f", t_us {self.t_us[0]:,} to {self.t_us[-1]:,}, {self.lost.sum():,} lost" if len(self) else ""
