@@ -66,3 +66,10 @@ def test_one_simulated_run_made_twice_counts_once(tmp_path):
     for name, seed in (("monday", 0), ("again", 0), ("other", 1)):
         gazerig.simulate(tmp_path / name, readers=1, pages=1, seed=seed, fixations_only=True)
     assert len(gazerig.open_data(tmp_path).table("trials")) == 2
+
+
+def test_searches_say_whose_they_are(mixed, tmp_path):
+    texts = ["seal ice water", "seal wax letter", "fish water ice"]
+    search = gazerig.search(texts, tracker="sim", query="seal", participant="s1", out=tmp_path, headless=True)
+    assert origins(gazerig.searches([search, mixed / "dora"])) == {("s1", True)}
+    assert "simulated" in gazerig.image_searches(mixed).columns

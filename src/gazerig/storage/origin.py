@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from gazerig.storage.manifest import Manifest
+from gazerig.storage.schema import left_join
 
 
 def with_origin(trials: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
@@ -19,6 +20,13 @@ def with_origin(trials: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
         real = [name for name in trials["participant"].drop_nulls().unique() if _is_real(name, sources)]
         stored = ~pl.col("participant").is_in(real)
     return trials.with_columns(simulated=stored.fill_null(manifest.simulated))
+
+
+def with_origin_if_mixed(rows: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
+    """`rows` with their participant's `simulated`, if `trials` are of both simulated and real people."""
+    if trials["simulated"].n_unique() < 2:
+        return rows
+    return left_join(rows, trials.group_by("participant").agg(pl.col("simulated").any()), "participant")
 
 
 def real_participants(trials: pl.DataFrame) -> list[str | None]:

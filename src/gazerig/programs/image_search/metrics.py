@@ -12,6 +12,7 @@ from gazerig.core.errors import InputError
 from gazerig.programs.image_search.state import MODES, PRACTICE
 from gazerig.programs.image_search.study import QUESTIONS, question_name
 from gazerig.storage.dataset import Source
+from gazerig.storage.origin import with_origin_if_mixed
 
 _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("participant", "task", "kind", "mode"), pl.String),
@@ -45,9 +46,11 @@ def image_searches(data: Data) -> pl.DataFrame:
     DataFrame
         `participant`, `task`, `kind`, `mode`; the `queries`, the IDs of the `favourites` and the model's top
         `tags`; the number of `popups` that were closed; `seconds`, pauses included; whether the known item was
-        `found`; and whether the task is `complete`.
+        `found`; and whether the task is `complete`. Where real and simulated people are mixed, `simulated` follows.
     """
-    return pl.DataFrame([row for source in open_data(data).sources for row in _tasks(source)], _COLUMNS)
+    opened = open_data(data)
+    rows = pl.DataFrame([row for source in opened.sources for row in _tasks(source)], _COLUMNS)
+    return with_origin_if_mixed(rows, opened.table("trials"))
 
 
 def _tasks(source: Source) -> list[dict[str, Any]]:

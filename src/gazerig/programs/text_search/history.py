@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from gazerig.analysis.data import Data, open_data
+from gazerig.storage.origin import with_origin_if_mixed
 
 _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("participant", "search", "typed"), pl.String),
@@ -29,9 +30,11 @@ def searches(data: Data) -> pl.DataFrame:
     DataFrame
         `participant`; `search`, which is the `block` of its trials; the `typed` query; the inferred query's
         heaviest `terms` and their `weights`; and the `ranking`, as the IDs of the best unopened documents.
+        Where real and simulated people are mixed, `simulated` follows.
     """
     # The image search has events of these kinds too.
-    recorded = [source for source in open_data(data).sources if "search" in source.manifest.settings]
+    opened = open_data(data)
+    recorded = [source for source in opened.sources if "search" in source.manifest.settings]
     kinds = pl.col("kind").is_in(["query", "inferred_query", "ranking"])
     events = chain.from_iterable(
         source.table("events").filter(kinds).select("participant", "value", "kind", "detail").iter_rows()
@@ -47,4 +50,4 @@ def searches(data: Data) -> pl.DataFrame:
             row.update(terms=list(detail["terms"]), weights=list(detail["terms"].values()))
         else:
             row.update(ranking=detail["doc_ids"])
-    return pl.DataFrame(list(rows.values()), _COLUMNS)
+    return with_origin_if_mixed(pl.DataFrame(list(rows.values()), _COLUMNS), opened.table("trials"))
