@@ -13,6 +13,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from gazerig.analysis.data import Data
+from gazerig.core.arguments import guarded
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, quietly
@@ -93,6 +94,7 @@ class Model:
     def judges(self) -> Judges:
         return task_named(self.header.task).judges
 
+    @guarded
     def predict(
         self,
         data: Data,
@@ -107,6 +109,7 @@ class Model:
 
         return predict(self, data, out, corpus=corpus, screen=screen, progress=progress)
 
+    @guarded
     def save(self, path: str | Path) -> None:
         """Write a new file that `load_model` opens."""
         if not isinstance(self.estimator, Storable):

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 import gazerig
+from gazerig import testing
 from gazerig.cli.main import main
 from gazerig.core import inputs
 from gazerig.core.flag_names import ARGUMENTS, Call, for_caller
@@ -43,6 +44,16 @@ FUNCTIONS = {name: public for name in gazerig.__all__ if inspect.isfunction(publ
         (lambda: gazerig.Screen("1920", 1080), "`width_px` of gazerig.Screen"),
         (lambda: gazerig.Screen(distance=600), "Did you mean `distance_mm`"),
         (lambda: gazerig.Box(1, 2, 3), "gazerig.Box needs"),
+        (lambda: gazerig.check(gazerig.Tracker), "the class Tracker itself"),
+        (lambda: gazerig.VirtualClock().advance("1"), "`seconds` of `advance` takes a number"),
+        (
+            lambda: gazerig.make_detector(gazerig.Screen()).feed(GAZE),
+            "`block` of `feed` takes a gazerig.Samples",
+        ),
+        (lambda: gazerig.open_index(["wax seal"]).search(3), "`text` of `search` takes a string"),
+        (lambda: testing.SimulatedTracker(seed="a"), "`seed` of gazerig.testing.SimulatedTracker"),
+        (lambda: testing.SimulatedTracker().show(["a", "b"]), "`text` of `show` takes a string"),
+        (lambda: testing.SimulatedTracker().look_at((1, 2)), "`look_at` needs `y_px`"),
     ],
 )
 def test_a_wrong_argument_is_named(call, message):
@@ -73,6 +84,26 @@ def test_every_type_that_a_function_takes_or_gives_is_exported():
     assert hidden == {inputs.DataFrame, inputs.TableInMemory}  # both stand for the user's own DataFrame
 
 
+def test_one_step_stimulus_or_question_serves_as_a_list():
+    stimulus, question = gazerig.Stimulus(text="Seals dive."), gazerig.Question(name="why", prompt="Why?")
+    listed = gazerig.Experiment(steps=[gazerig.Block(stimuli=[stimulus], questions=[question])])
+    assert gazerig.Experiment(steps=gazerig.Block(stimuli=stimulus, questions=question)) == listed
+
+
+def test_an_experiment_takes_a_model_in_the_place_of_its_file(tmp_path):
+    data = gazerig.simulate(
+        tmp_path / "data", task="reading,skimming", readers=2, pages=1, fixations_only=True
+    )
+    trained = gazerig.train("reading-mode", data, tmp_path / "mode.npz", model="online")
+    values = []
+    for name, model in [("object", trained), ("file", tmp_path / "mode.npz")]:
+        block = gazerig.Block(stimuli=["The king pressed his ring into the warm wax."])
+        experiment = gazerig.Experiment(steps=[block], live=gazerig.Live(models=[model]))
+        run = gazerig.present(experiment, tracker="sim", participant="p1", out=tmp_path / name, headless=True)
+        values.append(run.table("scores")["value"].drop_nulls().to_list())
+    assert values[0] == values[1] != []
+
+
 def test_the_same_thing_in_another_type_is_taken(tmp_path):
     class Located:
         def __fspath__(self):
@@ -98,7 +129,10 @@ def test_the_same_thing_in_another_type_is_taken(tmp_path):
         ("Give --gaze-unit px here.", "data", 'Give `gazerig.open_data(gaze_unit="px")` here.'),
         ("Give --screen 800x600 --distance-mm 650.", "screen",
          "Give `screen=gazerig.Screen(width_px=800, height_px=600, distance_mm=650)`."),
-        ("Run `gazerig import A --salvage --out B`.", "out", None),
+        ("Run `gazerig import A --salvage --out B`.", "out", "Run `gazerig.import_data(A, salvage=True, out=B)`."),
+        ("Use `gazerig import --words` or `--areas`.", "",
+         "Use `gazerig.import_data(words=...)` or `gazerig.import_data(areas=...)`."),
+        ("Run `gazerig setup tobii --emulation-only`.", "out", None),
         ("It isn't 'a --seed b', nor data/--out, nor --out.csv, nor pip's --no-deps.", "out", None),
     ],
 )  # fmt: skip

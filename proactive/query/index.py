@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
+from gazerig.core.arguments import guarded
 from gazerig.core.document import Document
 from gazerig.proactive.query.postings import best_of_sum
 from gazerig.text.terms import count_words, stems_of, words_in
@@ -110,6 +111,7 @@ class Index:
     def spelling(self, column: int) -> str:
         return self.spellings[column]
 
+    @guarded
     def search(self, text: str, limit: int = 10) -> Hits:
         """The best documents by BM25 that hold any of the text's terms."""
         return Hits(*best_of_sum(self.bm25, self.columns_in(text), limit))

@@ -1,6 +1,7 @@
 """Checks the arguments of public functions and classes against their annotations.
 
-`gazerig.__getattr__` passes each public name through `guarded`. Calls that gazerig makes itself are not checked.
+`gazerig.__getattr__` passes each public name through `guarded`, and the methods that users call are decorated with it.
+Calls that gazerig makes itself are not checked.
 """
 
 import functools
@@ -16,13 +17,14 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 from types import NoneType
-from typing import Any, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 from gazerig.core import progress  # noqa: F401  # its filter words the notes
 from gazerig.core.errors import ArgumentError, GazerigError
 from gazerig.core.flag_names import Call, current_call
 from gazerig.core.inputs import DataFrame, TableInMemory
 
+_Public = TypeVar("_Public")
 _OWN_CALLERS = ("gazerig.", "dataclasses")
 _IDS = ("participant", "id", "trial", "doc_id")  # text that may be given as a number
 _LISTS = (abc.Sequence, abc.Collection, abc.Iterable, abc.Set, list, tuple, set, frozenset)
@@ -44,23 +46,31 @@ class _Unfit(Exception):
     """Holds the value, or the item of it, that does not fit its annotation."""
 
 
-def guarded(public: Any) -> Any:
-    """A function in a wrapper that checks it, or a plain class with its constructor so wrapped."""
+def guarded(public: _Public) -> _Public:
+    """A function or method in a wrapper that checks it, or a plain class with its constructor so wrapped."""
     if inspect.isfunction(public):
-        wrapper = _checking(public, public.__name__, public.__module__)
-        wrapper.__module__ = "gazerig"  # where pickle will find it
-        return wrapper
+        is_method = "." in public.__qualname__
+        title = f"`{public.__name__}`" if is_method else _public_name(public)
+        wrapper = _checking(public, title, public.__module__, int(is_method))
+        if not is_method:
+            wrapper.__module__ = "gazerig"  # where pickle will find it
+        return typing.cast(_Public, wrapper)
     if inspect.isclass(public) and not get_origin(public) and not _is_protocol(public):
         method = "__new__" if issubclass(public, tuple) else "__init__"
         make = getattr(public, method)
         if inspect.isfunction(make) and not hasattr(public, "model_fields"):  # pydantic checks its own
-            checking = _checking(inspect.unwrap(make), public.__name__, public.__module__, skip=1)
+            checking = _checking(inspect.unwrap(make), _public_name(public), public.__module__, skip=1)
             setattr(public, method, staticmethod(checking) if method == "__new__" else checking)
     return public
 
 
+def _public_name(public: Any) -> str:
+    package = "gazerig.testing" if public.__module__.startswith("gazerig.testing") else "gazerig"
+    return f"{package}.{public.__name__}"
+
+
 def _checking(function: Callable[..., Any], title: str, module: str, skip: int = 0) -> Callable[..., Any]:
-    parameters = _Parameters(function, f"gazerig.{title}", module, skip)
+    parameters = _Parameters(function, title, module, skip)
 
     @functools.wraps(function)
     def checking(*args: Any, **keywords: Any) -> Any:
@@ -136,6 +146,8 @@ class _Parameters:
             (wrong,) = unfit.args
             is_short = isinstance(wrong, str | numbers.Number | tuple | list | dict | None)
             shown = reprlib.repr(wrong) if is_short else f"an object of the class {type(wrong).__name__}"
+            if inspect.isclass(wrong):
+                shown = f"the class {wrong.__name__} itself"
             raise ArgumentError(
                 f"`{name}` of {self._title} takes {_in_words(hint)}, "
                 f"but {'is' if wrong is value else 'holds'} {shown}."

@@ -3,6 +3,8 @@
 import time
 from typing import Protocol, runtime_checkable
 
+from gazerig.core.arguments import guarded
+
 
 @runtime_checkable
 class Clock(Protocol):
@@ -53,5 +55,6 @@ class VirtualClock:
     def sleep_until(self, t_us: int) -> None:
         self._now_us = max(self._now_us, t_us)
 
+    @guarded
     def advance(self, seconds: float) -> None:
         self.sleep_until(self._now_us + round(seconds * 1e6))

@@ -58,6 +58,7 @@ _QUOTED = r"""`[^`]*`|(?<!\w)'[^']*'(?!\w)|"[^"]*\""""
 _WITH_VALUE = "|".join(rf"--{flag} (?:{value})" for flag, value in _VALUES.items())
 _SIZE = rf"--(?:{'|'.join(_GEOMETRY)}) \d+(?:x\d+)?"
 _FLAG = rf"(?<![^\s(])(?P<flag>{_SIZE}(?: {_SIZE})*|{_WITH_VALUE}|--[a-z][a-z0-9-]*)(?=[.,;:)]*(?:\s|$))"
+_IMPORT_COMMAND = re.compile(r"`gazerig import (?P<flags>[^`]*--[^`]*)`(?: or `(?P<other>--\w+)`)?")
 
 
 class Call(NamedTuple):
@@ -83,17 +84,32 @@ def keeping_flags() -> Iterator[None]:
 
 
 def for_caller(message: str, call: Call | None = None) -> str:
-    """`message` in the user's terms. Quotations, commands in backticks and the user's own texts stay as they are."""
+    """`message` in the user's terms. Quotations, other commands than `import` and the user's own texts stay."""
     message = re.sub("^the table `", "The table `", message)
     if _keeps_flags or "--" not in message:
         return message
     parameters, texts = call or current_call.get() or Call()
+    message = _IMPORT_COMMAND.sub(_import_call, message)
     kept = "|".join([*(re.escape(text) for text in texts if "--" in text), _QUOTED])
     return re.sub(
         f"{kept}|{_FLAG}",
         lambda found: _argument(found[0], parameters) if found["flag"] else found[0],
         message,
     )
+
+
+def _import_call(found: re.Match[str]) -> str:
+    """Such as `gazerig.import_data(FOLDER, salvage=True, out=NEW)`."""
+
+    def call(written: str) -> str:
+        first, *flags = (part.split() for part in written.split("--"))
+        named = [
+            f"{name}={value[0] if value else bool(_SWITCHES.fullmatch(name)) or '...'}"
+            for name, *value in flags
+        ]
+        return f"`gazerig.import_data({', '.join([*first, *named])})`"
+
+    return " or ".join(map(call, filter(None, found.groups())))
 
 
 def _argument(written: str, parameters: Collection[str]) -> str:

@@ -2,7 +2,7 @@
 
 import reprlib
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -28,6 +28,12 @@ class _PlainErrors(ModelMetaclass):
         title = f"gazerig.{cls.__name__}"
         if positional:
             raise ArgumentError(f"{title} takes its arguments by name: {', '.join(cls.model_fields)}.")
+        # One step, stimulus or question serves as a list. Pydantic would go through its fields.
+        values |= {
+            name: [values[name]]
+            for name, field in cls.model_fields.items()
+            if get_origin(field.annotation) is tuple and isinstance(values.get(name), BaseModel)
+        }
         try:
             return super().__call__(**values)
         except ValidationError as error:

@@ -27,6 +27,18 @@ Side = Annotated[int, Field(ge=200, le=MAX_SIDE_PX)]
 Byte = Annotated[int, Field(ge=0, le=255)]
 
 
+def _name_or_trained(model: Any) -> Any:
+    """`present` puts a name in the place of a trained `Model`, which is known here by its members."""
+    if isinstance(model, str | Path):
+        return str(model)
+    if hasattr(model, "header") and hasattr(model, "estimator"):
+        return model
+    raise ValueError("Input should be a name, a path or a gazerig.Model")
+
+
+LiveModelName = Annotated[Any, AfterValidator(_name_or_trained)]
+
+
 class Display(Settings):
     """The monitor, and the window on it.
 
@@ -150,8 +162,8 @@ class Live(Settings):
 
     Parameters
     ----------
-    models : sequence of str
-        Names of models, as docs/live-models.md lists them.
+    models : sequence of str, path or Model
+        Names of models, as docs/live-models.md lists them. A `Model` is not stored, so give it again to resume.
     menu : bool
         Let the participant choose among them.
     show : {"meter", "note", "both", "hidden"}
@@ -162,7 +174,7 @@ class Live(Settings):
         Their files count from it, and their programs run in it.
     """
 
-    models: tuple[str, ...] = Field(default=(), max_length=MAX_MODELS)
+    models: tuple[LiveModelName, ...] = Field(default=(), max_length=MAX_MODELS)
     menu: bool = False
     show: Literal["meter", "note", "both", "hidden"] = "meter"
     timeout_ms: float = Field(default=200.0, ge=1, le=MAX_TIMEOUT_MS)

@@ -11,6 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
 from gazerig.analysis.data import Data, open_data
+from gazerig.core.arguments import guarded
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
@@ -72,6 +73,7 @@ class Figures:
         self._findings = Findings.of(open_data(data, screen), progress, models, trust)
         self.participants, self.trials = self._findings.participants, self._findings.trials
 
+    @guarded
     def scanpath(
         self,
         participant: str | None = None,
@@ -91,6 +93,7 @@ class Figures:
         drawing.scanpath(ax, view.layout, view.fixations.filter(pl.col("start_ms") <= until_ms))
         return self._finished(ax, view.trial_key[:1])
 
+    @guarded
     def heat_map(
         self,
         participant: str | None = None,
@@ -109,6 +112,7 @@ class Figures:
         shown = [each for each in self._findings.pages if each.layout is layout] if pooled else [view]
         return self._finished(ax, {each.trial["participant"] for each in shown})
 
+    @guarded
     def reading_mode(
         self,
         participant: str | None = None,
@@ -139,6 +143,7 @@ class Figures:
             _title(ax, f"{_whose(view)}\n{curve.credit}")
         return self._finished(ax, view.trial_key[:1])
 
+    @guarded
     def relevance(
         self,
         participant: str | None = None,
@@ -159,6 +164,7 @@ class Figures:
         _caption(ax, lines)
         return self._finished(ax, view.trial_key[:1])
 
+    @guarded
     def calibration(
         self, participant: str | None = None, *, number: int | None = None, ax: Axes | None = None
     ) -> Figure:
@@ -175,6 +181,7 @@ class Figures:
         _title(ax, f"{check['participant']} · check {check['number']}")
         return self._finished(ax, [check["participant"]])
 
+    @guarded
     def quality(self, *, ax: Axes | None = None) -> Figure:
         """A row for each participant and a mark for each trial, with the flagged ones in orange."""
         names = self.participants["participant"].to_list()

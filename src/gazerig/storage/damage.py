@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from gazerig.core.errors import InputError
+from gazerig.core.flag_names import for_caller
 from gazerig.storage.manifest import Damage, Manifest
 
 _MOST_NAMED = 3
@@ -25,7 +26,7 @@ class DamagedData(InputError):
             "damaged folder out of the study's. Without a backup, `gazerig import FOLDER --salvage --out NEW` "
             "keeps what can be read, and marks the trials in doubt as incomplete."
         )
-        return "\n".join([*lines, advice])
+        return "\n".join([*lines, for_caller(advice)])
 
 
 def some_of(items: Sequence[str], separator: str = ", ") -> str:

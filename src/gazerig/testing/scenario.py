@@ -13,6 +13,7 @@ import polars as pl
 from gazerig.backends.backend import Connection, Surroundings
 from gazerig.backends.borrowed import BorrowedBackend, set_backend_for_runs
 from gazerig.backends.simulation import USUAL_DEVICE
+from gazerig.core.arguments import guarded
 from gazerig.core.clock import Clock, VirtualClock
 from gazerig.core.errors import InputError
 from gazerig.core.page import Page
@@ -197,18 +198,21 @@ class SimulatedSetup(Scenario):
         """The page that is being read, with the box of each word."""
         return self._gaze.page(self.clock.now_us())
 
+    @guarded
     def advance(self, seconds: float) -> None:
         """Let time pass: up to a day at once."""
         if not 0 <= seconds <= _LONGEST_ADVANCE_S:
             raise InputError(f"Cannot advance by {seconds}. Give seconds, from 0 to {_LONGEST_ADVANCE_S:,}.")
         self._pass(round(seconds * 1e6))
 
+    @guarded
     def show(self, text: str | Page) -> Page:
         """Have the participant read this from now on, and return its first page."""
         pages = self.pages(text)
         self._gaze.read(pages, self.clock.now_us())
         return pages[0]
 
+    @guarded
     def look_at(self, x_px: float, y_px: float) -> None:
         """Have the participant look here until told otherwise. Like a person, they take about 0.3 s to react."""
         if not math.isfinite(x_px + y_px):
@@ -216,6 +220,7 @@ class SimulatedSetup(Scenario):
         self._gaze.look((x_px, y_px), self.clock.now_us())
         self._gaze.is_staring = True
 
+    @guarded
     def truth(self, table: str = "fixations") -> pl.DataFrame:
         """The "fixations", "blinks" or "microsaccades" that have ended by now, free of the tracker's error.
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gazerig.core.arguments import guarded
 from gazerig.core.errors import InputError
 from gazerig.core.samples import EYE_COLUMNS, Samples
 from gazerig.core.screen import Screen
@@ -60,6 +61,7 @@ class Detector:
         """The name and every setting, fit for JSON and for `make_detector(screen, **settings)`."""
         return {"name": self._name, **self._settings}
 
+    @guarded
     def feed(self, block: Samples) -> Events:
         """Take the next samples, and return the events that became final.
 
