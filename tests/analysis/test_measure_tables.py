@@ -83,3 +83,13 @@ def test_simulated_and_real_people_are_told_apart_in_every_table_and_the_report(
         for figure in (figures.scanpath("p1"), figures.scanpath("real"), figures.quality())
     ]
     assert [title.split(" · ")[0] for title in titles] == ["Simulated", "real", "Partly simulated"]
+
+
+def test_a_corrected_distance_changes_every_degree_alike(recording, tmp_path):
+    degrees = ["accuracy_deg", "precision_rms_deg"]
+    near = gazerig.measures(recording).trials.select(degrees).row(0)
+    far = gazerig.Screen(distance_mm=1300)  # twice the stored one
+    imported = gazerig.import_data(recording, out=tmp_path / "far", screen=far)
+    for data in (recording, imported):
+        found = gazerig.measures(data, screen=far).trials.select(degrees).row(0)
+        assert found == pytest.approx([value / 2 for value in near])

@@ -133,7 +133,7 @@ def test_a_lost_part_is_named_and_the_rest_can_be_salvaged(study, tmp_path, name
     folder = shutil.copytree(study[0] / "bert", tmp_path / "bert")
     whole = gazerig.open_data(as_of_0_2(folder) if is_old else folder).table("trials")
     (folder / f"{name}.parquet").unlink()
-    with pytest.raises(InputError, match=rf"(?s)bert is damaged: {name[:15]}.* is missing.*--salvage"):
+    with pytest.raises(InputError, match=rf"(?s)bert is damaged: {name[:15]}.* is missing.*salvage=True"):
         gazerig.measures(folder)
     saved = gazerig.import_data(folder, out=tmp_path / "saved", salvage=True)
     trials, segment = saved.table("trials").sort("trial"), int(name.split("-")[1])
@@ -366,4 +366,17 @@ def test_one_message_names_every_damaged_recording(study, tmp_path):
     for name in ("anna", "dora"):
         shutil.rmtree(shutil.copytree(study[0] / name, tmp_path / name) / "samples")
     with pytest.raises(InputError, match=r"anna is damaged.*\n.*dora is damaged"):
+        gazerig.open_data(tmp_path)
+
+
+def test_a_zipped_recording_is_named(recording, tmp_path):
+    shutil.copytree(recording, tmp_path / "anna")
+    shutil.make_archive(tmp_path / "bert", "zip", recording)
+    assert "and not bert.zip" in " ".join(gazerig.open_data(tmp_path).notes)
+
+
+def test_a_recording_on_a_drive_that_is_not_there_is_named(recording, tmp_path):
+    shutil.copytree(recording, tmp_path / "anna")
+    (tmp_path / "bert").symlink_to(tmp_path / "drive" / "bert")
+    with pytest.raises(InputError, match="bert is damaged: it is a link"):
         gazerig.open_data(tmp_path)

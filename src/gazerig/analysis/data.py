@@ -1,8 +1,11 @@
 """Opens whatever a command takes as DATA."""
 
+import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import File, TableInMemory, TableLike, as_file
@@ -23,6 +26,7 @@ from gazerig.storage.importers.files import is_gaze_file, open_file, open_files,
 from gazerig.storage.importers.options import ReadOptions
 from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.unscaled import is_plain_table, with_y_up
+from gazerig.storage.manifest import MANIFEST_NAME
 from gazerig.storage.text_files import text_encoding
 
 Data = TableLike | DataSet | Sequence[TableLike | DataSet]
@@ -82,6 +86,7 @@ def open_data(
             if isinstance(path, Path) and path.is_dir():
                 keep_participants_apart(sources := without_copies(sources), path)
     opened = DataSet(sources).with_geometry(screen)
+    opened = DataSet(list(map(_with_degrees_rescaled, opened.sources, sources)))
     if y_up:
         if not any(map(is_plain_table, opened.sources)):
             raise InputError(f"The form of {sources[0].path} settles which way y points. Leave --y-up out.")
@@ -89,6 +94,15 @@ def open_data(
     for note in () if isinstance(data, DataSet) else opened.notes:
         notes.warning(note)
     return opened
+
+
+def _with_degrees_rescaled(source: Source, stored: Source) -> Source:
+    """Validations hold degrees, which were worked out with the geometry that `stored` has."""
+    before, now = stored.manifest.screen, source.manifest.screen
+    if before == now or before.missing_flags():
+        return source
+    before_px, now_px = (sum(each.complete("A validation").px_per_deg) for each in (before, now))
+    return source.with_columns(pl.col("^.*_deg$") * before_px / now_px, only="validations")
 
 
 def _refuse_options(options: ReadOptions, reason: str) -> None:
@@ -143,6 +157,12 @@ def _open_folder(path: Path, options: ReadOptions, spool: Spool) -> list[Source]
                 )
             except DamagedData as error:  # one message names them all
                 faults |= error.faults
+        # As when the drive that holds a participant is not mounted.
+        faults |= {
+            link: [f"it is a link to {link.readlink()}, which is missing"]
+            for link in path.glob("[!.]*")
+            if link.is_symlink() and not link.exists() and not link.suffix
+        }
         if faults:
             raise DamagedData(faults)
         sources[0].notes += _loose_gaze_notes(path, folders)
@@ -160,6 +180,16 @@ def _loose_gaze_notes(root: Path, folders: list[Path]) -> list[str]:
         [] if root in stored else [path for path in visible_files(root) if stored.isdisjoint(path.parents)]
     )
     names = [
-        path.relative_to(root).as_posix() for path in files if is_physio_file(path) or is_gaze_file(path)
+        path.relative_to(root).as_posix()
+        for path in files
+        if is_physio_file(path) or is_gaze_file(path) or _is_zipped_recording(path)
     ]
     return [f"Only the recordings in {root} were read, and not {', '.join(names)}."] if names else []
+
+
+def _is_zipped_recording(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(name.endswith(MANIFEST_NAME) for name in archive.namelist())
+    except (zipfile.BadZipFile, OSError):
+        return False
