@@ -88,7 +88,7 @@ def _problem(mistake: Any) -> str:
             return "Input should be a path"
         case "string_pattern_mismatch" if mistake["ctx"]["pattern"].startswith("^#"):
             return 'Input should be a colour such as "#e6e6e6"'
-    return mistake["msg"].removeprefix("Value error, ")
+    return mistake["msg"].removeprefix("Value error, ").replace("The table `", "the table `", 1)
 
 
 def _in_python(mistake: dict[str, Any], title: str, arguments: list[str]) -> str:
