@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from gazerig.core.kernels import kernel
 from gazerig.gaze.tables import runs
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY, inner_join
 
 WORD_FEATURES = (
     *("fixCount", "firstPassCnt", "P1stFixation", "P2stFixation"),
@@ -55,7 +55,7 @@ def visit_features(fixations: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame
         y_px=pl.col("y_px") - pl.col("drift_px").fill_null(0),
         ms=pl.col("end_ms") - pl.col("start_ms"),
     ).drop_nulls("word_index")
-    placed = placed.join(words, on=[*TRIAL_KEY, "word_index"], nulls_equal=True, maintain_order="left")
+    placed = inner_join(placed, words, [*TRIAL_KEY, "word_index"])
     rows, units, ms = (placed[name].to_numpy(writable=True) for name in ("row", "unit", "ms"))
     regressions = np.zeros(len(words) + 1, _REGRESSIONS)
     _follow_regressions(

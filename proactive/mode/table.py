@@ -9,7 +9,7 @@ from gazerig.core.errors import InputError
 from gazerig.proactive.mode.published import LONG_BACK_LETTERS, NEXT_LINE, READ_LETTERS
 from gazerig.proactive.mode.scale import text_scales
 from gazerig.proactive.mode.stage import Moves
-from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, left_join
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, inner_join, left_join
 
 PAGE_FEATURES = ["fixation_count", "step_x_px", "step_y_px", "duration_ms"]
 TEXT_FEATURES = [
@@ -76,7 +76,7 @@ def page_features(fixations: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_steps(points: pl.DataFrame, scales: pl.DataFrame) -> pl.DataFrame:
-    return points.join(scales, on=TRIAL_KEY, nulls_equal=True, maintain_order="left").with_columns(
+    return inner_join(points, scales).with_columns(
         dx_letters=pl.when(_SAME_PAGE).then(pl.col("x_px").diff() / pl.col("letter_px")),
         dy_lines=pl.when(_SAME_PAGE).then(pl.col("y_px").diff() / pl.col("line_px")),
         gap_ms=pl.when(_SAME_PAGE).then(pl.col("start_ms") - pl.col("end_ms").shift()),

@@ -13,7 +13,7 @@ from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.feedback import svm_weights
 from gazerig.proactive.query.index import NO_TERM, Index, unit_rows
 from gazerig.proactive.word_features import TEXT_FEATURES, WORD_FEATURES
-from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, semi_join
 
 TERM_FEATURES = (*WORD_FEATURES, *TEXT_FEATURES)
 READING_CUES = ("log_stay", "log_ms_per_word", "log_ms_per_term", "regressions_per_word")
@@ -116,7 +116,7 @@ class Viewing:
         return unit_rows(csr_array((words["idf"].to_numpy() * word_weights, places), shape))
 
     def of_trials(self, trials: pl.DataFrame) -> "Viewing":
-        kept = self.evidence.join(trials, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left")
+        kept = semi_join(self.evidence, trials)
         return Viewing(kept, self.index)
 
 

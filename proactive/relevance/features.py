@@ -10,7 +10,7 @@ from functools import cache
 import polars as pl
 
 from gazerig.proactive.word_features import WORD_FEATURES
-from gazerig.storage.schema import BOX_COLUMNS, TRIAL_KEY
+from gazerig.storage.schema import BOX_COLUMNS, TRIAL_KEY, left_join
 
 UNIT_KEY = [*TRIAL_KEY, "unit"]
 FAMILIES = ("visits", "areas")
@@ -246,7 +246,7 @@ def _of_passes() -> list[pl.Expr]:
 def completed(units: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
     """Join features to every unit, seen or not, and add each against its page and against its reader."""
     names = [name for name, dtype in features.schema.items() if name not in UNIT_KEY and dtype != pl.List]
-    table = units.join(features, on=UNIT_KEY, how="left", nulls_equal=True, maintain_order="left")
+    table = left_join(units, features, UNIT_KEY)
     is_seen, value = pl.col(names[0]).is_not_null(), pl.col(names)
     thorough = pl.col(name for name in names if name in _THOROUGHNESS)
     # Beside titles any paragraph looks well read, so a reader's lists and texts are scaled apart.

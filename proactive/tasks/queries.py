@@ -24,7 +24,7 @@ from gazerig.proactive.tasks.word_features import in_order, trial_texts, with_pu
 from gazerig.proactive.texts import document_groups
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.delimited import yes_or_no
-from gazerig.storage.schema import TRIAL_KEY, left_join
+from gazerig.storage.schema import TRIAL_KEY, inner_join, left_join, semi_join
 
 SEARCH_KEY = ["participant", "block"]
 
@@ -59,26 +59,17 @@ class RecordedSearches:
     ) -> "RecordedSearches":
         """Terms and their rarity come from `corpus`, or else from the data's own texts."""
         trials = data.table("trials").filter(IS_TEXT)
-        words = data.table("words").join(
-            trials, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left"
-        )
+        words = semi_join(data.table("words"), trials)
         if words.is_empty():
             raise InputError(
                 "A query needs trials of text, with word boxes. `gazerig import --words` joins them in."
             )
-        trials = trial_texts(words).join(
-            trials.select(*TRIAL_KEY, "block", "simulated"),
-            on=TRIAL_KEY,
-            nulls_equal=True,
-            maintain_order="left",
-        )
+        trials = inner_join(trial_texts(words), trials.select(*TRIAL_KEY, "block", "simulated"))
         if corpus is None:
             corpus = index_of([Document("", text) for text in trials["text"].unique(maintain_order=True)])
         index = corpus if isinstance(corpus, Index) else open_index(corpus)
         found = with_pupil(in_order(fixations(data, detector=detector, progress=progress)), data)
-        evidence = word_evidence(words, found, index).join(
-            trials.select(*TRIAL_KEY, "block"), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"
-        )
+        evidence = inner_join(word_evidence(words, found, index), trials.select(*TRIAL_KEY, "block"))
         return cls(evidence, index, trials)
 
     def viewings(self, by: Sequence[str] = SEARCH_KEY) -> dict[tuple, Viewing]:
@@ -88,8 +79,7 @@ class RecordedSearches:
 
 def relevance_of(viewing: Viewing, labels: pl.DataFrame) -> np.ndarray:
     """The column `relevant` of `labels`, in the order of the viewing's readings."""
-    joined = left_join(viewing.readings, labels)
-    return joined["relevant"].to_numpy()
+    return left_join(viewing.readings, labels)["relevant"].to_numpy()
 
 
 def trial_labels(data: DataSet, question: str | None = None) -> pl.DataFrame:
@@ -112,7 +102,7 @@ class LabelledSearches:
 
     def __init__(self, recorded: RecordedSearches, labels: pl.DataFrame) -> None:
         self._viewings = recorded.viewings()
-        trials = recorded.trials.join(labels, on=TRIAL_KEY, nulls_equal=True, maintain_order="left")
+        trials = inner_join(recorded.trials, labels)
         trials = trials.with_columns(page=pl.concat_str(pl.col(SEARCH_KEY).fill_null(""), separator=" "))
         self.trials = trials.with_columns(document=document_groups(trials))
         self._made: dict[tuple, TrainingSearch] = {}

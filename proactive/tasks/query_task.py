@@ -30,6 +30,7 @@ from gazerig.proactive.tasks.queries import (
 from gazerig.proactive.tasks.task import Evaluation, Judges, Task, TaskOptions
 from gazerig.proactive.texts import text_groups
 from gazerig.storage.dataset import DataSet
+from gazerig.storage.schema import inner_join
 
 _NO_GAZE = "no gaze: all that was shown"
 _TERMS_WRITTEN = 50
@@ -144,7 +145,7 @@ def _labelled(data: DataSet, options: TaskOptions) -> LabelledSearches:
 
 def _with_origin(table: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
     origins = trials.group_by(SEARCH_KEY).agg(pl.col("simulated").any())
-    return table.join(origins, on=SEARCH_KEY, nulls_equal=True, maintain_order="left")
+    return inner_join(table, origins, SEARCH_KEY)
 
 
 def _without_shared_texts(trials: pl.DataFrame, folds: list[Fold], seed: int) -> list[Fold]:

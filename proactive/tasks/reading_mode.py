@@ -22,7 +22,7 @@ from gazerig.proactive.tasks.classification import ClassificationTask
 from gazerig.proactive.tasks.task import IS_FINISHED, IS_TEXT, Judges, TaskOptions
 from gazerig.proactive.tasks.word_features import trial_texts
 from gazerig.storage.dataset import DataSet, Place
-from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, table_from_rows
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, inner_join, left_join, table_from_rows
 
 _ABOUT = ("doc_id", "stimulus", "text", "simulated")
 
@@ -121,24 +121,14 @@ def _with_features(
     trials: pl.DataFrame, data: DataSet, found: pl.DataFrame, averages: pl.DataFrame
 ) -> pl.DataFrame:
     features = trial_table(found, averages, data.table("words"))
-    return trials.join(features, on=TRIAL_KEY, nulls_equal=True, maintain_order="left")
+    return inner_join(trials, features)
 
 
 def _usable_trials(data: DataSet) -> pl.DataFrame:
     """The finished trials of text that are not practice, each with its `text`."""
-    return (
-        data.table("trials")
-        .filter(IS_TEXT, IS_FINISHED)
-        .drop("text", strict=False)
-        .with_columns(stimulus=pl.coalesce("item", "doc_id"))
-        .join(
-            trial_texts(data.table("words")),
-            on=TRIAL_KEY,
-            how="left",
-            nulls_equal=True,
-            maintain_order="left",
-        )
-    )
+    trials = data.table("trials").filter(IS_TEXT, IS_FINISHED).drop("text", strict=False)
+    trials = trials.with_columns(stimulus=pl.coalesce("item", "doc_id"))
+    return left_join(trials, trial_texts(data.table("words")))
 
 
 class _Averages:

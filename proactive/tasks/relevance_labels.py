@@ -32,9 +32,7 @@ def relabelled(
     answers = _answers(responses, question)
     texts = area_texts(words).drop("word_count")
     trials, areas = (left_join(table, answers) for table in (trials, areas))
-    areas = areas.join(
-        texts, on=[*TRIAL_KEY, "area_index"], how="left", nulls_equal=True, maintain_order="left"
-    )
+    areas = left_join(areas, texts, [*TRIAL_KEY, "area_index"])
     is_named = pl.col("answer").list.contains(pl.col("name" if question == "choice" else "text"))
     nothing = pl.lit(None, pl.String)
     if question == "choice" or len(areas.filter(is_named, kind="title")):

@@ -15,7 +15,7 @@ from gazerig.proactive.tasks.task import IS_FINISHED
 from gazerig.proactive.tasks.word_features import in_order, with_pupil
 from gazerig.proactive.word_features import WORD_FEATURES, visit_features
 from gazerig.storage.pascal import is_pascal, read_pascal
-from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, left_join
+from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, inner_join, left_join
 
 PAGE_ID = pl.concat_str(pl.col("participant").fill_null(""), "trial", separator="\t")
 _WHOLE = -1
@@ -135,9 +135,7 @@ def relevance_table(
         found = found.with_columns(
             leaves=pl.col("area_index").shift(-1, fill_value=0).is_null().over(TRIAL_KEY)
         )
-        on_areas = found.join(
-            boxes, on=[*PAGE_KEY, "area_index"], nulls_equal=True, maintain_order="left"
-        ).drop_nulls("x_px")
+        on_areas = inner_join(found, boxes, [*PAGE_KEY, "area_index"]).drop_nulls("x_px")
         table = completed(
             table,
             of_areas(on_areas.with_columns(unit="area_index", ms=pl.col("end_ms") - pl.col("start_ms"))),
@@ -182,7 +180,7 @@ def _units(trials: pl.DataFrame, areas: pl.DataFrame, words: pl.DataFrame, level
         return pl.col(whole) + ("#" + pl.col("name")).fill_null("")
 
     return (
-        units.join(texts, on=UNIT_KEY, how="left", nulls_equal=True, maintain_order="left")
+        left_join(units, texts, UNIT_KEY)
         .with_columns(
             pl.col("word_count").fill_null(0),
             pl.coalesce("doc_id", "of_trial"),

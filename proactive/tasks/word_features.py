@@ -24,7 +24,7 @@ from gazerig.proactive.word_features import (
 )
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.dataset import DataSet
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY, inner_join
 
 
 def word_features(
@@ -65,9 +65,7 @@ def word_features(
     of_text = text_features(words, inverse_frequencies(texts)).select(
         *TRIAL_KEY, "word_index", *TEXT_FEATURES
     )
-    return visit_features(found, words).join(
-        of_text, on=[*TRIAL_KEY, "word_index"], nulls_equal=True, maintain_order="left"
-    )
+    return inner_join(visit_features(found, words), of_text, [*TRIAL_KEY, "word_index"])
 
 
 def in_order(found: pl.DataFrame) -> pl.DataFrame:

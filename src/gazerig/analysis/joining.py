@@ -18,7 +18,7 @@ from gazerig.storage.importers.options import ReadOptions
 from gazerig.storage.importers.unscaled import is_plain_table, with_y_up
 from gazerig.storage.manifest import Manifest
 from gazerig.storage.outside_tables import COLUMN_NAMES, KEYS, OutsideTables, is_in_fractions
-from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, conform, left_join
+from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, conform, left_join, semi_join
 from gazerig.storage.text_files import text_encoding
 
 _DESIGN = ("item", "condition")
@@ -340,6 +340,6 @@ def _overlaid(source: Source, tables: Mapping[str, pl.DataFrame], *, alone: bool
         elif own is None:
             yield tables[name]
         else:
-            yield tables[name].join(own, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left")
+            yield semi_join(tables[name], own)
 
     return replace(source, read_parts=read_parts)

@@ -24,7 +24,7 @@ from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import new_folder, require_unused, spreadsheet_safe, write_csv
-from gazerig.storage.schema import TRIAL_KEY, left_join
+from gazerig.storage.schema import TRIAL_KEY, inner_join, left_join
 
 _FOR_REGIONS = (
     *("doc_id", "block", "item", "condition", "^item_.*$", "practice", "correct"),
@@ -148,8 +148,8 @@ def measure(
     trials = trial_quality(
         data, checks, samples, event_quality(data, samples, fixations, blinks, scanpaths.word_confidence())
     )
-    regions = scanpaths.region_measures(data.table("regions")).join(
-        trials.select(*TRIAL_KEY, *_FOR_REGIONS), on=TRIAL_KEY, nulls_equal=True, maintain_order="left"
+    regions = inner_join(
+        scanpaths.region_measures(data.table("regions")), trials.select(*TRIAL_KEY, *_FOR_REGIONS)
     )
     responses = with_trial_columns(data.table("responses").drop("segment", "t_us"), data)
     participants = _with_details(participant_quality(data, trials), responses)

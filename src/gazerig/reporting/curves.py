@@ -18,7 +18,7 @@ from gazerig.proactive.saved import load_model
 from gazerig.proactive.tasks.task import Judges
 from gazerig.reporting.models import TRAINED_ON, Named
 from gazerig.storage.dataset import DataSet, Source
-from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, left_join, semi_join
 
 _RULES = {
     "buscher": ("the rules of Buscher et al. (2008), not trained", MODE_LABELS),
@@ -70,12 +70,10 @@ def with_curves(
 def _moves(fixations: pl.DataFrame, data: DataSet) -> pl.DataFrame:
     """Steps in each page's own letters and lines, as live. They are NaN at its start, and null without a text."""
     texts = data.table("trials").filter(pl.col("kind").fill_null("text") == "text")
-    words = data.table("words").join(texts, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left")
+    words = semi_join(data.table("words"), texts)
     page_as_trial = pl.concat_str("trial", pl.col("page").fill_null(0), separator="\t")
     scales = text_scales(words.with_columns(page_as_trial))
-    scaled = fixations.with_columns(page_as_trial).join(
-        scales, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
-    )
+    scaled = left_join(fixations.with_columns(page_as_trial), scales)
 
     def step(place: str, unit: str) -> pl.Expr:
         return pl.col(place).diff().over(TRIAL_KEY).fill_null(np.nan) / pl.col(unit)

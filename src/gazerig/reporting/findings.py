@@ -20,7 +20,7 @@ from gazerig.reporting.interest import Interests, interests_of
 from gazerig.reporting.models import Models, opened_models
 from gazerig.reporting.pages import PageView, page_views
 from gazerig.storage.dataset import DataSet
-from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY
+from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, left_join
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,7 @@ class Findings:
         )
         gaze = RawGaze.of(data)
         reading = drawn.group_by(TRIAL_KEY).agg(reading_fraction=pl.col("is_reading").mean())
-        trials = quality.trial_table(data, checks, measured.trials, lacking).join(
-            reading, on=TRIAL_KEY, how="left", nulls_equal=True, maintain_order="left"
-        )
+        trials = left_join(quality.trial_table(data, checks, measured.trials, lacking), reading)
         return cls(
             data,
             summarise(data, gaze.of_participants),

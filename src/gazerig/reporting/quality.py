@@ -11,7 +11,7 @@ from gazerig.core.page import Box
 from gazerig.gaze.quality import Tally
 from gazerig.reporting.gaze import RawGaze
 from gazerig.storage.dataset import DataSet
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY, left_join
 
 _TALLIED = {"samples": pl.Int64} | dict.fromkeys(("duration_s", "rate_hz", "lost_fraction"), pl.Float64)
 
@@ -69,7 +69,7 @@ def participant_quality(
     ]
     table = pl.DataFrame(rows, {"participant": pl.String} | _TALLIED, orient="row")
     for part in (of_trials, of_checks, of_events):
-        table = table.join(part, on="participant", how="left", nulls_equal=True, maintain_order="left")
+        table = left_join(table, part, "participant")
     return table.fill_nan(None).with_columns(
         pl.col("trials", "flagged", "gaps", "late_frames").fill_null(0),
         pl.when(pl.col("samples") > 0).then("duration_s"),

@@ -115,6 +115,16 @@ def left_join(table: pl.DataFrame, other: pl.DataFrame, on: str | list[str] = TR
     return table.join(other, on=on, how="left", nulls_equal=True, maintain_order="left")
 
 
+def inner_join(table: pl.DataFrame, other: pl.DataFrame, on: str | list[str] = TRIAL_KEY) -> pl.DataFrame:
+    """A `left_join` without the rows that have no match."""
+    return table.join(other, on=on, nulls_equal=True, maintain_order="left")
+
+
+def semi_join(table: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    """The rows of `table`, in order, whose trial is in `other`."""
+    return table.join(other, on=TRIAL_KEY, how="semi", nulls_equal=True, maintain_order="left")
+
+
 def conform(name: str, frame: pl.DataFrame) -> pl.DataFrame:
     """`frame` with the table's columns first, in their types and null where absent; then its others."""
     schema = SCHEMAS[name]
