@@ -58,22 +58,7 @@ def images(
     """Search pictures, which are re-ranked by what you look at. F4 shows gaze, and Escape saves and ends."""
     with progress_bar("Collection") as progress:
         recording = gazerig.images(
-            collection,
-            mode=mode,
-            participant=participant,
-            out=out,
-            query=query,
-            wanted=[name for name in wanted.split(",") if name.strip()],
-            favourites=favourites,
-            study=study,
-            tasks=tasks,
-            group=group,
-            seed=seed,
-            x0=x0,
-            glances_to_selected=glances_to_selected,
-            font=font,
-            progress=progress,
-            **shared,
+            **options.arguments(locals(), wanted=[name for name in wanted.split(",") if name.strip()])
         )
     (source,) = recording.sources
     settings = source.manifest.settings["images"]

@@ -77,6 +77,14 @@ def geometry(screen_px: str | None, screen_mm: str | None, distance_mm: float | 
     return Geometry(width_px, height_px, width_mm, height_mm, distance_mm)
 
 
+def arguments(values: dict[str, Any], /, **changed: Any) -> dict[str, Any]:
+    """A command's `locals()` as keywords for the function that it calls, so that no option is left behind."""
+    given = {name: value for name, value in values.items() if name not in ("json", "reading", "shared")}
+    if "screen_mm" in given:
+        given["screen"] = geometry(given["screen"], given.pop("screen_mm"), given.pop("distance_mm"))
+    return given | values.get("shared", {}) | changed
+
+
 Encoding = Annotated[
     str | None,
     typer.Option(

@@ -21,9 +21,7 @@ def _shared(
     screen_mm: options.ScreenMm = None,
     distance_mm: options.DistanceMm = None,
 ) -> SharedOptions:
-    given = dict(locals())
-    given["screen"] = options.geometry(screen, given.pop("screen_mm"), given.pop("distance_mm"))
-    return given
+    return options.arguments(locals())
 
 
 records = options.sharing("shared", _shared)

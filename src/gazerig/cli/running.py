@@ -80,7 +80,7 @@ def present(
     shared: SharedOptions,
     participant: Annotated[str, typer.Option(metavar="ID", help="Its number chooses the counterbalancing.")],
     out: options.OutFolder,
-    file: Annotated[
+    experiment: Annotated[
         Path | None, typer.Argument(metavar="FILE.toml", help="By default, what init writes.")
     ] = None,
     corpus: options.Corpus = None,
@@ -98,7 +98,7 @@ def present(
             rich_help_panel=_LIVE,
         ),
     ] = False,
-    model: Annotated[list[str] | None, _MODEL] = None,
+    models: Annotated[list[str] | None, _MODEL] = None,
     menu: Annotated[
         bool | None,
         typer.Option("--menu/--no-menu", help="Choose among the models on screen.", rich_help_panel=_LIVE),
@@ -125,25 +125,9 @@ def present(
     trust: _Trust = "",
 ) -> None:
     """Run an experiment. F2 pauses, F3 skips, F4 shows gaze, F5 calibrates, and Escape stops and saves."""
+    models = [] if models == ["none"] else models or None
     with progress_bar("Trials") as progress:
-        recording = gazerig.present(
-            file,
-            participant=participant,
-            out=out,
-            corpus=corpus,
-            group=group,
-            trigger_port=trigger_port,
-            collect=collect,
-            models=[] if model == ["none"] else model or None,
-            menu=menu,
-            show=show,
-            model_chooses=model_chooses,
-            timeout_ms=timeout_ms,
-            allow_programs=allow_programs,
-            trust=trust.split(","),
-            progress=progress,
-            **shared,
-        )
+        recording = gazerig.present(**options.arguments(locals(), trust=trust.split(",")))
     print_saved(
         counted(len(recording.table("trials")), "trial"), out, finished=recording.sources[0].manifest.finished
     )
@@ -239,26 +223,10 @@ def simulate(
     distance_mm: options.DistanceMm = None,
 ) -> None:
     """Write a data set of simulated readers, with its ground truth."""
+    given = options.arguments(locals())  # before the import adds a name
     from gazerig.generation.simulate import task_names
 
-    tasks = task_names(task or "reading")
+    tasks = given["task"] = task_names(task or "reading")
     with progress_bar("Readers") as progress:
-        gazerig.simulate(
-            out,
-            corpus=corpus,
-            task=tasks,
-            readers=readers,
-            pages=pages,
-            device=device,
-            seed=seed,
-            gain=gain,
-            settings=settings,
-            language=language,
-            norms=norms,
-            fixations_only=fixations_only,
-            screen=options.geometry(screen, screen_mm, distance_mm),
-            jobs=jobs,
-            scheduler=scheduler,
-            progress=progress,
-        )
+        gazerig.simulate(**given, progress=progress)
     print(f"Wrote {counted(readers * pages * len(tasks), 'simulated trial')} to {out}.")

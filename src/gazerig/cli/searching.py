@@ -40,19 +40,7 @@ def search(
 ) -> None:
     """Search a corpus, which is re-ranked by how you read. F4 shows gaze, and Escape finishes and saves."""
     with progress_bar("Index") as progress:
-        recording = gazerig.search(
-            corpus,
-            participant=participant,
-            out=out,
-            query=query,
-            model=model,
-            interest=interest,
-            language=language,
-            seed=seed,
-            font=font,
-            progress=progress,
-            **shared,
-        )
+        recording = gazerig.search(**options.arguments(locals()))
     (source,), trials = recording.sources, recording.table("trials")
     settings = source.manifest.settings["search"]
     if settings["interest"]:

@@ -71,20 +71,7 @@ def train(
 ) -> None:
     """Fit a model to labelled data, and save it."""
     with progress_bar("Training") as progress:
-        header = gazerig.train(
-            task,
-            _opened(data, reading),
-            out,
-            model=model,
-            order_features=order_features,
-            features=features,
-            label=label,
-            ratings=ratings,
-            corpus=corpus,
-            seed=seed,
-            detector=detector,
-            progress=progress,
-        ).header
+        header = gazerig.train(**options.arguments(locals(), data=_opened(data, reading))).header
     examples = counted(header.examples, f"{header.trained_on} example")
     print(f"Wrote {out}, trained on {examples} with the labels {', '.join(header.label_rates)}.")
 
@@ -114,9 +101,10 @@ def evaluate(
         str, typer.Argument(metavar="TASK", help="reading-mode, relevance, query, or a trained model's file.")
     ],
     data: Examples,
-    model: Annotated[
+    models: Annotated[
         list[str] | None,
         typer.Option(
+            "--model",
             metavar="NAME,...",
             help="The models to compare: names, or files of trained ones. Repeatable.",
             show_default="default",
@@ -151,21 +139,13 @@ def evaluate(
     """Cross-validate models, or score trained ones, beside the baselines."""
     with progress_bar("Evaluating") as progress:
         result = gazerig.evaluate(
-            task,
-            _opened(data, reading),
-            models=model or None,
-            features=features or None,
-            order_features=order_features,
-            by=by,
-            folds=folds,
-            repeats=repeats,
-            trust=trust.split(","),
-            label=label,
-            ratings=ratings,
-            corpus=corpus,
-            seed=seed,
-            detector=detector,
-            progress=progress,
+            **options.arguments(
+                locals(),
+                data=_opened(data, reading),
+                models=models or None,
+                features=features or None,
+                trust=trust.split(","),
+            )
         )
     print_study(result, as_json=json)
 
@@ -216,20 +196,5 @@ def reproduce(
 ) -> None:
     """Print published or real figures beside ours."""
     with progress_bar(study) as progress:
-        result = gazerig.reproduce(
-            study,
-            corpus=corpus,
-            collection=collection,
-            gain=gain,
-            seed=seed,
-            data=data,
-            settings=settings,
-            ratings=ratings,
-            device=device,
-            strict=strict,
-            average_features=average_features,
-            pool=pool,
-            out=out,
-            progress=progress,
-        )
+        result = gazerig.reproduce(**options.arguments(locals()))
     print_study(result, as_json=json)
