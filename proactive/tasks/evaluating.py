@@ -111,19 +111,7 @@ def evaluate(
         refuse_given(
             "for a trained model", features=any(feature_sets), order_features=order_features, ratings=ratings
         )
-    options = TaskOptions(
-        detector,
-        feature_sets=feature_sets,
-        order_features=order_features,
-        label=label,
-        ratings=ratings,
-        corpus=corpus,
-        by=by,
-        folds=folds,
-        repeats=repeats,
-        seed=seed,
-        progress=progress,
-    )
+    options = TaskOptions.among(locals() | {"features": None})  # they are in `feature_sets`
     opened, options = prepared(chosen, data, screen, options, unfitted)
     found = chosen.evaluate(opened, named, _as_trained(options, trained.values()))
     return _report(chosen, found, trained, bool(unfitted))

@@ -81,16 +81,7 @@ def train(
     if out is not None:
         require_unused(Path(out))
     chosen = task_named(task)
-    options = TaskOptions(
-        detector,
-        features,
-        order_features=order_features,
-        label=label,
-        ratings=ratings,
-        corpus=corpus,
-        seed=seed,
-        progress=progress,
-    )
+    options = TaskOptions.among(locals())
     opened, options = prepared(chosen, data, screen, options, [model])
     trained = chosen.train(opened, model, options)
     if out is not None:

@@ -1,7 +1,7 @@
 """What training, evaluating, predicting, live models and the report need to know of a task."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -47,6 +47,11 @@ class TaskOptions:
     repeats: int = 1
     seed: int = 0
     progress: Progress = quietly
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "TaskOptions":
+        """Pick them from a public function's `locals()`."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
 
     def given(self) -> list[str]:
         """The names of those that were given and that only some tasks take."""

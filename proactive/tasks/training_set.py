@@ -115,15 +115,7 @@ def training_set(
     if not isinstance(chosen, ClassificationTask):
         others = ", ".join(name for name in TASKS if isinstance(task_named(name), ClassificationTask))
         raise InputError(f"There is no training set for {task!r}. Choose from {others}.")
-    options = TaskOptions(
-        detector,
-        features,
-        order_features=order_features,
-        layout_features=layout_features,
-        label=label,
-        by=by,
-        progress=progress,
-    )
+    options = TaskOptions.among(locals())
     examples = chosen.examples_for_arrays(*prepared(chosen, data, screen, options))
     table, labels = examples.labelled()
     chosen.check_labels(labels)
