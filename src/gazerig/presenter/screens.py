@@ -33,10 +33,10 @@ class Screens:
             Frame(Scene("message", page, continue_key=CONTINUE_KEY), self.typesetter, hints) for page in pages
         ]
 
-    def notice(self, text: str, kind: SceneKind = "message", footer: str = "") -> Frame:
+    def notice(self, text: str, kind: SceneKind = "message") -> Frame:
         """One page that the participant cannot end."""
         page = only_page(self._centred_pages(paragraphs(text)))
-        return Frame(Scene(kind, page), self.typesetter, (self._footer(footer),))
+        return Frame(Scene(kind, page), self.typesetter)
 
     def cross(self, before: Frame) -> Frame:
         """A cross four letters before the text, which keeps the wait off the first word; for a picture, in the centre."""

@@ -8,11 +8,11 @@ from gazerig.core.samples import Samples
 from gazerig.core.scene import Control
 from gazerig.presenter.stage import Stage, Stopped
 from gazerig.presenter.widgets import TextBox
+from gazerig.proactive.tags import TagModel
 from gazerig.programs.image_search.bars import Bars
 from gazerig.programs.image_search.dwell import Glances
 from gazerig.programs.image_search.layout import GRID_COUNT
 from gazerig.programs.image_search.pictures import PictureLoader
-from gazerig.programs.image_search.ranker import ImageRanker
 from gazerig.programs.image_search.screens import TAGS_SHOWN, ImageScreens
 from gazerig.programs.image_search.state import FREE, PRACTICE, TASK, Enlarged, SearchState, SearchTask
 from gazerig.programs.image_search.view import View
@@ -29,7 +29,7 @@ class ImageProgram:
         stage: Stage,
         screens: ImageScreens,
         pictures: PictureLoader,
-        ranker: ImageRanker,
+        ranker: TagModel,
         save: Callable[[int], str] = lambda row: "",
         first_trial: int = 0,
     ) -> None:

@@ -58,10 +58,10 @@ def draw_wanted_labels(
     return [pairs[order[index % len(pairs)]] if pairs else () for index in range(count)]
 
 
-def free_search_task(collection: ImageCollection, wanted: Sequence[str], name: str = "search") -> SearchTask:
+def free_search_task(collection: ImageCollection, wanted: Sequence[str]) -> SearchTask:
     wanted = _as_labels(collection, wanted)
     brief = f"Collect pictures that show {_listed(wanted)}." if wanted else ""
-    return SearchTask(name, FREE, brief, wanted)
+    return SearchTask("search", FREE, brief, wanted)
 
 
 def usual_study(collection: ImageCollection, model: TagModel, seed: int) -> ImageStudy:
