@@ -11,7 +11,7 @@ from gazerig.proactive.word_features import (
     text_features,
     visit_features,
 )
-from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.schema import TRIAL_KEY, left_join
 
 _WORD_KEY = [*TRIAL_KEY, "word_index"]
 
@@ -39,9 +39,6 @@ def word_evidence(words: pl.DataFrame, fixations: pl.DataFrame, index: Index) ->
         .group_by(_WORD_KEY)
         .agg(pl.col(WORD_FEATURES).mean(), visits=pl.len().cast(pl.Float64))
     )
-    return (
-        text_features(words, terms.with_columns(column=columns, idf=idf))
-        .select(*_WORD_KEY, "page", "column", *TEXT_FEATURES)
-        .join(gaze, on=_WORD_KEY, how="left", nulls_equal=True, maintain_order="left")
-        .with_columns(pl.col("visits", *WORD_FEATURES).fill_null(0))
-    )
+    of_text = text_features(words, terms.with_columns(column=columns, idf=idf))
+    joined = left_join(of_text.select(*_WORD_KEY, "page", "column", *TEXT_FEATURES), gaze, _WORD_KEY)
+    return joined.with_columns(pl.col("visits", *WORD_FEATURES).fill_null(0))

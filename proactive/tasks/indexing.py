@@ -5,10 +5,9 @@ The cache only saves time. Whatever is wrong with it, the index is built again a
 
 import hashlib
 import os
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -24,13 +23,13 @@ from gazerig.proactive.query import index_file
 from gazerig.proactive.query.index import Index
 from gazerig.storage.corpus import corpus_files, read_corpus
 from gazerig.storage.output import replacing
+from gazerig.storage.parts import checksum_of
 from gazerig.storage.text_files import MAX_FILE_BYTES, given_encoding
 from gazerig.text import terms
 from gazerig.text.languages import guess_language, language_of
 
 MOST_SAVED, MOST_SAVED_BYTES = 20, 2_000_000_000
 _LOCK_WAIT_S = 10
-_BLOCK_BYTES = 1 << 18
 
 
 def open_index(
@@ -110,7 +109,7 @@ def _stamp(corpus: Path) -> str | None:
         if not all(file.is_file() and file.stat().st_size <= MAX_FILE_BYTES for file in files):
             return None
         return _digest(
-            [_code_stamp(), *((file.parts[len(corpus.parts) :], _checksum(file)) for file in files)]
+            [_code_stamp(), *((file.parts[len(corpus.parts) :], checksum_of(file)) for file in files)]
         )
     except OSError:
         return None
@@ -126,16 +125,8 @@ def _code_stamp() -> list[object]:
     ]
     return [
         *map(version, ("gazerig", "pystemmer", "chardet")),
-        *map(_checksum, [*sources, terms.STOP_WORDS_FILE]),
+        *map(checksum_of, [*sources, terms.STOP_WORDS_FILE]),
     ]
-
-
-def _checksum(path: Path) -> tuple[int, int]:
-    crc = 0
-    with path.open("rb") as file:
-        for block in iter(partial(file.read, _BLOCK_BYTES), b""):
-            crc = zlib.crc32(block, crc)
-        return file.tell(), crc
 
 
 def _digest(value: object) -> str:

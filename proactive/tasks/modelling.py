@@ -78,8 +78,7 @@ def train(
     >>> gazerig.train("reading-mode", data, "mode.model").header.trained_on
     'simulated'
     """
-    if out is not None:
-        require_unused(Path(out))
+    require_unused(out)
     chosen = task_named(task)
     options = TaskOptions.among(locals())
     opened, options = prepared(chosen, data, screen, options, [model])
@@ -132,8 +131,7 @@ def predict(
     >>> gazerig.predict(gazerig.train("reading-mode", data), data).columns[3:6]
     ['predicted', 'p_reading', 'p_skimming']
     """
-    if out is not None:
-        require_unused(Path(out))
+    require_unused(out)
     trained = load_model(model, trust)
     task = task_named(trained.header.task)
     result = task.predict(

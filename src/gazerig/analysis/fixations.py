@@ -62,8 +62,7 @@ def fixations(
     >>> gazerig.fixations(gaze, screen=gazerig.Screen())["x_px"].to_list()
     [400.0, 700.0]
     """
-    if out is not None:
-        require_unused(Path(out))
+    require_unused(out)
     opened = open_data(data, screen)
     refuse_idle_detector(opened, detector)
     scanpaths = scanpaths_of(

@@ -110,8 +110,7 @@ def measures(
         raise InputError(f"There is no format {format!r} for measures. Choose {' or '.join(_WRITERS)}.")
     if out is None and format != "csv":
         raise InputError("The format is that of the files in `out`. Give `out`, or leave out `format`.")
-    if out is not None:
-        require_unused(Path(out), folder=True)
+    require_unused(out, folder=True)
     opened = open_data(data, screen)
     result = measure(opened, checks_of(opened), detector, correct_drift, progress)
     if result.words.is_empty() and result.areas.is_empty():

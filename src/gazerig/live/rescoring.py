@@ -93,8 +93,7 @@ def score(
     >>> gazerig.score_summary(gazerig.score(data, "buscher"))["model"].to_list()
     ['buscher']
     """
-    if out is not None:
-        require_unused(Path(out))
+    require_unused(out)
     if not 1 <= timeout_ms <= MAX_TIMEOUT_MS:
         raise InputError(f"--timeout-ms must be from 1 to {MAX_TIMEOUT_MS:,}, not {timeout_ms:g}.")
     opened = open_data(data, screen)

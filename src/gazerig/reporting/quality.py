@@ -11,7 +11,7 @@ from gazerig.core.page import Box
 from gazerig.gaze.quality import Tally
 from gazerig.reporting.gaze import RawGaze
 from gazerig.storage.dataset import DataSet
-from gazerig.storage.schema import TRIAL_KEY, left_join
+from gazerig.storage.schema import TRIAL_KEY, inner_join, left_join
 
 _TALLIED = {"samples": pl.Int64} | dict.fromkeys(("duration_s", "rate_hz", "lost_fraction"), pl.Float64)
 
@@ -34,12 +34,8 @@ def trial_table(
                 samples.add(place, block)
         samples.end_source(source)
     known = pl.concat([measured, trial_quality(unmeasured, checks, samples.table())], how="diagonal_relaxed")
-    return (
-        data.table("trials")
-        .select(TRIAL_KEY)
-        .join(known, on=TRIAL_KEY, nulls_equal=True, maintain_order="left")
-        .with_columns(pl.col("flags").str.split(flags.SEPARATOR).fill_null([]))
-    )
+    in_order = inner_join(data.table("trials").select(TRIAL_KEY), known)
+    return in_order.with_columns(pl.col("flags").str.split(flags.SEPARATOR).fill_null([]))
 
 
 def participant_quality(

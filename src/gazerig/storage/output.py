@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def require_unused(path: Path, *, folder: bool = False) -> None:
+def require_unused(out: str | Path | None, *, folder: bool = False) -> None:
     """Refuse a path that holds anything. Call it before the work, so that none is wasted."""
-    if path.exists() and not (folder and path.is_dir() and not any(path.glob("[!.]*"))):
+    if out is None:
+        return
+    if (path := Path(out)).exists() and not (folder and path.is_dir() and not any(path.glob("[!.]*"))):
         raise InputError(f"{path} already exists, and gazerig never overwrites. Choose another --out.")
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gazerig.core.kernels import kernel
 from gazerig.gaze.events.cuts import CUTTING, NOISE_PROBES, cut_pieces
-from gazerig.gaze.events.edges import trim_pieces
+from gazerig.gaze.events.edges import mean_place, trim_pieces
 from gazerig.gaze.events.layout import (
     ADD,
     BORDER,
@@ -93,7 +93,7 @@ def _continues(state: Record, ring: Rows, piece: Record, seamless: bool) -> bool
         return False
     if not seamless and _has_moved(state, ring, state.tail_first, state.last, piece):
         return False
-    x, y = _mean(ring, piece.first, piece.last)
+    x, y = mean_place(ring, piece.first, piece.last)
     drift = math.sqrt((x - state.x_sum / state.size) ** 2 + (y - state.y_sum / state.size) ** 2)
     error = piece.slow_noise_deg * math.sqrt(1 / (piece.last - piece.first + 1) + 1 / state.size)
     return drift <= MAX_DRIFT_DEG + JOIN_SES * error
@@ -110,8 +110,8 @@ def _can_start(state: Record, ring: Rows, piece: Record) -> bool:
     if piece.first == piece.last or duration_us < (MIN_PIECE_AT_GAP_US if at_gap else MIN_PIECE_US):
         return False
     middle = (piece.first + piece.last) // 2
-    early_x, early_y = _mean(ring, piece.first, middle)
-    late_x, late_y = _mean(ring, middle + 1, piece.last)
+    early_x, early_y = mean_place(ring, piece.first, middle)
+    late_x, late_y = mean_place(ring, middle + 1, piece.last)
     glide_deg = math.sqrt((late_x - early_x) ** 2 + (late_y - early_y) ** 2)
     return glide_deg <= max(GLIDE_DEG_S * duration_us / 2e6, GLIDE_SDS * piece.slow_noise_deg)
 
@@ -123,7 +123,7 @@ def _add(state: Record, ring: Rows, piece: Record, span: Record) -> None:
     if not state.size or piece.first - state.last > piece.window:
         state.tail_first = piece.first
     size = piece.last - piece.first + 1
-    x, y = _mean(ring, piece.first, piece.last)
+    x, y = mean_place(ring, piece.first, piece.last)
     state.size += size
     state.x_sum += size * x
     state.y_sum += size * y
@@ -145,8 +145,8 @@ def _has_moved(state: Record, ring: Rows, tail_first: int, tail_last: int, piece
     """Whether the end of tail_first..tail_last and the head of the piece lie a saccade apart."""
     reach = COMPARED_WINDOWS * piece.window
     tail_first, head_last = max(tail_first, tail_last - reach + 1), min(piece.last, piece.first + reach - 1)
-    tail_x, tail_y = _mean(ring, tail_first, tail_last)
-    head_x, head_y = _mean(ring, piece.first, head_last)
+    tail_x, tail_y = mean_place(ring, tail_first, tail_last)
+    head_x, head_y = mean_place(ring, piece.first, head_last)
     distance = math.sqrt((head_x - tail_x) ** 2 + (head_y - tail_y) ** 2)
     if distance < state.min_saccade_deg:
         return False
@@ -176,10 +176,3 @@ def _scatter(ring: Rows, first: int, last: int, along_x: float, along_y: float) 
         steps += (value - previous) ** 2
         previous = value
     return max(squares - total**2 / (last - first + 1), 0.0), steps
-
-
-@kernel
-def _mean(ring: Rows, first: int, last: int) -> tuple[float, float]:
-    early, late = ring[first & WRAP], ring[last & WRAP]
-    size = last - first + 1
-    return (late.x_before + late.x - early.x_before) / size, (late.y_before + late.y - early.y_before) / size

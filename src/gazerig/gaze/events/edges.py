@@ -140,8 +140,8 @@ def _until_level(ring: Rows, piece: Record, edge: int, inwards: int, trimmed: in
     """How many more points lie off the level, on the side of the edge: the peak of their summed excess."""
     start = edge + inwards * trimmed
     reach = min(piece.last - piece.first - trimmed, math.ceil(LEVEL_US / piece.period_us))
-    level_x, level_y = _mean(ring, start + inwards * ((reach + 2) // 3), start + inwards * reach)
-    edge_x, edge_y = _mean(ring, edge, edge + inwards * min(piece.lag - 1, reach))
+    level_x, level_y = mean_place(ring, start + inwards * ((reach + 2) // 3), start + inwards * reach)
+    edge_x, edge_y = mean_place(ring, edge, edge + inwards * min(piece.lag - 1, reach))
     out_x, out_y = edge_x - level_x, edge_y - level_y
     # Sparse samples must each be clearly off, where dense ones add up their evidence.
     sds = OFF_LEVEL_SDS * min(max(math.sqrt(piece.period_us / 1000), 1.0), 4.0)
@@ -156,7 +156,7 @@ def _until_level(ring: Rows, piece: Record, edge: int, inwards: int, trimmed: in
 
 
 @kernel
-def _mean(ring: Rows, one_end: int, other_end: int) -> tuple[float, float]:
+def mean_place(ring: Rows, one_end: int, other_end: int) -> tuple[float, float]:
     early, late = ring[min(one_end, other_end) & WRAP], ring[max(one_end, other_end) & WRAP]
     size = abs(other_end - one_end) + 1
     return (late.x_before + late.x - early.x_before) / size, (late.y_before + late.y - early.y_before) / size
