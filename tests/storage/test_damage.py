@@ -380,3 +380,10 @@ def test_a_recording_on_a_drive_that_is_not_there_is_named(recording, tmp_path):
     (tmp_path / "bert").symlink_to(tmp_path / "drive" / "bert")
     with pytest.raises(InputError, match="bert is damaged: it is a link"):
         gazerig.open_data(tmp_path)
+
+
+def test_a_recording_of_which_only_the_folders_were_copied_is_named(recording, tmp_path):
+    shutil.copytree(recording, tmp_path / "anna")
+    shutil.copytree(recording, tmp_path / "bert", copy_function=lambda source, copy: None)
+    with pytest.raises(InputError, match="bert is damaged"):
+        gazerig.open_data(tmp_path)

@@ -285,6 +285,10 @@ def _is_stored(folder: Path, *, is_inside: bool) -> bool:
         return True
     if is_inside and (folder.name in SCHEMAS or "truth" in folder.name):  # truth/ has a table of fixations
         return (folder / MANIFEST_NAME).exists()
+    if all(
+        (folder / name).is_dir() and not any(folder.glob(f"{name}/[!.]*")) for name in ("samples", "trials")
+    ):
+        return True  # a copy or a sync made its folders, and none of its files
     return any(folder.glob("journal/segment-*.journal")) or any(map(group_of, part_names(folder)))
 
 
