@@ -104,6 +104,21 @@ def test_an_experiment_takes_a_model_in_the_place_of_its_file(tmp_path):
     assert values[0] == values[1] != []
 
 
+def test_scores_are_summed_up_alike_from_any_table(tmp_path):
+    scores = pl.DataFrame(
+        {"model": "m", "value": [0.75, 0.25, None], "target": [1, 1, None], "simulated": [True, False, False]}
+    )
+    scores.write_csv(tmp_path / "scores.csv")
+    for table in (scores, scores.to_pandas(), tmp_path / "scores.csv"):
+        assert gazerig.score_summary(table).rows() == [
+            ("m", True, 1, 0.75, 1, 1.0),
+            ("m", False, 1, 0.25, 1, 0.0),
+        ]
+    assert gazerig.score_summary(scores.clear()).is_empty()
+    with pytest.raises(gazerig.InputError, match="`scores` needs the columns model"):
+        gazerig.score_summary(GAZE)
+
+
 def test_the_same_thing_in_another_type_is_taken(tmp_path):
     class Located:
         def __fspath__(self):

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.analysis.data import Data
+from gazerig.core.arguments import guarded
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
@@ -41,6 +42,7 @@ class TrainingSet(_Arrays):
     texts: NDArray[np.intp]
     _split: Split
 
+    @guarded
     def folds(self, count: int = 5, seed: int = 0) -> list[Fold]:
         """The folds of `evaluate`, which hold out texts as well as readers, for scikit-learn's `cv`."""
         return self._split.folds(count, seed)

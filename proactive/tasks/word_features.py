@@ -24,6 +24,7 @@ from gazerig.proactive.word_features import (
 )
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.dataset import DataSet
+from gazerig.storage.origin import with_origin_if_mixed
 from gazerig.storage.schema import TRIAL_KEY, inner_join
 
 
@@ -54,6 +55,7 @@ def word_features(
     -------
     DataFrame
         The features under their names in the challenge, and `length, position_in_document, position_on_line, idf`.
+        Where real and simulated people are mixed, `simulated` follows.
     """
     opened = open_data(data, screen)
     words = opened.table("words")
@@ -65,7 +67,8 @@ def word_features(
     of_text = text_features(words, inverse_frequencies(texts)).select(
         *TRIAL_KEY, "word_index", *TEXT_FEATURES
     )
-    return inner_join(visit_features(found, words), of_text, [*TRIAL_KEY, "word_index"])
+    visits = inner_join(visit_features(found, words), of_text, [*TRIAL_KEY, "word_index"])
+    return with_origin_if_mixed(visits, opened.table("trials"))
 
 
 def in_order(found: pl.DataFrame) -> pl.DataFrame:

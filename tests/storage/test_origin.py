@@ -73,3 +73,9 @@ def test_searches_say_whose_they_are(mixed, tmp_path):
     search = gazerig.search(texts, tracker="sim", query="seal", participant="s1", out=tmp_path, headless=True)
     assert origins(gazerig.searches([search, mixed / "dora"])) == {("s1", True)}
     assert "simulated" in gazerig.image_searches(mixed).columns
+
+
+def test_features_and_signal_quality_say_whose_they_are(mixed):
+    data = [mixed / "p01", mixed / "dora"]
+    assert origins(gazerig.word_features(data)) == {("p01", True)}
+    assert origins(gazerig.measure_signal(data)) == {("p01", True), ("dora", False)}

@@ -27,6 +27,7 @@ from gazerig.simulator.eye.eye import Eye
 from gazerig.simulator.eye.movements import MOVEMENT, SaccadeTiming, Stretch
 from gazerig.simulator.sensor import BLINK_PUPIL_SHRINK, ONE_EYE_LOSS, ONE_EYE_NOISE, Sensor
 from gazerig.simulator.traits import ReaderTraits
+from gazerig.storage.origin import with_origin_if_mixed
 
 _FALLBACK = "tobii-tx300"
 _ROUNDS, _PROBE_SACCADES, _PROBE_FIXATION_US = 4, 800, 230_000
@@ -68,10 +69,11 @@ def measure_signal(data: Data) -> pl.DataFrame:
         `participant`, `eyes` (a single gaze point counts as 2), `duration_s`, `rate_hz`, `jitter_fraction`,
         `rms_s2s_deg`, `noise_ratio`, `loss_fraction` (blinks aside), `offset_deg`, `blinks_per_minute`,
         `blink_shrink`, `pupil_mm`, `saccade_speed_deg_s` and `saccade_saturation_deg`. What the data
-        cannot tell is null. docs/simulated-signal.md gives the methods.
+        cannot tell is null. docs/simulated-signal.md gives the methods. Where real and simulated people
+        are mixed, `simulated` follows.
     """
     opened = open_data(data)
-    return signal_table(opened, gather(opened))
+    return with_origin_if_mixed(signal_table(opened, gather(opened)), opened.table("trials"))
 
 
 def fit_signal(data: Data) -> SignalFit | None:
