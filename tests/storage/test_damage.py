@@ -387,3 +387,11 @@ def test_a_recording_of_which_only_the_folders_were_copied_is_named(recording, t
     shutil.copytree(recording, tmp_path / "bert", copy_function=lambda source, copy: None)
     with pytest.raises(InputError, match="bert is damaged"):
         gazerig.open_data(tmp_path)
+
+
+def test_a_recording_of_which_nothing_is_left_is_not_salvaged_as_an_empty_one(recording, tmp_path):
+    folder = shutil.copytree(recording, tmp_path / "p01")
+    for path in folder.rglob("*.*"):
+        path.unlink()
+    with pytest.raises(InputError, match="none of its tables"):
+        gazerig.import_data(folder, out=tmp_path / "new", salvage=True)

@@ -122,6 +122,8 @@ def _argument(written: str, parameters: Collection[str]) -> str:
         name = "models"
     is_on = stem == flag and flag != "windowed"
     value = str(is_on) if _SWITCHES.fullmatch(name) else text and _value(name, text, written)
+    if name == "out" and "path" in parameters:
+        return "`path`"
     if name not in parameters and _OWNERS.get(name):
         return f"`gazerig.{_OWNERS[name]}({name}={value or '...'})`"
     return f"`{name}={value}`" if value else f"`{name}`"

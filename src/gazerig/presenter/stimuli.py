@@ -24,7 +24,7 @@ def showing(what: str) -> Iterator[None]:
         yield
     except Unshowable as error:
         raise InputError(
-            f"Cannot show {what}: {error}. Change the text, or the font under [style]."
+            f"Cannot show {what}: {error}. Change the text or, if the font or its size is the cause, [style]."
         ) from error
 
 

@@ -49,6 +49,10 @@ def salvage_folder(folder: Path) -> Source:
                 faults.append(fault)
             else:
                 found.parts[table_of(name)].append(folder / name)
+    if not (journals or any(found.parts.values())):
+        raise InputError(
+            f"{folder} cannot be salvaged, since none of its tables can be read. Restore it from a backup."
+        )
     faults = list(dict.fromkeys(faults))
     scalings = _scalings(folder, manifest, found) if rescaled.FAULT in faults else 0
     doubted = _doubted_groups(faults)
