@@ -8,6 +8,7 @@ import typing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -109,7 +110,7 @@ def test_scores_are_summed_up_alike_from_any_table(tmp_path):
         {"model": "m", "value": [0.75, 0.25, None], "target": [1, 1, None], "simulated": [True, False, False]}
     )
     scores.write_csv(tmp_path / "scores.csv")
-    for table in (scores, scores.to_pandas(), tmp_path / "scores.csv"):
+    for table in (scores, pd.DataFrame(scores.to_dict(as_series=False)), tmp_path / "scores.csv"):
         assert gazerig.score_summary(table).rows() == [
             ("m", True, 1, 0.75, 1, 1.0),
             ("m", False, 1, 0.25, 1, 0.0),

@@ -9,6 +9,7 @@ from gazerig.generation.realism import realism
 from gazerig.generation.realism.profile import shipped_profiles
 
 
+@pytest.mark.slow
 def test_the_study_needs_no_outside_data(tmp_path):
     result = realism(out=tmp_path / "realism.png")
     assert json.loads(json.dumps(result, allow_nan=False)) == result

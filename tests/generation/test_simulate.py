@@ -39,6 +39,7 @@ def test_a_data_set_has_every_trial_its_truth_and_a_card(whole):
     assert len(pl.read_parquet(whole / "truth" / "judgements")) == 153
 
 
+@pytest.mark.slow
 def test_any_number_of_jobs_gives_the_same_bytes(whole, tmp_path):
     gazerig.simulate(tmp_path, jobs=2, **SMALL)
     assert contents(tmp_path) == contents(whole)
@@ -76,6 +77,7 @@ def test_an_interrupted_run_is_finished_by_the_same_command_and_no_other(whole, 
         gazerig.simulate(tmp_path, **SMALL)
 
 
+@pytest.mark.slow
 def test_neither_the_device_nor_leaving_out_samples_changes_the_scanpath(whole, tmp_path):
     ideal = gazerig.simulate(tmp_path / "ideal", **SMALL | {"device": "ideal"})
     bare = gazerig.simulate(tmp_path / "bare", fixations_only=True, **SMALL | {"device": None})

@@ -135,6 +135,7 @@ def test_one_model_agrees_as_a_class_a_program_and_a_server(plain, examples):
     assert scores["target"].null_count() == 0
 
 
+@pytest.mark.slow
 def test_octave_agrees_with_python(run, two_tasks, examples):
     if not shutil.which("octave"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Octave")

@@ -69,6 +69,7 @@ class Person:
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_person_takes_part_with_keys_and_the_mouse(desktop, tmp_path, options, size_px, scale, corner):
     def pointing_at(x_px, y_px):
         return f"mousemove {round(corner[0] + x_px * scale)} {round(corner[1] + y_px * scale)}"

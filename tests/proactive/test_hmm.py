@@ -424,6 +424,7 @@ def test_settings_that_cannot_hold_are_refused(data):
         random_model(2, 1, np.random.default_rng(0), relevant_count=2).predict(data[0][3:])
 
 
+@pytest.mark.slow
 def test_on_pascal_discriminative_training_reaches_64_percent_and_beats_maximum_likelihood(real_data):
     visits = pl.read_csv(real_data / "pascal2005" / "eye_movements.csv", infer_schema_length=None)
     X = visits.group_by("titleNo", page="assgNo", maintain_order=True).agg(

@@ -180,6 +180,7 @@ def one_feature_set(monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_the_learned_detector_beats_both_published_ones_on_simulated_readers(one_feature_set):
     result = reading_mode_study()
     scores = result["scores"]

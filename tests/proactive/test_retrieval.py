@@ -248,6 +248,7 @@ def test_ctrl_c_leaves_nothing_behind(corpus, monkeypatch):
     assert was_built(corpus) and not was_built(corpus)
 
 
+@pytest.mark.slow
 def test_two_processes_can_build_and_open_at_once(corpus):
     script = """
 import sys

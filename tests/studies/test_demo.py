@@ -16,6 +16,7 @@ def pages_in(report):
     return [json.loads(zlib.decompress(base64.b64decode(text))) for text in payloads]
 
 
+@pytest.mark.slow
 def test_the_demo_tells_reading_from_skimming_and_repeats_exactly(cli, tmp_path):
     for name in "ab":
         code, printed, _ = cli("demo", "--out", tmp_path / name, "--seed", 3)

@@ -12,6 +12,7 @@ from gazerig.studies import image_search
 MODES = ("baseline", "gaze", "megaze")
 
 
+@pytest.mark.slow
 def test_feedback_beats_static_in_every_mode():
     result = gazerig.reproduce("image-search", users=5)
     assert (result["data"], list(result["scores"])) == ("simulated", ["static", *MODES])

@@ -59,6 +59,7 @@ def test_it_outlives_ctrl_c_and_ends_cleanly_when_its_parent_goes(helper):
     assert helper.wait(10) == 0
 
 
+@pytest.mark.slow
 def test_it_ends_with_its_parent_even_while_the_sdk_hangs(helper):
     tell(helper, feed={"frames": [], "newest": None, "sdk_us": 0, "real_us": None, "faults": {"hang": {}}})
     tell(helper, do="unsubscribe")
