@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from numpy.random import Generator
 
-from gazerig.core.scene import Hands, Scene
+from gazerig.core.scene import Hands, InputEvent, Scene
 from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream, reseeded
 from gazerig.simulator.eye.eye import Eye
@@ -16,11 +16,14 @@ from gazerig.simulator.reader.gallery import GalleryBrowsing
 from gazerig.simulator.reader.mind import Mind
 from gazerig.simulator.reader.pages import PageReading
 from gazerig.simulator.reader.scanpath import Scanpath
+from gazerig.simulator.reader.scrolling import LOOK_AGAIN, ScrolledReading
 from gazerig.simulator.reader.topics import Interest
 from gazerig.simulator.traits import ReaderTraits
 
 if TYPE_CHECKING:
     import polars as pl
+
+_SCROLLING_US = 150_000
 
 
 class SimulatedParticipant(Hands):
@@ -75,7 +78,8 @@ class SimulatedParticipant(Hands):
         self._streams = {purpose: random_stream(seed) for purpose in ("scanpath", "blinks")}
         gallery = GalleryBrowsing(gain * self.traits.relevance_strength)
         self._pages = PageReading(screen, self.traits, lexicon or Lexicon(), self.mind, gallery)
-        self._behaviours: list[Behaviour] = [gallery, self._pages]  # the first that can work a screen does
+        self._scrolled = ScrolledReading(screen, self._pages, self.mind)
+        self._behaviours: list[Behaviour] = [gallery, self._scrolled, self._pages]  # the first that can does
         self.scene, self.scene_since_us = Scene("blank"), 0
 
     def see(self, scene: Scene, onset_us: int) -> None:
@@ -97,9 +101,24 @@ class SimulatedParticipant(Hands):
     def see_change(self, scene: Scene, flip_us: int) -> None:
         """From `flip_us` the current screen looks like `scene`. If the letters of words have changed, reading follows."""
         self.scene, self.scene_since_us = scene, flip_us
-        if (acts_us := self._pages.notice(scene, flip_us)) is not None:
+        if not scene.view and (acts_us := self._pages.notice(scene, flip_us)) is not None:
             self.eye.interrupt(acts_us)
             self._revise(self._pages.plan_again(*self._begin_path()), acts_us)
+
+    def take_actions(self, until_us: int) -> list[InputEvent]:
+        """The keys, clicks and turns of the wheel up to and including `until_us`, each given once."""
+        due = super().take_actions(until_us)
+        if not due or due[-1].kind != LOOK_AGAIN:
+            return due
+        if len(due) > 1:  # the page has yet to move
+            self._actions = [due.pop()._replace(t_us=until_us + _SCROLLING_US)]
+            return due
+        now_us = until_us + 1
+        self._pages.leave(now_us)
+        self._screens_seen += 1
+        path = Scanpath(self.eye.interrupt(now_us), self._timing, rng := self._stream("scanpath"))
+        self._take_up(self._scrolled.go_on(self.scene, now_us, path, rng), self.scene, now_us)
+        return []
 
     def take_truth(self, until_us: int, final: bool = False) -> dict[str, "pl.DataFrame"]:
         """The events that have ended by `until_us`, each given once. Measure up to that time first.

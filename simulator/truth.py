@@ -69,15 +69,32 @@ def rests_and_movements(
         pl.col("x_px", "y_px").name.prefix("end_"),
         "mode",
     ).slice(1)
-    is_pursuit = pl.col("mode") == "pursuit"
+    is_pursuit = pl.col("mode").is_in(["pursuit", "following"])
     has_moved = (pl.col("start_x_px") != pl.col("end_x_px")) | (pl.col("start_y_px") != pl.col("end_y_px"))
     return (
-        fixations.filter(pl.col("end_us") > pl.col("start_us")).with_columns(
-            pl.col("mode").replace("pursuit", "scripted")
-        ),
+        _through_scrolling(fixations)
+        .filter(pl.col("end_us") > pl.col("start_us"))
+        .with_columns(pl.col("mode").replace("pursuit", "scripted")),
         movements.filter(~is_pursuit & has_moved).drop("mode"),
         movements.filter(is_pursuit).drop("mode"),
     )
+
+
+def _through_scrolling(fixations: pl.DataFrame) -> pl.DataFrame:
+    """An eye that follows its word makes one fixation, whose place is where it was halfway through."""
+    if "following" not in fixations["mode"]:
+        return fixations
+    start, end, y_px, follows = (
+        pl.col("start_us"),
+        pl.col("end_us"),
+        pl.col("y_px"),
+        pl.col("mode") == "following",
+    )
+    done = ((start + end.shift(-1)) / 2 - end) / (start.shift(-1) - end)
+    return fixations.with_columns(
+        pl.when(follows.shift(-1)).then(end.shift(-1)).otherwise(end).alias("end_us"),
+        y_px + pl.when(follows.shift(-1)).then(done.clip(0, 1) * (y_px.shift(-1) - y_px)).otherwise(0),
+    ).filter(~follows)
 
 
 def fixations_on_stimuli(true_fixations: pl.DataFrame, screens: pl.DataFrame) -> pl.DataFrame:

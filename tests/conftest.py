@@ -1,4 +1,5 @@
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -134,3 +135,33 @@ def tobii_sdks():
         return {version: find_sdk(version, emulated=True) for version in VERSIONS}
     except TrackerError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{error} `make test` fetches it.")
+
+
+@pytest.fixture(scope="session")
+def web_pages(tmp_path_factory):
+    """The folder of the pages that `sample_pages.py` writes. Tests that use it skip without a browser."""
+    if not any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))):
+        pytest.skip("needs Chromium")
+    folder = tmp_path_factory.mktemp("pages")
+    runpy.run_path(str(Path(__file__).with_name("sample_pages.py")))["write_pages"](folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def share_on_true_word():
+    """Gives the share of a simulation's detected fixations that are on the word which the reader had, and their number."""
+    import polars as pl
+
+    import gazerig
+
+    def share(data):
+        truth = data.table("truth/fixations").select("start_us", true_trial="trial", true_word="word_index")
+        found = gazerig.fixations(data).with_columns(
+            start_us=((pl.col("start_ms") + pl.col("end_ms")) * 500).cast(pl.Int64)
+        )
+        read = found.join_asof(truth, on="start_us").filter(
+            pl.col("true_word").is_not_null(), true_trial=pl.col("trial")
+        )
+        return read["word_index"].eq_missing(read["true_word"]).mean(), len(read)
+
+    return share

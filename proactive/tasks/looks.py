@@ -32,7 +32,7 @@ def looks_of(data: DataSet, detector: str = "adaptive", progress: Progress = qui
     def listen(place: Place, samples: Samples) -> None:
         moments[place.participant, place.trial, place.page].append(_moments(samples))
 
-    detected = [found.fixations for _, found in detect_all(data, detector, progress, listen)]
+    detected = [found.fixations for _, found in detect_all(data, detector, progress, listen, on_page=True)]
     found = pl.concat([nothing_detected().fixations, *detected], how="diagonal_relaxed")
     spans = found.select(*PAGE_KEY, "start_ms", "end_ms").partition_by(
         PAGE_KEY, as_dict=True, include_key=False

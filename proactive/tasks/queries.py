@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from gazerig.analysis.scrolling import seen_rows
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import TextsLike
@@ -71,6 +72,7 @@ class RecordedSearches:
         if corpus is None:
             corpus = index_of([Document("", text) for text in trials["text"].unique(maintain_order=True)])
         index = corpus if isinstance(corpus, Index) else open_index(corpus)
+        words = semi_join(seen_rows(data, "words"), trials)
         evidence = word_evidence(words, data.table("areas"), looks_of(data, detector, progress), index)
         if _ANSWER in words.columns:
             evidence = evidence.with_columns(is_answer=yes_or_no(words[_ANSWER].cast(pl.String)))

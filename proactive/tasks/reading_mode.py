@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gazerig.analysis.data import Data, open_data
 from gazerig.analysis.detection import nothing_detected
 from gazerig.analysis.fixations import detect_all, fixations
+from gazerig.analysis.scrolling import seen_rows
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.samples import Samples
@@ -100,7 +101,7 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
     data, averages = open_data(data), _Averages()
     detected = [
         nothing_detected(),
-        *(part for _, part in detect_all(data, detector, progress, averages.listen)),
+        *(part for _, part in detect_all(data, detector, progress, averages.listen, on_page=True)),
     ]
     found = pl.concat(
         [part.fixations.select(*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px") for part in detected]
@@ -121,7 +122,7 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
 def _with_features(
     trials: pl.DataFrame, data: DataSet, found: pl.DataFrame, averages: pl.DataFrame
 ) -> pl.DataFrame:
-    features = trial_table(found, averages, data.table("words"))
+    features = trial_table(found, averages, seen_rows(data, "words"))
     return inner_join(trials, features)
 
 

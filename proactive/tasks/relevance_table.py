@@ -6,6 +6,7 @@ import polars as pl
 
 from gazerig.analysis.data import Data, open_data
 from gazerig.analysis.fixations import detect_all, scanpaths_of
+from gazerig.analysis.scrolling import seen_rows
 from gazerig.core.direction import mirrored
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import TableLike, as_file
@@ -106,7 +107,7 @@ def relevance_table(
         return _pascal_table(cast(TableLike, data))
     data = open_data(data)
     trials = data.table("trials").filter(IS_FINISHED, ~pl.col("practice").fill_null(False))
-    words, areas = data.table("words"), data.table("areas")
+    words, areas = seen_rows(data, "words"), seen_rows(data, "areas")
     families = families or ["visits" if len(words) else "areas"]
     if words.is_empty() and ("visits" in families or areas.is_empty()):
         raise InputError(
@@ -116,6 +117,9 @@ def relevance_table(
     titles, owners = area_texts(semi_join(words, lists)), _result_titles(semi_join(areas, lists))
     if len(lists):
         areas, words = _merged(areas, owners), _in_results(words, owners)
+    if len(scrolled := data.table("views").select(TRIAL_KEY).unique()):
+        areas, holders = _units_of_pages(areas, scrolled)
+        words, owners = _in_results(words, holders), pl.concat([owners, holders])
     question = label or question_for_labels(trials, areas, data.table("responses"))
     if question is not None:
         trials, areas = relabelled(trials, areas, words, data.table("responses"), question)
@@ -166,6 +170,25 @@ def _result_titles(areas: pl.DataFrame) -> pl.DataFrame:
     """For each area of a list of results, the index of its result's title as `owner`."""
     owner = pl.col("area_index").min().over(*TRIAL_KEY, "name")
     return areas.select(*TRIAL_KEY, "area_index", owner=owner)
+
+
+def _units_of_pages(areas: pl.DataFrame, scrolled: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A web page is judged by its paragraphs and headings. A selector's area with a label takes in those within it.
+
+    Returns those areas, and the `owner` of each that is taken in.
+    """
+    named = semi_join(areas, scrolled).filter(pl.col("label").is_not_null(), kind="area")
+    is_within = pl.all_horizontal(
+        ((pl.col(low) + pl.col(high)) / 2).is_between(f"{low}_right", f"{high}_right")
+        for low, high in (("left_px", "right_px"), ("top_px", "bottom_px"))
+    )
+    pairs = inner_join(areas.filter(pl.col("kind") != "area"), named, PAGE_KEY).filter(is_within)
+    owners = pairs.group_by(_AREA_KEY).agg(owner=pl.col("area_index_right").max())
+    rest = left_join(areas, owners, _AREA_KEY).filter(pl.col("owner").is_null()).drop("owner")
+    rest = left_join(rest, scrolled.with_columns(scrolls=True))
+    has_paragraphs = (pl.col("kind") == "paragraph").any().over(TRIAL_KEY)
+    is_other = pl.col("scrolls") & has_paragraphs & ~pl.col("kind").is_in(["paragraph", "heading"])
+    return rest.filter(pl.col("label").is_not_null() | ~is_other.fill_null(False)).drop("scrolls"), owners
 
 
 def _in_results(table: pl.DataFrame, owners: pl.DataFrame) -> pl.DataFrame:

@@ -113,7 +113,7 @@ def _in_motion(movement: Any, t_us: int, anatomy: Any) -> tuple[float, float]:
     if t_us <= movement.launch_us:
         return movement.from_x_px, movement.from_y_px
     across, down = movement.x_px - movement.from_x_px, movement.y_px - movement.from_y_px
-    if movement.mode == PURSUIT:
+    if movement.mode >= PURSUIT:
         done = min((t_us - movement.launch_us) / (movement.landing_us - movement.launch_us), 1.0)
         return movement.from_x_px + done * across, movement.from_y_px + done * down
     amplitude_deg = math.sqrt((across / anatomy.x_px_per_deg) ** 2 + (down / anatomy.y_px_per_deg) ** 2)

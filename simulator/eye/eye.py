@@ -60,7 +60,7 @@ class Eye:
         self._blinks.resize(self._blinks.count("start_us", t_us + LID_TRAVEL_US))
         self._planned_us = NEVER_US
         last = self._movements.rows[-1]
-        if last["mode"] == PURSUIT and last["landing_us"] > t_us + 1:
+        if last["mode"] >= PURSUIT and last["landing_us"] > t_us + 1:
             done = (t_us + 1 - last["launch_us"]) / (last["landing_us"] - last["launch_us"])
             for axis in ("x_px", "y_px"):
                 last[axis] = last[f"from_{axis}"] + done * (last[axis] - last[f"from_{axis}"])

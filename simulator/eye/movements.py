@@ -10,7 +10,18 @@ from gazerig.core.screen import Screen
 from gazerig.simulator.tasks import READING_MODES
 from gazerig.simulator.traits import ReaderTraits
 
-MODES = (*READING_MODES, "target", "viewing", "choosing", "idle", "scripted", "away", "pursuit")
+MODES = (
+    *READING_MODES,
+    "target",
+    "viewing",
+    "choosing",
+    "idle",
+    "scrolling",
+    "scripted",
+    "away",
+    "pursuit",
+    "following",
+)
 FIRST_SCRIPTED_MODE, PURSUIT = MODES.index("scripted"), MODES.index("pursuit")
 NO_WORD = -1
 
@@ -32,7 +43,7 @@ MOVEMENT = np.dtype(
 )
 """A saccade and the fixation that follows it, which lasts until the next launch. `mode` indexes `MODES`.
 
-With the mode `PURSUIT`, the eye glides in a straight line instead.
+From the mode `PURSUIT` on, the eye glides in a straight line instead. When "following", it stays on a word that scrolls.
 `dilation_mm` is the peak of the pupil's response to what was understood just before the launch.
 """
 

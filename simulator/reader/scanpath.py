@@ -61,6 +61,26 @@ class Scanpath:
         x_px, y_px = (movements["x_px"][-1], movements["y_px"][-1]) if len(movements) else self.pose[:2]
         self.pose = Pose(float(x_px), float(y_px), until_us)
 
+    def count_from(self, first_word: int, first_line: int) -> None:
+        """What has been read so far was a part of its page, which starts there."""
+        movements = joined(self._parts, MOVEMENT)
+        is_on_text = movements["word_index"] != NO_WORD
+        movements["word_index"][is_on_text] += first_word
+        movements["line"][is_on_text] += first_line
+        self._parts = [movements]
+
+    @property
+    def is_on_word(self) -> bool:
+        return bool(self._parts and len(self._parts[-1]) and self._parts[-1]["word_index"][-1] != NO_WORD)
+
+    def follow(self, down_px: float, duration_us: int) -> None:
+        """Stay on the word while it moves. There is no lag, since the eye expects what its own hand does."""
+        (x_px, y_px, start_us), last = self.pose, self._parts[-1][-1]
+        movement = self.saccade(x_px, y_px + down_px, "following")
+        movement["word_index"], movement["line"] = last["word_index"], last["line"]
+        movement["landing_us"] = start_us + duration_us
+        self.pose = self.pose._replace(t_us=start_us + duration_us)
+
     def look_at(self, x_px: float, y_px: float, mode: str) -> None:
         """Land on a point. A long saccade falls short, and is corrected."""
         if self._amplitude_deg(x_px, y_px) > _CORRECTED_ABOVE_DEG:

@@ -10,15 +10,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.analysis.scrolling import PageViews, fixations_on_pages, saccades_on_pages
 from gazerig.analysis.tracker_offsets import TrackerOffsets
 from gazerig.core.errors import InputError
 from gazerig.core.progress import notes
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
-from gazerig.gaze.events import DETECTORS, Events, make_detector
+from gazerig.gaze.events import DETECTORS, Events
+from gazerig.gaze.events.scrolling import PageDetectors
 from gazerig.storage.dataset import Place, Source
 from gazerig.storage.periods import within_periods
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, table_from_rows
+from gazerig.storage.views import views_by_page
 
 Listener = Callable[[Place, Samples], None]
 TRACKER = "tracker"
@@ -37,8 +40,10 @@ class Detected:
     blinks: pl.DataFrame
 
 
-def detect(source: Source, detector_name: str, listen: Listener, *, all_events: bool = False) -> Detected:
-    """`listen` gets every stretch of a trial's samples.
+def detect(
+    source: Source, detector_name: str, listen: Listener, *, all_events: bool = False, on_page: bool = False
+) -> Detected:
+    """`listen` gets every stretch of a trial's samples: as measured, or `on_page` where a page scrolls.
 
     Fixations that were given with the data are taken as they are. The tracker's own stand in the trials that
     have no samples, or in all for the detector "tracker". Its blinks stand wherever it reported events. Beside
@@ -52,6 +57,7 @@ def detect(source: Source, detector_name: str, listen: Listener, *, all_events: 
     fixations, saccades, blinks = (
         within_periods(source.table(f"tracker_{kind}"), periods) for kind in _KINDS
     )
+    views = views_by_page(source.table("views"))
     is_ours = detector_name != TRACKER
     given = source.table("fixations") if is_ours else trackers_fixations(source)
 
@@ -60,11 +66,12 @@ def detect(source: Source, detector_name: str, listen: Listener, *, all_events: 
             offsets.add(place, samples)
             if place.trial is not None:
                 sampled.add(place[:2])
-                listen(place, samples)
+                own = views.get(place[:3]) if on_page else None
+                listen(place, own.on_page(samples) if own else samples)
             yield place, samples
 
     if is_ours and given.is_empty():
-        found = _detected(source, source.manifest.screen_for_degrees, stretches(), detector_name)
+        found = _detected(source, source.manifest.screen_for_degrees, stretches(), detector_name, views)
         unsampled = set(fixations.select(TRIAL_KEY).unique().iter_rows()) - sampled
         found = replace(
             found,
@@ -75,7 +82,7 @@ def detect(source: Source, detector_name: str, listen: Listener, *, all_events: 
         name = detector_name if is_ours else "adaptive"
         found = nothing_detected()
         if all_events and (saccades.is_empty() or blinks.is_empty()):
-            found = _beside_given(source, stretches(), name, needs_saccades=saccades.is_empty())
+            found = _beside_given(source, stretches(), name, views, needs_saccades=saccades.is_empty())
         else:
             deque(stretches(), maxlen=0)
         found = replace(found, fixations=_in_milliseconds(given))
@@ -84,7 +91,8 @@ def detect(source: Source, detector_name: str, listen: Listener, *, all_events: 
     if len(blinks):
         reported = {key for table in (fixations, blinks) for key in table.select(TRIAL_KEY).unique().rows()}
         found = replace(found, blinks=_replaced(source, found.blinks, blinks, reported))
-    return replace(found, fixations=offsets.with_offsets(found.fixations))
+    placed = fixations_on_pages(offsets.with_offsets(found.fixations), views)
+    return Detected(placed, saccades_on_pages(found.saccades, views), found.blinks)
 
 
 def trackers_fixations(source: Source) -> pl.DataFrame:
@@ -97,22 +105,31 @@ def trackers_fixations(source: Source) -> pl.DataFrame:
 
 
 def _beside_given(
-    source: Source, stretches: Iterator[tuple[Place, Samples]], detector_name: str, *, needs_saccades: bool
+    source: Source,
+    stretches: Iterator[tuple[Place, Samples]],
+    detector_name: str,
+    views: PageViews,
+    *,
+    needs_saccades: bool,
 ) -> Detected:
     screen = source.manifest.screen_for_degrees
     if not (missing := screen.missing_flags()):
-        return _detected(source, screen, stretches, detector_name)
+        return _detected(source, screen, stretches, detector_name, views)
     # A blink is told by its length, so any screen that holds the gaze will do.
-    found = _detected(source, _WIDE_SCREEN.updated(screen), stretches, detector_name)
+    found = _detected(source, _WIDE_SCREEN.updated(screen), stretches, detector_name, views)
     if needs_saccades and len(found.fixations):
         notes.warning(f"Saccades need the screen's geometry. Give your own values for {' '.join(missing)}.")
     return replace(nothing_detected(), blinks=found.blinks)
 
 
 def _detected(
-    source: Source, screen: Geometry, stretches: Iterator[tuple[Place, Samples]], detector_name: str
+    source: Source,
+    screen: Geometry,
+    stretches: Iterator[tuple[Place, Samples]],
+    detector_name: str,
+    views: PageViews,
 ) -> Detected:
-    events = list(_events_by_place(source, screen, stretches, detector_name))
+    events = list(_events_by_place(source, screen, stretches, detector_name, views))
     return Detected(*(_table(events, kind) for kind in _KINDS)) if events else nothing_detected()
 
 
@@ -139,16 +156,18 @@ def nothing_detected() -> Detected:
 
 
 def _events_by_place(
-    source: Source, screen: Geometry, stretches: Iterator[tuple[Place, Samples]], detector_name: str
+    source: Source,
+    screen: Geometry,
+    stretches: Iterator[tuple[Place, Samples]],
+    detector_name: str,
+    views: PageViews,
 ) -> Iterator[tuple[Place, Events]]:
     """Each showing of a page is detected by itself, so that no fixation spans two screens."""
-    detector = None
+    detectors = PageDetectors(lambda: screen.complete(f"Finding fixations in {source.path}"), detector_name)
     for place, pieces in groupby(stretches, key=lambda stretch: stretch[0]):
         if place.trial is None:
             continue
-        detector = detector or make_detector(
-            screen.complete(f"Finding fixations in {source.path}"), detector_name
-        )
+        detector = detectors.for_page(views.get(place[:3]))
         events, lost_us = [], []
         for _, samples in pieces:
             if source.manifest.segments:

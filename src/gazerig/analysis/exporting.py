@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.scrolling import with_page_gaze
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.gaze.quality import Tally
-from gazerig.storage.dataset import Source
+from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.exporters.bids import write_bids
 from gazerig.storage.exporters.csv_tables import write_csv_export
 from gazerig.storage.output import new_folder, require_unused
@@ -61,7 +62,7 @@ def export(
 
     with new_folder(out) as folder:
         if format == "csv":
-            write_csv_export(opened, folder, advance)
+            write_csv_export(DataSet(list(map(with_page_gaze, opened.sources))), folder, advance)
         else:
             rates_hz = list(map(_rate_hz, opened.sources, tallies))
             write_bids(opened, folder, advance, name=out.absolute().name, rates_hz=rates_hz)

@@ -15,6 +15,7 @@ from gazerig.analysis.cleaning.rules import Cleaning
 from gazerig.analysis.data import Data, open_data
 from gazerig.analysis.detection import Detected, Listener, detect, nothing_detected
 from gazerig.analysis.sample_quality import SampleQuality
+from gazerig.analysis.scrolling import ON_SCREEN
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.samples import Samples
@@ -105,7 +106,8 @@ def fixations(
         line_probability, drift_px, corrected_x_px, corrected_y_px, line_source, left_out, duration_ms,
         line_final, return_sweep, undersweep` and what is known of the trial.
         `x_px` and `y_px` are as measured. Times are on the data's own time base, and the end is
-        the last sample's time. Off the text, the word is null.
+        the last sample's time. Off the text, the word is null. Where pages scroll, places are the page's,
+        and `screen_x_px, screen_y_px, on_page` are added.
 
     Examples
     --------
@@ -199,6 +201,7 @@ def detect_all(
     listen: Listener = lambda place, samples: None,
     *,
     all_events: bool = False,
+    on_page: bool = False,
 ) -> Iterator[tuple[Source, Detected]]:
     # Counting a large file's trials would take a pass of its own, so only stored folders show a total.
     total = sum(len(source.table("trials")) for source in data.sources if source.path.is_dir())
@@ -209,11 +212,19 @@ def detect_all(
         done.add(place[:2])
         progress(len(done), max(total, len(done)))
 
-    return ((source, detect(source, detector, count, all_events=all_events)) for source in data.sources)
+    return (
+        (source, detect(source, detector, count, all_events=all_events, on_page=on_page))
+        for source in data.sources
+    )
 
 
 def scanpaths_of(data: DataSet, detected: list[Detected], correct_drift: bool) -> Scanpaths:
     found = pl.concat([part.fixations for part in (nothing_detected(), *detected)], how="diagonal_relaxed")
+    if "on_page" in found.columns:  # only some of the recordings may have scrolled
+        found = found.with_columns(
+            pl.when(pl.col("on_page").is_null()).then(still).otherwise(name).alias(name)
+            for name, still in zip((*ON_SCREEN, "on_page"), ("x_px", "y_px", True), strict=True)
+        )
     return Scanpaths(found, data.table("words"), data.table("areas"), correct_drift=correct_drift)
 
 

@@ -20,6 +20,7 @@ from gazerig.storage.output import new_folder, require_unused, write_part
 from gazerig.storage.parts import checksums, part_names
 from gazerig.storage.salvage import salvage_folder
 from gazerig.storage.schema import table_from_rows
+from gazerig.storage.views import copy_pictures
 
 
 def import_data(
@@ -147,6 +148,7 @@ def _store(source: Source, folder: Path) -> None:
             write_part(folder, name, f"part-{count:05d}", part)
         if not count and name in ("trials", "words", "areas", "events"):
             write_part(folder, name, "part-00001", table_from_rows(name, []))
+    copy_pictures(source.table("pictures"), source.path, folder)
     segments = [
         segment.model_copy(update={"ended": segment.ended or "crash"}) for segment in source.manifest.segments
     ]

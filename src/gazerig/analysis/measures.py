@@ -14,6 +14,7 @@ from gazerig.analysis.cleaning.rules import Cleaning
 from gazerig.analysis.data import Data, open_data
 from gazerig.analysis.display_changes import display_changes, note_seen_changes
 from gazerig.analysis.fixations import Placed, for_reading, place, with_trial_columns
+from gazerig.analysis.scrolling import IN_VIEW, blank_unseen, regions_in_view, with_time_in_view
 from gazerig.analysis.trial_quality import event_quality, participant_quality, trial_quality, with_variables
 from gazerig.analysis.validations import checks_of
 from gazerig.analysis.word_facts import checked_language, region_facts, word_facts, word_surprisals
@@ -219,6 +220,8 @@ def _tables(result: Measures) -> dict[str, pl.DataFrame]:
 def _character_measures(placed: Placed, data: DataSet, words: pl.DataFrame) -> pl.DataFrame:
     """A character is excluded with its word."""
     table, word = placed.scanpaths.character_measures()
+    if IN_VIEW in words.columns:
+        table = blank_unseen(table.with_columns(words[IN_VIEW].gather(word)))
     if placed.rules.excludes or (placed.rules.changes and "boundary" in data.table("events")["kind"]):
         table = blanked(table, words["excluded"].gather(word))
     return _led_by_key(with_trial_columns(table, data), "character_index", "character")
@@ -241,11 +244,13 @@ def _unit_measures(placed: Placed, data: DataSet) -> tuple[pl.DataFrame, pl.Data
     timed = rules.excludes
     words, areas = scanpaths.word_measures(timed=timed), scanpaths.area_measures(timed=timed)
     regions = scanpaths.region_measures(spans, timed=timed)
-    if not timed:
-        return words, areas, regions
-    kinds = ["blink"] * rules.blinks + ["loss"] * bool(rules.loss_ms)
-    exclusions = Exclusions(scanpaths, placed.gaps.filter(pl.col("kind").is_in(kinds)), words, rules)
-    return exclusions.of_words(words), exclusions.of_areas(areas), exclusions.of_regions(regions, spans)
+    if timed:
+        kinds = ["blink"] * rules.blinks + ["loss"] * bool(rules.loss_ms)
+        exclusions = Exclusions(scanpaths, placed.gaps.filter(pl.col("kind").is_in(kinds)), words, rules)
+        words, areas = exclusions.of_words(words), exclusions.of_areas(areas)
+        regions = exclusions.of_regions(regions, spans)
+    words = with_time_in_view(words, data, by_middle=True)
+    return words, with_time_in_view(areas, data, by_middle=False), regions_in_view(regions, spans, words)
 
 
 def _for_models(

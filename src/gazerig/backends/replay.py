@@ -6,7 +6,7 @@ clicks. Any other gaze is played trial by trial, each from the onset of a stimul
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, get_args, get_type_hints
@@ -25,6 +25,7 @@ from gazerig.core.scene import NEVER_US, SERVICE_KINDS, STIMULUS_KINDS, InputEve
 from gazerig.core.screen import Geometry
 from gazerig.core.tracker import TrackerInfo
 from gazerig.core.viewport import Viewport
+from gazerig.core.views import View
 from gazerig.drivers.replay import ReplayTracker
 from gazerig.gaze.known_points import TARGET
 from gazerig.gaze.quality import Tally
@@ -36,6 +37,7 @@ from gazerig.presenter.stage import RecordedEvent, Stage
 from gazerig.storage.dataset import Place, answers_outside_trials
 from gazerig.storage.log import CALIBRATION_CHANGES
 from gazerig.storage.manifest import Manifest
+from gazerig.storage.views import views_by_page
 
 _INPUT_KINDS = get_args(get_type_hints(InputEvent)["kind"])
 
@@ -72,6 +74,7 @@ class ReplayBackend(TrackerBackend):
         ]
         self.recorded = self._source.manifest
         self._events = self._source.table("events").filter(pl.col("participant").eq_missing(participants[0]))
+        self._views_by_page = views_by_page(self._source.table("views"))
         self.start_us = self.recorded.segments[0].start_us if self.recorded.segments else 0
         self.recorded_trials = len({place.trial for place, _ in self._stretches} - {None})
 
@@ -153,14 +156,24 @@ class ReplayBackend(TrackerBackend):
                 raise DisplayLost
             return screens[0][0] + tracker.shift_us if screens else 0
 
+        def views_of(trial: str | None) -> list[tuple[int, View]]:
+            return self._views(trial, tracker.shift_us)
+
         frame_us = self.recorded.segments[0].display.get("frame_us")
         return Connection(
             tracker,
             KeyPresser(respond),
             next_flip_us,
             frame_us,
-            maintenance=_RecordedMaintenance(tracker, screens, self._checks(), pauses_us, self._events),
+            maintenance=_RecordedMaintenance(
+                tracker, screens, self._checks(), pauses_us, self._events, views_of
+            ),
         )
+
+    def _views(self, trial: str | None, shift_us: int) -> list[tuple[int, View]]:
+        """Of a trial's first page."""
+        views = self._views_by_page.get((self._stretches[0][0].participant, trial, 0))
+        return [(t_us + shift_us, view) for t_us, view in views.listed()] if views else []
 
     def _checks(self) -> deque[dict[str, Any]]:
         """The dots of validations and drift checks, and the events that say which calibration was kept."""
@@ -174,15 +187,18 @@ class ReplayBackend(TrackerBackend):
         for place, samples in self._stretches:
             if place.trial is not None:
                 pages_by_trial[place.trial][place.page].append(samples)
-        unplayed = deque(pages_by_trial.values())
+        unplayed = deque(pages_by_trial.items())
         pages: dict[int | None, list[Samples]] = {}
+        views: list[tuple[int, View]] = []
 
         def play(scene: Scene, onset_us: int) -> int:
             nonlocal pages
+            trial = None
             if scene.page_number == 0:
-                pages = unplayed.popleft() if unplayed else {}
+                trial, pages = unplayed.popleft() if unplayed else (None, {})
             if not (take := Samples.concatenate(pages.get(scene.page_number, []))):
                 return 0
+            views[:] = self._views(trial, onset_us - int(take.t_us[0]))
             tracker.cue(take, onset_us)
             return int(take.t_us[-1] - take.t_us[0])
 
@@ -190,7 +206,7 @@ class ReplayBackend(TrackerBackend):
             tracker,
             bystander(play),
             trial_limit=len(unplayed),
-            maintenance=_RecordedMaintenance(tracker, deque(), deque()),
+            maintenance=_RecordedMaintenance(tracker, deque(), deque(), recorded_views=lambda trial: views),
         )
 
 
@@ -204,6 +220,7 @@ class _RecordedMaintenance:
     display_pauses_us: frozenset[int] = frozenset()
     """When pauses for a lost display began. The stage shows those by itself."""
     events: pl.DataFrame | None = None
+    recorded_views: Callable[[str | None], list[tuple[int, View]]] = lambda trial: []
 
     def attend(self, stage: Stage, occasion: str, upcoming: Frame | None = None) -> None:
         if occasion == "start" and self.screens:  # or the wait for the first screen would pass for a freeze

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Document:
         A search that should find the document.
     address : str, optional
         Such as a URL, which a list of results shows.
+    file : path, optional
+        A saved web page or a PDF, which an experiment shows in the place of `text`.
     """
 
     id: str
@@ -25,6 +28,7 @@ class Document:
     topic: str = ""
     query: str = ""
     address: str = ""
+    file: Path | None = field(default=None, repr=False)
 
 
 def readable_topic(key: str) -> str:

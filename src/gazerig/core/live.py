@@ -30,7 +30,7 @@ class ShownPage:
     first_word : int
         The `word_index` of the page's first word.
     layout : Page
-        Its words and areas.
+        Its words and areas. In `browse`, a page that gains more is told again, with those at the end.
     tags : dict
         In `images`, the tags of each picture, by the name of its area, which is its ID.
     """
@@ -53,6 +53,7 @@ class Fixation:
     page, number : int
         Within its trial, from 0.
     x_px, y_px : float
+        On a page that scrolls, these and all other places are in the page's own pixels.
     start_us, end_us : int
         Its first and last sample.
     pupil : float or None

@@ -38,6 +38,16 @@ class Box(NamedTuple):
     def moved_down(self, by_px: float) -> "Box":
         return Box(self.left_px, self.top_px + by_px, self.right_px, self.bottom_px + by_px)
 
+    def moved(self, across_px: float, down_px: float) -> "Box":
+        left, top, right, bottom = self
+        return Box(left + across_px, top + down_px, right + across_px, bottom + down_px)
+
+    def within(self, other: "Box") -> "Box | None":
+        """The part of it that lies in `other`, if any."""
+        left, top = max(self.left_px, other.left_px), max(self.top_px, other.top_px)
+        right, bottom = min(self.right_px, other.right_px), min(self.bottom_px, other.bottom_px)
+        return Box(left, top, right, bottom) if left < right and top < bottom else None
+
     def contains(self, x_px: float, y_px: float) -> bool:
         return self.left_px <= x_px < self.right_px and self.top_px <= y_px < self.bottom_px
 

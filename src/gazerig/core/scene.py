@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, get_args, runtime_checkable
 
 from gazerig.core.page import Area, Box, Page
+from gazerig.core.views import View
 
 ServiceKind = Literal[
     "positioning",
@@ -107,6 +108,8 @@ class Scene:
         What gaze events and the meter have drawn on the page: each a "text", named by its words, or a "shape".
     filled_spaces : frozenset of int
         The words after which a mask fills the space. Under a mask or a preview, `page` has the letters as they are drawn.
+    view : tuple of Pane
+        If the page scrolls: which parts of it are where on the screen. Its boxes are then the page's own.
     takes_typing : bool
         Whether typed characters reach it, and not only keys.
     takes_any_click : bool
@@ -134,6 +137,7 @@ class Scene:
     takes_any_click: bool = False
     takes_drags: bool = False
     takes_earlier_input: bool = False
+    view: View = ()
 
     def choice_of(self, value: str) -> Choice | None:
         """The button or answer with that value, if it is on offer."""
@@ -152,7 +156,7 @@ class Scene:
 
 
 class InputEvent(NamedTuple):
-    """Something that the participant did (key to release), or that interrupts them or ends their screen.
+    """Something that the participant did (key to wheel), or that interrupts them or ends their screen.
 
     A click is the button going down, so a drag is a click, moves and a release.
     """
@@ -164,6 +168,7 @@ class InputEvent(NamedTuple):
         "click",
         "move",
         "release",
+        "wheel",
         "pause",
         "skip",
         "overlay",
@@ -175,7 +180,7 @@ class InputEvent(NamedTuple):
         "over",
     ]
     value: str = ""
-    """A key's name, such as "space" or "3", or the text typed."""
+    """A key's name, such as "space" or "3"; the text typed; or the pixels by which the wheel scrolls down."""
     position_px: tuple[float, float] | None = None
 
     def is_in(self, box: Box) -> bool:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from gazerig.analysis.data import Data, open_data
 from gazerig.analysis.detection import TRACKER, detect
+from gazerig.analysis.scrolling import ON_SCREEN
 from gazerig.analysis.validations import own_checks
 from gazerig.core.checks import Checks
 from gazerig.core.document import Document
@@ -40,6 +41,7 @@ from gazerig.storage.dataset import DataSet, Place, Source
 from gazerig.storage.log import score_table
 from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, left_join, table_from_rows
+from gazerig.storage.views import views_by_page
 
 _Key = tuple[Any, ...]
 _Rows = list[list[Any]]
@@ -144,9 +146,9 @@ def _score_session(
         for trial, of_trial in groupby(stretches, lambda each: each[0].trial or ""):
             scoring.begin_trial(stimuli.shown(participant, trial))
             for place, samples, fixations in of_trial:
-                scoring.feed(
-                    trial, place.page or 0, samples, fixations, stimuli.checks(participant, place.segment)
-                )
+                views, checks = stimuli.views.get(place[:3]), stimuli.checks(participant, place.segment)
+                samples = views.on_page(samples) if views else samples
+                scoring.feed(trial, place.page or 0, samples, fixations, checks, views)
             scoring.collect(wait=True)
             late = scoring.answered(trial, *stimuli.answer(participant, trial))
             yield from (
@@ -158,6 +160,8 @@ def _score_session(
 def stretches_of(source: Source, detector_name: str) -> Iterator[tuple[Place, Samples, NDArray[Any]]]:
     """Gaze on stimuli in order, each stretch with the fixations that end in it."""
     found = detect(source, detector_name, lambda place, samples: None).fixations
+    if ON_SCREEN[0] in found.columns:
+        found = found.with_columns(x_px=ON_SCREEN[0], y_px=ON_SCREEN[1])
     found = found.drop_nulls(["trial", "x_px", "y_px"]).with_columns(
         start_us=(pl.col("start_ms") * 1000).round(), end_us=(pl.col("end_ms") * 1000).round()
     )
@@ -204,6 +208,7 @@ class StoredTrials:
         shown = source.table("events").filter(kind="pictures").select(*TRIAL_KEY, "detail")
         self._pictures = {(participant, trial): detail for participant, trial, detail in shown.iter_rows()}
         self.checks = lru_cache(1)(self._checks)
+        self.views = views_by_page(source.table("views"))
         self.labels = {*trials["label"], *areas["label"]} - {None}
         self._trials = {(row["participant"], row["trial"]): row for row in trials.iter_rows(named=True)}
         self._words, self._areas, self._responses = (

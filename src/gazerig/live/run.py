@@ -22,6 +22,7 @@ from gazerig.presenter.gaze_events import GazeEvents
 from gazerig.presenter.layout import Typesetter
 from gazerig.presenter.live_fixations import LiveFixations, Showing
 from gazerig.presenter.presentation import PageFollower
+from gazerig.presenter.scrolling.painting import scrolled_marks
 from gazerig.presenter.stage import Stage
 
 _STEP_US, _LONGEST_WAIT_FOR_GAZE_US = 4000, 300_000
@@ -71,7 +72,7 @@ class LiveRun:
         ]
         self._hooks = [handler for handler in live_setup.handlers if isinstance(handler, SampleHook)]
         self._fixations = LiveFixations(
-            screen, live_setup.detector_name if live_setup.models else None, self._take_gaze
+            screen, live_setup.detector_name if live_setup.models else None, self._take_gaze, self._log.views
         )
         self._meter = (
             Meter(typesetter, shows_accuracy=live_setup.shows_accuracy)
@@ -131,6 +132,11 @@ class LiveRun:
         self._scoring.begin_trial(shown)
         self._meter_marks = None
 
+    def extend_trial(self, shown: LiveTrial) -> None:
+        """The current trial has gained words, areas or pages."""
+        self._trials[shown.trial] = shown
+        self._scoring.extend_trial(shown)
+
     def answered(self, trial: str, answer: str | None, alternatives: Collection[str]) -> None:
         for model, target in self._scoring.answered(trial, answer, alternatives).items():
             self._log.score_target(trial, model, target)
@@ -141,7 +147,7 @@ class LiveRun:
 
     def hooked(self, frame: Frame, under: PageFollower | None) -> PageFollower | None:
         trial, log = str(self._log.trial), self._log
-        for hook in [*self._hooks]:
+        for hook in () if frame.scene.view else [*self._hooks]:
             earlier = self._trials[trial].pages[: frame.scene.page_number]
             view = LivePage(frame, trial, log.trial_columns, sum(len(page.words) for page in earlier))
             under = HookFollower(hook, view, frame, under, log.event, partial(self._drop_hook, hook))
@@ -185,8 +191,11 @@ class LiveRun:
         return self._log.trial, frame.scene.page_number
 
     def _take_gaze(self, showing: Showing, samples: Samples, events: Events) -> None:
+        views = self._log.views.get(showing)
+        samples = views.on_page(samples) if views else samples
         if self._scoring.scorecards:
-            self._scoring.feed(*showing, samples, events.fixations, self._corrections(self._log.checks))
+            checks = self._corrections(self._log.checks)
+            self._scoring.feed(*showing, samples, events.fixations, checks, views)
         for dispatcher in self._dispatchers:
             dispatcher.feed(showing, self._trials[showing.trial].pages[showing.page], samples)
 
@@ -205,6 +214,9 @@ class LiveRun:
 
 
 def _drawn_on(frame: Frame, under: Sequence[Mark], over: Sequence[Mark]) -> Frame:
+    if view := frame.scene.view:
+        under = [*scrolled_marks(under, view, are_behind=True)]
+        over = [*scrolled_marks(over, view, are_behind=False)]
     drawings = tuple(
         Area("text", mark.text, box) if isinstance(mark, Caption) else Area("shape", "", box)
         for mark in (*under, *over)

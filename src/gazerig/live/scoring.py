@@ -4,6 +4,7 @@ import math
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from gazerig.core.live import Candidate, Fixation, LiveTrial, ShownPage
 from gazerig.core.page import Page
 from gazerig.core.samples import Samples
+from gazerig.core.views import Views
 from gazerig.gaze.facing import FacedText
 from gazerig.gaze.known_points import ChecksSoFar
 from gazerig.gaze.lines import LineModel
@@ -106,19 +108,35 @@ class Scoring:
         for scorecard in self.scorecards:
             scorecard.value = None
 
+    def extend_trial(self, shown: LiveTrial) -> None:
+        self._trials[shown.trial] = shown
+
     def feed(
-        self, trial: str, page: int, samples: Samples, fixations: NDArray[Any], checks: ChecksSoFar
+        self,
+        trial: str,
+        page: int,
+        samples: Samples,
+        fixations: NDArray[Any],
+        checks: ChecksSoFar,
+        views: Views | None = None,
     ) -> None:
-        """Gaze on one page, with the fixations that have become final. It does not wait for the models."""
+        """Gaze on one page, with the fixations that have become final. It does not wait for the models.
+
+        If the page has `views`, the fixations are still on the screen. One that they cannot place reaches no model.
+        """
         detected_s = time.perf_counter()
         if not self._page or (self._page.shown.trial, self._page.shown.page) != (trial, page):
             self._page = _ScoredPage(self._trials[trial], page)
             self._enter_search(self._trials[trial].search)
             for scorecard in self.scorecards:
                 scorecard.model.page(self._page.shown)
+        elif len(fixations) and self._page.catch_up(self._trials[trial]):
+            for scorecard in self.scorecards:
+                scorecard.model.page(self._page.shown)
         self._page.add(samples)
         for row in fixations.tolist():
-            fixation = self._page.fixation(self._numbers[trial], *row, checks=checks)
+            if not (fixation := self._page.fixation(self._numbers[trial], *row, checks=checks, views=views)):
+                continue
             self._numbers[trial] += 1
             for scorecard in self.scorecards:
                 scorecard.model.fixation(fixation, detected_s)
@@ -193,6 +211,14 @@ class _ScoredPage:
         self._blocks: list[Samples] = []
         self._held, self._given = Samples.empty(), 0
 
+    def catch_up(self, trial: LiveTrial) -> bool:
+        """Whether the page has grown, as one in a browser can."""
+        page = self.shown.page
+        if page >= len(trial.pages) or (layout := trial.pages[page]) is self.shown.layout:
+            return False
+        self.shown, self._words = replace(self.shown, layout=layout), FacedText.of_page(layout).words
+        return True
+
     def add(self, samples: Samples) -> None:
         self._blocks.append(samples)
 
@@ -206,9 +232,18 @@ class _ScoredPage:
         pupil: float,
         *,
         checks: ChecksSoFar,
-    ) -> Fixation:
+        views: Views | None,
+    ) -> Fixation | None:
         shown, layout = self.shown, self.shown.layout
         corrected_px = checks.corrected_px(start_us, x_px, y_px)
+        across_px = down_px = 0.0
+        if views:
+            scroll_px = views.scroll_at([(start_us + end_us) // 2], *np.transpose([corrected_px]))
+            across_px, down_px = scroll_px[:, 0].tolist()
+            if math.isnan(down_px):
+                return None
+        x_px, y_px = x_px + across_px, y_px + down_px
+        corrected_px = corrected_px[0] + across_px, corrected_px[1] + down_px
         row, drift_px = self._word_at(*corrected_px)
         word = None if row == NONE else layout.words[row]
         if word and 0 <= word.area < len(layout.areas):

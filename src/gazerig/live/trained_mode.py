@@ -30,6 +30,7 @@ class LiveMode(LiveClassifier):
         if words and page.page not in self._letters_until:
             self._lines.add_page(page.layout)
             _, *self._scale_px = self._lines.scales(_TRIAL)
+        if len(words) > len(self._letters_until.get(page.page, ())):
             self._letters_until[page.page] = FacedText.of_page(page.layout).letters_along.cumsum()
             self._directions[page.page] = page.layout.direction
 

@@ -102,6 +102,8 @@ class _Updated(_LiveQuery):
     def page(self, page: ShownPage) -> None:
         layout, reading = page.layout, self._reading
         is_known = page.trial == self._trial and 0 <= page.first_word - self._first_word < len(reading.column)
+        if is_known and (gained := layout.words[self._first_word + len(reading.column) - page.first_word :]):
+            self._add(Page(gained, layout.areas))
         if is_known or not layout.words:
             return
         follows = page.trial == self._trial and page.first_word == self._first_word + len(reading.column)

@@ -163,19 +163,28 @@ class _TrialSoFar:
         self._on_words = _OnWords() if "visits" in families else None
         self._in_areas = AreaFeatures() if "areas" in families else None
         self._pages: dict[int, tuple[_Boxes, int, int]] = {}
+        self._sizes: dict[int, tuple[int, int]] = {}
         self._latest_unit: int | None = None
         if self._in_areas:
             self._in_areas.feed(np.zeros(0, IN_AREA))
 
     def show(self, page: ShownPage) -> None:
-        if page.page in self._pages:
+        """A page that is known adds only what it has gained since."""
+        whole, (word_count, area_count) = page.layout, self._sizes.get(page.page, (0, 0))
+        if page.page in self._pages and (word_count, area_count) == (len(whole.words), len(whole.areas)):
             return
+        self._sizes[page.page] = len(whole.words), len(whole.areas)
+        layout = whole
+        if page.page in self._pages:
+            gained = tuple(word._replace(area=word.area - area_count) for word in whole.words[word_count:])
+            layout = Page(gained, whole.areas[area_count:])
         first_row = int(sum(map(len, self.units.words)))
-        by_name, units, places = self.units.add(page.layout)
-        self._pages[page.page] = by_name, first_row - page.first_word, page.layout.direction
+        by_name, units, places = self.units.add(layout)
+        known, _, turn = self._pages.setdefault(page.page, ({}, first_row - page.first_word, whole.direction))
+        known |= by_name if self._by_area else _as_whole(whole)
         if self._on_words:
             words = np.zeros(len(units), WORD)
-            left_px, top_px, _, bottom_px = mirrored(page.layout.word_boxes_px, page.layout.direction).T
+            left_px, top_px, _, bottom_px = mirrored(layout.word_boxes_px, turn).T
             words["unit"], words["place"], words["word_in_unit"] = units, units, places
             words["left_px"], words["middle_px"] = left_px, (top_px + bottom_px) / 2
             self._on_words.running.add_words(words)

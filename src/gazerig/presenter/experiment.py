@@ -34,6 +34,7 @@ from gazerig.presenter.settings import (
     Wording,
     beside_the_file,
 )
+from gazerig.storage.page_files import is_page_file, is_pdf
 from gazerig.storage.text_files import checked_encoding, given_encoding, text_encoding
 
 MAX_TRIALS = 100_000
@@ -67,6 +68,10 @@ def _place(*names: str) -> BeforeValidator:
 
 Duration = Annotated[float, Field(gt=0, le=_DAY_MS)]
 Encoding = Annotated[str, AfterValidator(checked_encoding)]
+Selectors = Annotated[
+    tuple[tuple[str, str], ...],
+    BeforeValidator(lambda given: tuple(given.items()) if isinstance(given, dict) else given),
+]
 Key = Annotated[str, AfterValidator(key_name)]
 
 
@@ -156,7 +161,7 @@ class Stimulus(Settings):
     Parameters
     ----------
     text, file, document : str, path, str
-        Text, a text file, or an ID in the corpus.
+        Text; a text file, a saved web page or a PDF; or an ID in the corpus.
     titles, choose : sequence of str, int
         A list on one screen, and how many of them the participant must pick.
     image, blank : path, True
@@ -164,6 +169,8 @@ class Stimulus(Settings):
     areas : dict, path or DataFrame
         A picture's areas of interest: from each one's name to its left, top, right and bottom edges in the picture's
         own pixels, or a table of them.
+    selectors : dict
+        More areas of a web page: from each one's name to a CSS selector.
     id, title : str
         The trial's `doc_id`, and a heading.
     label, title_labels, title_ids : str, and sequences of str
@@ -203,6 +210,7 @@ class Stimulus(Settings):
     condition: str | None = None
     experiment: str | None = Field(default=None, min_length=1)
     areas: PictureAreas = ()
+    selectors: Selectors = ()
     trigger: Byte | None = None
     questions: tuple[Question, ...] = ()
     regions: tuple[tuple[str, str], ...] = ()
@@ -244,7 +252,9 @@ class Stimulus(Settings):
         if self.regions and (self.titles or self.image or self.blank):
             raise ValueError("regions are for text")
         if self.areas and not self.image:
-            raise ValueError("areas are for an image. For words, give regions")
+            raise ValueError("areas are for an image. For words, give regions, and for a web page, selectors")
+        if self.selectors and not (self.file and is_page_file(self.file) and not is_pdf(self.file)):
+            raise ValueError("selectors are for a file that is a web page")
         return self
 
 
@@ -293,6 +303,10 @@ class Block(Settings):
         Where lines start, in pixels from the side of the screen at which reading begins.
     text_y : {"top", "middle"} or int, optional
         Where the text lies; in pixels, the middle of its first line.
+    scroll : bool
+        Each text is one long page that scrolls, as web pages and PDFs always are.
+    zoom, selectors : float, dict
+        How much to enlarge web pages and PDFs, and more areas of web pages: from each one's name to a CSS selector.
     areas : dict, path or DataFrame
         Areas of interest for the pictures that have none of their own. A table may name each one's `image`.
     cross_ms, duration_ms : float
@@ -355,6 +369,9 @@ class Block(Settings):
     one_line: bool = False
     text_x: Annotated[int | str | None, _place("start", "centre")] = None
     text_y: Annotated[int | str | None, _place("top", "middle")] = None
+    scroll: bool = False
+    zoom: float = Field(default=1.0, ge=0.25, le=5)
+    selectors: Selectors = ()
 
     cross_ms: float = Field(default=600.0, ge=0, le=_DAY_MS)
     duration_ms: Duration | None = None
@@ -449,6 +466,9 @@ class Block(Settings):
             raise ValueError("max_run, max_experiment_run and fillers_first need stimuli, and shuffle = true")
         if self.limits_order and len(self.stimuli) + self.documents > MAX_ORDERED_TRIALS:
             raise ValueError(f"a block that limits its order can have {MAX_ORDERED_TRIALS:,} stimuli")
+        is_placed = self.one_line or self.text_x is not None or self.text_y is not None
+        if self.scroll and (is_placed or self.max_pages or self.page_back):
+            raise ValueError("with scroll, leave out one_line, text_x, text_y, max_pages and page_back")
         if len(set(self.keys)) < len(self.keys):
             raise ValueError("two of the keys are the same")
         return self

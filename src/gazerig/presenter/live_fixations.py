@@ -1,14 +1,17 @@
 """Fixations while the run goes on: to the last bit those that are later found in its recording."""
 
 from collections import deque
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
-from gazerig.gaze.events import Detector, Events, make_detector
+from gazerig.core.views import Views
+from gazerig.gaze.events import Detector, Events
+from gazerig.gaze.events.scrolling import PageDetectors
 
 
 class Showing(NamedTuple):
@@ -29,7 +32,9 @@ class LiveFixations:
         None finds no events, and so needs no screen.
     listener : callable
         Is given each stimulus's samples as they come, with the events that have become final; and no
-        samples when the stimulus has gone.
+        samples when the stimulus has gone. Both lie on the screen.
+    views : mapping
+        Of the pages that scroll. Each view must be there before the samples from its time.
     """
 
     def __init__(
@@ -37,8 +42,10 @@ class LiveFixations:
         screen: Callable[[], Screen],
         detector_name: str | None,
         listener: Callable[[Showing, Samples, Events], None],
+        views: Mapping[Any, Views] = MappingProxyType({}),
     ) -> None:
-        self._screen, self._detector_name, self._listener = screen, detector_name, listener
+        self._listener, self._views = listener, views
+        self._detectors = PageDetectors(screen, detector_name) if detector_name else None
         self._detector: Detector | None = None
         self._onsets: deque[tuple[int, Showing | None]] = deque()
         self._on_display: Showing | None = None  # when the next sample was taken
@@ -80,8 +87,8 @@ class LiveFixations:
             self._flush()
             self._detecting = self._on_display
         if self._detecting:
-            if self._detector_name and not self._detector:
-                self._detector = make_detector(self._screen(), self._detector_name)
+            if self._detectors:
+                self._detector = self._detectors.for_page(self._views.get(self._detecting))
             self._listener(
                 self._detecting, block, self._detector.feed(block) if self._detector else Events.empty()
             )

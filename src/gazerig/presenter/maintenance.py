@@ -82,6 +82,9 @@ class LiveMaintenance:
     def recorded_events(self, trial: str | None, kinds: Collection[str]) -> list[RecordedEvent] | None:
         return None
 
+    def recorded_views(self, trial: str | None) -> None:
+        return None
+
     def _offer_calibration(self, stage: Stage, error_deg: float | None, is_last_try: bool) -> Decision:
         tracker = stage.rig.tracker
         stage.show(self._screens.cross_failed(error_deg, isinstance(tracker, Calibrates), is_last_try))

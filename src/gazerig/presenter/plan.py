@@ -10,6 +10,7 @@ from typing import Any
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
+from gazerig.core.views import PagePicture
 from gazerig.presenter.contingent.material import made_contingent
 from gazerig.presenter.counterbalance import balanced_order, one_condition_per_item, order_count
 from gazerig.presenter.digest import columns_text, draw_digest, scene_text
@@ -70,6 +71,7 @@ class Trial:
     questions: Sequence[QuestionStep]
     instructions: MessageStep | None
     trigger: int
+    pictures: Sequence[PagePicture] = ()
 
 
 @dataclass(frozen=True)
@@ -370,6 +372,7 @@ class _Planner:
             questions,
             instructions,
             self._experiment.triggers.stimulus if stimulus.trigger is None else stimulus.trigger,
+            material.pictures,
         )
 
     def _ask(self, question: Question, feedback: Feedback | None = None) -> QuestionStep:

@@ -19,7 +19,7 @@ Note = Callable[..., None]
 
 
 class PageFollower(Protocol):
-    """Changes a page as samples come. It `is_urgent` while a change may be due at any moment.
+    """Changes a page as samples or keys come. It `is_urgent` while a change may be due at any moment.
 
     It `is_settled` once no more can come.
     """
@@ -31,6 +31,10 @@ class PageFollower(Protocol):
         """The page is about to appear, or to come back. `gaze` is that of the last moments."""
 
     def hear(self, block: Samples, now_us: int) -> None: ...
+
+    def respond(self, event: InputEvent) -> bool:
+        """Take a key, a click or a turn of the wheel. True ends the page."""
+        return False
 
     def frame(self) -> Frame:
         """The same object until something has changed."""
@@ -153,7 +157,8 @@ class _DrawnOn(Interaction):
         self.follows_samples = follower is not None
 
     def respond(self, event: InputEvent) -> bool:
-        return self._plain.scene.is_ended_by(event, self._other_keys)
+        is_ended = self._plain.scene.is_ended_by(event, self._other_keys)
+        return is_ended or bool(self._follower and self._follower.respond(event))
 
     def opening(self, frame: Frame) -> Frame:
         if self._follower:

@@ -51,7 +51,7 @@ class Screens:
         """A cross four letters before the text, which keeps the wait off the first word; for a picture, in the centre."""
         words, (width_px, height_px) = before.scene.page.words, self.typesetter.size_px
         target_px = (width_px / 2, height_px / 2)
-        if words:
+        if words and Box(0, 0, width_px, height_px).contains(*words[0].box.centre_px):
             font_px, line = (
                 self.typesetter.body.size_px,
                 around([word.box for word in words if word.line == words[0].line]),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 from gazerig.core.abilities import TakesMarkers
 from gazerig.core.samples import Samples
 from gazerig.core.scene import NEVER_US, SERVICE_KINDS, STIMULUS_KINDS, InputEvent
+from gazerig.core.views import View
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.recent_gaze import RecentGaze
 from gazerig.presenter.rig import DisplayLost, Rig
@@ -20,7 +21,7 @@ from gazerig.storage.log import FINISHED, Log
 if TYPE_CHECKING:
     from gazerig.presenter.contingent.cross import WaitingCross
 
-_PARTICIPANT_KINDS = ("key", "text", "click", "move", "release")
+_PARTICIPANT_KINDS = ("key", "text", "click", "move", "release", "wheel")
 _INTERRUPTIONS = ("pause", "calibrate", "silence")
 _DISPLAY_NEWS = ("display_lost", "display_restored")
 _FAREWELL_US = 1_500_000
@@ -64,6 +65,9 @@ class TrackerMaintenance(Protocol):
 
     def recorded_events(self, trial: str | None, kinds: Collection[str]) -> list[RecordedEvent] | None:
         """Those of a recording that is being repeated in full, on this run's clock. Otherwise None."""
+
+    def recorded_views(self, trial: str | None) -> list[tuple[int, View]] | None:
+        """Those of the page whose gaze is being replayed, each with its time on this run's clock. Otherwise None."""
 
 
 class Interaction(Protocol):
@@ -350,7 +354,7 @@ class Stage:
                 self._obey(event)
             elif event.kind not in _PARTICIPANT_KINDS or self.frame.scene.takes_earlier_input:
                 self._waiting.append(event)
-            elif event.kind != "move":
+            elif event.kind not in ("move", "wheel"):
                 self.log.event(event.t_us, "ignored_input", event.value or event.kind)
 
     def _flip_to(self, frame: Frame) -> int:

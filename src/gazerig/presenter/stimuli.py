@@ -6,12 +6,15 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
+from gazerig.core.progress import notes
 from gazerig.presenter.answer_keys import NAMED_KEYS, is_key
 from gazerig.presenter.contingent.material import made_contingent
-from gazerig.presenter.experiment import Block, Experiment, Question, Stimulus
+from gazerig.presenter.experiment import Block, Experiment, Question, Selectors, Stimulus
 from gazerig.presenter.feedback import Feedback
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.kinds import kind_of
@@ -20,6 +23,10 @@ from gazerig.presenter.layout import Typesetter, Unshowable
 from gazerig.presenter.placement import PlacedScreens, Placement, WouldWrap, too_long_for_a_line
 from gazerig.presenter.regions import find_region
 from gazerig.presenter.screens import Screens
+from gazerig.presenter.scrolling.long_page import long_text
+from gazerig.presenter.scrolling.scroller import scrolling_material
+from gazerig.storage.page_files import is_page_file, is_pdf
+from gazerig.storage.text_files import text_encoding
 from gazerig.text.scripts import written_language
 
 
@@ -30,7 +37,18 @@ def showing(what: str) -> Iterator[None]:
     except Unshowable as error:
         raise InputError(
             f"Cannot show {what}: {error}. Change the text or, if the font or its size is the cause, [style]."
+            if not is_page_file(Path(what))
+            else f"Cannot show {what}: {error}."
         ) from error
+
+
+class _Manner(NamedTuple):
+    """All that a block says of how its stimuli are laid out."""
+
+    placement: Placement | None = None
+    scrolls: bool = False
+    zoom: float = 1.0
+    selectors: Selectors = ()
 
 
 class Stimuli:
@@ -57,21 +75,50 @@ class Stimuli:
         self.topics = {document.topic for document in corpus} - {""}
         self.documents_by_id = {document.id: document for document in corpus}
         self._shares_ids = _shares_ids(experiment)
-        self._placed: dict[Placement | None, Stimuli] = {None: self}
+        self._manner = _Manner()
+        self._in_manner = {self._manner: self}
         self._start_afresh()
         self.of_question = lru_cache(5000)(self._of_question)
         self.of_feedback = lru_cache(5000)(self._of_feedback)
         self._check_all()
 
     def of_block(self, block: Block) -> "Stimuli":
-        """The same, with texts placed as the block asks."""
-        if (placement := Placement.of(block)) and placement not in self._placed:
-            placed = self._placed[placement] = copy(self)
-            placed.screens = PlacedScreens(self.screens.typesetter, self.screens.wording, placement)
-            placed._start_afresh()
-        return self._placed[placement]
+        """The same, laid out as the block asks."""
+        manner = _Manner(Placement.of(block), block.scroll, block.zoom, block.selectors)
+        if manner not in self._in_manner:
+            own = self._in_manner[manner] = copy(self._in_manner[_Manner()])
+            own._manner = manner
+            if manner.placement:
+                own.screens = PlacedScreens(own.screens.typesetter, own.screens.wording, manner.placement)
+            own._start_afresh()
+        return self._in_manner[manner]
+
+    def of_text(self, screens: Screens, text: str, title: str) -> Material:
+        if not self._manner.scrolls:
+            return Material(screens.text(text, title))
+        return scrolling_material(long_text(screens.typesetter, text, title), screens.typesetter)
+
+    def _of_page_file(self, path: Path, selectors: Selectors) -> Material:
+        typesetter, zoom = self.screens.typesetter, self._manner.zoom
+        if is_pdf(path):
+            from gazerig.presenter.scrolling.pdf import lay_out_pdf
+
+            return scrolling_material(lay_out_pdf(path, typesetter.size_px, zoom), typesetter)
+        from gazerig.presenter.web.saved_page import lay_out_saved_page
+
+        named = dict(self._manner.selectors) | dict(selectors)
+        with text_encoding(self.experiment.encoding):
+            long_page = lay_out_saved_page(path, typesetter.size_px, zoom, named)
+        found = {area.name.rstrip("0123456789").rstrip() for area in long_page.page.areas}
+        found |= {area.name for area in long_page.page.areas}
+        if missing := [name for name in named if name not in found]:
+            notes.warning(
+                f"In {path.name}, nothing that can be seen fits the selector of {', '.join(missing)}."
+            )
+        return scrolling_material(long_page, typesetter)
 
     def _start_afresh(self) -> None:
+        self.of_page_file = lru_cache(5000)(self._of_page_file)
         self.of_document = lru_cache(5000)(self._of_document)
         self.of_stimulus = lru_cache(5000)(self._of_stimulus)
 
@@ -108,8 +155,11 @@ class Stimuli:
     def _of_document(self, document: Document) -> Material:
         if document.id in self._passed_over:
             raise Unshowable(self._passed_over[document.id])
-        frames = self.screens.literal().text(document.text, document.title)
-        return Material(frames, doc_id=document.id, title=document.title, topic=document.topic)
+        if document.file:
+            material = self.of_page_file(document.file, ())
+        else:
+            material = self.of_text(self.screens.literal(), document.text, document.title)
+        return replace(material, doc_id=document.id, title=document.title, topic=document.topic)
 
     def _of_stimulus(self, stimulus: Stimulus) -> Material:
         path = stimulus.file or stimulus.image
@@ -122,7 +172,8 @@ class Stimuli:
         return replace(
             material,
             doc_id=material.doc_id or doc_id,
-            title=self.experiment.style.plain(stimulus.title) if material.title is None else material.title,
+            title=(stimulus.document is None and self.experiment.style.plain(stimulus.title))
+            or material.title,
             regions=[find_region(*region, words, self.experiment.style) for region in stimulus.regions],
         )
 

@@ -97,10 +97,13 @@ class TrialLoop:
         number = int(trial.id) + 1
         self._tell_operator(f"Trial {number} of {self._total}{_described(trial)}")
         cross = self._plan.screens.cross(before=trial.frames[0])
+        if trial.pictures:
+            self._stage.meanwhile(partial(self._log.store_pictures, trial.pictures))
         self._stage.attend("trial", cross)
         self._log.begin_trial(
             trial.id, trial.columns, [frame.scene.page for frame in trial.frames], trial.area_columns
         )
+        self._log.pictures(trial.id, 0, trial.pictures)
         if self._live:
             self._live.begin_trial(_shown(trial))
         upcoming = self._live.with_drawings(trial.frames[0]) if self._live else trial.frames[0]

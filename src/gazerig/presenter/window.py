@@ -34,6 +34,8 @@ _LOCK_POLL_US, _RESTORE_POLL_US = 50_000, 250_000
 _HIDING_EVENTS = (pygame.WINDOWHIDDEN, pygame.WINDOWMINIMIZED)
 _SHOWING_EVENTS = (pygame.WINDOWSHOWN, pygame.WINDOWRESTORED, pygame.WINDOWMAXIMIZED)
 _RESET_EVENTS = (pygame.RENDER_DEVICE_RESET, pygame.RENDER_TARGETS_RESET)
+_NOTCH, _HELD_SPEED = 1 / 9, 0.7  # heights of the screen for a notch of the wheel, and for a second
+_REPEAT_AFTER_US = 250_000
 _WINDOWED_SIZE = (1280, 720)
 _SDL_HINTS = {
     "SDL_WINDOWS_DPI_AWARENESS": "permonitorv2",  # real pixels, not a blurred enlargement
@@ -88,7 +90,7 @@ class Window:
         self._is_lost = self._is_hidden = False
         self._events: list[pygame.event.Event] = []
         self._display_news: list[InputEvent] = []
-        self._next_look_us = 0
+        self._next_look_us = self._next_repeat_us = 0
         # A service or a remote shell looks locked from the start, and always will.
         self._can_be_locked = not is_screen_locked()
         self.vsync = self._flips_follow_refresh()
@@ -185,8 +187,22 @@ class Window:
         for reason in (event.value for event in news if event.kind == "display_lost"):
             notes.warning(f"The run waits for its display, because {reason}.")
         inputs = [translated for event in events if (translated := self._translate(event, now_us))]
+        inputs += self._held_arrow(inputs, now_us)
         # A key in the operator's window must not answer a screen that nobody can see.
         return news + [event for event in inputs if event.kind == "quit" or not self._is_lost]
+
+    def _held_arrow(self, inputs: list[InputEvent], now_us: int) -> list[InputEvent]:
+        """It scrolls on, as a wheel would. Keys do not repeat, since a held one would answer the next screen."""
+        if not (self._shown and self._shown.scene.view):
+            return []
+        pressed = pygame.key.get_pressed()
+        way = pressed[pygame.K_DOWN] - pressed[pygame.K_UP]
+        if not way or any(event.kind == "key" for event in inputs):
+            self._next_repeat_us = now_us + _REPEAT_AFTER_US
+        if now_us < self._next_repeat_us:
+            return []
+        self._next_repeat_us = max(now_us - self.frame_us, self._next_repeat_us) + self.frame_us
+        return [InputEvent(now_us, "wheel", f"{way * _HELD_SPEED * self.size_px[1] * self.frame_us / 1e6:g}")]
 
     def _thumbnail(self) -> pygame.Surface:
         """A change that follows gaze cannot wait for its small copy, so that is brought up to date here."""
@@ -260,6 +276,8 @@ class Window:
                 return InputEvent(t_us, "release", position_px=self._to_stimulus(event.pos))
             if event.type == pygame.WINDOWLEAVE:
                 return InputEvent(t_us, "move")
+        if is_here and event.type == pygame.MOUSEWHEEL and self._shown and self._shown.scene.view:
+            return InputEvent(t_us, "wheel", f"{-event.precise_y * _NOTCH * self.size_px[1]:g}")
         if event.type == pygame.TEXTINPUT:
             return InputEvent(t_us, "text", event.text)
         if event.type != pygame.KEYDOWN:

@@ -189,7 +189,7 @@ class RecordingSession:
         )
         stage = Stage(
             self._rig,
-            Log(lsl.copying(journal) if lsl else journal),
+            Log(lsl.copying(journal) if lsl else journal, self.folder),
             pause_frame,
             maintenance,
             gaze_overlay=experiment.display.gaze_overlay,

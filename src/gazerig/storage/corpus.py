@@ -1,4 +1,4 @@
-"""A corpus: a folder of text files, or a CSV or JSON Lines file (gzip too) with a `text` column."""
+"""A corpus: a folder of text files, saved web pages and PDFs; or a CSV or JSON Lines file (gzip too) with a `text` column."""
 
 import json
 from collections import Counter
@@ -10,6 +10,7 @@ from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import File, TextsLike, as_file
 from gazerig.storage.headings import refuse_near_misses
+from gazerig.storage.page_files import is_page_file, read_page_text
 from gazerig.storage.text_files import plain_suffix, read_text, text_encoding
 
 _OPTIONAL_FIELDS = ("id", "title", "topic", "query", "address")
@@ -40,7 +41,7 @@ def read_corpus(corpus: TextsLike, encoding: str | None = None) -> list[Document
         documents = [_document(row, number) for number, row in enumerate(rows, 1)]
     if not any(document.text for document in documents):
         raise InputError(
-            f"{path} holds no text. A corpus is a folder of .txt files, or a CSV or JSON Lines file."
+            f"{path} holds no text. A corpus is a folder of .txt, .html or .pdf files, or a CSV or JSON Lines file."
         )
     repeated, count = Counter(document.id for document in documents).most_common(1)[0]
     if count > 1:
@@ -52,26 +53,38 @@ def corpus_files(path: Path) -> list[Path]:
     """The files that `read_corpus` reads, in its order."""
     if not path.is_dir():
         return [path]
-    return sorted((file for file in path.rglob("*") if _is_text(file, path)), key=lambda file: file.parts)
+    files = sorted((file for file in path.rglob("*") if _is_text(file, path)), key=lambda file: file.parts)
+    parts = {file.with_name(f"{file.stem}_files") for file in files if is_page_file(file)}  # as browsers save
+    own = [file for file in files if parts.isdisjoint(file.parents)] if parts else files
+    # A page with a plain text of the same name is that text's source.
+    texts = {file.with_suffix("") for file in own if not is_page_file(file)}
+    return [file for file in own if not (is_page_file(file) and file.with_suffix("") in texts)]
 
 
 def _is_text(path: Path, folder: Path) -> bool:
     is_hidden = any(part.startswith(".") for part in path.parts[len(folder.parts) :])
     is_about_corpus = path.stem.lower() in ("readme", "license", "licence")
-    return plain_suffix(path) in _TEXT_SUFFIXES and path.is_file() and not is_hidden and not is_about_corpus
+    is_readable = plain_suffix(path) in _TEXT_SUFFIXES or is_page_file(path)
+    return is_readable and path.is_file() and not is_hidden and not is_about_corpus
 
 
 def _document(row: Mapping[str, Any], number: int) -> Document:
     fields = {
         name: str(row[name]).strip() for name in ("text", *_OPTIONAL_FIELDS) if row.get(name) is not None
     }
-    return Document(**{"text": ""} | fields | {"id": fields.get("id") or str(number)})
+    file = row["file"] if isinstance(row.get("file"), Path) else None
+    return Document(**{"text": ""} | fields | {"id": fields.get("id") or str(number)}, file=file)
 
 
-def _folder_rows(folder: Path) -> Iterator[dict[str, str]]:
+def _folder_rows(folder: Path) -> Iterator[dict[str, Any]]:
     for path in corpus_files(folder):
         name = path.relative_to(folder).as_posix().removesuffix(".gz").rpartition(".")[0]
-        yield {"id": name, "topic": name.rpartition("/")[0], "text": read_text(path)}
+        row = {"id": name, "topic": name.rpartition("/")[0]}
+        if is_page_file(path):
+            title, text = read_page_text(path)
+            yield row | {"title": title, "text": text, "file": path}
+        else:
+            yield row | {"text": read_text(path)}
 
 
 def _table_rows(path: File) -> Iterator[dict[str, Any]]:

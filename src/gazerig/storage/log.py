@@ -7,6 +7,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,9 +17,11 @@ from gazerig.core.checks import Checks
 from gazerig.core.page import Page
 from gazerig.core.samples import Samples
 from gazerig.core.scene import NEVER_US, STIMULUS_KINDS
+from gazerig.core.views import PagePicture, View, Views
 from gazerig.storage.journal import Entry
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, SCHEMAS, conform, table_from_rows
 from gazerig.storage.skips import with_skipped_incomplete
+from gazerig.storage.views import picture_name, store_picture, view_table
 
 FINISHED = "finished"
 CALIBRATION_CHANGES = ("calibration_accepted", "calibration_skipped")
@@ -35,11 +38,13 @@ class Sink(Protocol):
 class Log:
     """Writes the entries of a run, which `Timeline` turns into tables.
 
-    Each of `followers` is given every entry, as it is written.
+    Each of `followers` is given every entry, as it is written. Pictures are kept in `folder`, if there is one.
+    `views` has those of each page that scrolls, by its trial and number.
     """
 
-    def __init__(self, sink: Sink) -> None:
-        self._sink = sink
+    def __init__(self, sink: Sink, folder: Path | None = None) -> None:
+        self._sink, self._folder = sink, folder
+        self.views: dict[tuple[str | None, int], Views] = {}
         self.followers: list[Callable[[Entry], None]] = []
         self.samples = sink.add_samples
         self.trial: str | None = None
@@ -77,6 +82,27 @@ class Log:
     def add_page(self, page: Page) -> None:
         """For a stimulus too long to log at once. Its trial's columns then give the number of `pages`."""
         self._add({"entry": "page", "trial": self.trial, "layout": _layout_of(page)})
+
+    def extend_page(self, page: int, more: Page, area_columns: Mapping[str, Any]) -> None:
+        """Words and areas that have appeared on the trial's last page. They count on from its earlier ones."""
+        layout = _layout_of(more)
+        self._add(
+            {"entry": "more", "trial": self.trial, "page": page, **layout, "area_columns": area_columns}
+        )
+
+    def view(self, t_us: int, page: int, view: View) -> None:
+        self.views.setdefault((self.trial, page), Views()).add(t_us, view)
+        self._add({"entry": "view", "trial": self.trial, "page": page, "t_us": t_us, "panes": view})
+
+    def store_pictures(self, pictures: Iterable[PagePicture]) -> None:
+        """It waits for the disk, and may be called from another thread."""
+        for picture in pictures if self._folder else ():
+            store_picture(self._folder or Path(), picture.png)
+
+    def pictures(self, trial: str | None, page: int, stored: Iterable[PagePicture]) -> None:
+        for box, png in stored if self._folder else ():
+            edges = dict(zip(BOX_COLUMNS, map(float, box), strict=True))
+            self._add({"entry": "picture", "trial": trial, "page": page, "file": picture_name(png), **edges})
 
     def amend_trial(self, trial: str, **columns: Any) -> None:
         """For what is known of a trial only after it has begun."""
@@ -178,6 +204,12 @@ class Timeline:
         last_answers = {(row["trial"], row["question"]): row for row in self._entries["revisable_response"]}
         screens = table_from_rows("screens", self._screens)
         events = table_from_rows("events", self._entries["event"]).sort("t_us", maintain_order=True)
+        shown = {trial["trial"] for trial in trials}
+        views, pictures = (
+            [entry for entry in self._entries[kind] if entry["trial"] in shown]
+            for kind in ("view", "picture")
+        )
+        scrolling = {"views": view_table(views), "pictures": table_from_rows("pictures", pictures)}
         return {
             "trials": with_skipped_incomplete(_trial_table(trials), screens, events),
             "screens": screens,
@@ -188,7 +220,7 @@ class Timeline:
             "validations": table_from_rows("validations", validations),
             "events": events,
             "scores": score_table(self._entries["score"], self._entries["score_target"]),
-        }
+        } | {name: table for name, table in scrolling.items() if len(table)}
 
     def sample_table(self, block: Samples) -> pl.DataFrame:
         table = self.place(pl.DataFrame(block.columns()), "t_us")
@@ -217,7 +249,10 @@ class Timeline:
         for entry in self._entries["page"]:
             added[entry["trial"]].append(entry["layout"])
         amended = {entry["trial"]: entry["columns"] for entry in self._entries["amendment"]}
-        return [
+        more: dict[str, list[Entry]] = defaultdict(list)
+        for entry in self._entries["more"]:
+            more[entry["trial"]].append(entry)
+        trials = [
             {"pages": len(trial["layout"])}
             | trial
             | amended.get(trial["trial"], {})
@@ -228,6 +263,20 @@ class Timeline:
             for trial in self._entries["trial"]
             if trial["trial"] in spans
         ]
+        return [_extended(trial, more[trial["trial"]]) for trial in trials]
+
+
+def _extended(trial: Entry, additions: Sequence[Entry]) -> Entry:
+    if not additions:
+        return trial
+    pages = [{name: list(layout[name]) for name in ("words", "areas")} for layout in trial["layout"]]
+    columns = dict(trial["area_columns"])
+    for more in additions:
+        for page in pages[more["page"] : more["page"] + 1]:
+            page["words"] += more["words"]
+            page["areas"] += more["areas"]
+            columns |= more["area_columns"]
+    return trial | {"layout": pages, "area_columns": columns}
 
 
 def score_table(scores: Iterable[Entry], late_targets: Iterable[Entry]) -> pl.DataFrame:

@@ -26,6 +26,9 @@ TRACKER_ACCURACY = "tracker_accuracy_deg"
 """In `validations`, the tracker's own figure for a check that it ran itself."""
 IMPORTED_TABLES = ("fixations", "tracker_fixations", "tracker_saccades", "tracker_blinks", "periods")
 """Those that no recording has."""
+SCROLLING_TABLES = ("views", "pictures")
+"""Those that only pages which scroll have."""
+SCROLL_COLUMNS = ["scroll_x_px", "scroll_y_px"]
 
 SCHEMAS: dict[str, dict[str, Any]] = {
     "samples": {
@@ -108,6 +111,15 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     "tracker_saccades": _ON_PAGE | dict.fromkeys(SACCADE_COLUMNS, pl.Float64),
     "tracker_blinks": _ON_PAGE,
     "periods": _ON_PAGE,
+    "views": {
+        **_PAGE,
+        "segment": pl.Int32,
+        "t_us": pl.Int64,
+        "pane": pl.Int32,
+        **_BOX,
+        **dict.fromkeys(SCROLL_COLUMNS, pl.Float64),
+    },
+    "pictures": {**_PAGE, "file": pl.String, **_BOX},
 }
 
 

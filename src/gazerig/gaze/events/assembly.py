@@ -101,7 +101,7 @@ def _measure_saccade(state: Record, view: Record, ring: Rows, span: Record, sacc
     end_x, end_y = _end_point(ring, last, ring[span.last & WRAP].t_us)
     saccade.start_x_px, saccade.start_y_px = _pixels(view, start_x, start_y)
     saccade.end_x_px, saccade.end_y_px = _pixels(view, end_x, end_y)
-    saccade.amplitude_deg = _angle_deg(start_x, start_y, end_x, end_y)
+    saccade.amplitude_deg = angle_deg(start_x, start_y, end_x, end_y)
 
     lag = min(math.ceil(VELOCITY_WINDOW_US * (last - first) / (landing.t_us - launch.t_us)), last - first)
     fastest, peak = first, 0.0
@@ -111,9 +111,7 @@ def _measure_saccade(state: Record, view: Record, ring: Rows, span: Record, sacc
         if squared_speed > peak:
             fastest, peak = index, squared_speed
     early, late = ring[fastest & WRAP], ring[(fastest + lag) & WRAP]
-    saccade.peak_velocity_deg_s = (
-        1e6 * _angle_deg(early.x, early.y, late.x, late.y) / (late.t_us - early.t_us)
-    )
+    saccade.peak_velocity_deg_s = 1e6 * angle_deg(early.x, early.y, late.x, late.y) / (late.t_us - early.t_us)
 
 
 @kernel
@@ -135,7 +133,7 @@ def _pixels(view: Record, x: float, y: float) -> tuple[float, float]:
 
 
 @kernel
-def _angle_deg(x: float, y: float, other_x: float, other_y: float) -> float:
+def angle_deg(x: float, y: float, other_x: float, other_y: float) -> float:
     """The true angle between two points, for an eye in front of the screen's centre."""
     ax, ay = x * RADIANS_PER_DEG, y * RADIANS_PER_DEG
     bx, by = other_x * RADIANS_PER_DEG, other_y * RADIANS_PER_DEG

@@ -38,6 +38,8 @@ def made_contingent(material: Material, stimulus: Stimulus, block: Block) -> Mat
             raise InputError(
                 "it can have only one of preview, moving_window and moving_mask. Write 'none' for the block's"
             )
+        if material.frames[0].scene.view:
+            raise InputError("preview, moving_window and moving_mask are not for a page that scrolls")
         if material.frames[0].scene.kind != "text":
             if stimulus.preview or has_own:
                 raise InputError("preview, moving_window and moving_mask are for running text")

@@ -5,8 +5,16 @@ from gazerig.presenter.kinds.picture import Blank, PictureStimulus
 from gazerig.presenter.kinds.protocol import StimulusKind
 from gazerig.presenter.kinds.text import CorpusDocument, RunningText
 from gazerig.presenter.kinds.titles import TitleList
+from gazerig.presenter.kinds.web_page import PageFile
 
-KINDS: list[StimulusKind] = [TitleList(), PictureStimulus(), Blank(), CorpusDocument(), RunningText()]
+KINDS: list[StimulusKind] = [
+    TitleList(),
+    PictureStimulus(),
+    Blank(),
+    CorpusDocument(),
+    PageFile(),
+    RunningText(),
+]
 """The first that takes a stimulus shows it. `RunningText` is last, because it takes a `file` of any ending."""
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
+from gazerig.core.views import PagePicture
 from gazerig.presenter.experiment import Experiment, Stimulus
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.presentation import Presentation
@@ -30,6 +31,8 @@ class Material:
         For the `areas` table, by each area's name.
     columns : dict
         More for the `trials` table.
+    pictures : sequence of PagePicture
+        Of its first page, to be stored with the recording.
     """
 
     frames: Sequence[Frame]
@@ -40,6 +43,7 @@ class Material:
     area_columns: dict[str, dict[str, str | None]] = field(default_factory=dict)
     regions: Sequence[Region] = ()
     columns: dict[str, Any] = field(default_factory=dict)
+    pictures: Sequence[PagePicture] = ()
 
 
 class StimulusKind(Protocol):

@@ -1,4 +1,4 @@
-"""Running text, on as many pages as it needs."""
+"""Running text, on as many pages as it needs, or on one that scrolls."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -20,7 +20,7 @@ class RunningText(StimulusKind):
     def lay_out(self, stimulus: Stimulus, stimuli: "Stimuli") -> Material:
         (text,) = self.texts(stimulus, stimuli.experiment)
         title, text = with_region_edges([stimulus.title, text], stimulus.regions, stimuli.experiment.style)
-        return Material(stimuli.screens.text(text, title))
+        return stimuli.of_text(stimuli.screens, text, title)
 
     def texts(self, stimulus: Stimulus, experiment: Experiment) -> Sequence[str]:
         with text_encoding(experiment.encoding):

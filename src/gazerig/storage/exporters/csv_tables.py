@@ -12,6 +12,7 @@ from gazerig.storage.manifest import Checksum, Damage, Manifest
 from gazerig.storage.origin import real_participants, with_origin_of_rows
 from gazerig.storage.output import replacing, safe_heading, spreadsheet_safe
 from gazerig.storage.parts import checksums
+from gazerig.storage.views import copy_pictures
 
 Advance = Callable[[int], None]
 """Called with the number of samples just written."""
@@ -50,6 +51,8 @@ def write_tables(data: DataSet, folder: Path, names: Iterable[str], advance: Adv
                 spreadsheet_safe(whole).write_csv(file, include_header=False)
                 advance(len(part) if name == "samples" else 0)
         written.append(f"{name}.csv")
+    for source in data.sources:
+        copy_pictures(source.table("pictures"), source.path, folder)
     return checksums(folder, written)
 
 

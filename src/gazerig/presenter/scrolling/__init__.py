@@ -1,0 +1,1 @@
+"""Stimuli that scroll: long texts, saved web pages and PDFs."""
