@@ -11,6 +11,10 @@ from gazerig.gaze.lines import LineModel, assign_lines
 LINES = Lines(4.0 * np.arange(12), np.zeros(12), np.full(12, 70.0), np.ones(12, int))  # in letters
 
 
+def on_still_page(x, y):
+    return assign_lines(x, y, np.zeros(len(x)), LINES, LineModel())
+
+
 def read(lines_read, seed, step=8):
     """Fixations along the given lines, under drift that reaches most of a line's pitch."""
     random = np.random.default_rng(seed)
@@ -33,10 +37,28 @@ def test_planted_lines_come_back_where_the_nearest_line_is_wrong(lines_read, ste
     ours, nearest = [], []
     for seed in range(30):
         x, y, true = read(list(lines_read), seed, step)
-        ours.append((assign_lines(x, y, LINES, LineModel()).line == true).mean())
+        ours.append((on_still_page(x, y).line == true).mean())
         nearest.append((np.abs(y[:, None] - LINES.y).argmin(axis=1) == true).mean())
     assert np.mean(nearest) < 0.9
     assert np.mean(ours) > 0.98
+
+
+def test_an_error_that_grows_down_the_screen_is_followed_down_a_page_that_scrolls():
+    lines = Lines(4.0 * np.arange(64), np.zeros(64), np.full(64, 70.0), np.ones(64, int))
+    true = np.repeat(np.arange(64), 8)
+    scroll = 64.0 * (true // 16)
+    shares = []
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        x = np.tile(np.arange(4, 68, 8), 64) + random.normal(0, 1.5, len(true))
+        y = lines.y[true] + random.choice([-0.07, 0.07]) * (lines.y[true] - scroll - 30)
+        y += random.normal(0, 0.3, len(true))
+        shares.append(
+            [(assign_lines(x, y, told * scroll, lines, LineModel()).line == true).mean() for told in (0, 1)]
+        )
+    by_page, by_screen = np.mean(shares, axis=0)
+    assert by_page < 0.9
+    assert by_screen > 0.98
 
 
 @given(
@@ -49,19 +71,19 @@ def test_stray_glances_leave_a_well_calibrated_page_on_its_lines(seed, glances):
     for at, down in sorted(glances, reverse=True):  # each is a look away, and one on the way back
         x, y = np.insert(x, at, [x[at - 1], x[at]]), np.insert(y, at, y[at - 1] + np.array([down, down / 3]))
         true = np.insert(true, at, [-1, -1])
-    assert (assign_lines(x, y, LINES, LineModel()).line == true)[true >= 0].mean() >= 0.97
+    assert (on_still_page(x, y).line == true)[true >= 0].mean() >= 0.97
 
 
 def test_confidence_is_lower_for_gaze_that_is_not_reading():
     x, y, _ = read(list(range(12)), 0)
     wandering = np.random.default_rng(0).uniform(0, (70, 44), (len(x), 2)).T.copy()
-    assert assign_lines(x, y, LINES, LineModel()).probability.mean() > 0.98
-    assert assign_lines(*wandering, LINES, LineModel()).probability.mean() < 0.8
+    assert on_still_page(x, y).probability.mean() > 0.98
+    assert on_still_page(*wandering).probability.mean() < 0.8
 
 
 @given(st.lists(st.tuples(st.floats(-15, 85), st.floats(-10, 54)), min_size=1, max_size=60))
 def test_any_fixations_get_a_line_and_a_probability(points):
-    found = assign_lines(*np.array(points).T.copy(), LINES, LineModel())
+    found = on_still_page(*np.array(points).T.copy())
     assert ((found.line >= 0) & (found.line < 12)).all()
     assert ((found.probability > 0) & (found.probability <= 1 + 1e-9)).all()
     assert np.isfinite(found.drift).all()

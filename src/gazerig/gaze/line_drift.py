@@ -1,6 +1,6 @@
 """One pass over a page's fixations that follows the line and the vertical drift together. Lengths are in letters.
 
-A switching Kalman filter (Kim 1994). Measured height is the line's, plus a smooth field over the page, plus
+A switching Kalman filter (Kim 1994). Measured height is the line's, plus a smooth field over the screen, plus
 a slow wander, plus a wobble that fades over a few fixations. Wander and wobble both return to the field, so
 being a whole line off keeps costing, and is given up. Each candidate line carries its own estimate of the
 drift. The field is a function of the measured position, so all candidates share one covariance.
@@ -28,6 +28,10 @@ class DriftModel(NamedTuple):
     twist: float = 0.6
     wander: float = 0.75
     wander_fade: float = 0.021
+    # Down a still page, wander stands in for much of the stretch. Scrolling takes the eye back up the screen, so
+    # there the stretch is larger, and the wander fades with the distance scrolled.
+    scrolled_stretch: float = 0.5
+    wander_reach: float = 100.0
     # In multiples of the page's typical vertical step. Wobble fades with each saccade, and with its length.
     wobble: float = 1.7
     scatter: float = 0.39
@@ -68,9 +72,23 @@ class _Errors(NamedTuple):
 
 
 @kernel
+def field_places(x: Floats, y: Floats, scroll: Floats, lines: Lines) -> Floats:
+    """Shape (2, fixations): from the centre of the text, or where that scrolled, of the heights on the screen."""
+    places, centre_x = np.empty((2, len(x))), (lines.left.min() + lines.right.max()) / 2
+    heights, top, bottom = y - scroll, lines.y.min(), lines.y.max()
+    if scroll.any():
+        top, bottom = heights.min(), heights.max()
+    for index in range(len(x)):
+        places[0, index], places[1, index] = x[index] - centre_x, heights[index] - (top + bottom) / 2
+    return places
+
+
+@kernel
 def follow(
     x: Floats,
     y: Floats,
+    places: Floats,
+    scroll: Floats,
     lines: Lines,
     lattice: Lattice,
     noise: Noise,
@@ -84,9 +102,8 @@ def follow(
     candidates, moves, within = lattice
     (count, slots), line_y = candidates.shape, lines.y
     roughness = min(1.0, noise.step / 0.25)  # below 1 only for data that is cleaner than any tracker's
-    covariance = _prior(model, noise, size)
+    covariance = _prior(model, noise, size, model.scrolled_stretch if scroll.any() else model.stretch)
     wander_variance, wobble_variance = covariance[_WANDER, _WANDER], covariance[_WOBBLE, _WOBBLE]
-    centre_x, centre_y = _centre(lines)
 
     origins = np.zeros((count, slots, slots))  # the probability of each previous slot, given this one
     weights, means = np.zeros(slots), np.zeros((slots, _TERMS))
@@ -99,8 +116,9 @@ def follow(
         index = count - 1 - turn if backwards else turn
         memory = model.wobble_memory * math.exp(-abs(x[index] - x[last]) / model.wobble_reach)
         _fade(covariance, means, _WOBBLE, memory, wobble_variance)
-        _fade(covariance, means, _WANDER, 1 - model.wander_fade, wander_variance)
-        _place(terms, x[index] - centre_x, y[index] - centre_y)
+        kept = math.exp(-abs(scroll[index] - scroll[last]) / model.wander_reach)
+        _fade(covariance, means, _WANDER, (1 - model.wander_fade) * kept, wander_variance)
+        _place(terms, places[0, index], places[1, index])
         variance = _observe(covariance, terms, (model.scatter * noise.step) ** 2, gain)
         staying = _errors(variance, model.outlier, roughness * model.outlier_size)
         arriving = _errors(variance, model.glance, roughness * model.glance_size)
@@ -156,21 +174,20 @@ def follow(
 
 
 @kernel
-def fitted_field(x: Floats, y: Floats, lines: Lines, line: Ints) -> Floats:
+def fitted_field(y: Floats, places: Floats, lines: Lines, line: Ints) -> Floats:
     """At each fixation, the smooth field alone that best explains these lines, by recursive least squares."""
     covariance, mean = np.zeros((_TERMS, _TERMS)), np.zeros((1, _TERMS))
     for term in range(_WANDER):
         covariance[term, term] = 1.0
-    terms, gain, field = np.ones(_TERMS), np.empty(_TERMS), np.empty(len(x))
-    centre_x, centre_y = _centre(lines)
-    for index in range(len(x)):
-        _place(terms, x[index] - centre_x, y[index] - centre_y)
+    terms, gain, field = np.ones(_TERMS), np.empty(_TERMS), np.empty(len(y))
+    for index in range(len(y)):
+        _place(terms, places[0, index], places[1, index])
         _observe(covariance, terms, 1.0, gain)
         error = y[index] - lines.y[line[index]] - _dot(terms, mean, 0)
         for term in range(_TERMS):
             mean[0, term] += gain[term] * error
-    for index in range(len(x)):
-        _place(terms, x[index] - centre_x, y[index] - centre_y)
+    for index in range(len(y)):
+        _place(terms, places[0, index], places[1, index])
         field[index] = _dot(terms, mean, 0)
     return field
 
@@ -231,11 +248,11 @@ def _densities(error: float, errors: _Errors) -> tuple[float, float]:
 
 
 @inlined
-def _prior(model: DriftModel, noise: Noise, size: DriftSize) -> Floats:
+def _prior(model: DriftModel, noise: Noise, size: DriftSize, stretch: float) -> Floats:
     """A tracker that scatters more also drifts more, and data that is right on its lines has no drift."""
     scale = max(1.0, noise.step / 0.5) * min(1.0, noise.miss / 0.5)
     covariance = np.zeros((_TERMS, _TERMS))
-    for term, deviation in enumerate((model.offset, model.tilt, model.stretch, model.bow, model.twist)):
+    for term, deviation in enumerate((model.offset, model.tilt, stretch, model.bow, model.twist)):
         covariance[term, term] = (scale * size.field * deviation) ** 2
     covariance[_WANDER, _WANDER] = (scale * size.wander * model.wander) ** 2
     covariance[_WOBBLE, _WOBBLE] = (model.wobble * noise.step) ** 2
@@ -276,14 +293,9 @@ def _dot(terms: Floats, rows: Floats, row: int) -> float:
     return total
 
 
-@kernel
-def _centre(lines: Lines) -> tuple[float, float]:
-    return (lines.left.min() + lines.right.max()) / 2, (lines.y.min() + lines.y.max()) / 2
-
-
 @inlined
 def _place(terms: Floats, from_centre_x: float, from_centre_y: float) -> None:
-    """The field's terms there. They are bounded, since drift does not grow without end on a page that scrolls."""
+    """The field's terms there. They are bounded, since drift does not grow without end on a very long page."""
     across, down = min(2.0, max(-2.0, from_centre_x / 35)), min(2.0, max(-2.0, from_centre_y / 35))
     terms[_TILT], terms[_STRETCH] = across, down
     terms[_BOW], terms[_TWIST] = across**2 - 0.33, across * down

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gazerig.core.kernels import inlined, kernel
-from gazerig.gaze.line_drift import DriftModel, DriftSize, fitted_field, follow, noise_of
+from gazerig.gaze.line_drift import DriftModel, DriftSize, field_places, fitted_field, follow, noise_of
 from gazerig.gaze.line_moves import Floats, Ints, Lines, MoveModel, lattice_of
 
 # For each pass: the size of the field and of the wander, whether it runs backwards, and its cost per fixation.
@@ -52,15 +52,21 @@ class Assignment(NamedTuple):
 
 
 @kernel
-def assign_lines(x: Floats, y: Floats, lines: Lines, model: LineModel) -> Assignment:
-    """Fixations are in order of time, and finite. There is at least one line."""
+def assign_lines(x: Floats, y: Floats, scroll: Floats, lines: Lines, model: LineModel) -> Assignment:
+    """Fixations are in order of time, and finite. There is at least one line.
+
+    `y` is on the page, and `y - scroll` on the screen.
+    """
+    places = field_places(x, y, scroll, lines)
     lattice, noise = lattice_of(x, y, lines, model.moves), noise_of(x, y, lines)
     shape = (len(_PASSES), *lattice.line.shape)
     passes, count, slots = shape
     votes, probabilities, drifts = np.empty(passes), np.empty(shape), np.empty(shape)
     for number, (field_size, wander_size, backwards, cost) in enumerate(_PASSES):
         size, own = DriftSize(field_size, wander_size), probabilities[number]
-        votes[number] = follow(x, y, lines, lattice, noise, model.drift, size, backwards, own, drifts[number])
+        votes[number] = follow(
+            x, y, places, scroll, lines, lattice, noise, model.drift, size, backwards, own, drifts[number]
+        )
         votes[number] += _GAIN_PER_PART * _parts_read(x, lines, lattice.line, own)
         votes[number] -= cost * (count + 150) + backwards * _COST_OF_BACKWARDS
     deciding, doubting = _shares(votes, _DECIDING_POWER), _shares(votes, _DOUBTING_POWER)
@@ -79,7 +85,7 @@ def assign_lines(x: Floats, y: Floats, lines: Lines, model: LineModel) -> Assign
                 best, found.line[index] = probability, lattice.line[index, slot]
                 found.probability[index], found.drift[index] = agreement, drift / probability
 
-    field = fitted_field(x, y, lines, found.line)
+    field = fitted_field(y, places, lines, found.line)
     for index in range(count):
         line, candidates = found.line[index], lattice.line[index]
         if not _is_near(y[index] - field[index], line, candidates, lines, 0.39):

@@ -101,8 +101,8 @@ class Scanpaths:
     Parameters
     ----------
     fixations : DataFrame
-        `participant, trial, page, start_ms, end_ms, x_px, y_px, pupil`, in any order; and `OFFSET_COLUMNS`,
-        where they are known.
+        `participant, trial, page, start_ms, end_ms, x_px, y_px, pupil`, in any order; and `OFFSET_COLUMNS`
+        and `screen_y_px`, where they are known.
     words, areas : DataFrame
         As stored: each page's rows together, in reading order.
     correct_drift : bool
@@ -129,6 +129,7 @@ class Scanpaths:
             "end_ms",
             duration_ms=pl.col("end_ms") - pl.col("start_ms"),
             error_px=error_px,
+            scroll_px=pl.col("y_px") - pl.col("screen_y_px") if "screen_y_px" in fixations.columns else 0.0,
         )[self._order]
         self._x_px, self._y_px, self._pupil, self._duration_ms, self._error_px = (
             ordered[name].to_numpy(writable=True)
@@ -149,7 +150,10 @@ class Scanpaths:
         if words.is_empty():
             self._word, self._line = np.full((2, len(fixations)), NONE)
         elif correct_drift:
-            placing = place_on_words(self._x_px, self._y_px, self._page_spans, self._text, LineModel())
+            scroll_px = ordered["scroll_px"].to_numpy(writable=True)
+            placing = place_on_words(
+                self._x_px, self._y_px, scroll_px, self._page_spans, self._text, LineModel()
+            )
             self._line, self._word, self._probability, self._drift_px = placing
             self._leave_out_the_cross()
         else:

@@ -99,11 +99,14 @@ def across_lines(boxes_px: Floats, line: Ints, runs_against: NDArray[np.bool_], 
 
 
 @kernel
-def place_on_words(x_px: Floats, y_px: Floats, spans: Ints, words: Words, model: LineModel) -> Placing:
+def place_on_words(
+    x_px: Floats, y_px: Floats, scroll_px: Floats, spans: Ints, words: Words, model: LineModel
+) -> Placing:
     """Correct vertical drift, assign lines, and take the word along each line, with the space before it.
 
     A fixation is off the text if, after correction, it is over a line's pitch from its line. It is on no
     word if it is beyond the line's end: by three letters where boxes are tight, and at all where they touch.
+    `scroll_px` is how far the page had scrolled down under each.
     """
     count = len(x_px)
     placing = Placing(
@@ -125,7 +128,11 @@ def place_on_words(x_px: Floats, y_px: Floats, spans: Ints, words: Words, model:
         left, right = (lines.left - margin_x_px) / letter_px, (lines.right - margin_x_px) / letter_px
         in_letters = Lines(lines.y / letter_px, left, right, lines.direction)
         found = assign_lines(
-            (x_px[rows] - margin_x_px) / letter_px, y_px[rows] / letter_px, in_letters, model
+            (x_px[rows] - margin_x_px) / letter_px,
+            y_px[rows] / letter_px,
+            scroll_px[rows] / letter_px,
+            in_letters,
+            model,
         )
         for index, row in enumerate(rows):
             line, drift_px = found.line[index], found.drift[index] * letter_px

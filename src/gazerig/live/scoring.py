@@ -208,6 +208,7 @@ class _ScoredPage:
         self._words = FacedText.of_page(layout).words
         self._x_px: deque[float] = deque(maxlen=_FIXATIONS_FOR_DRIFT)
         self._y_px: deque[float] = deque(maxlen=_FIXATIONS_FOR_DRIFT)
+        self._scroll_px: deque[float] = deque(maxlen=_FIXATIONS_FOR_DRIFT)
         self._blocks: list[Samples] = []
         self._held, self._given = Samples.empty(), 0
 
@@ -244,7 +245,7 @@ class _ScoredPage:
                 return None
         x_px, y_px = x_px + across_px, y_px + down_px
         corrected_px = corrected_px[0] + across_px, corrected_px[1] + down_px
-        row, drift_px = self._word_at(*corrected_px)
+        row, drift_px = self._word_at(*corrected_px, down_px)
         word = None if row == NONE else layout.words[row]
         if word and 0 <= word.area < len(layout.areas):
             area: str | None = layout.areas[word.area].name
@@ -268,12 +269,14 @@ class _ScoredPage:
             corrected_y_px=float(corrected_px[1] - drift_px),
         )
 
-    def _word_at(self, x_px: float, y_px: float) -> tuple[int, float]:
+    def _word_at(self, x_px: float, y_px: float, scroll_px: float) -> tuple[int, float]:
         """Its row on the page, and the drift there."""
         self._x_px.append(self.shown.layout.direction * x_px)
         self._y_px.append(y_px)
+        self._scroll_px.append(scroll_px)
         span = np.array([[0, len(self._x_px)]], np.int64)
-        placing = place_on_words(np.array(self._x_px), np.array(self._y_px), span, self._words, LineModel())
+        x, y, scroll = map(np.array, (self._x_px, self._y_px, self._scroll_px))
+        placing = place_on_words(x, y, scroll, span, self._words, LineModel())
         drift_px = float(placing.drift_px[-1])
         return int(placing.word[-1]), 0.0 if math.isnan(drift_px) else drift_px
 
@@ -297,4 +300,4 @@ def _read_only(samples: Samples) -> Samples:
 
 def warm_up() -> None:
     """Compile the line assignment before anyone waits for it."""
-    _ScoredPage(LiveTrial("", None, ()), 0)._word_at(0.0, 0.0)
+    _ScoredPage(LiveTrial("", None, ()), 0)._word_at(0.0, 0.0, 0.0)
