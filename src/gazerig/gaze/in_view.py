@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazerig.core.kernels import kernel
+from gazerig.core.kernels import inlined, kernel
 from gazerig.core.views import Views
 from gazerig.gaze.line_moves import Floats, Ints
 
@@ -33,24 +33,35 @@ def _add_time(
     scroll_px: Floats,
     lasted_us: Floats,
 ) -> None:
-    """What a pane shows of a box is tried at its corners, its middle, and halfway along its edges."""
     counted = np.full(len(boxes_px), -1)
     for view in range(len(lasted_us)):
         for pane in range(firsts[view], firsts[view + 1]):
+            across, down = scroll_px[pane, 0], scroll_px[pane, 1]
             for box in range(near[pane, 0], near[pane, 1]):
-                left = max(boxes_px[box, 0] - scroll_px[pane, 0], panes_px[pane, 0])
-                top = max(boxes_px[box, 1] - scroll_px[pane, 1], panes_px[pane, 1])
-                right = min(boxes_px[box, 2] - scroll_px[pane, 0], panes_px[pane, 2] - 1e-3)
-                bottom = min(boxes_px[box, 3] - scroll_px[pane, 1], panes_px[pane, 3] - 1e-3)
-                for point in range(9 if left <= right and top <= bottom else 0):
-                    x, y = left + (right - left) * (point % 3) / 2, top + (bottom - top) * (point // 3) / 2
-                    is_free = counted[box] != view
-                    for above in range(firsts[view], pane):
-                        is_free &= not (
-                            panes_px[above, 0] <= x <= panes_px[above, 2]
-                            and panes_px[above, 1] <= y <= panes_px[above, 3]
-                        )
-                    if is_free:
-                        counted[box] = view
-                        totals_us[box] += lasted_us[view]
-                        break
+                left, right = boxes_px[box, 0] - across, boxes_px[box, 2] - across
+                top, bottom = boxes_px[box, 1] - down, boxes_px[box, 3] - down
+                if counted[box] != view and _shows(panes_px, firsts[view], pane, left, top, right, bottom):
+                    counted[box] = view
+                    totals_us[box] += lasted_us[view]
+
+
+@kernel
+def _shows(
+    panes_px: Floats, first: int, pane: int, left: float, top: float, right: float, bottom: float
+) -> bool:
+    """If any of the box is uncovered, so is a corner where it or the pane begins, or where a pane above ends."""
+    for beside in range(first, pane + 1):
+        x = max(left, panes_px[pane, 0] if beside == pane else panes_px[beside, 2])
+        for below in range(first, pane + 1):
+            y = max(top, panes_px[pane, 1] if below == pane else panes_px[below, 3])
+            is_free = (x == left or x < right) and (y == top or y < bottom) and _holds(panes_px, pane, x, y)
+            for above in range(first, pane if is_free else first):
+                is_free &= not _holds(panes_px, above, x, y)
+            if is_free:
+                return True
+    return False
+
+
+@inlined
+def _holds(panes_px: Floats, pane: int, x: float, y: float) -> bool:
+    return panes_px[pane, 0] <= x < panes_px[pane, 2] and panes_px[pane, 1] <= y < panes_px[pane, 3]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.core.views import Views, shifted
-from gazerig.gaze.events.assembly import angle_deg
+from gazerig.gaze.events.assembly import END_POINT_US, angle_deg
 from gazerig.gaze.events.detector import Detector, make_detector
 from gazerig.gaze.events.tables import Events, Table
 
@@ -23,6 +23,7 @@ _Floats = NDArray[np.float64]
 _STEP_US = 16_667
 _COVERING_DEG = 5.0  # what it counts as when something covers the page under the eye, or uncovers it
 _LEAST_SACCADE_DEG = 0.4
+_END_TIMES_US = range(0, END_POINT_US + 1, END_POINT_US // 5)  # a saccade's ends are means over this span
 
 
 class ScrollingDetector(Detector):
@@ -105,25 +106,29 @@ class ScrollingDetector(Detector):
         if not (events and len(self._steps_us)):
             return events
         fixations, saccades = events.fixations, events.saccades
-        self._move_back(fixations, "", (fixations["start_us"] + fixations["end_us"]) // 2)
-        at_start = self._move_back(saccades, "start_", saccades["start_us"])
-        page_moved = (at_start != self._move_back(saccades, "end_", saccades["end_us"])).any(axis=0)
+        self._move_back(fixations, "", [(fixations["start_us"] + fixations["end_us"]) // 2])
+        at_start = self._move_back(saccades, "start_", [saccades["start_us"] - by for by in _END_TIMES_US])
+        at_end = self._move_back(saccades, "end_", [saccades["end_us"] + by for by in _END_TIMES_US])
+        page_moved, is_shifted = (at_start != at_end).any(axis=0), at_start.any(axis=0) | at_end.any(axis=0)
         ends_px = np.column_stack(
             [saccades[f"{edge}_{axis}_px"] for edge in ("start", "end") for axis in "xy"]
         )
         ends_deg = (ends_px - np.tile(self._screen.centre_px, 2)) / np.tile(self._screen.px_per_deg, 2)
-        amplitude_deg = np.array([angle_deg(*ends) for ends in ends_deg.tolist()])
+        amplitude_deg = saccades["amplitude_deg"].copy()
+        amplitude_deg[is_shifted] = [angle_deg(*ends) for ends in ends_deg[is_shifted].tolist()]
         # Angles were measured far from the screen's centre, where they shrink.
-        gain = amplitude_deg / saccades["amplitude_deg"].clip(1e-20)
+        gain = np.where(is_shifted, amplitude_deg / saccades["amplitude_deg"].clip(1e-20), 1)
         saccades["peak_velocity_deg_s"] *= np.where(page_moved, np.nan, gain)
         saccades["amplitude_deg"] = amplitude_deg
         return Events(fixations, saccades[~page_moved | (amplitude_deg >= _LEAST_SACCADE_DEG)], events.blinks)
 
-    def _move_back(self, rows: Table, prefix: str, t_us: NDArray[np.int64]) -> _Floats:
-        scrolled_px = self._scrolled_px(t_us)
-        rows[f"{prefix}x_px"] -= scrolled_px[0]
-        rows[f"{prefix}y_px"] -= scrolled_px[1]
-        return scrolled_px
+    def _move_back(self, rows: Table, prefix: str, times_us: list[NDArray[np.int64]]) -> _Floats:
+        """By the mean scrolling at each row's times. Returns that at the first of them."""
+        scrolled_px = [self._scrolled_px(t_us) for t_us in times_us]
+        across_px, down_px = np.mean(scrolled_px, axis=0)
+        rows[f"{prefix}x_px"] -= across_px
+        rows[f"{prefix}y_px"] -= down_px
+        return scrolled_px[0]
 
 
 class PageDetectors:
