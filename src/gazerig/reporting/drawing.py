@@ -27,16 +27,28 @@ from gazerig.reporting import quality, style
 from gazerig.reporting.interest import TrialRelevance
 from gazerig.reporting.layouts import Heat, PageLayout
 from gazerig.reporting.lettering import shaped_outline
+from gazerig.reporting.page_pictures import are_pictured
 from gazerig.reporting.pages import PageView
 
 VALUES = LinearSegmentedColormap.from_list("values", style.VALUE_COLOURS)
 SHADES = LinearSegmentedColormap.from_list("shades", (style.PAPER, style.SHADE))
 _HEAT = LinearSegmentedColormap.from_list("heat", style.HEAT_COLOURS)
 _PICTURES, _UNDER_WORDS, _WORDS, _OVER_WORDS = range(4)
+_MOST_TINT = 0.7  # of a colour over a picture's words
 _BASELINE_EMS = 0.35  # below the middle of a line
 
 
-def stimulus(ax: Axes, layout: PageLayout) -> None:
+def stimulus(ax: Axes, view: PageView, part: Box) -> list[str]:
+    """Sets the axes to this part of the page, beyond which little is drawn. Gives what a caption should say."""
+    layout = view.layout
+    _frame(ax, part)
+    covers, missing = [], set()
+    for tile in view.scrolling.tiles if view.scrolling else ():
+        if tile.box.within(part):
+            tile_image, cover, lacking = tile.drawn()
+            ax.imshow(tile_image, extent=_extent(tile.box), zorder=_PICTURES)
+            covers.append(cover)
+            missing |= lacking
     drawn = set()
     for picture, box in layout.pictures:
         if image := picture.open():
@@ -48,21 +60,16 @@ def stimulus(ax: Axes, layout: PageLayout) -> None:
         _rectangle(ax, box := Box(*edges), fill=False, edgecolor=line, linestyle="--", path_effects=halo)
         _label(ax, name, (box.left_px, box.bottom_px), (3, 3), color=ink, path_effects=halo)
     # Outlines, since these scale with the axes and so always fill their boxes.
-    sized = zip(
-        layout.words["word"],
-        layout.ink_px,
-        boxes_of(layout.words),
-        layout.word_fonts_px,
-        layout.is_amid_leftward,
-        strict=True,
-    )
+    boxes_px, texts = boxes_of(layout.words), layout.words["word"].str.strip_chars().to_list()
+    is_pictured = are_pictured(boxes_px, covers)
     words = [
-        _word(word.strip(), Box(left, top, right, bottom), layout, font_px, bool(is_leftward))
-        for word, (left, right), (_, top, _, bottom), font_px, is_leftward in sized
-        if word.strip()
+        _word(texts[row], box, layout, layout.word_fonts_px[row], bool(layout.is_amid_leftward[row]))
+        for row in layout.words_in(part)
+        if texts[row] and not is_pictured[row]
+        for box in [Box(layout.ink_px[row, 0], boxes_px[row, 1], layout.ink_px[row, 1], boxes_px[row, 3])]
     ]
     ax.add_artist(PathPatch(Path.make_compound_path(*words), color=style.INK, linewidth=0, zorder=_WORDS))
-    _frame(ax, layout.view)
+    return ["The page's picture is missing or damaged, so its words are drawn."] if missing else []
 
 
 def scanpath(
@@ -80,9 +87,12 @@ def scanpath(
 def lines(ax: Axes, view: PageView) -> None:
     """Each fixation on its line, joined to where it was measured; and a legend of why any was left out."""
     layout, fixations = view.layout, view.fixations
+    boxes_px = boxes_of(layout.words)
     for number, line in enumerate(layout.lines):
+        if not _is_shown(ax, line.y_px - layout.font_px, line.y_px + layout.font_px):
+            continue
         colour = style.LINE_COLOURS[number % len(style.LINE_COLOURS)]
-        for row, box in enumerate(boxes_of(layout.words)[line.first : line.last + 1], line.first):
+        for row, box in enumerate(boxes_px[line.first : line.last + 1], line.first):
             hatch = "////" * (row in view.excluded)
             _rectangle(
                 ax, Box(*box), facecolor=(colour, 0.05), edgecolor=(colour, 0.3), linewidth=0.5, hatch=hatch
@@ -118,18 +128,30 @@ def lines(ax: Axes, view: PageView) -> None:
 
 
 def shades(
-    ax: Axes, view: PageView, values: NDArray[Any], scale: ScalarMappable, hatched: Container[int]
+    ax: Axes,
+    view: PageView,
+    values: NDArray[Any],
+    scale: ScalarMappable,
+    hatched: Container[int],
+    is_unseen: NDArray[np.bool_],
 ) -> None:
-    em_px = view.layout.font_px
+    em_px, is_on_picture = view.layout.font_px, bool(ax.images and view.scrolling)
     for row, ((left, top, right, bottom), value) in enumerate(
         zip(boxes_of(view.layout.words), values, strict=True)
     ):
         around = Box(left, (top + bottom) / 2 - 0.7 * em_px, right, (top + bottom) / 2 + 0.7 * em_px)
-        if np.isnan(value):
+        if is_unseen[row]:
+            _rectangle(ax, around, facecolor=(style.GREY, 0.45), linewidth=0)
+        elif np.isnan(value):
             hatch = "////" * (row in hatched)
             _rectangle(ax, around, fill=False, edgecolor=style.FAINT, linestyle=":", hatch=hatch)
         else:
-            _rectangle(ax, around, facecolor=scale.to_rgba(value), edgecolor="white", linewidth=0.5)
+            colour = (
+                (style.SHADE, _MOST_TINT * np.asarray(scale.norm(value)).item())
+                if is_on_picture
+                else scale.to_rgba(value)
+            )
+            _rectangle(ax, around, facecolor=colour, edgecolor="white", linewidth=0.5)
     _regions(ax, view)
 
 
@@ -162,7 +184,7 @@ def _circles(ax: Axes, layout: PageLayout, fixations: pl.DataFrame, at_px: NDArr
 
 def heat(ax: Axes, layout: PageLayout, heat: Heat) -> None:
     for picture in ax.images:
-        picture.set_alpha(0.55)
+        picture.set_alpha(0.9 if layout.scrolls else 0.55)
     ax.imshow(
         heat.shares,
         _HEAT,
@@ -191,19 +213,20 @@ def interest(ax: Axes, layout: PageLayout, interest: TrialRelevance) -> None:
     for name, box in layout.named_boxes.items():
         if mark := interest.marks.get(name):
             _rectangle(ax, box, facecolor=style.GREEN, alpha=0.45 * (mark.value or 0))
-            offset_pt = (0, -5) if len(layout.words) else (3, -9)
+            offset_pt = (0, 1 if layout.scrolls else -5) if len(layout.words) else (3, -9)
             backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-            beside_px = layout.beside_px.get(name)
-            at_px, offset_pt = (beside_px, (0, -2)) if beside_px else ((box.left_px, box.top_px), offset_pt)
-            side = "right" if beside_px and layout.is_leftward else "left"
+            beside = layout.beside(name)
+            at_px, offset_pt = (beside[:2], (0, -2)) if beside else (box[:2], offset_pt)
+            side = "right" if beside and beside.ends_there else "left"
             _label(ax, mark.text, at_px, offset_pt, ha=side, color=style.DARK_GREEN, bbox=backing)
     if interest.query:
         shares, em_px = interest.query.shares_of(layout.words["word"]), layout.font_px
+        most = _MOST_TINT if ax.images else 1
         for (left, top, right, bottom), share in zip(boxes_of(layout.words), shares, strict=True):
             middle = (top + bottom) / 2
             if share > 0:
                 around = Box(left - em_px / 8, middle - 0.7 * em_px, right + em_px / 8, middle + 0.7 * em_px)
-                _rectangle(ax, around, facecolor=style.YELLOW, alpha=0.2 + 0.8 * share)
+                _rectangle(ax, around, facecolor=style.YELLOW, alpha=most * (0.2 + 0.8 * share))
 
 
 def dots(ax: Axes, dots: list[dict[str, Any]]) -> None:
@@ -255,7 +278,13 @@ def _extent(box: Box) -> tuple[float, float, float, float]:
 
 def _rectangle(ax: Axes, box: Box, **look: Any) -> None:
     left, top, right, bottom = box
-    ax.add_artist(Rectangle((left, top), right - left, bottom - top, zorder=_UNDER_WORDS, **look))
+    if _is_shown(ax, top, bottom):
+        ax.add_artist(Rectangle((left, top), right - left, bottom - top, zorder=_UNDER_WORDS, **look))
+
+
+def _is_shown(ax: Axes, top_px: float, bottom_px: float) -> bool:
+    lowest_px, highest_px = ax.get_ylim()
+    return top_px <= lowest_px and bottom_px >= highest_px
 
 
 def _label(

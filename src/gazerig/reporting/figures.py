@@ -14,8 +14,10 @@ from matplotlib.text import Text
 from gazerig.analysis.cleaning.preprocessing import Corrections, Preprocessing
 from gazerig.analysis.cleaning.rules import Cleaning
 from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.scrolling import IN_VIEW
 from gazerig.core.arguments import guarded
 from gazerig.core.errors import InputError
+from gazerig.core.page import Box
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.screen import Geometry
 from gazerig.reporting import drawing, style
@@ -23,9 +25,10 @@ from gazerig.reporting.findings import Findings
 from gazerig.reporting.lettering import families_for
 from gazerig.reporting.models import Models
 from gazerig.reporting.pages import PageView
-from gazerig.reporting.word_values import MEASURES
+from gazerig.reporting.word_values import SHADINGS, are_unseen
 
 _WIDTH_IN, _CAPTION_LETTERS = 8.0, 120
+_MOST_WIDTHS, _MOST_WIDTHS_SCROLLED, _MOST_WIDTHS_ASKED = 1.5, 4, 40  # a figure's height
 
 
 class _NotebookFigure(Figure):
@@ -41,7 +44,8 @@ class Figures:
 
     Each method draws on `ax`, or else on a new figure, and returns the figure. `participant`, `trial` and `page`
     (from 0) choose a page, and each is by default the first that fits. It raises `InputError` if there is no such
-    page, or nothing to draw.
+    page, or nothing to draw. `y_px=(top, bottom)` draws that part of the page. Without it, a page that scrolls is
+    cut at four times its width.
 
     Parameters
     ----------
@@ -103,15 +107,18 @@ class Figures:
         *,
         until_s: float = np.inf,
         raw: bool = False,
+        y_px: tuple[float, float] | None = None,
         ax: Axes | None = None,
     ) -> Figure:
         """Fixations over the stimulus, and with `raw` the gaze too. `until_s` gives a frame of the replay."""
         view = self._view(participant, trial, page)
-        ax, until_ms = _stage(view, ax), view.span_ms[0] + 1000 * until_s
+        until_ms = view.span_ms[0] + 1000 * until_s
+        fixations = view.fixations.filter(pl.col("start_ms") <= until_ms)
+        ax = _stage(view, ax, y_px, *fixations["y_px"].tail(int(np.isfinite(until_s))))
         if raw or view.fixations.is_empty():
             trace = view.trace[view.trace["t_ms"] <= until_ms]
             ax.plot(trace["x_px"], trace["y_px"], color=style.QUIET, alpha=0.45, linewidth=0.6)
-        drawing.scanpath(ax, view.layout, view.fixations.filter(pl.col("start_ms") <= until_ms))
+        drawing.scanpath(ax, view.layout, fixations)
         return self._finished(ax, view.trial_key[:1])
 
     @guarded
@@ -121,11 +128,12 @@ class Figures:
         trial: str | int | None = None,
         page: int | None = None,
         *,
+        y_px: tuple[float, float] | None = None,
         ax: Axes | None = None,
     ) -> Figure:
         """Each fixation on its line and where it was measured, with what was left out and why."""
         view = self._text_view(participant, trial, page)
-        drawing.lines(ax := _stage(view, ax), view)
+        drawing.lines(ax := _stage(view, ax, y_px), view)
         _caption(ax, _exclusions(view))
         return self._finished(ax, view.trial_key[:1])
 
@@ -138,18 +146,24 @@ class Figures:
         *,
         measure: str = "total_ms",
         pooled: bool = False,
+        y_px: tuple[float, float] | None = None,
         ax: Axes | None = None,
     ) -> Figure:
         """Words shaded by a `measure` of `words.csv`; with `pooled`, by its mean over all readings of the text."""
-        if measure not in (names := [each.name for each in MEASURES]):
+        if measure not in (names := [each.name for each in SHADINGS]):
             raise InputError(f"There is no measure {measure!r}. Choose one of {', '.join(names)}.")
         view, row = self._text_view(participant, trial, page), names.index(measure)
-        ax, values = _stage(view, ax), (view.text.means if pooled else view.word_values)[row]
+        every = view.text.means if pooled else view.word_values
+        values, is_unseen = every[row], are_unseen(every)
+        if measure == IN_VIEW and np.isnan(values).all():
+            raise InputError(f"{view.name} has no {IN_VIEW}, which needs a page that scrolls.")
+        ax = _stage(view, ax, y_px)
         scale = ScalarMappable(cmap=drawing.SHADES)
-        scale.set_array(np.append(values, [] if MEASURES[row].kind == "level" else 0))
+        scale.set_array(np.append(values, [] if SHADINGS[row].kind == "level" else 0))
         scale.autoscale()
-        drawing.shades(ax, view, values, scale, () if pooled else view.excluded)
-        _figure_of(ax).colorbar(scale, ax=ax, shrink=0.5, aspect=25, label=measure)
+        drawing.shades(ax, view, values, scale, () if pooled else view.excluded, is_unseen)
+        _caption(ax, ["Grey words were never in view."] if is_unseen.any() else [])
+        _figure_of(ax).colorbar(scale, ax=ax, shrink=_key_share(ax), aspect=25, label=measure)
         if pooled:
             _title(ax, f"{view.subject or 'The same text'} · mean of {view.text.readers:,} who read it")
         else:
@@ -165,11 +179,12 @@ class Figures:
         page: int | None = None,
         *,
         pooled: bool = False,
+        y_px: tuple[float, float] | None = None,
         ax: Axes | None = None,
     ) -> Figure:
         """Fixation time over the stimulus; with `pooled`, that of all who saw the same page."""
         view = self._view(participant, trial, page)
-        ax, layout = _stage(view, ax), view.layout
+        ax, layout = _stage(view, ax, y_px), view.layout
         drawing.heat(ax, layout, layout.heat(layout.fixations if pooled else view.analysed))
         if pooled:
             _title(ax, f"{view.subject or 'The same page'} · pooled over {view.viewers:,} who saw it")
@@ -185,6 +200,7 @@ class Figures:
         *,
         model: str = "",
         on_text: bool = False,
+        y_px: tuple[float, float] | None = None,
         ax: Axes | None = None,
     ) -> Figure:
         """A model's value at each fixation, over time or `on_text`. By default it is the page's first model."""
@@ -195,9 +211,11 @@ class Figures:
             raise InputError(f"{view.name} has no such values. Its models are: {known}.")
         values = view.fixations[curve.credit].to_numpy()
         if on_text:
-            ax = _stage(view, ax)
+            ax = _stage(view, ax, y_px)
             drawing.scanpath(ax, view.layout, view.fixations, values)
-            key = _figure_of(ax).colorbar(ScalarMappable(cmap=drawing.VALUES), ax=ax, shrink=0.5, aspect=25)
+            key = _figure_of(ax).colorbar(
+                ScalarMappable(cmap=drawing.VALUES), ax=ax, shrink=_key_share(ax), aspect=25
+            )
             key.set_ticks([0, 1], labels=[curve.labels[0], curve.labels[-1]], parse_math=False)
             _caption(ax, [curve.credit])
         else:
@@ -214,6 +232,7 @@ class Figures:
         trial: str | int | None = None,
         page: int | None = None,
         *,
+        y_px: tuple[float, float] | None = None,
         ax: Axes | None = None,
     ) -> Figure:
         """The inferred query on the words, judgements on the areas, and below them which model gave each."""
@@ -221,7 +240,7 @@ class Figures:
         interest = self._findings.interests[view.trial_key]
         if not (interest.facts or interest.marks or interest.query):
             raise InputError(f"Nothing is known of the relevance of {view.name}. Give a model in `models`.")
-        ax, lines = _stage(view, ax), list(interest.facts)
+        ax, lines = _stage(view, ax, y_px), list(interest.facts)
         drawing.interest(ax, view.layout, interest)
         if query := interest.query:
             lines += [f"Query: {', '.join(query.terms) or 'no term'}.", query.credit]
@@ -314,12 +333,41 @@ def _plot(ax: Axes | None, height_in: float) -> Axes:
     return ax
 
 
-def _stage(view: PageView, ax: Axes | None) -> Axes:
-    width_px, height_px = view.layout.size_px
-    ax = _new(ax, 0.6 + _WIDTH_IN * min(1.5, height_px / width_px))
-    drawing.stimulus(ax, view.layout)
+def _stage(
+    view: PageView, ax: Axes | None, y_px: tuple[float, float] | None, around_px: float = -np.inf
+) -> Axes:
+    layout = view.layout
+    whole = layout.view
+    part = layout.part(_MOST_WIDTHS_SCROLLED, around_px) if y_px is None else _asked_part(whole, y_px)
+    widths = (part.bottom_px - part.top_px) / layout.size_px[0]
+    # Tall axes leave room for their title and caption only if the figure's height is what limits them.
+    widths = min(_MOST_WIDTHS_ASKED, 0.87 * widths) if layout.scrolls else min(_MOST_WIDTHS, widths)
+    ax = _new(ax, 0.6 + _WIDTH_IN * widths)
+    remarks = drawing.stimulus(ax, view, part)
+    if part != whole:
+        remarks.append(
+            f"From {part.top_px:,.0f} to {part.bottom_px:,.0f} px of a page that ends at {whole.bottom_px:,.0f}."
+            + " y_px chooses another part." * (y_px is None)
+        )
+    if view.scrolling and len(view.scrolling.unplaced):
+        remarks.append(f"Fixations that could not be placed on the page: {len(view.scrolling.unplaced):,}.")
+    _caption(ax, remarks)
     _title(ax, _whose(view))
     return ax
+
+
+def _asked_part(whole: Box, y_px: tuple[float, float]) -> Box:
+    if not (part := whole.within(whole._replace(top_px=y_px[0], bottom_px=y_px[1]))):
+        raise InputError(
+            f"y_px={y_px} holds nothing of the page. Give (top, bottom) between {whole.top_px:.0f} and "
+            f"{whole.bottom_px:.0f}."
+        )
+    return part
+
+
+def _key_share(ax: Axes) -> float:
+    """Of the axes' height, so that a colour bar does not grow with a long page."""
+    return 0.5 / max(1, ax.get_data_ratio())
 
 
 def _exclusions(view: PageView) -> list[str]:
@@ -336,7 +384,10 @@ def _title(ax: Axes, text: str) -> None:
 
 
 def _caption(ax: Axes, lines: list[str]) -> None:
-    text = "\n".join(textwrap.fill(line, _CAPTION_LETTERS) for line in lines)
+    """Adds to any that there is."""
+    text = "\n".join(
+        filter(None, [ax.get_xlabel(), *(textwrap.fill(line, _CAPTION_LETTERS) for line in lines)])
+    )
     ax.set_xlabel(text, loc="left", fontsize=8, color=style.QUIET, parse_math=False)
 
 

@@ -27,6 +27,7 @@ from gazerig.reporting.interest import Interests, interests_of
 from gazerig.reporting.lines import trial_ids, with_review_columns
 from gazerig.reporting.models import Models, opened_models
 from gazerig.reporting.pages import PageView, page_views
+from gazerig.reporting.scrolling import scrolling_by_page, unplaced_fixations
 from gazerig.reporting.verdicts import ModeVerdict, mode_verdicts
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, left_join
@@ -76,6 +77,7 @@ class Findings:
         )
         drawn, curves = with_curves(found.select(*PAGE_KEY, *_DRAWN).sort(*PAGE_KEY, "start_ms"), data, named)
         gaze = RawGaze.of(data)
+        scrolling = scrolling_by_page(data, gaze.traces, unplaced_fixations(placed.fixations))
         reading = drawn.group_by(TRIAL_KEY).agg(reading_fraction=pl.col("is_reading").mean())
         trials = left_join(quality.trial_table(data, checks, measured.trials, lacking), reading)
         return cls(
@@ -85,7 +87,7 @@ class Findings:
             trials,
             checks,
             measured.fixations,
-            page_views(data, trials, drawn, measured, gaze.traces),
+            page_views(data, trials, drawn, measured, gaze.traces, scrolling),
             curves,
             interests_of(usable, named, remarks),
             [_without_folders(remark, data) for remark in remarks],
@@ -120,6 +122,11 @@ class Findings:
         """How many fixations were left out, for each reason."""
         reasons = self.fixations["left_out"].drop_nulls().value_counts(sort=True)
         return dict(reasons.iter_rows())
+
+    @property
+    def unplaced(self) -> int:
+        """How many fixations have no place on their page."""
+        return sum(len(view.scrolling.unplaced) for view in self.pages if view.scrolling)
 
     @cached_property
     def live_models(self) -> list[dict[str, Any]]:

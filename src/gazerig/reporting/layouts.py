@@ -1,4 +1,4 @@
-"""A screenful as it is drawn, shared by all who saw it, and the heat maps over it."""
+"""A page as it is drawn, shared by all who saw it, and the heat maps over it."""
 
 from collections.abc import Container
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from gazerig.core.direction import LEFTWARD
 from gazerig.core.page import Box
 from gazerig.core.screen import Geometry
+from gazerig.core.views import overlaps
 from gazerig.gaze.facing import FacedText
 from gazerig.gaze.spelling import Spelling
 from gazerig.gaze.tables import boxes_of, faced
@@ -26,7 +27,9 @@ _SANS, _MONO = "DejaVu Sans", "DejaVu Sans Mono"
 _LETTER_EMS = {_SANS: 0.55, _MONO: 0.6}
 _MARGIN_LINES, _LEAST_WIDTH_LINES, _LINES_IN_A_PICTURE = 3, 10, 12
 _REACH_BLURS = 6
-_FIXATIONS_AT_ONCE = 10_000
+_NOTE_EMS = 10
+_FIXATIONS_AT_ONCE = 2_000
+_MOST_CELLS_SCROLLED = 400, 16_000  # across and down
 _OTHER_SCRIPT = r"[^\p{Latin}\p{Greek}\p{Cyrillic}\p{Common}\p{Inherited}]"
 
 
@@ -42,9 +45,20 @@ class Heat(NamedTuple):
         return self.cells_ms / (self.cells_ms.max() or 1)
 
 
+class Beside(NamedTuple):
+    """Where a note's left edge is, or its right one if it `ends_there`."""
+
+    x_px: float
+    y_px: float
+    ends_there: bool
+
+
 @dataclass(frozen=True, eq=False)
 class PageLayout:
-    """`fixations` are those of all its viewers, as analysed; `points_px`, shape (points, 2), all their gaze as measured."""
+    """`fixations` are those of all its viewers, as analysed; `points_px`, shape (points, 2), all their gaze as measured.
+
+    If the page scrolls, `shown_px`, shape (boxes, 4), has the parts of it that were on anyone's screen.
+    """
 
     screen: Geometry
     words: pl.DataFrame
@@ -52,13 +66,22 @@ class PageLayout:
     pictures: list[tuple[StimulusPicture, Box]]
     fixations: pl.DataFrame
     points_px: NDArray[np.float64]
+    shown_px: NDArray[np.float64] | None = None
+
+    @property
+    def scrolls(self) -> bool:
+        return self.shown_px is not None
 
     @cached_property
     def view(self) -> Box:
         """The text or areas, and the gaze near them; else the screen; with no screen, the gaze."""
         if len(self.words):
             boxes = boxes_of(self.words)
-            return self._around(boxes, max(1.0, float(np.median(boxes[:, 3] - boxes[:, 1]))))
+            line_px = max(1.0, float(np.median(boxes[:, 3] - boxes[:, 1])))
+            return self._around(np.vstack([boxes, *self._besides_words_px()]), line_px)
+        if self.shown_px is not None and len(self.shown_px):
+            boxes = np.vstack([self.shown_px, boxes_of(self.areas)])
+            return Box(*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist())
         if len(self.areas):
             boxes = boxes_of(self.areas)
             return self._around(
@@ -70,6 +93,30 @@ class PageLayout:
         if self.screen.width_px is None and len(self.points_px):
             corners = np.vstack([corners, np.quantile(self.points_px, [0.01, 0.99], axis=0) * 1.1])
         return Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
+
+    def _besides_words_px(self) -> list[NDArray[np.float64]]:
+        """A page that scrolls has more to look at than its words."""
+        if self.shown_px is None or not len(self.shown_px):
+            return []
+        on_page = self.points_px.clip(self.shown_px[:, :2].min(axis=0), self.shown_px[:, 2:].max(axis=0))
+        return [boxes_of(self.areas), np.tile(on_page, 2)]
+
+    def part(self, most_widths: float, around_px: float = -np.inf) -> Box:
+        """The view; of a page that scrolls, no more than so many times its width, by default from its top."""
+        left, top, right, bottom = self.view
+        height_px = most_widths * (right - left)
+        if not self.scrolls or height_px >= bottom - top:
+            return self.view
+        top = min(max(top, around_px - height_px / 2), bottom - height_px)
+        return Box(left, top, right, top + height_px)
+
+    def words_in(self, part: Box) -> list[int]:
+        """The rows of those that reach into it."""
+        return np.flatnonzero(overlaps(self._word_boxes_px, part)).tolist()
+
+    @cached_property
+    def _word_boxes_px(self) -> NDArray[np.float64]:
+        return boxes_of(self.words)
 
     def _around(self, boxes: NDArray[np.float64], line_px: float) -> Box:
         low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
@@ -160,11 +207,14 @@ class PageLayout:
     @cached_property
     def word_fonts_px(self) -> NDArray[np.float64]:
         """Headings, and each part of a list's results, have a size of their own."""
-        fonts_px, boxes = np.full(len(self.words), self.font_px), boxes_of(self.words)[:, None]
+        fonts_px, boxes = np.full(len(self.words), self.font_px), boxes_of(self.words)
+        downward = np.argsort(boxes[:, 1])
+        tops_px = boxes[downward, 1]
         for kind in ("heading", "title", "address", "snippet"):
-            areas = boxes_of(self.areas.filter(kind=kind))
-            inside = (boxes[..., :2] >= areas[:, :2]) & (boxes[..., 2:] <= areas[:, 2:])
-            within = np.any(inside.all(axis=2), axis=1)
+            within = np.zeros(len(boxes), bool)
+            for area in boxes_of(self.areas.filter(kind=kind)):
+                rows = downward[tops_px.searchsorted(area[1]) : tops_px.searchsorted(area[3], "right")]
+                within[rows] |= ((boxes[rows, :2] >= area[:2]) & (boxes[rows, 2:] <= area[2:])).all(axis=1)
             fonts_px[within] = self._font_px(within)
         return fonts_px
 
@@ -175,14 +225,23 @@ class PageLayout:
         named = self.areas.group_by("name", maintain_order=True).agg(*edges)
         return {name: Box(*box) for name, *box in named.iter_rows()}
 
-    @cached_property
-    def beside_px(self) -> dict[str, tuple[float, float]]:
-        """By name, the free place after each result's address. A list has no room for a note above its lines."""
-        rows = self.areas.filter(kind="address").iter_rows()
-        return {
-            name: (left - self.font_px if self.is_leftward else right + self.font_px, (top + bottom) / 2)
-            for _, name, left, top, right, bottom in rows
-        }
+    def beside(self, name: str) -> Beside | None:
+        """A free place for a note on an area, where there is no room above its lines."""
+        for _, _, left, top, right, bottom in (
+            self.areas.filter(kind="address", name=name).tail(1).iter_rows()
+        ):
+            x_px = left - self.font_px if self.is_leftward else right + self.font_px
+            return Beside(x_px, (top + bottom) / 2, self.is_leftward)
+        if not (self.scrolls and len(self.words)):
+            return None
+        (left, top, right, bottom), em_px = self.named_boxes[name], self.font_px
+        y_px = min(top + em_px, (top + bottom) / 2)
+        for place in (Beside(left - em_px / 2, y_px, True), Beside(right + em_px / 2, y_px, False)):
+            start_px = place.x_px - place.ends_there * _NOTE_EMS * em_px
+            room = Box(start_px, y_px - em_px / 2, start_px + _NOTE_EMS * em_px, y_px + em_px / 2)
+            if room.within(self.view) == room and not self.words_in(room):
+                return place
+        return None
 
     @property
     def is_leftward(self) -> bool:
@@ -223,28 +282,41 @@ class PageLayout:
             blur_px = self.size_px[0] / _BLURS_ACROSS
         else:
             blur_px = BLUR_DEG * self.screen.complete("A heat map").px_per_deg[0]
-        cell_px = max(blur_px / _CELLS_PER_BLUR, max(self.size_px) / _MOST_CELLS_ACROSS)
+        most_cells = _MOST_CELLS_SCROLLED if self.scrolls else _MOST_CELLS_ACROSS
+        cell_px = max(blur_px / _CELLS_PER_BLUR, float(np.divide(self.size_px, most_cells).max()))
         blur_px = max(blur_px, cell_px)
         left, top, right, bottom = self.view
-        cells_ms = sum(
-            _spread(part["y_px"], top, bottom, cell_px, blur_px)
-            * durations_ms(part)
-            @ _spread(part["x_px"], left, right, cell_px, blur_px).T
-            for part in (fixations.clear(), *fixations.iter_slices(_FIXATIONS_AT_ONCE))
-        )
-        return Heat(np.asarray(cells_ms), blur_px)
+        across, down = _Cells.of(left, right, cell_px), _Cells.of(top, bottom, cell_px)
+        cells_ms = np.zeros((len(down.middles_px), len(across.middles_px)))
+        # Taken from the top down, each batch reaches only a few rows of a long page.
+        for part in fixations.sort("y_px").iter_slices(_FIXATIONS_AT_ONCE):
+            y_px, reach_px = part["y_px"].to_numpy(), _REACH_BLURS * blur_px
+            rows = slice(*down.middles_px.searchsorted([y_px[0] - reach_px, y_px[-1] + reach_px]))
+            in_rows_ms = down.spread(y_px, blur_px, rows) * durations_ms(part)
+            cells_ms[rows] += in_rows_ms @ across.spread(part["x_px"].to_numpy(), blur_px).T
+        return Heat(cells_ms, blur_px)
 
 
 def durations_ms(fixations: pl.DataFrame) -> NDArray[np.float64]:
     return (fixations["end_ms"].to_numpy() - fixations["start_ms"].to_numpy()).clip(0)
 
 
-def _spread(places_px: pl.Series, low_px: float, high_px: float, cell_px: float, blur_px: float) -> NDArray:
-    """Shape (cells, places): the share of each place's Gaussian that falls in each cell along one axis."""
-    edges_px, step_px = np.linspace(
-        low_px, high_px, 1 + max(2, round((high_px - low_px) / cell_px)), retstep=True
-    )
-    distances = (edges_px[:-1, None] + step_px / 2 - places_px.to_numpy()) / blur_px
-    # Far tails would be denormal numbers, which are slow to multiply.
-    shares = np.exp(-0.5 * distances**2, out=np.zeros_like(distances), where=np.abs(distances) < _REACH_BLURS)
-    return shares * (step_px / blur_px / np.sqrt(2 * np.pi))
+class _Cells(NamedTuple):
+    """Those of a heat map along one axis."""
+
+    middles_px: NDArray[np.float64]
+    step_px: float
+
+    @classmethod
+    def of(cls, low_px: float, high_px: float, cell_px: float) -> "_Cells":
+        count = max(2, round((high_px - low_px) / cell_px))
+        step_px = (high_px - low_px) / count
+        return cls(low_px + step_px * (np.arange(count) + 0.5), step_px)
+
+    def spread(self, places_px: NDArray[np.float64], blur_px: float, cells: slice = slice(None)) -> NDArray:
+        """Shape (cells, places): the share of each place's Gaussian that falls in each cell."""
+        distances = (self.middles_px[cells, None] - places_px) / blur_px
+        # Far tails would be denormal numbers, which are slow to multiply.
+        is_near = np.abs(distances) < _REACH_BLURS
+        shares = np.exp(-0.5 * distances**2, out=np.zeros_like(distances), where=is_near)
+        return shares * (self.step_px / blur_px / np.sqrt(2 * np.pi))

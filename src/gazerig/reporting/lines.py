@@ -63,22 +63,40 @@ class WordsAlongLines(NamedTuple):
         x_px = np.unique(x_px)
         if words.is_empty() or not len(x_px):
             return cls(x_px[:1], [])
-        text, count = faced(words), words["line"][-1] + 1
-        every = np.tile(text.turn[0] * x_px, count), np.repeat(np.arange(count), len(x_px))
-        rows = place_on_lines(*every, np.array([[0, count * len(x_px)]]), text.words)[0].reshape(count, -1)
-        is_new = np.diff(rows, prepend=NONE - 1) != 0
-        starts = np.flatnonzero(is_new.any(axis=0))
-        changes = [
-            [
-                (column, None if own[column] == NONE else int(own[column]))
-                for column in np.flatnonzero(new).tolist()
-            ]
-            for own, new in zip(rows[:, starts], is_new[:, starts], strict=True)
-        ]
+        lines, places, rows = _word_changes(words, x_px)
+        starts, columns = np.unique(places, return_inverse=True)
+        changes: list[list[tuple[int, int | None]]] = [[] for _ in range(lines[-1] + 1)]
+        for line, column, row in zip(lines.tolist(), columns.tolist(), rows.tolist(), strict=True):
+            changes[line].append((column, None if row == NONE else row))
         return cls(x_px[starts], changes)
 
     def columns_of(self, x_px: pl.Series) -> NDArray[np.intp]:
         return self.starts_px.searchsorted(x_px.to_numpy(), "right") - 1
+
+
+def _word_changes(words: pl.DataFrame, x_px: NDArray[np.float64]) -> tuple[NDArray[np.int64], ...]:
+    """The line, the index into the sorted `x_px`, and the word, at each line's first place and where its word changes.
+
+    Every place on every line would be millions on a long page. So the analysis is asked about the places next to each
+    word's edges and middle, and then halfway between any two neighbours that differ.
+    """
+    text, count, line = faced(words), len(x_px), words["line"].to_numpy().astype(np.int64)
+
+    def words_at(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+        along_px = text.turn[0] * x_px[keys % count]
+        return place_on_lines(along_px, keys // count, np.array([[0, len(keys)]]), text.words)[0]
+
+    left, _, right, _ = boxes_of(words).T
+    after = x_px.searchsorted([left, (left + right) / 2, right])
+    near = line * count + np.vstack([after - 1, after]).clip(0, count - 1)
+    firsts = np.arange(line[-1] + 1) * count
+    keys = np.unique(np.concatenate([near.ravel(), firsts, firsts + count - 1]))
+    rows = words_at(keys)
+    while len(gaps := np.flatnonzero((np.diff(rows) != 0) & (np.diff(keys) > 1))):
+        halfway = (keys[gaps] + keys[gaps + 1]) // 2
+        keys, rows = np.insert(keys, gaps + 1, halfway), np.insert(rows, gaps + 1, words_at(halfway))
+    is_new = (keys % count == 0) | (np.diff(rows, prepend=NONE) != 0)
+    return *np.divmod(keys[is_new], count), rows[is_new]
 
 
 def with_review_columns(placed: Placed, data: DataSet, steps: Preprocessing) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Packs what the viewer draws into payloads, each of which a browser opens only when it is wanted."""
 
 import base64
+import hashlib
 import io
 import json
 import zlib
@@ -17,18 +18,24 @@ from gazerig.gaze.tables import boxes_of
 from gazerig.reporting.findings import Findings
 from gazerig.reporting.layouts import Heat, PageLayout, durations_ms
 from gazerig.reporting.lines import WordsAlongLines
+from gazerig.reporting.page_pictures import Cover, Tile, are_pictured
 from gazerig.reporting.pages import PageView
 from gazerig.reporting.pictures import StimulusPicture
-from gazerig.reporting.word_values import MEASURES, UNFIXATED, PooledText, Values
+from gazerig.reporting.scrolling import Scrolling
+from gazerig.reporting.word_values import SHADINGS, UNFIXATED, PooledText, Values, are_unseen
 
 MAX_FIXATIONS_PER_PAGE = 20_000
 MAX_PICTURE_BYTES = 30_000_000
 _HEAT_LEVELS = 64
-_FAR_PX = 100_000
+_FAR_PX = 1_000_000
+_MOST_FLAT_COLOURS = 4096
 
 
 class Payloads:
-    """`texts` has each payload's base64 by its ID. `missing` and `over_limit` are pictures that are only outlined."""
+    """`texts` has each payload's base64 by its ID. `missing` and `over_limit` are pictures that are only outlined.
+
+    Of pages that scroll, `missing_files` could not be read, and `tiles_over_limit` were left out.
+    """
 
     def __init__(self, findings: Findings, views: Sequence[PageView]) -> None:
         self._findings = findings
@@ -36,6 +43,9 @@ class Payloads:
         self.missing: set[StimulusPicture] = set()
         self.over_limit: set[StimulusPicture] = set()
         self.ids: dict[PageLayout | PooledText | StimulusPicture, str] = {}
+        self.missing_files: set[str] = set()
+        self.tiles_over_limit: set[Tile] = set()
+        self._tiles: dict[Tile, tuple[str | None, Cover]] = {}
         self._picture_bytes = 0
         places_px = defaultdict(list)
         for view in views:
@@ -51,11 +61,10 @@ class Payloads:
             self.texts[f"page-{number}"] = _packed(self._page(view))
 
     def _page(self, view: PageView) -> dict[str, Any]:
-        layout, fixations, trace = view.layout, view.fixations.head(MAX_FIXATIONS_PER_PAGE), view.trace
+        layout, fixations = view.layout, view.fixations.head(MAX_FIXATIONS_PER_PAGE)
         start_ms, end_ms = view.span_ms
         interest = self._findings.interests[view.trial_key]
         query, verdict = interest.query, self._findings.verdicts.get(view.trial_key)
-        lost = ~np.isfinite(trace["x_px"] + trace["y_px"])
         return {
             "startMs": start_ms,
             "duration": round(end_ms - start_ms),
@@ -78,14 +87,9 @@ class Payloads:
             "wordConfidence": view.trial["word_confidence"],
             "instruction": view.trial["task"],
             "verdict": verdict and verdict._asdict(),
-            "traceSteps": {
-                "t": _steps(trace["t_ms"] - start_ms),
-                **{
-                    axis: _steps(np.where(lost, 0, trace[f"{axis}_px"]).clip(-_FAR_PX, _FAR_PX))
-                    for axis in "xy"
-                },
-            },
-            "lostSteps": _steps(np.flatnonzero(lost)),
+            "gaze": _gaze(view.trace, start_ms),
+            "scrolling": view.scrolling and self._scrolling(view.scrolling, layout, start_ms),
+            "unseenSteps": _steps(np.flatnonzero(are_unseen(view.word_values))),
             "heat": _heat(layout.heat(view.analysed)),
             "curves": [
                 curve._asdict() | {"values": _rounded(fixations[curve.credit].to_numpy(), 2)}
@@ -93,7 +97,7 @@ class Payloads:
             ],
             "facts": interest.facts,
             "marks": [
-                {"box": box, "beside": layout.beside_px.get(name), **interest.marks[name]._asdict()}
+                {"box": box, "beside": layout.beside(name), **interest.marks[name]._asdict()}
                 for name, box in layout.named_boxes.items()
                 if name in interest.marks
             ],
@@ -107,6 +111,53 @@ class Payloads:
                 "shares": query.shares_of(layout.words["word"]).round(2).tolist(),
             },
         }
+
+    def _scrolling(self, scrolling: Scrolling, layout: PageLayout, start_ms: float) -> dict[str, Any]:
+        """`bareSteps` are the words that no picture shows."""
+        views, unplaced = scrolling.views, scrolling.unplaced.head(MAX_FIXATIONS_PER_PAGE)
+        tiles = [found for tile in scrolling.tiles if (found := self._tile(tile))]
+        is_pictured = are_pictured(boxes_of(layout.words), (cover for _, cover in tiles))
+        return {
+            "screen": scrolling.screen,
+            "tiles": [{"id": name, "box": cover.box} for name, cover in tiles if name],
+            "bareSteps": _steps(np.flatnonzero(~is_pictured)),
+            "views": {
+                "steps": _steps(views.t_us / 1000 - start_ms),
+                "firstSteps": _steps(views.firsts),
+                "boxes": _whole(scrolling.panes_px),
+                "scrolls": [None if None in by_px else by_px for by_px in _rounded(views.scroll_px, 0)],
+            },
+            "gaze": _gaze(scrolling.trace, start_ms),
+            "unplaced": {
+                "count": len(scrolling.unplaced),
+                "start": _whole(unplaced["start_ms"] - start_ms),
+                "duration": _whole(durations_ms(unplaced)),
+                "x": _whole(unplaced["x_px"]),
+                "y": _whole(unplaced["y_px"]),
+            },
+        }
+
+    def _tile(self, tile: Tile) -> tuple[str | None, Cover] | None:
+        """Its ID is by its content, and None if it is empty."""
+        if tile in self._tiles:
+            return self._tiles[tile]
+        if self._picture_bytes > MAX_PICTURE_BYTES:
+            self.tiles_over_limit.add(tile)
+            return None
+        image, cover, missing = tile.drawn()
+        self.missing_files |= missing
+        name = None
+        if image.getbbox():
+            # Print in few colours is smaller without loss, and a photograph with it.
+            is_flat = image.getcolors(_MOST_FLAT_COLOURS) is not None
+            text = _encoded(image, "WEBP", lossless=is_flat, quality=25 if is_flat else 80, method=1)
+            name = f"tile-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
+            self._picture_bytes += len(text) * (name not in self.texts)
+            self.texts[name] = text
+        found = name, cover
+        if not missing:  # another recording may have the file
+            self._tiles[tile] = found
+        return found
 
     def _places(self, view: PageView, fixations: pl.DataFrame) -> dict[str, Any]:
         """What the analysis made of each fixation. What holds for only a few is given by their rows."""
@@ -158,14 +209,15 @@ class Payloads:
 
     def _add_text(self, text: PooledText) -> None:
         """The mean of a single reading is that reading, which is packed already."""
-        names = [measure.name for measure in MEASURES]
-        pooled = {}
+        names = [measure.name for measure in SHADINGS]
+        pooled: dict[str, Any] = {}
         if len(text.readings) > 1:
             pooled["means"] = {
                 measure.name: _rounded(means, 0 if measure.kind == "ms" else 2)
-                for measure, means in zip(MEASURES, text.means, strict=True)
+                for measure, means in zip(SHADINGS, text.means, strict=True)
             }
             pooled["counts"] = dict(zip(names, text.counts.tolist(), strict=True))
+            pooled["unseenSteps"] = _steps(np.flatnonzero(are_unseen(text.means)))
         self.ids[text] = name = f"text-{len(self.ids)}"
         self.texts[name] = _packed({"readers": text.readers, **pooled})
 
@@ -183,13 +235,13 @@ class Payloads:
         return self.ids.get(picture)
 
 
-def _whole(values: ArrayLike) -> list[int]:
+def _whole(values: ArrayLike) -> list[Any]:
     return np.rint(np.asarray(values)).astype(np.int64).tolist()
 
 
-def _rounded(values: NDArray[Any], digits: int) -> list[float | None]:
+def _rounded(values: NDArray[Any], digits: int) -> list[Any]:
     """NaN becomes None."""
-    known, cells = np.isfinite(values), np.full(len(values), None)
+    known, cells = np.isfinite(values), np.full(values.shape, None)
     cells[known] = values[known].round(digits) if digits else np.rint(values[known]).astype(np.int64)
     return cells.tolist()
 
@@ -200,7 +252,7 @@ def _own_measures(values: Values) -> dict[str, Any]:
     rows = np.flatnonzero(~is_usual.all(axis=0))
     return {"rowSteps": _steps(rows)} | {
         measure.name: _rounded(own, measure.digits)
-        for measure, own in zip(MEASURES, values[:, rows], strict=True)
+        for measure, own in zip(SHADINGS, values[:, rows], strict=True)
     }
 
 
@@ -209,14 +261,24 @@ def _steps(values: ArrayLike) -> list[int]:
     return _whole(np.diff(np.rint(np.asarray(values, float)), prepend=0))
 
 
+def _gaze(trace: NDArray[np.void], start_ms: float) -> dict[str, list[int]]:
+    """All as steps. `lost` are rows."""
+    lost = ~np.isfinite(trace["x_px"] + trace["y_px"])
+    return {
+        "t": _steps(trace["t_ms"] - start_ms),
+        **{axis: _steps(np.where(lost, 0, trace[f"{axis}_px"]).clip(-_FAR_PX, _FAR_PX)) for axis in "xy"},
+        "lost": _steps(np.flatnonzero(lost)),
+    }
+
+
 def _heat(heat: Heat) -> dict[str, Any]:
     """As greys, which the page colours."""
     greys = np.rint(heat.shares * (_HEAT_LEVELS - 1)) * (255 / (_HEAT_LEVELS - 1))
     return {"png": _encoded(Image.fromarray(greys.astype(np.uint8)), "PNG"), "blur": round(heat.blur_px)}
 
 
-def _encoded(image: Image.Image, kind: str) -> str:
-    image.save(file := io.BytesIO(), kind)
+def _encoded(image: Image.Image, kind: str, **options: Any) -> str:
+    image.save(file := io.BytesIO(), kind, **options)
     return base64.b64encode(file.getvalue()).decode()
 
 

@@ -13,20 +13,24 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from threadpoolctl import threadpool_limits
 
 from gazerig.analysis import flags
+from gazerig.core.page import Box
 from gazerig.reporting import quality, style
 from gazerig.reporting.contingent import change_rows, cross_timeouts
 from gazerig.reporting.findings import Findings
 from gazerig.reporting.lines import applied_corrections
 from gazerig.reporting.packing import MAX_PICTURE_BYTES, Payloads
 from gazerig.reporting.pages import PageView
-from gazerig.reporting.word_values import MEASURES
+from gazerig.reporting.word_values import SHADINGS
 from gazerig.storage.output import write_text
+from gazerig.storage.views import PICTURE_FOLDER
 
 MAX_PAGES = 5000
 _PAGES_WITHOUT_SCRIPT, _FIXATIONS_WITHOUT_SCRIPT = 4, 1000
+_STILL_WIDTHS = 1.5
 _FOLDER = Path(__file__).parent
 _VIEWER = (
-    *("tools", "unpacking", "corrections", "corrections_file", "stimulus", "gaze_layers", "replay"),
+    *("tools", "unpacking", "corrections", "corrections_file", "stimulus", "gaze_layers"),
+    *("frame", "screen", "replay"),
     *("lines_layer", "editing", "mouse", "words_layer", "panels", "address", "navigation", "keys", "main"),
 )
 
@@ -53,9 +57,7 @@ def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str
         remarks=[*findings.remarks, *_left_out(findings, views, payloads)],
         people=_people(findings, views),
         index=views and _index(findings, views, payloads, is_mixed) | {"title": title},
-        stills=[
-            (view, view.fixations.head(_FIXATIONS_WITHOUT_SCRIPT)) for view in views[:_PAGES_WITHOUT_SCRIPT]
-        ],
+        stills=[_still(view) for view in views[:_PAGES_WITHOUT_SCRIPT]],
         payloads=payloads.texts,
         studies=studies or {},
         changes=change_rows(findings.trials),
@@ -69,6 +71,12 @@ def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str
         "base-uri 'none'; form-action 'none'",
     )
     write_text(out, page)
+
+
+def _still(view: PageView) -> tuple[PageView, pl.DataFrame, Box]:
+    """Its first fixations, and the part of the page where they start."""
+    fixations = view.fixations.head(_FIXATIONS_WITHOUT_SCRIPT)
+    return view, fixations, view.layout.part(_STILL_WIDTHS, *fixations["y_px"].head(1))
 
 
 def _hash(text: str) -> str:
@@ -103,6 +111,16 @@ def _left_out(findings: Findings, views: list[PageView], payloads: Payloads) -> 
         remarks.append(
             f"Pictures past the first {MAX_PICTURE_BYTES // 10**6} MB are drawn as outlines: "
             f"{len(payloads.over_limit):,}. To see them, report on fewer participants."
+        )
+    if payloads.missing_files:
+        remarks.append(
+            f"Pictures of pages that are missing or damaged: {len(payloads.missing_files):,}. Their words are "
+            f"drawn instead. Restore the folder {PICTURE_FOLDER} from a backup."
+        )
+    if payloads.tiles_over_limit:
+        remarks.append(
+            f"Past the first {MAX_PICTURE_BYTES // 10**6} MB of pictures, pages that scroll are drawn as their "
+            "words alone. To see them, report on fewer participants."
         )
     return remarks
 
@@ -158,7 +176,7 @@ def _index(findings: Findings, views: list[PageView], payloads: Payloads, is_mix
         "corrections": corrections,
         "base": hashlib.sha256(repr(corrections).encode()).hexdigest()[:8],
         "leastConfidence": flags.MIN_LINE_CONFIDENCE,
-        "measures": [measure._asdict() for measure in MEASURES],
+        "measures": [measure._asdict() for measure in SHADINGS],
         "valueColours": style.VALUE_COLOURS,
         "lineColours": style.LINE_COLOURS,
         "greyColour": style.GREY,

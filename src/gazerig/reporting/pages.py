@@ -1,7 +1,7 @@
 """Gathers, for each page of each trial, all that is drawn of it."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -18,7 +18,8 @@ from gazerig.reporting.contingent import BoundaryPlace, boundary_places
 from gazerig.reporting.gaze import TRACE
 from gazerig.reporting.layouts import PageLayout
 from gazerig.reporting.pictures import PICTURE_KINDS, PictureFinder, StimulusPicture
-from gazerig.reporting.word_values import MEASURES, PooledText, Values, values_by_page
+from gazerig.reporting.scrolling import Scrolling
+from gazerig.reporting.word_values import SHADINGS, PooledText, Values, values_by_page
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, left_join
 
@@ -33,6 +34,7 @@ class PageView:
     `fixations` are all that were found. `analysed` are those that the measures count, where they take them to be.
     `regions` has each one's name, and the rows of its first and last word on this page.
     `excluded` says, by their rows, why cleaning took the measures of some words.
+    All places are the page's, also where it has `scrolling`.
     """
 
     trial: dict[str, Any]
@@ -48,6 +50,7 @@ class PageView:
     regions: list[tuple[str, int, int]]
     excluded: dict[int, str]
     boundary: BoundaryPlace | None
+    scrolling: Scrolling | None
 
     @property
     def trial_key(self) -> tuple[str | None, str]:
@@ -70,7 +73,10 @@ class PageView:
     @cached_property
     def span_ms(self) -> tuple[float, float]:
         """From the first gaze to the last."""
-        times_ms = np.concatenate([self.trace["t_ms"], *(self.fixations[name] for name in _PLACES[:2])])
+        tables = [self.fixations, self.scrolling.unplaced] if self.scrolling else [self.fixations]
+        times_ms = np.concatenate(
+            [self.trace["t_ms"], *(each[name] for each in tables for name in _PLACES[:2])]
+        )
         return (float(times_ms.min()), float(times_ms.max())) if len(times_ms) else (0.0, 0.0)
 
     @property
@@ -104,16 +110,18 @@ def page_views(
     fixations: pl.DataFrame,
     measured: Measures,
     traces: dict[tuple, NDArray[np.void]],
+    scrolling: dict[tuple, Scrolling],
 ) -> list[PageView]:
     """In the order of `trials`. A trial with nothing to draw still has one page."""
     words = measured.words
+    traces = traces | {key: each.page_trace for key, each in scrolling.items()}
     of_trial = {(row["participant"], row["trial"]): row for row in trials.iter_rows(named=True)}
     found, analysed, values = (
         _by_page(fixations),
         _by_page(_as_analysed(fixations, words)),
         values_by_page(words),
     )
-    seen, same = _seen_pages(data, of_trial, [*found, *traces])
+    seen, same = _seen_pages(data, of_trial, [*found, *traces], scrolling)
     texts = _pooled_texts(seen, same, values, {key for key, table in analysed.items() if len(table)})
     regions, excluded = _regions(data, measured.regions), _excluded(words)
     boundaries = boundary_places(data.table("events"))
@@ -121,7 +129,8 @@ def page_views(
     for keys in same.values():
         gaze = [traces.get(key, np.empty(0, TRACE)) for key in keys]
         points_px = _points_px(pl.concat(found[key] for key in keys), gaze)
-        layout = PageLayout(*seen[keys[0]], pl.concat(analysed[key] for key in keys), points_px)
+        shown_px = np.vstack([scrolling[key].shown_px for key in keys]) if keys[0] in scrolling else None
+        layout = PageLayout(*seen[keys[0]], pl.concat(analysed[key] for key in keys), points_px, shown_px)
         viewers = len({key[0] for key in keys if len(found[key])})
         for key, trace in zip(keys, gaze, strict=True):
             first_word = seen[key].words["word_index"][0] if len(layout.words) else 0
@@ -134,7 +143,7 @@ def page_views(
                     trace=trace,
                     viewers=viewers,
                     analysed=analysed[key],
-                    word_values=values.get(key, np.full((len(MEASURES), len(layout.words)), np.nan)),
+                    word_values=values.get(key, np.full((len(SHADINGS), len(layout.words)), np.nan)),
                     text=texts[key],
                     first_word=first_word,
                     excluded={index - first_word: why for index, why in excluded.get(key, [])},
@@ -143,6 +152,7 @@ def page_views(
                         for name, first, last in regions.get(key[:2], [])
                     ],
                     boundary=boundaries.get(key),
+                    scrolling=scrolling.get(key),
                 )
             )
     order = {key: row for row, key in enumerate(of_trial)}
@@ -197,7 +207,7 @@ def _pooled_texts(
 
 
 def _seen_pages(
-    data: DataSet, of_trial: dict[tuple, dict[str, Any]], with_gaze: list[tuple]
+    data: DataSet, of_trial: dict[tuple, dict[str, Any]], with_gaze: list[tuple], scrolling: Container[tuple]
 ) -> tuple[dict[tuple, _Seen], dict[Hashable, list[tuple]]]:
     """What each page showed, and the groups of pages that showed the same."""
     pictures, seen, same = PictureFinder(), {}, defaultdict(list)
@@ -229,7 +239,7 @@ def _seen_pages(
                     or tuple(shown)
                     or ((name, number) if name else key)
                 )
-                same[screen.width_px, screen.height_px, content, rows].append(key)
+                same[screen.width_px, screen.height_px, content, rows, key in scrolling].append(key)
     return seen, same  # type: ignore[return-value]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazerig.analysis.scrolling import IN_VIEW
 from gazerig.gaze.tables import runs
 from gazerig.storage.schema import PAGE_KEY
 
@@ -41,16 +42,26 @@ MEASURES = (
     WordMeasure("landing_px", "Landing position, px", "level"),
     WordMeasure("pupil", "Pupil", "level", digits=2),
 )
-UNFIXATED = np.array([measure.unfixated for measure in MEASURES], float)
+SHADINGS = (*MEASURES, WordMeasure(IN_VIEW, "Time in view", "ms"))
+"""The last is known only where pages scroll."""
+UNFIXATED = np.array([measure.unfixated for measure in SHADINGS], float)
+_FIXATIONS = [measure.name for measure in SHADINGS].index("fixation_count")
 Values = NDArray[np.float64]
-"""Shape (measures, words), with NaN where a word has no value."""
+"""Shape (shadings, words), with NaN where a word has no value."""
 
 
 def values_by_page(words: pl.DataFrame) -> dict[tuple, Values]:
     """`words` is the table of `measures`."""
-    values = words.select(pl.col(measure.name).cast(pl.Float64) for measure in MEASURES).to_numpy().T
+    if IN_VIEW not in words.columns:
+        words = words.with_columns(pl.lit(None).alias(IN_VIEW))
+    values = words.select(pl.col(measure.name).cast(pl.Float64) for measure in SHADINGS).to_numpy().T
     keys, spans = runs(words, PAGE_KEY)
     return {key: values[:, first:end] for key, (first, end) in zip(keys.iter_rows(), spans, strict=True)}
+
+
+def are_unseen(values: Values) -> NDArray[np.bool_]:
+    """For each word, whether it was never in view, and so has no measures."""
+    return (values[-1] == 0) & np.isnan(values[_FIXATIONS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,4 +82,4 @@ class PooledText:
 
     @property
     def _stacked(self) -> NDArray[np.float64]:
-        return np.reshape(self.readings, (len(self.readings), len(MEASURES), self.words))
+        return np.reshape(self.readings, (len(self.readings), len(SHADINGS), self.words))

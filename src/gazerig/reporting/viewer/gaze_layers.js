@@ -2,6 +2,7 @@
 
 const TRAIL_MS = 600;
 let movers = []; // each brings one part of the drawing to a time
+let timeMovers = []; // and each of these, a part below the slider
 
 function colourOf(value) {
   if (value === null) return "none";
@@ -26,12 +27,12 @@ function highlights({ query, marks }, { words, font }) {
   return [...judged, ...terms];
 }
 
-function markTexts({ marks }, layout) {
+function markTexts({ marks, scrolling }, layout) {
   const size = labelSize(layout);
   return marks.map(({ box: [left, top], beside, text }) => {
-    if (beside) return svg("text", { class: "mark", x: beside[0], y: beside[1], "text-anchor": state.layout.isLeftward ? "end" : "start", "font-size": 1.7 * size }, [text]);
-    const place = layout.font ? { x: left, y: top + size / 3 } : { x: left + size / 2, y: top + size };
-    return svg("text", { class: "mark", ...place, "font-size": size }, [text]);
+    if (beside) return svg("text", { class: "mark", x: beside[0], y: beside[1], "text-anchor": beside[2] ? "end" : "start", "font-size": 1.7 * size }, [text]);
+    const place = layout.font ? { x: left, y: top + (scrolling ? -size : size) / 3 } : { x: left + size / 2, y: top + size };
+    return svg("text", { class: "mark", ...place, "font-size": scrolling ? 1.3 * size : size }, [text]);
   });
 }
 
@@ -55,26 +56,44 @@ function scanpath({ fixations: { start, x, y, radius } }, values) {
   return [path, svg("g", { class: values ? "fixations valued" : "fixations" }, circles)];
 }
 
-// Raw gaze, whole or as a short trail; and where the eyes are at this moment.
-function moment({ trace, lost, fixations, duration }, layout, isWhole) {
-  const line = svg("path", { class: fixations.x.length ? "trace" : "trace alone" });
-  const eye = svg("circle", { class: "eye", r: rectangle(layout.view).width / 200 });
-  const ring = svg("circle", { class: "now" });
-  const pieces = trace.t.map((_, row) =>
-    lost.has(row) ? "" : `${lost.has(row - 1) ? "M" : "L"}${trace.x[row]},${trace.y[row]}`);
+// The row of the fixation that goes on at this time, or null.
+function fixationAt({ start, duration }, ms) {
+  const row = countUpTo(start, ms) - 1;
+  return row >= 0 && ms <= start[row] + duration[row] ? row : null;
+}
+
+function putCircle(circle, place, r) {
+  circle.classList.toggle("off", !place);
+  if (place) filled(circle, { cx: place[0], cy: place[1], r }, []);
+}
+
+// `show` draws the line between two times, and gives the place of the eye's dot at the later one, if it has any.
+function rawGaze({ t, x, y, lost }, box, isAlone) {
+  const [line, eye] = [svg("path", { class: isAlone ? "trace alone" : "trace" }), svg("circle", { class: "eye" })];
+  const pieces = t.map((_, row) => (lost.has(row) ? "" : `${lost.has(row - 1) ? "M" : "L"}${x[row]},${y[row]}`));
+  const show = (fromMs, ms, isOver = false) => {
+    const end = countUpTo(t, ms);
+    line.setAttribute("d", pieces.slice(countUpTo(t, fromMs), end).join("").replace(/^L/, "M"));
+    const place = !isOver && end > 0 && !lost.has(end - 1) ? [x[end - 1], y[end - 1]] : null;
+    putCircle(eye, place, rectangle(box).width / 200);
+    return place;
+  };
+  return { line, eye, show };
+}
+
+// Raw gaze, whole or as a short trail; and where the eyes are at this moment, which a page that scrolls keeps in view.
+function moment({ gaze, fixations, duration, scrolling }, layout, isWhole) {
+  const [raw, ring] = [rawGaze(gaze, layout.view, !fixations.x.length), svg("circle", { class: "now" })];
   movers.push((ms) => {
-    const [isOver, end] = [ms >= duration, countUpTo(trace.t, ms)];
-    const first = isWhole ? 0 : isOver ? end : countUpTo(trace.t, ms - TRAIL_MS);
-    line.setAttribute("d", pieces.slice(first, end).join("").replace(/^L/, "M"));
-    const isSeen = !isOver && end > 0 && !lost.has(end - 1);
-    eye.classList.toggle("off", !isSeen);
-    if (isSeen) filled(eye, { cx: trace.x[end - 1], cy: trace.y[end - 1] }, []);
-    const row = countUpTo(fixations.start, ms) - 1;
-    const isFixating = !isOver && row >= 0 && ms <= fixations.start[row] + fixations.duration[row];
-    ring.classList.toggle("off", !isFixating);
-    if (isFixating) filled(ring, { cx: fixations.x[row], cy: fixations.y[row], r: fixations.radius[row] }, []);
+    const isOver = ms >= duration;
+    const eye = raw.show(isWhole ? -Infinity : isOver ? ms : ms - TRAIL_MS, ms, isOver);
+    const row = isOver ? null : fixationAt(fixations, ms);
+    const place = row === null ? null : [fixations.x[row], fixations.y[row]];
+    putCircle(ring, place, fixations.radius[row]);
+    const followed = fixations.x.length ? place : eye;
+    if (scrolling && followed) revealPlace(...followed);
   });
-  return [line, ring, eye];
+  return [raw.line, ring, raw.eye];
 }
 
 function curveStrip({ credit, labels, values }, { fixations: { start, duration }, duration: length }) {
@@ -86,7 +105,7 @@ function curveStrip({ credit, labels, values }, { fixations: { start, duration }
     return bar;
   });
   const cursor = svg("line", { y1: 0, y2: 1 });
-  movers.push((ms) => filled(cursor, { x1: ms, x2: ms }, []));
+  timeMovers.push((ms) => filled(cursor, { x1: ms, x2: ms }, []));
   const chart = svg("svg", { viewBox: `0 0 ${length || 1} 1`, preserveAspectRatio: "none" }, [...bars, cursor]);
   chart.onclick = ({ clientX }) => {
     const { left, width } = chart.getBoundingClientRect();

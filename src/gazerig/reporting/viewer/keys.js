@@ -1,16 +1,17 @@
 // The keys, and the buttons that show them. A button names its key in `data-key`.
 
 const SECOND_DIGIT_MS = 700;
-let typed = null; // the last digit, which the next one may continue
+let typed = null; // the number so far, which the next digit may continue
 
 function typeLine(digit, atMs) {
-  const both = typed && atMs - typed.atMs < SECOND_DIGIT_MS && typed.rows === selection.rows && typed.steps === done.length ? 10 * typed.digit + digit : null;
+  const both = typed && atMs - typed.atMs < SECOND_DIGIT_MS && typed.rows === selection.rows && typed.steps === done.length ? 10 * typed.line + digit : null;
   const continues = both > 9 && state.layout.lines[both];
   if (continues && typed.changed) for (const { key, before } of done.pop().changes) correct(key, before);
   const steps = done.length;
-  putOnLine(continues ? both : digit);
+  const line = continues ? both : digit;
+  putOnLine(line);
   if (continues) draw();
-  typed = continues ? null : { digit, atMs, rows: selection.rows, steps: done.length, changed: done.length > steps };
+  typed = { line, atMs, rows: selection.rows, steps: done.length, changed: done.length > steps };
 }
 
 function shiftRun(step) {

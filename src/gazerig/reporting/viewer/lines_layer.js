@@ -32,7 +32,7 @@ function aboutFixation(row) {
 // Each line's number stands on the side where the page's reading starts.
 function lineBoxes({ lines, words, font, isLeftward }, { excluded }, area) {
   const room = Math.min(...lines.map(({ left, right }) => (isLeftward ? area.x + area.width - right : left - area.x)));
-  const clear = Math.max(0.4 * font, Math.min(3 * font, room - 1.2 * font));
+  const clear = Math.max(0.4 * font, Math.min(3 * font, room - numberRoom(state.layout)));
   return lines.map(({ first, last, left, right, y }, line) => {
     const boxes = words.slice(first, last + 1).map(({ box }, row) =>
       svg("rect", { ...rectangle(box), class: excluded[first + row] ? "excluded" : "" }));
@@ -68,7 +68,7 @@ function emptyPanel(kind, [dx, dy], area, caption) {
   const { page, layout } = state;
   const size = area.width / 40;
   const node = svg("g", { transform: `translate(${dx} ${dy})` }, [
-    ...lineBoxes(layout, page, area), svg("polyline", { class: "route" }), svg("g", { class: "tethers" }), svg("g", { class: "marks" }),
+    ...pagePicture(page, area), ...lineBoxes(layout, page, area), svg("polyline", { class: "route" }), svg("g", { class: "tethers" }), svg("g", { class: "marks" }),
     words(layout), regions(page, layout), svg("g", { class: "cursor" }),
     svg("text", { class: "caption", x: area.x + size / 2, y: area.y - size / 2, "font-size": size }, [caption ?? ""])]);
   return { node, kind, dx, dy, points: [], route: [], marks: [], tethers: [] };
@@ -81,7 +81,7 @@ function startLines(kind) {
   panels = [emptyPanel(kind, [0, 0], area)];
   if (kind === "beside") {
     const [width, height] = [area.width, area.height + area.width / 30];
-    const isStacked = width / height > byId("frame").clientWidth / Math.max(256, innerHeight - 256);
+    const isStacked = !state.page.scrolling && width / height > byId("frame").clientWidth / Math.max(256, innerHeight - 256);
     const offset = isStacked ? [0, height] : [width, 0];
     panels = [emptyPanel("measured", [0, 0], area, "As measured"), emptyPanel("corrected", offset, area, "Corrected")];
     Object.assign(area, { y: area.y + area.height - height, width: width + offset[0], height: height + offset[1] });
@@ -142,9 +142,7 @@ function showSelection() {
   for (const panel of panels) panel.node.querySelector(".cursor").replaceChildren(...(cursor === null ? [] : cursorMarks(cursor, panel)));
   if (cursor === null) return;
   reveal(listed[cursor]);
-  const [ring, frame] = [panels.at(-1).marks[cursor], byId("frame")].map((node) => node.getBoundingClientRect());
-  const beyond = (from, to, low, high) => (from < low || to > high ? (from + to - low - high) / 2 : 0);
-  byId("frame").scrollBy(beyond(ring.left, ring.right, frame.left, frame.right), beyond(ring.top, ring.bottom, frame.top, frame.bottom));
+  revealNode(panels.at(-1).marks[cursor]);
 }
 
 // The fixation's word, and the route of its run, with the saccades into that and out of it.

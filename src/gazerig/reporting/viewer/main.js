@@ -29,7 +29,7 @@ function draw() {
   const about = pages[state.view.number];
   const pooling = layer === "pooled" || (layer === "words" && isPooled()) ? ", pooled with all who saw it" : "";
   byId("whose").textContent = `${about.label ? "Participant " : ""}${whose(about)}${pooling}`;
-  movers = [];
+  [movers, timeMovers] = [[], []];
   const under = {
     heat: () => [heatMap(page.heat, layout)],
     pooled: () => [heatMap(layout.heat, layout)],
@@ -41,15 +41,20 @@ function draw() {
     interest: () => markTexts(page, layout),
   };
   const [nodes, area] = { lines: linesLayer, words: wordsLayer }[layer]?.() ?? [
-    [...pictures(layout), ...outlines(layout), svg("g", {}, under[layer]?.() ?? []), words(layout), ...(over[layer]?.() ?? [])],
+    [...pagePicture(page, rectangle(layout.view)), ...pictures(layout), ...outlines(layout), svg("g", {}, under[layer]?.() ?? []), words(layout), ...(over[layer]?.() ?? [])],
     rectangle(layout.view)];
-  byId("stage").setAttribute("viewBox", Object.values(area).join(" "));
-  byId("frame").style.setProperty("--shape", area.width / area.height);
+  frameStage(area);
+  byId("viewer").classList.toggle("pictured", page.scrolling?.tiles.length > 0);
   byId("stage").classList.toggle("on-picture", layout.pictures.length > 0);
   if (byId("drawing").firstChild !== nodes[0]) byId("drawing").replaceChildren(...nodes);
-  byId("moment").replaceChildren(...moment(page, layout, byId("raw").checked || !page.count));
-  byId("raw").disabled = !page.trace.t.length || !page.count;
-  byId("curves").replaceChildren(...page.curves.map((each) => curveStrip(each, page)));
+  const isWhole = byId("raw").checked || !page.count;
+  byId("moment").replaceChildren(...moment(page, layout, isWhole));
+  const marks = () => (layer === "interest" ? [...under.interest(), ...over.interest()] : []);
+  const look = { values: layer === "values" ? curve.values : null, marks, hasPath: layer !== "interest", isWhole };
+  showScreen = page.scrolling && SEEN_LAYERS.includes(layer) ? screenReplay(page, layout, look) : null;
+  byId("replayed").hidden = !showScreen;
+  byId("raw").disabled = !page.gaze.t.length || !page.count;
+  if (!byId("replay").hidden) byId("curves").replaceChildren(...page.curves.map((each) => curveStrip(each, page)));
   byId("legend").replaceChildren(...legend(layer, page, layout, curve));
   byId("stale").textContent = staleNotice(layer);
   if (byId("replay").hidden) setPlaying(false);

@@ -54,6 +54,7 @@ function setPickers(view) {
   byId("trial").replaceChildren(...listed.map((page) => option(text(page), page.number)));
   byId("participant").selectedIndex = participants.findIndex(([participant]) => participant === shown?.participant);
   byId("trial").value = view.number;
+  offerMeasures(view);
   for (const name of ["order", "measure", "readers"]) byId(name).value = view[name];
   byId("order").disabled = !shown;
   byId("previous").disabled = !shown || shown === ordered[0];

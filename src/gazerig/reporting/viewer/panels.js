@@ -32,7 +32,8 @@ function legend(layer, page, layout, curve) {
     ].filter(Boolean).map((text) => paragraph(text));
   }
   const circles = "A circle is a fixation where it was measured, with its area in proportion to its duration. The first is green.";
-  return [paragraph(page.count ? circles : page.lost.size < page.trace.t.length ? "The line is the raw gaze." : "It has no gaze either.")];
+  return [paragraph(page.count ? circles : page.gaze.lost.size < page.gaze.t.length ? "The line is the raw gaze." : "It has no gaze either."),
+    ...(page.scrolling ? [paragraph("This page scrolled. Play it to see the screen as it was. Hatching is where that showed something else.")] : [])];
 }
 
 function trialLinks(trials, { participant }) {
@@ -73,6 +74,7 @@ function describe(page, about) {
   byId("counts").textContent = [
     page.count ? `${counted(page.count, "fixation")} in ${seconds(page.duration)} s.` : "No fixations.",
     drawn < page.count ? `The first ${drawn.toLocaleString("en")} are drawn; heat maps count all.` : "",
+    page.scrolling?.unplaced.count ? `${page.scrolling.unplaced.count.toLocaleString("en")} more could not be placed on the page.` : "",
     page.outside ? `Beyond the edge of the drawing: ${page.outside}.` : "",
     about.confidence === null ? "" : `Line confidence ${about.confidence.toFixed(2)}.`,
     page.wordConfidence === null ? "" : `Word confidence ${page.wordConfidence.toFixed(2)}.`,

@@ -3,7 +3,9 @@
 function moveTo(ms) {
   byId("time").value = ms;
   byId("clock").value = `${seconds(ms)} of ${seconds(state.page.duration)} s`;
-  for (const move of movers) move(ms);
+  const isAsSeen = Boolean(showScreen) && byId("replayed").value === "seen" && ms < state.page.duration;
+  byId("viewer").classList.toggle("as-seen", isAsSeen);
+  for (const move of [...timeMovers, ...(isAsSeen ? [showScreen] : movers)]) move(ms);
 }
 
 function setPlaying(playing) {
@@ -25,4 +27,5 @@ function setPlaying(playing) {
 }
 
 byId("time").oninput = ({ target }) => moveTo(target.valueAsNumber);
+byId("replayed").onchange = () => moveTo(byId("time").valueAsNumber);
 byId("play").onclick = () => setPlaying(!state.playing);

@@ -7,6 +7,14 @@ function pictures({ pictures }) {
     svg("image", { class: "picture", ...rectangle(box), href: `data:image/jpeg;base64,${byId(id).textContent}` }));
 }
 
+const tileImage = ({ id, box }) => svg("image", { ...rectangle(box), href: `data:image/webp;base64,${byId(id).textContent}` });
+
+// The picture of a page that scrolls, cut to an area.
+function pagePicture({ scrolling }, area) {
+  if (!scrolling?.tiles.length) return [];
+  return [svg("svg", { class: "picture", ...area, viewBox: Object.values(area).join(" ") }, scrolling.tiles.map(tileImage))];
+}
+
 function outlines(layout) {
   const size = labelSize(layout);
   const isBare = !(layout.words.length || layout.pictures.length || layout.outlines.length);
@@ -19,22 +27,28 @@ function outlines(layout) {
   });
 }
 
-function words({ words, family, wordFonts, isShaped, language }) {
-  const kind = isShaped ? "words shaped" : family.endsWith("Mono") ? "words mono" : "words";
-  return svg("g", { class: kind, lang: language ?? "" }, words.map(({ text, box, ink: [left, right] }, row) => {
-    const fit = { "font-size": wordFonts[row], textLength: right - left, lengthAdjust: "spacingAndGlyphs" };
-    return svg("text", { x: left, y: (box[1] + box[3]) / 2, ...fit }, [text]);
-  }));
+function wordText({ words, wordFonts }, row) {
+  const { text, box, ink: [left, right] } = words[row];
+  const fit = { "font-size": wordFonts[row], textLength: right - left, lengthAdjust: "spacingAndGlyphs" };
+  return svg("text", { x: left, y: (box[1] + box[3]) / 2, ...fit }, [text]);
 }
+
+// By default, those that no picture shows.
+function words(layout, rows = state.page.scrolling?.bareWords ?? [...layout.words.keys()]) {
+  const kind = layout.isShaped ? "words shaped" : layout.family.endsWith("Mono") ? "words mono" : "words";
+  return svg("g", { class: kind, lang: layout.language ?? "" }, rows.map((row) => wordText(layout, row)));
+}
+
+const numberRoom = ({ lines, font }) => 0.6 * font * Math.max(2, String(lines.length - 1).length);
 
 // The words and these points, with room for the lines' numbers. The layout's own view has room for all its readers' gaze.
 function textArea(points = []) {
   const { lines, font, view, isLeftward } = state.layout;
-  const [before, after] = isLeftward ? [0, 1.5 * font] : [1.5 * font, 0];
+  const [before, after] = isLeftward ? [0, numberRoom(state.layout) + 0.3 * font] : [numberRoom(state.layout) + 0.3 * font, 0];
   const corners = [...points, ...lines.flatMap(({ left, right, y }) => [[left - before, y - 1.2 * font], [right + after, y + 1.2 * font]])];
   const [xs, ys] = [0, 1].map((axis) => corners.map((corner) => Math.max(view[axis], Math.min(view[axis + 2], corner[axis]))));
-  const spare = font + Math.max(0, 30 * font - (Math.max(...xs) - Math.min(...xs))) / 2;
-  return rectangle([Math.min(...xs) - spare, Math.min(...ys) - font, Math.max(...xs) + spare, Math.max(...ys) + font]);
+  const spare = font + Math.max(0, 30 * font - (mostOf(xs) - leastOf(xs))) / 2;
+  return rectangle([leastOf(xs) - spare, leastOf(ys) - font, mostOf(xs) + spare, mostOf(ys) + font]);
 }
 
 // An outline round each region's words, line by line. One that overlaps another is drawn taller.

@@ -22,9 +22,18 @@ const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count =
 const seconds = (ms) => (ms / 1000).toFixed(1);
 
 function countUpTo(times, ms) {
-  const later = times.findIndex((time) => time > ms);
-  return later < 0 ? times.length : later;
+  let [low, high] = [0, times.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (times[middle] > ms) high = middle;
+    else low = middle + 1;
+  }
+  return low;
 }
+
+// A long page has more values than a call takes arguments.
+const leastOf = (values) => values.reduce((one, other) => Math.min(one, other), Infinity);
+const mostOf = (values) => values.reduce((one, other) => Math.max(one, other), -Infinity);
 
 const whose = ({ label, name }) => [label, name].filter(Boolean).join(" · ");
 const option = (text, value) => html("option", { value }, [text]);

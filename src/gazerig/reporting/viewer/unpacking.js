@@ -10,16 +10,22 @@ function summed(steps) {
   return steps.map((step) => (sum += step));
 }
 
+const gazeOf = ({ t, x, y, lost }) => ({ t: summed(t), x: summed(x), y: summed(y), lost: new Set(summed(lost)) });
+
+function scrollingOf({ views, gaze, bareSteps, ...rest }) {
+  return { ...rest, views: { ...views, t: summed(views.steps), firsts: summed(views.firstSteps) }, gaze: gazeOf(gaze), bareWords: summed(bareSteps) };
+}
+
 async function payloadsOf(about) {
   const [page, layout, text] = await Promise.all([`page-${about.number}`, about.layout, about.text].map(unpacked));
-  const { traceSteps: { t, x, y }, fixations } = page;
+  const { fixations } = page;
   fixations.startUs = summed(fixations.startStepsUs);
   fixations.start = fixations.startUs.map((us) => Math.round(us / 1000 - page.startMs));
   fixations.column = summed(fixations.columnSteps);
   fixations.word = summed(fixations.wordSteps).map((row) => (row < 0 ? null : row));
   fixations.given = new Set(fixations.given);
   fixations.radius = fixations.duration.map((ms) => layout.radiusUnit * Math.sqrt(ms));
-  Object.assign(page, { trace: { t: summed(t), x: summed(x), y: summed(y) }, lost: new Set(summed(page.lostSteps)) });
+  Object.assign(page, { gaze: gazeOf(page.gaze), scrolling: page.scrolling && scrollingOf(page.scrolling) });
   const edges = layout.edgeSteps.map(summed);
   layout.words = layout.texts.map((word, row) => ({
     text: word,
