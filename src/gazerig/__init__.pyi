@@ -104,6 +104,7 @@ from .programs.text_search.history import searches as searches
 from .programs.text_search.metrics import search_metrics as search_metrics
 from .programs.text_search.run import search as search
 from .programs.text_search.runs import search_runs as search_runs
+from .programs.web_browsing.run import browse as browse
 from .recorder.templates import init as init
 from .reporting import report as report
 from .reporting.figures import Figures as Figures

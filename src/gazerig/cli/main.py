@@ -9,6 +9,7 @@ import typer
 
 from gazerig.cli import (
     analysing,
+    browsing,
     devices,
     emulating,
     images,
@@ -23,7 +24,18 @@ from gazerig.core.errors import GazerigError
 from gazerig.core.flag_names import keeping_flags
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _module in (running, searching, images, planning, analysing, studying, devices, emulating, setting_up):
+for _module in (
+    running,
+    searching,
+    images,
+    browsing,
+    planning,
+    analysing,
+    studying,
+    devices,
+    emulating,
+    setting_up,
+):
     app.add_typer(_module.app)
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _LIVE = "Live models"
-_MODEL = typer.Option(
+MODEL = typer.Option(
     "--model",
     metavar="NAME",
     help="buscher, campbell, a file from `train`, FILE.py:CLASS, run:COMMAND or tcp://127.0.0.1:PORT. Repeatable.",
@@ -26,7 +26,7 @@ _MODEL = typer.Option(
 _TIMEOUT = typer.Option(
     metavar="MS", help="The time that a model has for an answer.", show_default="200", rich_help_panel=_LIVE
 )
-_Trust = Annotated[
+Trust = Annotated[
     str,
     typer.Option(metavar="TYPE,...", help="The types of your own in a saved model.", rich_help_panel=_LIVE),
 ]
@@ -122,7 +122,7 @@ def present(
             rich_help_panel=_LIVE,
         ),
     ] = False,
-    models: Annotated[list[str] | None, _MODEL] = None,
+    models: Annotated[list[str] | None, MODEL] = None,
     menu: Annotated[
         bool | None,
         typer.Option("--menu/--no-menu", help="Choose among the models on screen.", rich_help_panel=_LIVE),
@@ -146,7 +146,7 @@ def present(
             rich_help_panel=_LIVE,
         ),
     ] = False,
-    trust: _Trust = "",
+    trust: Trust = "",
 ) -> None:
     """Run an experiment. F2 pauses, F3 skips, F4 shows gaze, F5 calibrates, and Escape stops and saves."""
     models = [] if models == ["none"] else models or None
@@ -155,19 +155,19 @@ def present(
     print_saved(
         counted(len(recording.table("trials")), "trial"), out, finished=recording.sources[0].manifest.finished
     )
-    _print_scores(recording.table("scores"), recording)
+    print_scores(recording.table("scores"), recording)
 
 
 @app.command(rich_help_panel=options.MODELS)
 @options.reads_files
 def score(
     data: options.Data,
-    model: Annotated[list[str], _MODEL],
+    model: Annotated[list[str], MODEL],
     reading: options.Reading,
     out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="A new file for every value.")] = None,
     corpus: options.Corpus = None,
     timeout_ms: Annotated[float, _TIMEOUT] = 200,
-    trust: _Trust = "",
+    trust: Trust = "",
     json: options.Json = False,
 ) -> None:
     """Try live models on recordings: each fixation gets the value that it would have had."""
@@ -187,10 +187,10 @@ def score(
         print_values({"data": kind, "models": gazerig.score_summary(scores, opened).to_dicts()}, as_json=True)
         return
     print(f"Wrote {counted(len(scores), 'score')} to {out}." if out else f"{counted(len(scores), 'score')}.")
-    _print_scores(scores, opened)
+    print_scores(scores, opened)
 
 
-def _print_scores(scores: "pl.DataFrame", data: "gazerig.DataSet") -> None:
+def print_scores(scores: "pl.DataFrame", data: "gazerig.DataSet") -> None:
     for row in gazerig.score_summary(scores, data).iter_rows(named=True):
         average = f", mean {row['mean']:.2f}" if row["fixations"] else ""
         judged = (

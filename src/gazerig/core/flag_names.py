@@ -15,6 +15,7 @@ ARGUMENTS = {
     "simulate": "fixations_only jobs scheduler norms readers pages tastes",
     "images": "favourites mode study tasks wanted x0 glances_to_selected",
     "search": "condition hide_query qrels retriever topics",
+    "browse": "minutes related",
     "emulate_smi": "udp port reply_port baud",
     "setup_tobii": "sdk python emulation_only",
     "check": "save_traffic",

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gazerig.core.document import Document
-from gazerig.core.live import Candidate, Fixation, ModelFailure, ShownPage
+from gazerig.core.live import Candidate, Fixation, ShownPage
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.core.ranker import DocumentReading, PageGaze
 from gazerig.core.samples import Samples
@@ -21,7 +20,6 @@ from gazerig.proactive.query.model import Query
 from gazerig.proactive.query.passages import PassageModel, query_of
 from gazerig.proactive.query.reading import Habit, TextReading
 from gazerig.proactive.saved import Model
-from gazerig.proactive.tasks.indexing import index_of
 from gazerig.text.breaking import split_words
 
 _READINGS_KEPT = 20
@@ -30,10 +28,7 @@ _FIXATIONS_PER_INFERENCE = 10
 _NOTHING = np.zeros(0, np.int64)
 
 
-def live_query(model: Model, corpus: Sequence[Document]) -> Any:
-    if not corpus:
-        raise ModelFailure("is a query model, and there is no text to take terms from")
-    index = index_of(corpus)
+def live_query(model: Model, index: Index) -> Any:
     return (_Updated if isinstance(model.estimator, PassageModel) else _Repeated)(model, index)
 
 
@@ -52,12 +47,12 @@ class _LiveQuery:
             samples = Samples.from_gaze([300_000 * k], [100 * k], [25])
             span_us = 300_000 * k, 300_000 * k + 200_000
             self.fixation(Fixation("", 0, k, *span_us, 100.0 * k, 25.0, None, k, "warm", samples=samples))
-        self._query()
+        self.query()
         self._forget()
 
     def next_document(self, candidates: Sequence[Candidate]) -> str | None:
         """The one whose words weigh most."""
-        query = self._query()
+        query = self.query()
         fits = [
             query.shares_of(self._index, split_words(f"{each.title} {each.text}")).mean()
             for each in candidates
@@ -73,7 +68,7 @@ class _LiveQuery:
     def _forget(self) -> None:
         raise NotImplementedError
 
-    def _query(self) -> Query:
+    def query(self) -> Query:
         raise NotImplementedError
 
 
@@ -127,7 +122,7 @@ class _Updated(_LiveQuery):
         weights = self._of_finished[self._terms] + self._of_open
         return float(weights[self._term_of_word[word]] / (max(weights.max(), self._heaviest) or 1))
 
-    def _query(self) -> Query:
+    def query(self) -> Query:
         weights = self._of_finished.copy()
         weights[self._terms] += self._of_open
         return query_of(weights[:NO_TERM], self._index)
@@ -207,7 +202,7 @@ class _Repeated(_LiveQuery):
             return None
         return float(self._latest.shares_of(self._index, [fixation.word])[0])
 
-    def _query(self) -> Query:
+    def query(self) -> Query:
         return self._inference.query(
             [replace(each, is_open=False) if each.is_open else each for each in self._readings]
         )

@@ -83,10 +83,16 @@ class Interaction(Protocol):
     is_urgent: bool = False
     is_settled: bool = False
     """No sample can change the screen any more, so the tracker is read as on a still one."""
+    began_us: int | None = None
+    """When another program put the screen up, if it did."""
 
     def opening(self, frame: Frame) -> Frame:
         """What to show in the place of `frame`, at first and after each interruption."""
         return frame
+
+    def interrupted(self) -> None:
+        """A pause or the tracker's screens are about to take its place."""
+        return
 
     def hear(self, block: Samples, now_us: int) -> None:
         return
@@ -121,7 +127,8 @@ class Watcher(Protocol):
 class Stage:
     """Set `stop_reason`, from a signal handler if need be, to stop between two reads of the tracker.
 
-    `frame` is what is on display. A program adds its own to `watchers`.
+    `frame` is what is on display. A program adds its own to `watchers`. They are kept `news_lag_us` behind,
+    where it takes that long to hear what another program shows.
     """
 
     def __init__(
@@ -148,6 +155,7 @@ class Stage:
         self._trial_on_display: str | None = None
         self.frame = pause_frame
         self.watchers: list[Watcher] = []
+        self.news_lag_us = 0
 
     def perform(self, program: Callable[[], object], farewell: Frame) -> str:
         """Start and calibrate the tracker, run `program`, and end the log whatever happens.
@@ -192,9 +200,9 @@ class Stage:
         `upcoming` is drawn meanwhile, to be ready for its flip. An `interaction` gets all that the
         participant does, and decides what ends the screen. `trigger` goes out at the onset.
         """
-        shown_us = 0
+        shown_us, began_us = 0, interaction.began_us if interaction else None
         while True:
-            onset_us = self.show(interaction.opening(frame) if interaction else frame, trigger)
+            onset_us = self.show(interaction.opening(frame) if interaction else frame, trigger, began_us)
             if interaction:
                 interaction.appeared(onset_us)
             if upcoming:
@@ -205,7 +213,9 @@ class Stage:
                 self._due_us = end_us
                 return ScreenOutcome("timeout", "", end_us, shown_us + end_us - onset_us)
             shown_us += max(0, event.t_us - onset_us)
-            frame = self.frame
+            frame, began_us = self.frame, None
+            if interaction and event.kind in (*_INTERRUPTIONS, "display_lost"):
+                interaction.interrupted()
             if event.kind == "pause":
                 self._pause()
             elif event.kind in _INTERRUPTIONS:
@@ -224,9 +234,14 @@ class Stage:
     def attend(self, occasion: str, upcoming: Frame | None = None) -> None:
         self.maintenance.attend(self, occasion, upcoming)
 
-    def show(self, frame: Frame, trigger: int = 0) -> int:
-        """Flip to `frame`, and return its onset. Without a display, the run is paused until there is one."""
+    def show(self, frame: Frame, trigger: int = 0, appeared_us: int | None = None) -> int:
+        """Flip to `frame`, and return its onset. Without a display, the run is paused until there is one.
+
+        A screen that another program has put up already has its onset at `appeared_us`.
+        """
         onset_us, self.frame = self._flip_to(frame), frame
+        if appeared_us is not None:
+            onset_us = max(min(appeared_us, onset_us), self._onset_us)
         self.send_trigger(trigger)
         self._note_freeze()
         # A late flip belongs to the screen that stayed too long.
@@ -308,7 +323,7 @@ class Stage:
         now_us = self.rig.clock.now_us()
         self.recent.add(block, now_us)
         for watcher in self.watchers:
-            watcher.hear(block, now_us)
+            watcher.hear(block, now_us - self.news_lag_us)
         for t_us, kind, message, dropped in self.rig.tracker.take_notices():
             self.log.event(t_us, "tracker", kind, message=message, dropped=dropped)
         if self.rig.triggers:

@@ -21,6 +21,7 @@ from gazerig.core.page import Box
 from gazerig.core.progress import notes
 from gazerig.core.scene import InputEvent
 from gazerig.core.viewport import Viewport, fitted
+from gazerig.presenter.desktop_pointer import desktop_pointer
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.renderer import GRAPHICS_ERRORS, open_renderer
 from gazerig.presenter.rig import DisplayLost
@@ -42,6 +43,7 @@ _SDL_HINTS = {
     "SDL_RENDER_BATCHING": "1",  # naming a renderer would turn it off
     "SDL_RENDER_SCALE_QUALITY": "linear",
     "SDL_VIDEO_MINIMIZE_ON_FOCUS_LOSS": "0",  # the operator works on another monitor
+    "SDL_VIDEO_MAC_FULLSCREEN_SPACES": "0",  # so that a browser can lie over it
     "SDL_MOUSE_FOCUS_CLICKTHROUGH": "1",
 }
 
@@ -59,13 +61,17 @@ class Window:
         SDL's name for what draws, such as "direct3d11".
     always_show_pointer : bool
         Otherwise it shows only where there is something to click.
+    is_backdrop : bool
+        Another program's window lies over it, and the pointer is followed there too.
+    monitor_box : Box
+        Its monitor on the desktop.
     """
 
     def __init__(self, settings: Display, title: str, background: str, clock: Clock) -> None:
         self.clock = clock
-        self.always_show_pointer = False
+        self.always_show_pointer = self.is_backdrop = False
         _start_video()
-        self._monitor = _monitor_box(settings.monitor)
+        self.monitor_box = _monitor_box(settings.monitor)
         self._window = pygame.Window(
             title,
             self._monitor_size
@@ -111,7 +117,7 @@ class Window:
     def viewport(self) -> Viewport:
         """Where the stimulus lies now, since the window may have been moved."""
         (x, y), (width, height) = self._window.position, self._window.size
-        x, y = x - int(self._monitor.left_px), y - int(self._monitor.top_px)
+        x, y = x - int(self.monitor_box.left_px), y - int(self.monitor_box.top_px)
         left, top, right, bottom = fitted(self.size_px, Box(x, y, x + width, y + height))
         wide, high = self._monitor_size
         return Viewport(
@@ -120,6 +126,9 @@ class Window:
 
     def pointer_px(self) -> tuple[float, float] | None:
         """The mouse in stimulus pixels, or None when it is outside the window."""
+        if self.is_backdrop:
+            (x, y), (left, top) = desktop_pointer(), self._window.position
+            return self._to_stimulus((x - left, y - top))
         is_inside = pygame.mouse.get_focused() and not self._pointer_is_elsewhere
         return self._to_stimulus(pygame.mouse.get_pos()) if is_inside else None
 
@@ -302,7 +311,7 @@ class Window:
 
     @property
     def _monitor_size(self) -> tuple[int, int]:
-        left, top, right, bottom = self._monitor
+        left, top, right, bottom = self.monitor_box
         return int(right - left), int(bottom - top)
 
     def _window_size(self, wanted: tuple[int, int]) -> tuple[int, int]:

@@ -22,11 +22,11 @@ from gazerig.presenter.experiment import Experiment
 from gazerig.presenter.settings import Live
 from gazerig.storage.manifest import Manifest
 
-_PROGRAMS = {"experiment": "present", "search": "search", "images": "images"}
+_PROGRAMS = {"experiment": "present", "search": "search", "images": "images", "browse": "browse"}
 _MOST_NAMED, _LONGEST_VALUE = 5, 60
 # By the end of a setting's path.
 _HARMLESS = (
-    *("experiment.name", "search.query", "triggers.baud", "skipped_documents"),
+    *("experiment.name", "search.query", "browse.url", "browse.browser", "triggers.baud", "skipped_documents"),
     *("display.fullscreen", "display.monitor", "display.operator_monitor"),
     "display.gaze_overlay",  # F4 changes it at any time
     # Where files lie, and how they are read. What they hold is compared.

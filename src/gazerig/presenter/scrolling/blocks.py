@@ -47,12 +47,19 @@ class LaidBlock(NamedTuple):
 
 
 class PageBuilder:
-    """`area_columns` gives each link the address that it leads to, as its `doc_id`."""
+    """`area_columns` gives each link the address that it leads to, as its `doc_id`.
 
-    def __init__(self) -> None:
+    On a later page of a trial, links count on from `links_before`, since a name has one address in a trial.
+    """
+
+    def __init__(self, links_before: int = 0) -> None:
         self.page = Page()
         self.area_columns: dict[str, dict[str, str | None]] = {}
-        self._counts: Counter[str] = Counter()
+        self._counts = Counter(link=links_before)
+
+    @property
+    def link_count(self) -> int:
+        return self._counts["link"]
 
     def add(self, blocks: Iterable[LaidBlock]) -> Page:
         """Returns what the page has gained. Areas of text come first, since a fixation is in the first that holds it."""

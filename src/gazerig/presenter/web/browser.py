@@ -39,8 +39,11 @@ def in_browser_thread(work: Coroutine[Any, Any, _Answer]) -> Future[_Answer]:
     return asyncio.run_coroutine_threadsafe(work, _loop())
 
 
-def script(*names: str) -> str:
-    return "\n".join(Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8") for name in names)
+def with_survey(script: Path) -> str:
+    """The text of a script, after survey.js, whose functions it calls."""
+    return "\n".join(
+        path.read_text(encoding="utf-8") for path in (Path(__file__).with_name("survey.js"), script)
+    )
 
 
 @asynccontextmanager

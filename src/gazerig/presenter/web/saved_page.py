@@ -19,14 +19,14 @@ from gazerig.presenter.layout import Unshowable, around
 from gazerig.presenter.scrolling.blocks import LaidBlock, PageBuilder
 from gazerig.presenter.scrolling.long_page import MAX_HEIGHT_PX, LongPage, Pinned
 from gazerig.presenter.scrolling.scroller import check_length
-from gazerig.presenter.web.browser import WORLD, in_browser_thread, launched, script
+from gazerig.presenter.web.browser import WORLD, in_browser_thread, launched, with_survey
 from gazerig.presenter.web.surveyed import SurveyedBlock, numbered
 from gazerig.storage.page_files import is_archive
 from gazerig.storage.text_files import read_text
 
 _OFFLINE = ("--host-resolver-rules=MAP * ~NOTFOUND", "--webrtc-ip-handling-policy=disable_non_proxied_udp")
 _PATIENCE_S, _IDLE_S = 30, 2
-_STRIP_PX = 2048
+_STRIP_PX = 4096
 _ASIDE_GAP_PX = 200
 
 
@@ -130,7 +130,7 @@ class _Layout:
         frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         world = await session.send("Page.createIsolatedWorld", {"frameId": frame, "worldName": WORLD})
         self._world = world["executionContextId"]
-        await self._call(script("survey", "still") + "\nsettle()")
+        await self._call(with_survey(Path(__file__).with_name("still.js")) + "\nsettle()")
         await session.send("Emulation.setScriptExecutionDisabled", {"value": True})
         found = json.loads(await self._call(f"JSON.stringify(stillPage({json.dumps(self._selectors)}))"))
         if "wrong" in found:

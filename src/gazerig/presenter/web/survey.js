@@ -82,7 +82,7 @@ function findBlocks(selectors) {
     if ((isClear || parseFloat(style.fontSize) < 2) && node.data.trim()) return void (open && (open.text += " "));
     if (!open) blocks.push((open = { element: context.block, shown: element, context, kind: context.kind, nodes: [], text: "" }));
     const mayBeHidden = style.color === context.ground && style.textShadow === "none";
-    open.nodes.push({ node, start: open.text.length, link: context.link, mayBeHidden });
+    open.nodes.push({ node, text: node.data, start: open.text.length, link: context.link, mayBeHidden });
     open.text += node.data;
   }
 

@@ -1,0 +1,1 @@
+"""Free browsing in a real browser, with gaze placed on each page."""
