@@ -223,7 +223,9 @@ def scanpaths_of(data: DataSet, detected: list[Detected], correct_drift: bool) -
     if "on_page" in found.columns:  # only some of the recordings may have scrolled
         found = found.with_columns(
             pl.when(pl.col("on_page").is_null()).then(still).otherwise(name).alias(name)
-            for name, still in zip((*ON_SCREEN, "on_page"), ("x_px", "y_px", True), strict=True)
+            for name, still in zip(
+                (*ON_SCREEN, "on_page"), (pl.col("x_px"), pl.col("y_px"), pl.lit(True)), strict=True
+            )
         )
     return Scanpaths(found, data.table("words"), data.table("areas"), correct_drift=correct_drift)
 

@@ -12,6 +12,7 @@ from gazerig.gaze.in_view import time_in_view_ms
 from gazerig.gaze.line_moves import Floats, Ints
 from gazerig.gaze.tables import MEASURES, OFFSET_COLUMNS, boxes_of, runs
 from gazerig.storage.dataset import DataSet, Source
+from gazerig.storage.importers.unscaled import with_reader
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, left_join
 from gazerig.storage.views import views_by_page
 
@@ -47,11 +48,12 @@ def saccades_on_pages(saccades: pl.DataFrame, views: PageViews) -> pl.DataFrame:
 
 def with_page_gaze(source: Source) -> Source:
     """Its samples also have `page_x_px` and `page_y_px`, if any of its pages scroll."""
-    if not (views := views_by_page(replace(source, renamed={}).table("views"))):
+    as_stored = replace(source, renamed={})
+    if not (views := views_by_page(as_stored.table("views"))):
         return source
 
     def read_parts(name: str) -> Iterator[pl.DataFrame]:
-        for part in source.read_parts(name):
+        for part in as_stored.parts(name) if name == "samples" else source.read_parts(name):
             if name == "samples":
                 eyes = (pl.col(f"left_{axis}_px", f"right_{axis}_px").fill_nan(None) for axis in "xy")
                 gaze = part.select(
@@ -62,7 +64,7 @@ def with_page_gaze(source: Source) -> Source:
                 part = part.with_columns(_moved(gaze, gaze.columns, scroll_px).cast(pl.Float32))
             yield part
 
-    return replace(source, read_parts=read_parts)
+    return with_reader(source, read_parts, ["samples"])
 
 
 def times_in_view(table: pl.DataFrame, data: DataSet, *, by_middle: bool) -> pl.Series | None:
@@ -115,9 +117,13 @@ def regions_in_view(measured: pl.DataFrame, spans: pl.DataFrame, words: pl.DataF
 
 
 def _showings(data: DataSet) -> dict[tuple, Ints]:
-    """When each page was on display. Imported gaze may know that only of its trial."""
+    """When each page was on display. Imported gaze may know that only of its trial, or of its fixations."""
+    turned = data.table("fixations").filter(pl.col("page").n_unique().over(TRIAL_KEY) > 1)
+    turned = turned.sort(*TRIAL_KEY, "start_us")
+    firsts, ends = runs(turned, PAGE_KEY)[1].T
     tables = (
         (data.table("trials"), TRIAL_KEY),
+        (turned[firsts].with_columns(turned["end_us"].gather(ends - 1)), PAGE_KEY),
         (data.table("periods"), PAGE_KEY),
         (data.table("screens").filter(pl.col("kind").is_in(STIMULUS_KINDS)), PAGE_KEY),
     )

@@ -53,6 +53,8 @@ class Source:
     """The name under which it was given as a DataFrame. `path` is then only what messages call it."""
     needs_periods: bool = False
     """Its trials hold more than their stimulus, and opening it has yet to find their interest periods."""
+    tables_folder: Path | None = None
+    """Where its other tables lie, if that is not `path`, as in a BIDS export."""
 
     @staticmethod
     def of(
@@ -65,6 +67,11 @@ class Source:
     @property
     def name(self) -> str:
         return self.argument or self.path.name
+
+    @property
+    def picture_root(self) -> Path:
+        """The folder that holds the folder of its pages' pictures."""
+        return self.tables_folder or self.path
 
     def parts(self, table: str) -> Iterator[pl.DataFrame]:
         """With what older versions did not store filled in."""

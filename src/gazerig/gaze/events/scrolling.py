@@ -33,6 +33,8 @@ class ScrollingDetector(Detector):
     """
 
     views: Views
+    _steps_us: NDArray[np.int64]
+    _sums: _Floats
 
     def __init__(self, screen: Screen, name: str) -> None:
         super().__init__(screen, name, [None] * 5)

@@ -25,6 +25,7 @@ from gazerig.storage.importers.bids import DESCRIPTION_NAME, TABLES_FOLDER
 from gazerig.storage.importers.exported import SOURCES_NAME
 from gazerig.storage.manifest import Manifest
 from gazerig.storage.origin import real_participants
+from gazerig.storage.views import views_by_page
 
 _TASK = "gaze"
 _TRIAL_COLUMNS = {
@@ -39,6 +40,16 @@ _TRIAL_COLUMNS = {
 _PARTICIPANT_COLUMNS = {
     "gazerig_id": {"Description": "The ID before export"},
     "simulated": {"Description": "Whether the gaze came from anything but a person's eyes"},
+}
+_PAGE_COLUMNS = {
+    "page_x_coordinate": {
+        "Description": "Gaze from the left edge of a page that may scroll",
+        "Units": "pixel",
+    },
+    "page_y_coordinate": {
+        "Description": "Gaze from the top edge of a page that may scroll",
+        "Units": "pixel",
+    },
 }
 _README = """Eye tracking, exported by gazerig. {origin}
 
@@ -131,6 +142,7 @@ class _RunWriter:
         self._trials = {(row["participant"], row["trial"]): row for row in source.table("trials").to_dicts()}
         self._real = set(real_participants(source.table("trials")))
         self._events = source.table("events").partition_by("participant", "segment", as_dict=True)
+        self._views = views_by_page(source.table("views"))
 
     def is_simulated(self, participant: str | None) -> bool:
         return self._manifest.simulated and participant not in self._real
@@ -141,8 +153,8 @@ class _RunWriter:
         with ExitStack() as stack:
             files = {eye: stack.enter_context(_packed(f"{name}.tsv.gz")) for eye, name in eye_stems.items()}
             for _, place, samples in pieces:
-                for eye, file in files.items():
-                    file.write(_tsv(_eye_table(samples, eye)))
+                for file, table in zip(files.values(), self._tables(place, samples), strict=True):
+                    file.write(_tsv(table))
                 first_us = spans.pop()[1] if spans and spans[-1][0] == place else int(samples.t_us[0])
                 spans.append((place, first_us, int(samples.t_us[-1]) + 1))
                 self._advance(len(samples))
@@ -151,11 +163,24 @@ class _RunWriter:
         self._write_trials(stem, spans)
         self._write_events(eye_stems[self._eyes[0]], spans)
 
+    def _tables(self, place: Place, samples: Samples) -> list[pl.DataFrame]:
+        """One for each eye, with `_PAGE_COLUMNS` if any page scrolls."""
+        tables = [_eye_table(samples, eye) for eye in self._eyes]
+        if not self._views:
+            return tables
+        on_page = views.on_page(samples) if (views := self._views.get(place[:3])) else samples
+        gaze = pl.when(place.trial is not None).then(pl.col("x_coordinate", "y_coordinate"))
+        return [
+            table.hstack(_eye_table(on_page, eye).select(gaze.name.prefix("page_")))
+            for table, eye in zip(tables, self._eyes, strict=True)
+        ]
+
     def _sidecar(self, eye: str, place: Place) -> dict[str, Any]:
         tracker = self._manifest.tracker
         unit = (tracker and tracker.pupil_unit) or "arbitrary"
         measure = "area" if "area" in unit else "diameter or area" if unit == "arbitrary" else "diameter"
-        columns = _eye_table(Samples.empty(), eye).columns
+        on_page = _PAGE_COLUMNS if self._views else {}
+        columns = [*_eye_table(Samples.empty(), eye).columns, *on_page]
         return {
             "TaskName": _TASK,
             "PhysioType": "eyetrack",
@@ -172,6 +197,7 @@ class _RunWriter:
             "device_timestamp": {"Description": "Time on the tracker's own clock", "Units": "us"},
             "x_coordinate": {"Description": "Gaze from the left edge", "Units": "pixel"},
             "y_coordinate": {"Description": "Gaze from the top edge", "Units": "pixel"},
+            **on_page,
             **{
                 name: {"Description": f"Pupil {measure}", "Units": unit}
                 for name in columns

@@ -52,7 +52,7 @@ def write_tables(data: DataSet, folder: Path, names: Iterable[str], advance: Adv
                 advance(len(part) if name == "samples" else 0)
         written.append(f"{name}.csv")
     for source in data.sources:
-        copy_pictures(source.table("pictures"), source.path, folder)
+        copy_pictures(source.table("pictures"), source.picture_root, folder)
     return checksums(folder, written)
 
 

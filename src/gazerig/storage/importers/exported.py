@@ -126,7 +126,10 @@ def with_csv_tables(sources: Sequence[Source], folder: Path) -> list[Source]:
         notes += manifest_notes(folder.parent.parent, manifest)
     sources[0].notes += dict.fromkeys(notes)
     truth = _truth(folder)
-    return [replace(source, read_parts=partial(read_parts, source), truth_names=truth) for source in sources]
+    return [
+        replace(source, read_parts=partial(read_parts, source), truth_names=truth, tables_folder=folder)
+        for source in sources
+    ]
 
 
 def _truth(folder: Path) -> list[str]:

@@ -1,6 +1,6 @@
 """Gaze that is not yet in pixels. A missing unit or screen size is an error only once pixels are needed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NoReturn, cast
 
@@ -78,8 +78,15 @@ def with_tables(source: Source, tables: Mapping[str, pl.DataFrame], *, are_scale
     def read_parts(name: str) -> Iterator[pl.DataFrame]:
         return iter([tables[name]]) if name in tables else source.read_parts(name)
 
-    if are_scaled and isinstance(source, UnscaledSource):
-        return replace(source, read_parts=read_parts, unscaled=source.unscaled.difference(tables))
+    return with_reader(source, read_parts, tables if are_scaled else ())
+
+
+def with_reader(
+    source: Source, read_parts: Callable[[str], Iterator[pl.DataFrame]], scaled: Collection[str]
+) -> Source:
+    """`read_parts` gives the tables named in `scaled` in pixels."""
+    if isinstance(source, UnscaledSource):
+        return replace(source, read_parts=read_parts, unscaled=source.unscaled.difference(scaled))
     return replace(source, read_parts=read_parts)
 
 
