@@ -31,6 +31,7 @@ def import_data(
     words: TableLike | None = None,
     areas: TableLike | None = None,
     labels: TableLike | None = None,
+    scroll: TableLike | None = None,
     columns: Mapping[str, str] | None = None,
     time_unit: str | None = None,
     gaze_unit: str | None = None,
@@ -56,6 +57,9 @@ def import_data(
         A new folder. Several files get a subfolder each.
     fixations, words, areas, labels : path or DataFrame, optional
         Tables with the columns that docs/measures.md lists. Given fixations replace detection.
+    scroll : path or DataFrame, optional
+        A log of how far the page had scrolled: `t_ms` on the gaze's clock, and `scroll_y_px`. Words and areas are
+        then in the page's pixels. Gaze that has its height on the page too needs only `columns={"page_y": ...}`.
     columns : dict, optional
         Our column names to the tables' headings, such as `{"doc_id": "passage"}`.
     time_unit, gaze_unit : str, optional
@@ -63,7 +67,7 @@ def import_data(
     participant : str, optional
         The ID of gaze that has none, or in place of its one ID.
     y_up : bool
-        In the four tables, and in a plain table of samples, y points up from the bottom of the screen.
+        In these tables, and in a plain table of samples, y points up from the bottom of the screen.
     screen : Screen, optional
         Replaces or completes the geometry that the data holds.
     encoding : str, optional
@@ -95,6 +99,7 @@ def import_data(
         words=words,
         areas=areas,
         labels=labels,
+        scroll=scroll,
         columns=columns,
         time_unit=time_unit,
         gaze_unit=gaze_unit,
@@ -148,7 +153,7 @@ def _store(source: Source, folder: Path) -> None:
             write_part(folder, name, f"part-{count:05d}", part)
         if not count and name in ("trials", "words", "areas", "events"):
             write_part(folder, name, "part-00001", table_from_rows(name, []))
-    copy_pictures(source.table("pictures"), source.path, folder)
+    copy_pictures(source.table("pictures"), source.picture_root, folder)
     segments = [
         segment.model_copy(update={"ended": segment.ended or "crash"}) for segment in source.manifest.segments
     ]

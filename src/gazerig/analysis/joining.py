@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.logged_views import LOG_ROW, from_the_top, logged_views
 from gazerig.core.direction import LEFTWARD, mirrored
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import DataFrame, File, TableLike, as_file
@@ -35,11 +36,14 @@ from gazerig.storage.outside_tables import (
 from gazerig.storage.page_names import with_numbered_pages
 from gazerig.storage.reading_order import in_reading_order
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, conform, inner_join, left_join, semi_join
+from gazerig.storage.scroll_logs import PAGE_Y, SCROLL_LOG_NAMES, read_scroll_log
 from gazerig.storage.text_files import text_encoding
 
 _DESIGN = ("item", "condition")
 _UNITLESS = {"x": "x_px", "y": "y_px", "start": "start_ms", "end": "end_ms", "duration": "duration_ms"}
-_ONLY_IN_TABLES = set(COLUMN_NAMES) - {*TRIAL_KEY, "x_px", "y_px", "pupil"}
+_UNITLESS |= {name.removesuffix("_px"): name for name in SCROLL_LOG_NAMES}
+_NAMES = (*COLUMN_NAMES, *SCROLL_LOG_NAMES)
+_ONLY_IN_TABLES = set(_NAMES) - {*TRIAL_KEY, "x_px", "y_px", "pupil"}
 
 
 def join(
@@ -49,6 +53,7 @@ def join(
     words: TableLike | None = None,
     areas: TableLike | None = None,
     labels: TableLike | None = None,
+    scroll: TableLike | None = None,
     columns: Mapping[str, str] | None = None,
     time_unit: str | None = None,
     gaze_unit: str | None = None,
@@ -69,6 +74,9 @@ def join(
         Samples: a recording or data set, a tracker's export, a table of gaze, or a folder of them.
     fixations, words, areas, labels : path or DataFrame, optional
         Tables with the columns that docs/measures.md lists. Given fixations replace detection.
+    scroll : path or DataFrame, optional
+        A log of how far the page had scrolled: `t_ms` on the gaze's clock, and `scroll_y_px`. Words and areas are
+        then in the page's pixels. Gaze that has its height on the page too needs only `columns={"page_y": ...}`.
     columns : dict, optional
         Our column names to the tables' headings, such as `{"doc_id": "passage"}`.
     time_unit, gaze_unit : str, optional
@@ -76,7 +84,7 @@ def join(
     participant : str, optional
         The ID of gaze that has none, or in place of its one ID.
     y_up : bool
-        In the four tables, and in a plain table of samples, y points up from the bottom of the screen.
+        In these tables, and in a plain table of samples, y points up from the bottom of the screen.
     screen : Screen, optional
         Replaces or completes the geometry that the data holds.
     encoding : str, optional
@@ -108,14 +116,15 @@ def join(
     given = {"--time-unit": time_unit, "--gaze-unit": gaze_unit, "--y-up": y_up} | columns
     listed = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
     files = {name: as_file(table, name) for name, table in listed.items() if table is not None}
+    log = _scroll_log(scroll, files.get("fixations", gaze), columns)
     period: dict[str, Any] = {"period_start": period_start, "period_end": period_end}
     if fixations is not None and any(period.values()):
         raise InputError("--fixations are taken as they are. Leave out --period-start and --period-end.")
     if gaze is None:
         if fixations is None:
             raise InputError("There is no gaze. Give a file of samples, or --fixations.")
-        if unknown := columns.keys() - set(COLUMN_NAMES):
-            raise InputError(f"--columns names {min(unknown)!r}. Choose from {', '.join(COLUMN_NAMES)}.")
+        if unknown := columns.keys() - set(_NAMES):
+            raise InputError(f"--columns names {min(unknown)!r}. Choose from {', '.join(_NAMES)}.")
         manifest = Manifest(simulated=False, complete=True, screen=Geometry().updated(screen))
         sources = [Source.of(files["fixations"], manifest, lambda name: iter(()), [])]
         used: set[str] = set()
@@ -149,6 +158,7 @@ def join(
     )
     with text_encoding(encoding):
         read = {name: getattr(reader, name)(file) for name, file in files.items()}
+        scrolled = read_scroll_log(log, reader) if log else None
     read = with_numbered_pages(read, KEYS)
     _refuse_unused({name: value for name, value in given.items() if value and name not in reader.used})
 
@@ -183,6 +193,11 @@ def join(
         name = "areas" if "name" in rows.columns else "trials"
         rows = _for_each_trial(rows, tables["trials"], files["labels"])
         tables[name] = _labelled(current(name), rows, files["labels"])
+    if log and scrolled is not None:
+        rows = _for_each_trial(scrolled.with_row_index(LOG_ROW), tables["trials"], log)
+        tables["views"] = logged_views(rows, tables, reader.screen, log, in_gaze=PAGE_Y in columns)
+        if y_up and PAGE_Y in columns:
+            tables |= from_the_top({name: current(name) for name in ("views", "words", "areas")})
     _refuse_mixed_units(read)
     return DataSet([_overlaid(source, tables, alone=len(sources) == 1) for source in sources])
 
@@ -240,6 +255,19 @@ def _by_kind(
             unnamed = [] if rows["participant"].count() else ["participant"]
             return gaze, rows.with_columns(**times).drop("start_us", "end_us", *unnamed)
     return gaze, fixations
+
+
+def _scroll_log(scroll: TableLike | None, gaze: Data | None, columns: Mapping[str, str]) -> File | None:
+    """Gaze that has a column for its height on the page is its own log."""
+    if scroll is not None:
+        return as_file(scroll, "scroll")
+    if PAGE_Y not in columns or gaze is None:
+        return None
+    if isinstance(gaze, DataSet | list | tuple) or (isinstance(gaze, str | Path) and Path(gaze).is_dir()):
+        raise InputError(
+            "--columns can name page_y only for gaze that is in one table. Join the files first."
+        )
+    return as_file(gaze, "gaze")  # type: ignore[arg-type]
 
 
 def _refuse_unused(options: Mapping[str, object]) -> None:

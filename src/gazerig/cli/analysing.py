@@ -33,6 +33,10 @@ Labels = Annotated[
     Path | None,
     typer.Option(metavar="L.csv", help="trial,label or trial,area,label", rich_help_panel=_TABLES),
 ]
+Scroll = Annotated[
+    Path | None,
+    typer.Option(metavar="S.csv", help="trial,t_ms,scroll_y_px", rich_help_panel=_TABLES),
+]
 Participant = Annotated[
     str | None, typer.Option(metavar="ID", help="Whose gaze it is.", rich_help_panel=_TABLES)
 ]
@@ -119,6 +123,7 @@ def measures(
     words: Words = None,
     areas: Areas = None,
     labels: Labels = None,
+    scroll: Scroll = None,
     participant: Participant = None,
     format: Annotated[
         str, typer.Option(metavar="csv|parquet", help="Parquet keeps types and text exactly.")
@@ -143,7 +148,7 @@ def measures(
         raise InputError("Give DATA, or --fixations with --words or --areas.")
     tables: dict[str, Any] = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
     with progress_bar("Trials") as progress:
-        joined = gazerig.join(data, participant=participant, **tables, **reading)
+        joined = gazerig.join(data, participant=participant, scroll=scroll, **tables, **reading)
         result = gazerig.measures(
             joined,
             out,
@@ -179,6 +184,7 @@ def import_(
     words: Words = None,
     areas: Areas = None,
     labels: Labels = None,
+    scroll: Scroll = None,
     participant: Participant = None,
     salvage: Annotated[
         bool, typer.Option("--salvage", help="Keep what can be read of a damaged recording.")
@@ -198,6 +204,7 @@ def import_(
             salvage=salvage,
             detector=detector,
             participant=participant,
+            scroll=scroll,
             progress=progress,
             **tables,
             **reading,

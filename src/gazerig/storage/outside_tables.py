@@ -73,8 +73,8 @@ class OutsideTables:
     used: set[str] = field(default_factory=set)
 
     def fixations(self, path: File) -> pl.DataFrame:
-        table = self._read(path, ["x_px", "y_px"], ["page", *_TIMES, "pupil"])
-        numbers = self._in_px(table, _numbers(table, ["x_px", "y_px", "page", *_TIMES, "pupil"]))
+        table = self.read(path, ["x_px", "y_px"], ["page", *_TIMES, "pupil"])
+        numbers = self.in_px(table, numbers_in(table, ["x_px", "y_px", "page", *_TIMES, "pupil"]))
         numbers = numbers.with_columns(self._in_ms(table, name) for name in _TIMES if name in table)
         start, end, duration = map(pl.col, _TIMES)
         if "start_ms" in table and ("end_ms" in table or "duration_ms" in table):
@@ -97,39 +97,49 @@ class OutsideTables:
         values = {
             "start_us": (start * 1000).round(),
             "end_us": (end * 1000).round(),
-            "y_px": self._down("y_px"),
+            "y_px": self.down("y_px"),
         }
         return _assembled(table, numbers.with_columns(**values).drop(_TIMES, strict=False), "fixations")
 
     def words(self, path: File) -> pl.DataFrame:
-        table = self._read(path, ["word"], ["page", *_PLACES])
+        table = self.read(path, ["word"], ["page", *_PLACES])
         boxes = self._boxes(table).with_columns(table.cells["word"].fill_null(""))
         return with_whole_words(
             _assembled(table, boxes, "words"), [*KEYS, "item", "condition", "page", PAGE_NAME]
         )
 
     def areas(self, path: File) -> pl.DataFrame:
-        table = self._read(path, ["left_px"], ["page", "area", "kind", "label", *_PLACES])
+        table = self.read(path, ["left_px"], ["page", "area", "kind", "label", *_PLACES])
         return _assembled(table, self._boxes(table).with_columns(**_texts(table)), "areas")
 
     def labels(self, path: File) -> pl.DataFrame:
-        table = self._read(path, ["label"], ["area"])
+        table = self.read(path, ["label"], ["area"])
         texts = pl.DataFrame(_texts(table)).drop("kind", strict=False)
         return _assembled(table, texts, "areas" if "area" in table else "trials")
 
-    def _read(self, path: File, required: Sequence[str], optional: Sequence[str]) -> Table:
+    def read(
+        self,
+        path: File,
+        required: Sequence[str],
+        optional: Sequence[str],
+        own_spellings: Mapping[str, Sequence[str]] | None = None,
+    ) -> Table:
+        """A kind of table that has its `own_spellings` keeps no other columns."""
         # In such a report, any other heading is an experiment's variable, even "trial" or "word".
         is_report = has_column(path, "ia_left")
         usual = {name: (name, *_SPELLINGS.get(name, ())) for name in COLUMN_NAMES}
+        usual |= {name: tuple(headings) for name, headings in (own_spellings or {}).items()}
         spellings = {
             name: (
                 *([self.columns[name]] if name in self.columns else []),
                 *(_INTEREST_AREA_REPORT if is_report else usual).get(name, ()),
             )
-            for name in COLUMN_NAMES
+            for name in usual
         }
         others = [name for name in (*KEYS, *optional) if name not in required]
-        table = read_table(path, required, others, spellings=spellings, keep_others=not is_report)
+        table = read_table(
+            path, required, others, spellings=spellings, keep_others=not (is_report or own_spellings)
+        )
         if table.cells.is_empty():
             raise InputError(f"{path} has a header but no rows.")
         self.used.update(
@@ -154,7 +164,7 @@ class OutsideTables:
             self.used.add("--time-unit")
         return pl.col(name) * (US_PER_UNIT[stated or self.time_unit or "ms"] / 1000)
 
-    def _in_px(self, table: Table, numbers: pl.DataFrame) -> pl.DataFrame:
+    def in_px(self, table: Table, numbers: pl.DataFrame) -> pl.DataFrame:
         """One unit is given for all files, so a table that is plainly in pixels stays as it is."""
         across, down = ([name for name in names if name in table] for names in (_PLACES[::2], _PLACES[1::2]))
         if self.gaze_unit == "px":
@@ -170,7 +180,7 @@ class OutsideTables:
             pl.col(across) * self.screen.width_px, pl.col(down) * self.screen.height_px
         )
 
-    def _down(self, name: str) -> pl.Expr:
+    def down(self, name: str) -> pl.Expr:
         if not self.y_up:
             return pl.col(name)
         if self.screen.height_px is None:
@@ -179,10 +189,10 @@ class OutsideTables:
         return self.screen.height_px - pl.col(name)
 
     def _boxes(self, table: Table) -> pl.DataFrame:
-        numbers = self._in_px(table, _numbers(table, ["page", *_PLACES]))
+        numbers = self.in_px(table, numbers_in(table, ["page", *_PLACES]))
         has_edges = "top_px" in table and "bottom_px" in table
         points_down = self.samples_point_up and has_edges and (numbers["top_px"] < numbers["bottom_px"]).all()
-        down = pl.col if points_down else self._down
+        down = pl.col if points_down else self.down
         left = pl.col("left_px" if "left_px" in table else "x_px")
         right = pl.col("right_px") if "right_px" in table else left + pl.col("width_px")
         top = down("top_px" if "top_px" in table else "y_px")
@@ -240,7 +250,7 @@ def is_in_fractions(rows: pl.DataFrame, places: Sequence[str]) -> bool:
     return all(2 * (rows[name].abs() <= 1.5).sum() > len(rows) for name in places)
 
 
-def _numbers(table: Table, names: Sequence[str]) -> pl.DataFrame:
+def numbers_in(table: Table, names: Sequence[str]) -> pl.DataFrame:
     """Those that the table has. NaN and infinity are missing, like an empty cell."""
     numbers = table.numbers([name for name in names if name in table])
     numbers = numbers.with_columns(pl.when(pl.all().is_finite()).then(pl.all()).name.keep())
@@ -293,6 +303,10 @@ _COMPUTED = (
     "skipped",
     "visits",
     "fixation_count",
+    "screen_x_px",
+    "screen_y_px",
+    "on_page",
+    "in_view_ms",
 )
 
 
