@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -149,19 +150,42 @@ def web_pages(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def share_on_true_word():
-    """Gives the share of a simulation's detected fixations that are on the word which the reader had, and their number."""
+    """Gives the shares of a simulation's fixations that are put on the reader's true word, and on its line.
+
+    `word` and `line` are of those that are detected. `word` stays under 1 on still pages too, since the eye drifts
+    after it lands. `true_fixations` is of the true ones, given in their place, and so tests the placing alone.
+    """
     import polars as pl
 
     import gazerig
+    from gazerig.simulator.truth import fixations_on_stimuli
+    from gazerig.storage.importers.unscaled import with_tables
+
+    def read(data):
+        truth = data.table("truth/fixations").select(
+            "start_us", true_trial="trial", true_word="word_index", true_line="line"
+        )
+        found = gazerig.fixations(data)
+        found = found.with_columns(start_us=(500 * (pl.col("start_ms") + pl.col("end_ms"))).cast(int))
+        return (
+            found.join_asof(truth, on="start_us").drop_nulls("true_word").filter(true_trial=pl.col("trial"))
+        )
 
     def share(data):
-        truth = data.table("truth/fixations").select("start_us", true_trial="trial", true_word="word_index")
-        found = gazerig.fixations(data).with_columns(
-            start_us=((pl.col("start_ms") + pl.col("end_ms")) * 500).cast(pl.Int64)
+        true = fixations_on_stimuli(data.table("truth/fixations"), data.table("screens"))
+        true = true.select(
+            pl.exclude("pupil", "^.*_us$"), start_ms=pl.col("start_us") / 1000, end_ms=pl.col("end_us") / 1000
         )
-        read = found.join_asof(truth, on="start_us").filter(
-            pl.col("true_word").is_not_null(), true_trial=pl.col("trial")
+        # True fixations have no offset for a validation or a cross to tell.
+        unchecked = with_tables(
+            data.sources[0], {name: data.table(name).clear() for name in ("validations", "screens")}
         )
-        return read["word_index"].eq_missing(read["true_word"]).mean(), len(read)
+        detected, given = read(data), read(gazerig.join(gazerig.DataSet([unchecked]), fixations=true))
+        return SimpleNamespace(
+            count=len(detected),
+            word=detected["word_index"].eq_missing(detected["true_word"]).mean(),
+            line=detected["line"].eq_missing(detected["true_line"]).mean(),
+            true_fixations=given["word_index"].eq_missing(given["true_word"]).mean(),
+        )
 
     return share

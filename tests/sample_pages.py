@@ -17,7 +17,8 @@ HEBREW = [
 ]
 STYLE = """<style>
 body { margin: 0; font: 22px/1.8 "DejaVu Sans"; color: #222 }
-header { position: fixed; top: 0; left: 0; right: 0; height: 70px; padding: 0 60px; line-height: 70px; background: #17365d; color: #fff }
+header { position: fixed; top: 0; left: 0; right: 0; height: 70px; padding: 0 60px; line-height: 70px }
+header { background: #17365d; color: #fff }
 header a { color: #fff; margin: 0 20px }
 main { max-width: 900px; margin: 110px auto 60px }
 h1, h3 { line-height: 1.5 } h3 { margin: 30px 0 0 } cite { color: #176d2c }

@@ -14,7 +14,7 @@ from scipy.sparse import csc_array, csr_array
 from gazerig.core.document import Document
 from gazerig.proactive.query.index import Index
 
-_FIELDS = [field.name for field in fields(Document)]
+_FIELDS = [field.name for field in fields(Document) if field.name != "file"]  # a search shows only text
 _CODEC = ("utf-8", "surrogatepass")  # JSON can hold half of a surrogate pair
 
 

@@ -84,9 +84,9 @@ def test_both_exports_have_the_gaze_on_the_page_and_the_bids_is_valid(scrolled, 
 
 
 def test_fixations_are_on_the_words_that_were_read(scrolled, share_on_true_word):
-    share, count = share_on_true_word(scrolled)
-    assert count > 300
-    assert share > 0.9
+    share = share_on_true_word(scrolled)
+    assert share.count > 300
+    assert share.word > 0.9
 
 
 def test_return_sweeps_are_found_all_down_the_page_with_and_without_cleaning(scrolled):

@@ -10,7 +10,7 @@ from gazerig.core.scene import STIMULUS_KINDS
 from gazerig.core.views import Views
 from gazerig.gaze.in_view import time_in_view_ms
 from gazerig.gaze.line_moves import Floats, Ints
-from gazerig.gaze.tables import MEASURES, OFFSET_COLUMNS, boxes_of, runs
+from gazerig.gaze.tables import MEASURES, OFFSET_COLUMNS, SCROLLS, boxes_of, runs
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.importers.unscaled import with_reader
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, left_join
@@ -32,7 +32,9 @@ def fixations_on_pages(fixations: pl.DataFrame, views: PageViews) -> pl.DataFram
     )
     middle_ms = (fixations["start_ms"] + fixations["end_ms"]).to_numpy() / 2
     scroll_px = _scroll_px(fixations, views, np.floor(1000 * middle_ms + 0.25), x_px, y_px)
-    on_screen = fixations.with_columns(screen_x_px="x_px", screen_y_px="y_px")
+    keys, spans = runs(fixations, PAGE_KEY)
+    scrolls = np.repeat(np.array([key in views for key in keys.iter_rows()], bool), np.diff(spans)[:, 0])
+    on_screen = fixations.with_columns(pl.Series(SCROLLS, scrolls), screen_x_px="x_px", screen_y_px="y_px")
     return _moved(on_screen, ("x_px", "y_px"), scroll_px).with_columns(on_page=pl.col("x_px").is_not_null())
 
 

@@ -130,9 +130,10 @@ def places_on_screen(view: View, boxes_px: _Floats) -> _Floats:
     for depth, (box, scroll_px) in enumerate(view):
         if scroll_px is not None:
             moved = boxes_px - np.tile(scroll_px, 2)
-            is_seen = (moved[:, :2] >= box[:2]).all(axis=1) & (moved[:, 2:] <= box[2:]).all(axis=1)
+            inner = moved + np.array([0.5, 0.5, -0.5, -0.5])  # panes have whole pixels
+            is_seen = (inner[:, :2] >= box[:2]).all(axis=1) & (inner[:, 2:] <= box[2:]).all(axis=1)
             for above, _ in view[:depth]:
-                is_seen &= ~overlaps(moved, above)
+                is_seen &= ~overlaps(inner, above)
             found[is_seen] = moved[is_seen]
     return found
 

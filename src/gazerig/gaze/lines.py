@@ -121,11 +121,12 @@ def _shares(votes: Floats, power: float) -> Floats:
 
 @inlined
 def _is_near(y: float, line: int, others: Ints, lines: Lines, share: float) -> bool:
-    """Whether `y` is within this share of the way from `line` to each of the others."""
+    """Whether `y` is within this share of the way from `line` to each of the others in its column."""
     for other in others:
         if (
             abs(y - lines.y[line]) * (1 - share) > abs(y - lines.y[other]) * share
             and lines.y[other] != lines.y[line]
+            and min(lines.right[other], lines.right[line]) > max(lines.left[other], lines.left[line])
         ):
             return False
     return True

@@ -17,6 +17,7 @@ from gazerig.gaze.line_moves import Floats, Ints
 from gazerig.gaze.lines import LineModel
 from gazerig.gaze.measures import add_up
 from gazerig.gaze.outlines import is_within
+from gazerig.gaze.scrolled_words import place_on_scrolled_words
 from gazerig.gaze.word_confidence import Landings, TextLines, word_confidence
 from gazerig.gaze.words import (
     NONE,
@@ -29,6 +30,8 @@ from gazerig.gaze.words import (
 
 OFFSET_COLUMNS = ("offset_x_px", "offset_y_px", "offset_error_px")
 """The tracker's offset at each fixation, and the standard error of its horizontal part."""
+SCROLLS = "__scrolls"
+"""Whether a fixation's page does."""
 LINE_SOURCES = ("automatic", "given", "corrected")
 LEFT_OUT = (None, "discarded", "merged", "short", "long")
 MEASURES = (
@@ -102,7 +105,7 @@ class Scanpaths:
     ----------
     fixations : DataFrame
         `participant, trial, page, start_ms, end_ms, x_px, y_px, pupil`, in any order; and `OFFSET_COLUMNS`
-        and `screen_y_px`, where they are known.
+        and `screen_y_px` with `SCROLLS`, where they are known.
     words, areas : DataFrame
         As stored: each page's rows together, in reading order.
     correct_drift : bool
@@ -112,7 +115,8 @@ class Scanpaths:
     def __init__(
         self, fixations: pl.DataFrame, words: pl.DataFrame, areas: pl.DataFrame, *, correct_drift: bool = True
     ) -> None:
-        self.given, self._words, self._areas = fixations.drop(OFFSET_COLUMNS, strict=False), words, areas
+        self.given = fixations.drop(*OFFSET_COLUMNS, SCROLLS, strict=False)
+        self._words, self._areas = words, areas
         offset_x_px, offset_y_px, error_px = (
             pl.col(name) if correct_drift and name in fixations.columns else pl.lit(None, pl.Float64)
             for name in OFFSET_COLUMNS
@@ -151,9 +155,13 @@ class Scanpaths:
             self._word, self._line = np.full((2, len(fixations)), NONE)
         elif correct_drift:
             scroll_px = ordered["scroll_px"].to_numpy(writable=True)
-            placing = place_on_words(
-                self._x_px, self._y_px, scroll_px, self._page_spans, self._text, LineModel()
-            )
+            gaze = self._x_px, self._y_px, scroll_px, self._page_spans
+            if SCROLLS in fixations.columns:
+                scrolls = fixations[SCROLLS].fill_null(False).to_numpy()[self._order]
+                scrolls = np.logical_or.reduceat(scrolls, self._page_spans[:, 0])
+                placing = place_on_scrolled_words(*gaze, self._text, self._spaced, scrolls)
+            else:
+                placing = place_on_words(*gaze, self._text, LineModel())
             self._line, self._word, self._probability, self._drift_px = placing
             self._leave_out_the_cross()
         else:

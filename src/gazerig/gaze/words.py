@@ -183,6 +183,8 @@ def place_in_boxes(
     found = np.full(len(x_px), NONE)
     for page in range(len(spans)):
         for row in range(spans[page, 0], spans[page, 1]):
+            if np.isnan(x_px[row]):
+                continue
             for box in range(box_spans[page, 0], box_spans[page, 1]):
                 left, top, right, bottom = boxes_px[box]
                 if usable[box] and left <= x_px[row] < right and top <= y_px[row] < bottom:

@@ -86,6 +86,7 @@ def open_live_setup(
     *,
     headless: bool,
     is_virtual: bool,
+    scrolls: bool = False,
 ) -> Iterator[LiveSetup | None]:
     """Start the models and compile what they need. Without a window there is no sound either."""
     if not (found or handlers):
@@ -100,7 +101,7 @@ def open_live_setup(
         models = stack.enter_context(started(found, participant, live.timeout_ms))
         sounds = live.show in ("note", "both") and found and not headless
         play = stack.enter_context(Speaker()).play if sounds else None
-        scoring.warm_up()
+        scoring.warm_up(scrolls=scrolls)
         detector = make_detector(Screen(), detector_name)
         detector.feed(Samples.from_gaze(range(0, 500_000, 10_000), [0] * 50, [0] * 50))  # a whole fixation
         detector.flush()

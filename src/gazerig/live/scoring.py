@@ -16,8 +16,10 @@ from gazerig.core.samples import Samples
 from gazerig.core.views import Views
 from gazerig.gaze.facing import FacedText
 from gazerig.gaze.known_points import ChecksSoFar
+from gazerig.gaze.line_moves import Floats
 from gazerig.gaze.lines import LineModel
-from gazerig.gaze.words import NONE, place_on_words
+from gazerig.gaze.scrolled_words import place_on_scrolled_words
+from gazerig.gaze.words import NONE, Words, boxes_with_spaces, place_on_words
 from gazerig.live.supervised import Score, SupervisedModel
 
 _FIXATIONS_FOR_DRIFT = 200
@@ -206,6 +208,7 @@ class _ScoredPage:
         first_word = sum(len(earlier.words) for earlier in trial.pages[:page])
         self.shown = ShownPage(trial.trial, trial.doc_id, page, first_word, layout, trial.tags)
         self._words = FacedText.of_page(layout).words
+        self._spaced: tuple[Floats, Floats] | None = None
         self._x_px: deque[float] = deque(maxlen=_FIXATIONS_FOR_DRIFT)
         self._y_px: deque[float] = deque(maxlen=_FIXATIONS_FOR_DRIFT)
         self._scroll_px: deque[float] = deque(maxlen=_FIXATIONS_FOR_DRIFT)
@@ -218,6 +221,7 @@ class _ScoredPage:
         if page >= len(trial.pages) or (layout := trial.pages[page]) is self.shown.layout:
             return False
         self.shown, self._words = replace(self.shown, layout=layout), FacedText.of_page(layout).words
+        self._spaced = None
         return True
 
     def add(self, samples: Samples) -> None:
@@ -245,7 +249,7 @@ class _ScoredPage:
                 return None
         x_px, y_px = x_px + across_px, y_px + down_px
         corrected_px = corrected_px[0] + across_px, corrected_px[1] + down_px
-        row, drift_px = self._word_at(*corrected_px, down_px)
+        row, drift_px = self._word_at(*corrected_px, down_px if views else None)
         word = None if row == NONE else layout.words[row]
         if word and 0 <= word.area < len(layout.areas):
             area: str | None = layout.areas[word.area].name
@@ -269,14 +273,18 @@ class _ScoredPage:
             corrected_y_px=float(corrected_px[1] - drift_px),
         )
 
-    def _word_at(self, x_px: float, y_px: float, scroll_px: float) -> tuple[int, float]:
+    def _word_at(self, x_px: float, y_px: float, scroll_px: float | None) -> tuple[int, float]:
         """Its row on the page, and the drift there."""
         self._x_px.append(self.shown.layout.direction * x_px)
         self._y_px.append(y_px)
-        self._scroll_px.append(scroll_px)
+        self._scroll_px.append(scroll_px or 0.0)
         span = np.array([[0, len(self._x_px)]], np.int64)
         x, y, scroll = map(np.array, (self._x_px, self._y_px, self._scroll_px))
-        placing = place_on_words(x, y, scroll, span, self._words, LineModel())
+        if scroll_px is None:
+            placing = place_on_words(x, y, scroll, span, self._words, LineModel())
+        else:
+            self._spaced = self._spaced or _with_spaces(self._words)
+            placing = place_on_scrolled_words(x, y, scroll, span, self._words, self._spaced, np.ones(1, bool))
         drift_px = float(placing.drift_px[-1])
         return int(placing.word[-1]), 0.0 if math.isnan(drift_px) else drift_px
 
@@ -290,6 +298,10 @@ class _ScoredPage:
         return self._held[first : self._given]
 
 
+def _with_spaces(words: Words) -> tuple[Floats, Floats]:
+    return boxes_with_spaces(words if len(words.line) else words._replace(spans=words.spans[:0]))
+
+
 def _read_only(samples: Samples) -> Samples:
     """A view that no model can change, since the journal may not have written these yet."""
     view = samples[:]
@@ -298,6 +310,6 @@ def _read_only(samples: Samples) -> Samples:
     return view
 
 
-def warm_up() -> None:
+def warm_up(*, scrolls: bool) -> None:
     """Compile the line assignment before anyone waits for it."""
-    _ScoredPage(LiveTrial("", None, ()), 0)._word_at(0.0, 0.0, 0.0)
+    _ScoredPage(LiveTrial("", None, ()), 0)._word_at(0.0, 0.0, 0.0 if scrolls else None)

@@ -42,7 +42,7 @@ def showing(what: str) -> Iterator[None]:
         ) from error
 
 
-class _Manner(NamedTuple):
+class _BlockLayout(NamedTuple):
     """All that a block says of how its stimuli are laid out."""
 
     placement: Placement | None = None
@@ -75,7 +75,7 @@ class Stimuli:
         self.topics = {document.topic for document in corpus} - {""}
         self.documents_by_id = {document.id: document for document in corpus}
         self._shares_ids = _shares_ids(experiment)
-        self._manner = _Manner()
+        self._manner = _BlockLayout()
         self._in_manner = {self._manner: self}
         self._start_afresh()
         self.of_question = lru_cache(5000)(self._of_question)
@@ -84,9 +84,9 @@ class Stimuli:
 
     def of_block(self, block: Block) -> "Stimuli":
         """The same, laid out as the block asks."""
-        manner = _Manner(Placement.of(block), block.scroll, block.zoom, block.selectors)
+        manner = _BlockLayout(Placement.of(block), block.scroll, block.zoom, block.selectors)
         if manner not in self._in_manner:
-            own = self._in_manner[manner] = copy(self._in_manner[_Manner()])
+            own = self._in_manner[manner] = copy(self._in_manner[_BlockLayout()])
             own._manner = manner
             if manner.placement:
                 own.screens = PlacedScreens(own.screens.typesetter, own.screens.wording, manner.placement)

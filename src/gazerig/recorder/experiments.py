@@ -1,6 +1,7 @@
 """Which experiment a run shows, and to which counterbalancing group."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from gazerig.presenter.experiment_file import load_experiment
 from gazerig.recorder import idle_settings
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.manifest import Manifest
+from gazerig.storage.page_files import is_page_file
 from gazerig.storage.text_files import given_encoding
 
 _GROUP_DIGITS = 9
@@ -75,6 +77,12 @@ def uses_corpus(experiment: Experiment) -> bool:
         or any(stimulus.document is not None for stimulus in block.stimuli)
         for block in experiment.blocks
     )
+
+
+def may_scroll(experiment: Experiment, corpus: Sequence[Document]) -> bool:
+    files = [stimulus.file for block in experiment.blocks for stimulus in block.stimuli]
+    files += [document.file for document in corpus] if uses_corpus(experiment) else []
+    return any(block.scroll for block in experiment.blocks) or any(map(is_page_file, filter(None, files)))
 
 
 def is_counterbalanced(experiment: Experiment) -> bool:

@@ -26,7 +26,14 @@ _PROGRAMS = {"experiment": "present", "search": "search", "images": "images", "b
 _MOST_NAMED, _LONGEST_VALUE = 5, 60
 # By the end of a setting's path.
 _HARMLESS = (
-    *("experiment.name", "search.query", "browse.url", "browse.browser", "triggers.baud", "skipped_documents"),
+    *(
+        "experiment.name",
+        "search.query",
+        "browse.url",
+        "browse.browser",
+        "triggers.baud",
+        "skipped_documents",
+    ),
     *("display.fullscreen", "display.monitor", "display.operator_monitor"),
     "display.gaze_overlay",  # F4 changes it at any time
     # Where files lie, and how they are read. What they hold is compared.

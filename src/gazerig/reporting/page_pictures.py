@@ -15,7 +15,6 @@ from PIL import Image
 
 from gazerig.core.page import Box
 from gazerig.storage.dataset import Source
-from gazerig.storage.importers.bids import TABLES_FOLDER
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY
 from gazerig.storage.views import stored_picture
 
@@ -46,7 +45,7 @@ class Tile:
 
     box: Box
     parts: tuple[tuple[str, Box], ...]
-    folders: tuple[Path, ...] = field(compare=False)
+    folder: Path = field(compare=False)
 
     def drawn(self) -> DrawnTile:
         image, missing = Image.new("RGBA", _size_px(self.box)), set()
@@ -64,20 +63,21 @@ class Tile:
 
     def _opened(self, name: str) -> Image.Image | None:
         try:
-            png = next(filter(None, (stored_picture(folder, name) for folder in self.folders)), b"")
+            png = stored_picture(self.folder, name) or b""
             return Image.open(io.BytesIO(png), formats=["PNG"]).convert("RGBA")
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
             return None
 
 
 def tiles_by_page(source: Source) -> dict[tuple, list[Tile]]:
-    """A BIDS export keeps the pictures with its tables, away from each participant's gaze."""
-    folders = (source.path, *(above / TABLES_FOLDER for above in source.path.absolute().parents))
     sides_px = (pl.col("right_px") - pl.col("left_px"), pl.col("bottom_px") - pl.col("top_px"))
     table = source.table("pictures").with_columns(pl.col(BOX_COLUMNS).round(), pl.col("file").fill_null(""))
     table = table.filter(side_px.is_between(1, _LONGEST_SIDE_PX) for side_px in sides_px)
     pages = table.select(*PAGE_KEY, "file", *BOX_COLUMNS).rows_by_key(PAGE_KEY)
-    return {key: _tiles([(name, Box(*box)) for name, *box in rows], folders) for key, rows in pages.items()}
+    return {
+        key: _tiles([(name, Box(*box)) for name, *box in rows], source.picture_root)
+        for key, rows in pages.items()
+    }
 
 
 def are_pictured(boxes_px: NDArray[np.float64], covers: Iterable[Cover]) -> NDArray[np.bool_]:
@@ -90,7 +90,7 @@ def are_pictured(boxes_px: NDArray[np.float64], covers: Iterable[Cover]) -> NDAr
     return found
 
 
-def _tiles(parts: list[tuple[str, Box]], folders: tuple[Path, ...]) -> list[Tile]:
+def _tiles(parts: list[tuple[str, Box]], folder: Path) -> list[Tile]:
     cells = defaultdict(list)
     for name, box in parts:
         downs = _starts_px(box.top_px, box.bottom_px, _TILE_HEIGHT_PX)
@@ -102,7 +102,7 @@ def _tiles(parts: list[tuple[str, Box]], folders: tuple[Path, ...]) -> list[Tile
         filled = Box(*edges[:, :2].min(axis=0).tolist(), *edges[:, 2:].max(axis=0).tolist())
         cell = Box(left, top, left + _TILE_WIDTH_PX + _OVERLAP_PX, top + _TILE_HEIGHT_PX + _OVERLAP_PX)
         if (tile_box := filled.within(cell)) and min(_size_px(tile_box)) > _OVERLAP_PX:
-            tiles.append(Tile(tile_box, tuple(own), folders))
+            tiles.append(Tile(tile_box, tuple(own), folder))
     return tiles
 
 

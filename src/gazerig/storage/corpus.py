@@ -1,4 +1,4 @@
-"""A corpus: a folder of text files, saved web pages and PDFs; or a CSV or JSON Lines file (gzip too) with a `text` column."""
+"""A corpus: a folder of texts, web pages and PDFs; or a CSV or JSON Lines file (gzip too) with a `text` column."""
 
 import json
 from collections import Counter

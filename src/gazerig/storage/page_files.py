@@ -18,9 +18,24 @@ MAX_FILE_BYTES = 200_000_000
 _ARCHIVES = (".mhtml", ".mht")
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml", *_ARCHIVES, ".pdf")
 _UNSEEN = {"script", "style", "template", "noscript", "svg", "textarea", "select"}
-_INLINE = set(
-    "a abbr b bdi bdo cite code data dfn em font i kbd mark q s small span strong sub sup time u var wbr".split()
-)  # noqa: SIM905
+_INLINE = {
+    "a",
+    "abbr",
+    "b",
+    "bdi",
+    "cite",
+    "code",
+    "em",
+    "font",
+    "i",
+    "kbd",
+    "mark",
+    "q",
+    "s",
+    "small",
+    "span",
+}
+_INLINE |= {"strong", "sub", "sup", "time", "u", "var", "wbr"}
 _PDFIUM = threading.RLock()  # it takes one thread at a time
 
 

@@ -19,7 +19,7 @@ _GUTTER, _INDENT, _NARROWEST_COLUMN = 0.6, 0.6, 5.0
 _HEADING_SIZE, _PARAGRAPH_PITCH = 1.12, 1.25
 
 
-class _Piece(NamedTuple):
+class _LinePart(NamedTuple):
     words: Line
     box: Box
     size_px: float
@@ -40,14 +40,14 @@ def paragraphs_of(lines: list[Line]) -> Iterator[tuple[str, Line]]:
             yield "heading" if is_heading else "paragraph", _as_high_as_lines(paragraph)
 
 
-def _piece(words: Line) -> _Piece:
+def _piece(words: Line) -> _LinePart:
     """Its height is that of most of its words, so that a raised number does not join two lines."""
     left, _, right, _ = around([box for _, box in words])
     top, bottom = (statistics.median(box[edge] for _, box in words) for edge in (1, 3))
-    return _Piece(words, Box(left, top, right, bottom), bottom - top)
+    return _LinePart(words, Box(left, top, right, bottom), bottom - top)
 
 
-def _sections(pieces: list[_Piece], size_px: float) -> list[list[_Piece]]:
+def _sections(pieces: list[_LinePart], size_px: float) -> list[list[_LinePart]]:
     """A running head or foot stands apart from the columns, though it may have a part over each."""
     rows = _rows(pieces)
     is_apart = [below[0].box.top_px - above[0].box.bottom_px > 2 * size_px for above, below in pairwise(rows)]
@@ -55,13 +55,13 @@ def _sections(pieces: list[_Piece], size_px: float) -> list[list[_Piece]]:
     return [*rows[:first], [piece for row in rows[first:end] for piece in row], *rows[end:]]
 
 
-def _columns(pieces: list[_Piece], size_px: float, is_leftward: bool) -> Iterator[list[_Piece]]:
+def _columns(pieces: list[_LinePart], size_px: float, is_leftward: bool) -> Iterator[list[_LinePart]]:
     """Runs of lines that are read from the top down."""
     if len(sides := _sides(pieces, size_px)) > 1:
         for side in sides[::-1] if is_leftward else sides:
             yield from _columns(side, size_px, is_leftward)
         return
-    bands: list[list[_Piece]] = []
+    bands: list[list[_LinePart]] = []
     for row in _rows(pieces):
         if bands and len(_sides(bands[-1] + row, size_px)) > 1:
             bands[-1] = bands[-1] + row
@@ -74,9 +74,9 @@ def _columns(pieces: list[_Piece], size_px: float, is_leftward: bool) -> Iterato
             yield [piece for band in run for piece in band]
 
 
-def _sides(pieces: list[_Piece], size_px: float) -> list[list[_Piece]]:
+def _sides(pieces: list[_LinePart], size_px: float) -> list[list[_LinePart]]:
     """Parted by gutters. A strip of bullets or numbers is no column, and goes with its neighbour."""
-    sides: list[list[_Piece]] = []
+    sides: list[list[_LinePart]] = []
     left_px = right_px = -float("inf")
     for piece in sorted(pieces, key=lambda piece: piece.box.left_px):
         is_apart = piece.box.left_px - right_px > _GUTTER * size_px
@@ -90,8 +90,8 @@ def _sides(pieces: list[_Piece], size_px: float) -> list[list[_Piece]]:
     return sides
 
 
-def _rows(pieces: list[_Piece]) -> list[list[_Piece]]:
-    rows: list[list[_Piece]] = []
+def _rows(pieces: list[_LinePart]) -> list[list[_LinePart]]:
+    rows: list[list[_LinePart]] = []
     for piece in sorted(pieces, key=lambda piece: piece.box.centre_px[1]):
         if rows and piece.box.centre_px[1] - rows[-1][0].box.centre_px[1] < piece.size_px / 2:
             rows[-1].append(piece)
@@ -100,7 +100,7 @@ def _rows(pieces: list[_Piece]) -> list[list[_Piece]]:
     return rows
 
 
-def _joined(row: list[_Piece], is_leftward: bool) -> _Piece:
+def _joined(row: list[_LinePart], is_leftward: bool) -> _LinePart:
     """Along the sheet's direction, with each run of the other script turned round."""
     words = [word for piece in row for word in piece.words]
     words.sort(key=lambda word: word[1].left_px, reverse=is_leftward)
@@ -109,7 +109,7 @@ def _joined(row: list[_Piece], is_leftward: bool) -> _Piece:
     return _piece([word for is_against, run in runs for word in [*run][:: -1 if is_against else 1]])
 
 
-def _paragraphs(rows: list[_Piece], is_leftward: bool) -> Iterator[list[_Piece]]:
+def _paragraphs(rows: list[_LinePart], is_leftward: bool) -> Iterator[list[_LinePart]]:
     """One begins after extra space, with another size of type, or with an indent that its next line lacks."""
     pitches = [(below.box.top_px - above.box.top_px) / below.size_px for above, below in pairwise(rows)]
     usual = min(statistics.median_low(pitches or [1.0]), 2.0)
@@ -126,7 +126,7 @@ def _paragraphs(rows: list[_Piece], is_leftward: bool) -> Iterator[list[_Piece]]
     yield paragraph
 
 
-def _as_high_as_lines(rows: list[_Piece]) -> Line:
+def _as_high_as_lines(rows: list[_LinePart]) -> Line:
     middles_px = [row.box.centre_px[1] for row in rows]
     half_px = min((below - above for above, below in pairwise(middles_px)), default=rows[0].size_px) / 2
     return [

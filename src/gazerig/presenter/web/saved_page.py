@@ -108,8 +108,12 @@ class _Layout:
             await context.close()
 
     async def _serve(self, route: Any) -> None:
+        from playwright.async_api import Error
+
         request = route.request
-        is_top = request.is_navigation_request() and not request.frame.parent_frame
+        is_top = request.is_navigation_request()
+        with suppress(Error):  # a new window has no frame yet
+            is_top = is_top and not request.frame.parent_frame
         if is_top and not self._has_begun:
             self._has_begun = True
             html = {"body": self._html, "content_type": "text/html; charset=utf-8"}

@@ -166,6 +166,11 @@ def present(
             refuse_given("with a recording that had no menu", menu=menu)
         backend.prepare(chosen, documents)
         handlers = on_gaze if isinstance(on_gaze, Sequence) else [on_gaze]
+        scrolls = experiments.may_scroll(chosen, documents)
+        if scrolls and any(isinstance(handler, SampleHook) for handler in handlers):
+            raise InputError(
+                "A SampleHook cannot follow a page that scrolls. Use GazeEvents, or pages that turn."
+            )
         live_setup = stack.enter_context(
             presenting.open_live_setup(
                 chosen.live,
@@ -174,6 +179,7 @@ def present(
                 session.participant,
                 headless=headless,
                 is_virtual=session.is_virtual,
+                scrolls=scrolls,
             )
         )
         display_setup = session.open_display_setup(chosen)

@@ -108,8 +108,10 @@ class BrowserWindow:
         async def go_back() -> None:
             if tab := self._watcher.front_tab:
                 visits, history = self._watcher.visits_begun, await tab.send("Page.getNavigationHistory")
-                if index := history["currentIndex"]:
+                if (index := history["currentIndex"]) > (tab is self._first_tab):  # that began empty
                     await tab.send("Page.navigateToHistoryEntry", entryId=history["entries"][index - 1]["id"])
+                elif tab is self._first_tab:
+                    self._watcher.end("quit")
                 else:
                     await self._watcher.tabs.tell_browser("Target.closeTarget", targetId=tab.target)
                 await self._next_visit(visits)
@@ -196,7 +198,7 @@ class BrowserWindow:
     ) -> None:
         watcher = self._watcher
         try:
-            tab = await watcher.tabs.first()
+            tab = self._first_tab = await watcher.tabs.first()
             ratio = await self._place(tab, box, monitor)
             watcher.use_script(
                 unzoomedRatio=ratio, selectors=[*selectors.items()], trustsPointer=trusts_pointer
@@ -207,7 +209,6 @@ class BrowserWindow:
             return
         with suppress(TabFailure):  # it may only be slow
             self.failure = (await tab.send("Page.navigate", url=url)).get("errorText")
-            await tab.send("Page.resetNavigationHistory")
         if not self.failure:
             await self._next_visit(0)
 

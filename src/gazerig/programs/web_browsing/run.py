@@ -163,6 +163,7 @@ def browse(
                 session.participant,
                 headless=headless,
                 is_virtual=session.is_virtual,
+                scrolls=True,
             )
         )
         chromium = stack.enter_context(started_browser(dict(selectors or {}), headless=headless))

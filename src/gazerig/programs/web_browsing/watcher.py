@@ -26,7 +26,7 @@ _DELAYS_KEPT = 100
 
 
 @dataclass(eq=False)
-class _Document:
+class _TabDocument:
     """Its clock is set against ours by the quickest of its latest messages."""
 
     tab: Tab
@@ -46,8 +46,8 @@ class PageWatcher:
         self.pages_begun = self.visits_begun = 0
         self.desktop: Desktop
         self._clock, self._headless, self._is_virtual = clock, headless, is_virtual
-        self._documents: dict[Tab, _Document] = {}
-        self._front: _Document | None = None
+        self._documents: dict[Tab, _TabDocument] = {}
+        self._front: _TabDocument | None = None
         self._view: View = ()
         self._geometry: dict[str, Any] | None = None
         self._resting: asyncio.TimerHandle | None = None
@@ -118,7 +118,7 @@ class PageWatcher:
         now_us, report = self._clock.now_us(), json.loads(payload)
         document = self._documents.get(tab)
         if not document or document.world != world:
-            document = self._documents[tab] = _Document(tab, world)
+            document = self._documents[tab] = _TabDocument(tab, world)
         tab.world, document.has_focus = world, report["hasFocus"]
         document.delays_us.append(now_us - round(1000 * report["sent"]))
         t_us = document.heard_us = round(1000 * report["t"]) + min(document.delays_us)
