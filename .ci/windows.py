@@ -33,7 +33,7 @@ PROGRAMS = ("wine", "wineserver", "x86_64-w64-mingw32-gcc", "Xvfb")
 PYTHON_VERSION = "3.10"  # the Tobii SDK's; and 3.12 crashes in wine 8
 TOBII_SDKS = ("1.11.0", "2.1.0")
 # No pylsl: its discovery multicasts, and no network namespace confines it here.
-TEST_PACKAGES = ("hypothesis", "pandas", "pip", "pytest", "pytest-xdist")
+TEST_PACKAGES = ("hypothesis", "pandas", "pip", "pypdfium2", "pytest", "pytest-xdist")
 
 # Extensions written in Rust take their random numbers from a library that wine 8 lacks.
 _BCRYPT_PRIMITIVES = """

@@ -91,7 +91,8 @@ class _PackedDocuments(Sequence[Document]):
             return [self[each] for each in range(len(self))[row]]
         first = range(len(self))[row] * len(_FIELDS)
         bounds, data = self._starts[first : first + len(_FIELDS) + 1].tolist(), self._encoded.data
-        return Document(*[str(data[start:end], *_CODEC) for start, end in pairwise(bounds)])
+        values: list[Any] = [str(data[start:end], *_CODEC) for start, end in pairwise(bounds)]
+        return Document(*values)
 
 
 def _narrowed(whole_numbers: NDArray[Any]) -> NDArray[Any]:

@@ -5,6 +5,7 @@ waiting where the text will be, or steadily, with the eye on the last word. In a
 """
 
 from dataclasses import replace
+from typing import Final
 
 import numpy as np
 from numpy.random import Generator
@@ -19,7 +20,7 @@ from gazerig.simulator.reader.mind import Mind
 from gazerig.simulator.reader.pages import PageReading
 from gazerig.simulator.reader.scanpath import Scanpath
 
-LOOK_AGAIN = "over"
+LOOK_AGAIN: Final = "over"
 """The kind of the action that ends a screenful's plan. It is the participant's own, and reaches nobody else."""
 
 _STEADY_CHANCE, _STEADY_DEG_S, _STEP_US = 0.5, 12.0, 16_667

@@ -117,7 +117,7 @@ class Topics:
         if not len(hits):
             raise InputError(
                 f"The simulated participant cannot look for {interest!r}: it is neither a topic of the corpus, "
-                f"such as {next(iter(self.members), 'none')!r}, nor words that one of its documents holds."
+                f"such as {next(iter(self._any_members), 'none')!r}, nor words that one of its documents holds."
             )
         return hits
 
@@ -127,11 +127,19 @@ class Topics:
         weights[[self._index.terms[stem] for stem in interest.weights]] = list(interest.weights.values())
         return interest.evidence(self._mean_weights(weights))
 
+    @cached_property
+    def _any_members(self) -> dict[str, NDArray[np.int64]]:
+        """Words can be looked for even in a corpus that is too small to have topics."""
+        try:
+            return self.members
+        except InputError:
+            return {}
+
     def _topics_named(self, interest: str) -> list[NDArray[np.int64]]:
         """Each one's rows, if all are topics. One too small to be among the `members` can still be asked for."""
         topics = [
-            self.members[name]
-            if name in self.members
+            self._any_members[name]
+            if name in self._any_members
             else np.flatnonzero([document.topic == name for document in self._documents])
             for name in interest.split(SEPARATOR)
         ]

@@ -260,3 +260,42 @@ def test_the_mouse_passes_the_cross_and_changes_the_windows_own_pixels(desktop, 
     finally:
         person.process.kill()
     assert gazerig.open_data(person.out).table("events").filter(kind="display_changed").height == 1
+
+
+@pytest.mark.parametrize("zoom", [1, 1.5])
+@pytest.mark.slow
+def test_a_person_scrolls_a_web_page_and_the_mouse_is_on_its_word(desktop, tmp_path, web_pages, zoom):
+    colours = {word: (255, 200, 20 * at) for at, word in enumerate(["header", "wheel", "held", "last"])}
+    header, *others = (
+        f'<span style="background: rgb{colour}">{word}</span>' for word, colour in colours.items()
+    )
+    gaps_px = [1000 / zoom, 600 / zoom, 3000]
+    (tmp_path / "page.html").write_text(
+        f'<body style="font: 20px/2 sans-serif"><header style="position: fixed; inset: 0 0 auto">The {header}</header>'
+        + "".join(
+            f'<p style="margin: {gap_px}px 200px 0">By {word} now'
+            for gap_px, word in zip(gaps_px, others, strict=True)
+        )
+    )
+    block = f'[[steps]]\ntype = "block"\nzoom = {zoom}\nstimuli = [{{ file = "page.html" }}]'
+    person, looks = Person(desktop, tmp_path, "--fullscreen", block), []
+    try:
+        person.wait_for("text")
+        steps = {
+            "wheel": "click --repeat 5 5",
+            "held": "keydown Down sleep 1.3 keyup Down",
+            "last": "key End",
+        }
+        for word, actions in (steps | {"header": "key Up"}).items():
+            person.do(f"mousemove 1200 400 {actions} sleep 0.5")
+            pixels = np.asarray(ImageGrab.grab(xdisplay=desktop["DISPLAY"]).convert("RGB"))
+            down, across = np.nonzero((pixels == colours[word]).all(axis=2))
+            person.do(f"mousemove {round(across.mean())} {round(down.mean())} sleep 0.5")
+            looks.append(JournalReader(journal_path(person.out, 0)).last_sample_us / 1000 - 100)
+        person.do("key Return")
+        assert person.process.wait(60) == 0
+    finally:
+        person.process.kill()
+    found = gazerig.fixations(person.out)
+    words = [found.filter(pl.col("start_ms") <= ms, pl.col("end_ms") >= ms)["word"].item() for ms in looks]
+    assert words == ["wheel", "held", "last", "header"]

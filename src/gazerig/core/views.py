@@ -121,7 +121,7 @@ def shifted(samples: Samples, across_px: _Floats, down_px: _Floats) -> Samples:
         for eye in ("left", "right")
         for name, by_px in ((f"{eye}_x_px", across_px), (f"{eye}_y_px", down_px))
     }
-    return replace(samples, **moved)  # type: ignore[arg-type]
+    return replace(samples, **moved)
 
 
 def places_on_screen(view: View, boxes_px: _Floats) -> _Floats:
@@ -139,4 +139,5 @@ def places_on_screen(view: View, boxes_px: _Floats) -> _Floats:
 
 
 def overlaps(boxes_px: _Floats, box: Sequence[float]) -> NDArray[np.bool_]:
-    return (boxes_px[:, :2] < box[2:]).all(axis=1) & (boxes_px[:, 2:] > box[:2]).all(axis=1)
+    left, top, right, bottom = boxes_px.T
+    return (left < box[2]) & (top < box[3]) & (right > box[0]) & (bottom > box[1])

@@ -40,7 +40,7 @@ def test_a_pane_that_scrolls_and_text_that_comes_later_are_read_and_scored(
     url = site(
         start=f"""{STYLE}<h1>Seals</h1><div style="height: 300px; overflow: auto">{f"<p>{SENTENCES}" * 4}</div>
         {f"<p>{SENTENCES}" * 5}
-        <script>addEventListener("scroll", 
+        <script>addEventListener("scroll",
         () => document.body.insertAdjacentHTML("beforeend", "<p>Walruses came later. {SENTENCES}"),
         {{ once: true }})</script>"""
     )

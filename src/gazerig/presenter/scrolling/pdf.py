@@ -23,7 +23,7 @@ from gazerig.storage.page_files import open_pdf, stored_address
 from gazerig.text.breaking import word_spans
 
 _WIDTH_IN_HEIGHTS = 1.25  # ten-point type is then about as large as the presenter's own
-_GAP_PX, _DESK = 16, (128, 128, 128)
+_GAP_PX, _DESK = 16, (82, 86, 89)
 _FINE = 1000  # PDFium gives places on a bitmap in whole pixels, so it is asked about a larger one
 _LEAST_CONTRAST, _LEAST_PICTURE_PX = 24, 32
 # In heights of a letter's box.

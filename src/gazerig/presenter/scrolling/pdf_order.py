@@ -16,6 +16,7 @@ from gazerig.presenter.layout import around
 Line = list[tuple[str, Box]]
 # In heights of the usual line.
 _GUTTER, _INDENT, _NARROWEST_COLUMN = 0.6, 0.6, 5.0
+_SENTENCE_ENDS = '.!?:"”)。؟'
 _HEADING_SIZE, _PARAGRAPH_PITCH = 1.12, 1.25
 
 
@@ -119,6 +120,7 @@ def _paragraphs(rows: list[_LinePart], is_leftward: bool) -> Iterator[list[_Line
         sizes_px = sorted([row.size_px, paragraph[-1].size_px])
         neighbours_px = starts_px[place - 1], *starts_px[place + 1 : place + 2]
         is_indented = all(_INDENT < (starts_px[place] - each) / row.size_px < 4 for each in neighbours_px)
+        is_indented &= paragraph[-1].words[-1][0][-1] in _SENTENCE_ENDS  # or it hangs from a bullet
         if pitch > _PARAGRAPH_PITCH * usual or sizes_px[1] > _HEADING_SIZE * sizes_px[0] or is_indented:
             yield paragraph
             paragraph = []

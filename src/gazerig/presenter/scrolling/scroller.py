@@ -50,10 +50,7 @@ def check_length(height_px: float, page: Page) -> None:
 def _present(long_page: LongPage, painter: PagePainter, presentation: Presentation) -> None:
     (frame,) = presentation.frames
     presentation.followers[0] = _Scroller(long_page, painter, frame, presentation)
-    try:
-        presentation.hold(frame)
-    finally:
-        painter.release()
+    presentation.hold(frame)
 
 
 class _Scroller(PageFollower):
@@ -109,6 +106,9 @@ class _Scroller(PageFollower):
         if view != self._logged and not self._recorded:
             log.view(flip_us, 0, view)
         self._logged = view
+
+    def close(self) -> None:
+        self._painter.release()
 
     def _scroll_px(self) -> int:
         """At the next refresh."""

@@ -89,6 +89,7 @@ class _Layout:
         self._path, self._html, self._screen_px = path, html, screen_px
         self._zoom, self._selectors = zoom, list(selectors.items())
         self._unfetched: set[str] = set()
+        self._has_begun = False
 
     async def run(self, browser: Any) -> LongPage:
         width, height = (int(np.ceil(side / self._zoom)) for side in self._screen_px)
@@ -128,7 +129,7 @@ class _Layout:
             await route.abort()
 
     async def _survey(self, context: Any) -> dict[str, Any]:
-        page, self._has_begun = await context.new_page(), False
+        page = await context.new_page()
         await page.goto(self._path.absolute().as_uri(), timeout=0)
         self._session = session = await context.new_cdp_session(page)
         frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
@@ -163,7 +164,7 @@ class _Layout:
             notes.warning(f"{self._path.name} is shown without a fixed part that would hide most of it.")
         blocks = _uncovered(body, Box(0, 0, width_px, height_px))
         words_px = np.array([box for block in blocks for _, box in block.words]).reshape(-1, 4)
-        in_place, aside, pinned = [], dict[int, tuple[Box, Box]](), []
+        in_place, aside, pinned = [], dict[int, tuple[Box, Box]](), list[Pinned]()
         aside_blocks: list[LaidBlock] = []
         for number, (part, members) in parts.items():
             own = _uncovered(members, part.box)

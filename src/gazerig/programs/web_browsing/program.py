@@ -235,7 +235,7 @@ class BrowsingProgram(Interaction):
             self._log.amend_trial(self._shown.trial, pages=len(self._shown.pages) + 1)
         if self._shown:
             self._show(layout, self._shown.pages)
-        self._pages.append(self._shown and (self._shown.trial, self._scene.page_number))
+        self._pages.append((self._shown.trial, self._scene.page_number) if self._shown else None)
         return self._shown is not None
 
     def _show(self, layout: LayoutNews, earlier: Sequence[Page]) -> None:

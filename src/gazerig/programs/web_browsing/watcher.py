@@ -56,7 +56,7 @@ class PageWatcher:
 
     @property
     def front_tab(self) -> Tab | None:
-        return self._front and self._front.tab
+        return self._front.tab if self._front else None
 
     def use_script(self, **settings: Any) -> None:
         script = with_survey(Path(__file__).with_name("watch.js"))
