@@ -195,7 +195,7 @@ def test_a_query_model_ends_with_the_weight_that_the_recording_gives_the_word(st
     candidates = [Candidate(word, "", word) for word in dict.fromkeys(words)]
     best = query.shares_of(index, [each.text for each in candidates]).argmax()
     assert live.next_document(candidates) == candidates[best].id
-    assert live._query().read == pytest.approx(query.read)
+    assert live.query().read == pytest.approx(query.read)
 
 
 def test_a_published_query_model_runs_live_too(study):

@@ -71,7 +71,7 @@ def test_a_pdf_is_read_column_by_column_without_hidden_or_turned_text(web_pages)
     assert text_of(long_page).split() == (web_pages / "paper.txt").read_text(encoding="utf-8").split()
     assert [area.kind for area in long_page.page.areas].count("heading") == 1
     for scroll_px in (0, 1000):
-        has_ink = drawn(long_page, scroll_px).max(axis=2) < 100
+        has_ink = drawn(long_page, scroll_px).max(axis=2) < 80
         seen = places_on_screen(long_page.view(scroll_px), long_page.page.word_boxes_px)
         for left, top, right, bottom in np.rint(seen[np.isfinite(seen[:, 0])]).astype(int):
             assert has_ink[top:bottom, left:right].any()
