@@ -20,7 +20,7 @@ test benchmark: export GAZERIG_TOBII_EMULATED_ONLY := 1
 test benchmark: export GAZERIG_EYELINK_EMULATED_ONLY := 1
 endif
 
-.PHONY: demo test test-windows lint wheel benchmark
+.PHONY: demo test test-windows lint docs wheel benchmark
 
 demo: $(VENV)/installed
 	$(BIN)/gazerig demo $(ARGS)
@@ -38,6 +38,11 @@ lint: $(VENV)/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Any warning, such as a broken link or anchor, fails the build.
+docs: $(VENV)/installed-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs/site --doctree-dir build/doctrees . build/site
+	@echo "Open build/site/index.html"
 
 wheel: $(VENV)/installed
 	$(BIN)/python .ci/check_wheel.py

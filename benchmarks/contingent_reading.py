@@ -1,6 +1,6 @@
 """The simulated participant in a boundary experiment and under moving windows, through `present` and `measures`.
 
-It measures what is in docs/simulated-reading.md. GAZERIG_DATA names the folder that holds `preview`.
+It measures what is in docs/validation/simulated-reading.md. GAZERIG_DATA names the folder that holds `preview`.
 """
 
 import os

@@ -1,6 +1,6 @@
 """`power` beside the power from resampling the real readers of a boundary study, its false alarms, and its time.
 
-It prints the tables of docs/power.md. GAZERIG_DATA names the folder that holds `preview`.
+It prints the tables of docs/validation/power.md. GAZERIG_DATA names the folder that holds `preview`.
 """
 
 import os

@@ -1,6 +1,6 @@
 """What each channel holds, as far as the stream's metadata or a known app's labels tell.
 
-The apps' facts are from their published source, which docs/lsl.md names.
+The apps' facts are from their published source, which docs/how-to/lsl.md names.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """The detectors of Buscher, Dengel & van Elst (2008) and of Campbell & Maglio (2001).
 
-docs/reading-mode.md says which bounds are published and which are our choice.
+docs/reference/models.md says which bounds are published and which are our choice.
 """
 
 from enum import IntEnum

@@ -81,7 +81,7 @@ def test_without_the_sdk_it_says_what_to_do(tmp_path):
 
 
 def test_the_guides_examples_pass(tmp_path, tobii_sdks):
-    guide = (ROOT / "docs" / "testing.md").read_text(encoding="utf-8")
+    guide = (ROOT / "docs/how-to/testing.md").read_text(encoding="utf-8")
     blocks = re.findall(r"^```python\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
     assert_passes(run_pytest(tmp_path, {"test_gaze.py": "\n".join(blocks)}))
 

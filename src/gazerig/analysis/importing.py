@@ -56,7 +56,7 @@ def import_data(
     out : path
         A new folder. Several files get a subfolder each.
     fixations, words, areas, labels : path or DataFrame, optional
-        Tables with the columns that docs/measures.md lists. Given fixations replace detection.
+        Tables with the columns that docs/how-to/importing.md lists. Given fixations replace detection.
     scroll : path or DataFrame, optional
         A log of how far the page had scrolled: `t_ms` on the gaze's clock, and `scroll_y_px`. Words and areas are
         then in the page's pixels. Gaze that has its height on the page too needs only `columns={"page_y": ...}`.

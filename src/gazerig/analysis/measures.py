@@ -38,7 +38,7 @@ _WRITERS = {"csv": write_csv, "parquet": lambda path, table: table.write_parquet
 
 @dataclass(frozen=True)
 class Measures:
-    """The tables that `measures` gives. docs/measures.md describes their columns.
+    """The tables that `measures` gives. docs/reference/measures.md describes their columns.
 
     Parameters
     ----------

@@ -37,7 +37,7 @@ _KEPT_AGAINST_FIELD, _KEPT_AGAINST_NEAREST = 0.29, 0.9
 
 
 class LineModel(NamedTuple):
-    """docs/measures.md says what the defaults were fitted to."""
+    """docs/validation/measures.md says what the defaults were fitted to."""
 
     moves: MoveModel = MoveModel()
     drift: DriftModel = DriftModel()

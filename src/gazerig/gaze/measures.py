@@ -1,4 +1,4 @@
-"""Reading measures for words or areas, in one pass over the fixations. docs/measures.md defines each."""
+"""Reading measures for words or areas, in one pass over the fixations. docs/reference/measures.md defines each."""
 
 from typing import Any
 

@@ -76,7 +76,7 @@ def simulate_sentences(
     -------
     DataFrame
         In the order given, with `sentence_index` and `word_index` from 0. A sentence without words keeps a row of
-        nulls. docs/own-material.md describes the columns.
+        nulls. docs/how-to/own-material.md describes the columns.
 
     Examples
     --------

@@ -69,7 +69,7 @@ def measure_signal(data: Data) -> pl.DataFrame:
         `participant`, `eyes` (a single gaze point counts as 2), `duration_s`, `rate_hz`, `jitter_fraction`,
         `rms_s2s_deg`, `noise_ratio`, `loss_fraction` (blinks aside), `offset_deg`, `blinks_per_minute`,
         `blink_shrink`, `pupil_mm`, `saccade_speed_deg_s` and `saccade_saturation_deg`. What the data
-        cannot tell is null. docs/simulated-signal.md gives the methods. Where real and simulated people
+        cannot tell is null. docs/reference/simulated-signal.md gives the methods. Where real and simulated people
         are mixed, `simulated` follows.
     """
     opened = open_data(data)

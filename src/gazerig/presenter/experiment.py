@@ -1,4 +1,4 @@
-"""An experiment, as a TOML file or Python describes it. docs/experiment-files.md lists every key."""
+"""An experiment, as a TOML file or Python describes it. docs/reference/experiment-files.md lists every key."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -277,7 +277,7 @@ class Block(Settings):
         It changes places with other such blocks from one participant to the next.
     stimuli : sequence of Stimulus or str, DataFrame or path
         A string in a list is a text. A polars or pandas DataFrame, or a file, has a row for each stimulus and
-        a column `text`; docs/experiment-files.md lists the others.
+        a column `text`; docs/reference/experiment-files.md lists the others.
     encoding : str, optional
         Of that file. By default, the experiment's.
     documents, topic, other_documents : int, str, int

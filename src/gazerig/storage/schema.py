@@ -1,4 +1,4 @@
-"""The tables of the stored format. docs/data-format.md explains every column."""
+"""The tables of the stored format. docs/reference/data-format.md explains every column."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache

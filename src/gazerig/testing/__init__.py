@@ -1,4 +1,4 @@
-"""Tools for testing gaze software with no hardware. docs/testing.md is the guide.
+"""Tools for testing gaze software with no hardware. docs/how-to/testing.md is the guide.
 
 pytest imports this package in every run, so each name in `__init__.pyi` is imported when it is first used.
 """

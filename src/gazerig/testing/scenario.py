@@ -53,7 +53,7 @@ _LONGEST_ADVANCE_S = 86_400
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Scenario:
-    """The options of the `gazerig` marker. docs/testing.md describes each."""
+    """The options of the `gazerig` marker. docs/reference/test-kit.md describes each."""
 
     seed: int = 0
     device: str | Device | None = None

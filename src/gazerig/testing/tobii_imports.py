@@ -62,7 +62,7 @@ class SdkImports(Loader):
         except TrackerError:
             raise TrackerError(
                 "The Tobii emulator runs beneath the Tobii SDK, which is not installed. Read the SDK's licence "
-                "(see docs/tobii.md), and run `gazerig setup tobii --emulation-only`."
+                "(see docs/how-to/tobii.md), and run `gazerig setup tobii --emulation-only`."
             ) from None
         self.watch()
         return self._sdk

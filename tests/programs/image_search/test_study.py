@@ -152,6 +152,6 @@ def test_drift_is_checked_between_tasks_whose_labels_may_be_in_any_case(tmp_path
 
 
 def test_the_documented_tasks_can_be_read(tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "images.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/how-to/images.md").read_text(encoding="utf-8")
     (tmp_path / "tasks.toml").write_text(re.findall(r"```ini\n(.*?)```", page, re.DOTALL)[0])
     assert [task.kind for task in read_study(tmp_path / "tasks.toml").tasks] == ["known-item", "designer"]

@@ -52,7 +52,7 @@ class ImageTask(Settings):
 
 
 class ImageStudy(StudyDesign):
-    """docs/images.md describes the keys."""
+    """docs/how-to/images.md describes the keys."""
 
     tasks: tuple[ImageTask, ...] = Field(min_length=1, max_length=100)
     questions: tuple[Question, ...] = QUESTIONS

@@ -76,7 +76,7 @@ def usual_study(collection: ImageCollection, model: TagModel, seed: int) -> Imag
 
 
 def read_study(path: Path) -> ImageStudy:
-    return read_design(path, ImageStudy, "docs/images.md")
+    return read_design(path, ImageStudy, "docs/how-to/images.md")
 
 
 def search_tasks_of(study: ImageStudy, collection: ImageCollection, group: int) -> list[SearchTask]:

@@ -13,7 +13,7 @@ from gazerig.programs.study import PRACTICE, StudyDesign, check_distinct, rating
 
 Condition = Literal["gaze", "control"]
 CONDITIONS: tuple[Condition, ...] = get_args(Condition)
-PAGE = "docs/search-studies.md"
+PAGE = "docs/how-to/search-studies.md"
 MEASURES = (
     "queries",
     "lists",
@@ -46,7 +46,7 @@ class TextTask(Settings):
 
 
 class SearchStudy(StudyDesign):
-    """docs/search-studies.md describes the keys."""
+    """docs/how-to/search-studies.md describes the keys."""
 
     practice_minutes: float = Field(default=3, ge=0, le=600)
     questions: tuple[Question, ...] = _QUESTIONS

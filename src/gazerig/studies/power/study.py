@@ -67,7 +67,7 @@ def power(
     """Find by simulation how often an experiment would show its effect, with so many participants and items.
 
     A pool of simulated readers does the experiment, through the tracker and the cleaning rules. Each run is a new
-    cohort that varies as they do, and is tested with participants and items as random. See docs/power.md.
+    cohort that varies as they do, and is tested with participants and items as random. See docs/how-to/power.md.
 
     Parameters
     ----------
