@@ -1,17 +1,22 @@
-"""Runs the examples in the README and in docs/."""
+"""Runs the examples in the README and in docs/, and follows their links. `make docs` checks the built site."""
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-import typer
 
 import gazerig
-from gazerig.cli.main import app
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SOURCE_FOLDERS = ("src", "drivers", "simulator", "proactive", "fixtures", "benchmarks")
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks(page, languages):
@@ -20,15 +25,25 @@ def blocks(page, languages):
     )
 
 
+def named_files(page):
+    return re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def links(page):
+    """Each link's file, and its anchor or ""."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python|console|toml")], ids=lambda page: page.name
+    "page", [page for page in PAGES if blocks(page, "python|console|toml") or named_files(page)], ids=name_of
 )
 @pytest.mark.slow
 def test_examples_run(page, cli, tmp_path, monkeypatch):
     """`console` blocks need no person and no device; commands that do are in `sh` blocks."""
     monkeypatch.chdir(tmp_path)
     namespace = {}
-    for name, text in re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', page.read_text("utf-8"), re.M | re.S):
+    for name, text in named_files(page):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text, encoding="utf-8")
     for language, code in blocks(page, "python|console|toml"):
@@ -41,21 +56,30 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
             for command in re.findall(r"^\$ gazerig (.*)", code, re.MULTILINE):
                 exit_code, _, errors = cli(*shlex.split(command, comments=True))
                 assert exit_code == 0, errors
+    if any(tmp_path.glob("test_*.py")):
+        run = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True)
+        assert run.returncode == 0, run.stdout
 
 
-@pytest.mark.parametrize("page", [*ROOT.glob("C*.md"), *PAGES], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*ROOT.glob("C*.md"), *ROOT.glob("examples/*/README.md"), *PAGES], ids=name_of
+)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-        target = page.parent / path if path else page
-        assert target.exists(), path
+    for target, anchor in links(page):
+        assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
-@pytest.mark.parametrize(
-    "page, names", [("api.md", gazerig.__all__), ("commands.md", typer.main.get_command(app).commands)]
-)
-def test_the_references_leave_nothing_out(page, names):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    assert [name for name in names if not re.search(rf"`{name}[` ]", text)] == []
+@pytest.mark.parametrize("index", sorted(ROOT.glob("docs/*/index.md")), ids=name_of)
+def test_an_index_lists_every_page_beside_it(index):
+    listed = {target for target, _ in links(index)}
+    assert {page.resolve() for page in index.parent.glob("*.md") if page != index} <= listed
+
+
+def test_the_pages_that_the_source_names_exist():
+    sources = [path for folder in SOURCE_FOLDERS for path in (ROOT / folder).rglob("*.py")]
+    named = {name for path in sources for name in re.findall(r"docs/[\w/-]+\.md", path.read_text("utf-8"))}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
