@@ -198,6 +198,7 @@ def _observe(cameras: NDArray[Any], t_us: NDArray[np.int64], true: Any, rng: Gen
     camera = cameras[0]
     left_x, left_y, left_pupil, right_x, right_y, right_pupil = out[0], out[1], out[2], out[3], out[4], out[5]
     true_x, true_y, disparity, true_pupil, lid = true
+    shocks = np.empty(6)
     for sample in range(len(t_us)):
         t = t_us[sample]
         while camera.wander_due_us <= t:
@@ -206,22 +207,20 @@ def _observe(cameras: NDArray[Any], t_us: NDArray[np.int64], true: Any, rng: Gen
             _wander(camera.y, rng.standard_normal())
         while camera.burst_end_us <= t:
             _next_burst(camera, rng)
+        for draw in range(len(shocks)):  # in a loop, since there LLVM inlines the call
+            shocks[draw] = rng.standard_normal()
 
-        x, y, cover = true_x[sample], true_y[sample], lid[sample] ** 2
-        error, apart = _error_px(camera.x, x, y, rng.standard_normal(), rng.standard_normal())
+        x, y, cover = true_x[sample], true_y[sample], lid[sample] * lid[sample]
+        error, apart = _error_px(camera.x, x, y, shocks[0], shocks[1])
         apart = camera.eye_separation * (apart + disparity[sample] / 2)
         left_x[sample], right_x[sample] = x + error - apart, x + error + apart
-        error, apart = _error_px(camera.y, x, y, rng.standard_normal(), rng.standard_normal())
+        error, apart = _error_px(camera.y, x, y, shocks[2], shocks[3])
         error, apart = error + camera.blink_dip_px * cover, camera.eye_separation * apart
         left_y[sample], right_y[sample] = y + error - apart, y + error + apart
         pupil = camera.pupil_gain * true_pupil[sample] * (1 - camera.blink_shrink * cover)
         pupil /= 1 + _foreshortening(camera.x, x) + _foreshortening(camera.y, y)
-        left_pupil[sample] = (
-            pupil - camera.pupil_difference_mm + camera.pupil_noise_mm * rng.standard_normal()
-        )
-        right_pupil[sample] = (
-            pupil + camera.pupil_difference_mm + camera.pupil_noise_mm * rng.standard_normal()
-        )
+        left_pupil[sample] = pupil - camera.pupil_difference_mm + camera.pupil_noise_mm * shocks[4]
+        right_pupil[sample] = pupil + camera.pupil_difference_mm + camera.pupil_noise_mm * shocks[5]
 
         in_burst = t >= camera.burst_start_us
         if cover == 1 or (in_burst and camera.burst_hides_left):

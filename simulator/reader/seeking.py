@@ -135,7 +135,8 @@ def route_through_titles(
 ) -> int:
     """Go down the list, dropping each title once it looks dull; then revisit candidates, the best last."""
     area_count = tokens[-1].area + 1
-    starts, pulls = np.zeros(area_count, np.int64), np.full(area_count, -np.inf)
+    starts, pulls = np.empty(area_count, np.int64), np.empty(area_count)
+    starts[:], pulls[:] = 0, -np.inf
     count = index = 0
     while index < len(tokens):
         area, end = tokens[index].area, _end_of_area(tokens, index)

@@ -82,7 +82,8 @@ def as_weights(constants: Mapping[str, float]) -> NDArray[Any]:
 def describe(tokens: NDArray[Any], entries: NDArray[Any], lines_then_areas: NDArray[Any]) -> int:
     """Fill in what each word is, in its sentence and on its page. Returns the most letters that one has."""
     lines, areas, longest = lines_then_areas[: len(tokens)], lines_then_areas[len(tokens) :], 0
-    stems, row = np.full(2 * len(tokens) + 1, -1), -1
+    stems, row = np.empty(2 * len(tokens) + 1, np.int64), -1
+    stems[:] = -1
     for at in range(len(tokens)):
         token, entry = tokens[at], entries[at]
         opens_area = at == 0 or areas[at] != areas[at - 1]

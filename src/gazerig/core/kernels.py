@@ -12,6 +12,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from gazerig.core.compiler import Kernel
+
 _IMPORT = re.compile(rb"^from (gazerig[\w.]+) import", re.MULTILINE)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,10 +38,14 @@ event.register("numba:compile", _NOTICE)
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and cache on disk. No fast-math, since NaN means lost."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    if compiled is function:  # NUMBA_DISABLE_JIT gives it back as it is
+    """Compile on first use and cache on disk.
+
+    Write plain loops. Array expressions, `np.sort`, `min()` of an array or assigning one array to another each
+    bring in numba's own code for them, which takes from a tenth of a second to three seconds to compile.
+    """
+    if numba.config.DISABLE_JIT:
         return function
+    compiled = Kernel(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # a read-only install and no home folder, as in many containers
@@ -53,8 +59,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A small helper that is compiled into the kernels that call it."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+    """A small helper whose code is always copied into the kernels that call it."""
+    return function if numba.config.DISABLE_JIT else cast(Function, Kernel(function, is_inlined=True))
 
 
 def _stamp(module: str) -> list[tuple[str, int]]:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gazerig.core.kernels import inlined, kernel
-from gazerig.gaze.line_moves import Floats, Ints, Lattice, Lines
+from gazerig.gaze.line_moves import Floats, Ints, Lattice, Lines, sides_of
+from gazerig.gaze.order_statistics import extent, select
 
 _OFFSET, _TILT, _STRETCH, _BOW, _TWIST, _WANDER, _WOBBLE = range(7)
 _TERMS = 7
@@ -74,13 +75,19 @@ class _Errors(NamedTuple):
 @kernel
 def field_places(x: Floats, y: Floats, scroll: Floats, lines: Lines) -> Floats:
     """Shape (2, fixations): from the centre of the text, or where that scrolled, of the heights on the screen."""
-    places, centre_x = np.empty((2, len(x))), (lines.left.min() + lines.right.max()) / 2
-    heights, top, bottom = y - scroll, lines.y.min(), lines.y.max()
-    if scroll.any():
-        top, bottom = heights.min(), heights.max()
+    places, (left, right) = np.empty((2, len(x))), sides_of(lines)
     for index in range(len(x)):
-        places[0, index], places[1, index] = x[index] - centre_x, heights[index] - (top + bottom) / 2
+        places[0, index], places[1, index] = x[index] - (left + right) / 2, y[index] - scroll[index]
+    top, bottom = extent(places[1] if _has_scrolled(scroll) else lines.y)
+    for index in range(len(x)):
+        places[1, index] -= (top + bottom) / 2
     return places
+
+
+@kernel
+def _has_scrolled(scroll: Floats) -> bool:
+    least, most = extent(scroll)
+    return least < 0 or most > 0
 
 
 @kernel
@@ -102,14 +109,16 @@ def follow(
     candidates, moves, within = lattice
     (count, slots), line_y = candidates.shape, lines.y
     roughness = min(1.0, noise.step / 0.25)  # below 1 only for data that is cleaner than any tracker's
-    covariance = _prior(model, noise, size, model.scrolled_stretch if scroll.any() else model.stretch)
+    covariance = _prior(
+        model, noise, size, model.scrolled_stretch if _has_scrolled(scroll) else model.stretch
+    )
     wander_variance, wobble_variance = covariance[_WANDER, _WANDER], covariance[_WOBBLE, _WOBBLE]
 
     origins = np.zeros((count, slots, slots))  # the probability of each previous slot, given this one
     weights, means = np.zeros(slots), np.zeros((slots, _TERMS))
     new_weights, new_means = np.zeros(slots), np.zeros((slots, _TERMS))
     weights[0], log_likelihood = 1.0, 0.0
-    terms, gain, predicted = np.ones(_TERMS), np.empty(_TERMS), np.zeros(slots)
+    terms, gain, predicted = np.empty(_TERMS), np.empty(_TERMS), np.zeros(slots)
 
     last = count - 1 if backwards else 0
     for turn in range(count):
@@ -179,7 +188,7 @@ def fitted_field(y: Floats, places: Floats, lines: Lines, line: Ints) -> Floats:
     covariance, mean = np.zeros((_TERMS, _TERMS)), np.zeros((1, _TERMS))
     for term in range(_WANDER):
         covariance[term, term] = 1.0
-    terms, gain, field = np.ones(_TERMS), np.empty(_TERMS), np.empty(len(y))
+    terms, gain, field = np.empty(_TERMS), np.empty(_TERMS), np.empty(len(y))
     for index in range(len(y)):
         _place(terms, places[0, index], places[1, index])
         _observe(covariance, terms, 1.0, gain)
@@ -201,17 +210,20 @@ def noise_of(x: Floats, y: Floats, lines: Lines) -> Noise:
     """
     steps, count = np.empty(len(x) + 3), 3
     steps[:3] = 0.35  # a lab tracker's, which a handful of fixations should not overrule
-    heights = np.full(len(x), np.inf)
+    heights = np.empty(len(x))
     for index in range(len(x)):
+        heights[index] = np.inf
         if index and abs(x[index] - x[index - 1] - 5) < 15:
             steps[count] = abs(y[index] - y[index - 1])
             count += 1
         for line_y in lines.y:
             if abs(y[index] - line_y) < abs(heights[index]):
                 heights[index] = y[index] - line_y
-    middle = np.sort(heights)[len(x) // 2]
-    spread = 2 * np.sort(np.abs(heights - middle))[3 * len(x) // 4]
-    return Noise(max(0.01, min(np.sort(steps[:count])[count // 2], spread)), max(0.01, abs(middle) + spread))
+    middle = select(heights, len(x) // 2)
+    for index in range(len(x)):
+        heights[index] = abs(heights[index] - middle)
+    spread = 2 * select(heights, 3 * len(x) // 4)
+    return Noise(max(0.01, min(select(steps[:count], count // 2), spread)), max(0.01, abs(middle) + spread))
 
 
 @inlined
@@ -297,5 +309,6 @@ def _dot(terms: Floats, rows: Floats, row: int) -> float:
 def _place(terms: Floats, from_centre_x: float, from_centre_y: float) -> None:
     """The field's terms there. They are bounded, since drift does not grow without end on a very long page."""
     across, down = min(2.0, max(-2.0, from_centre_x / 35)), min(2.0, max(-2.0, from_centre_y / 35))
+    terms[_OFFSET] = terms[_WANDER] = terms[_WOBBLE] = 1.0
     terms[_TILT], terms[_STRETCH] = across, down
     terms[_BOW], terms[_TWIST] = across**2 - 0.33, across * down

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import inlined, kernel
+from gazerig.gaze.order_statistics import extent
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -61,12 +62,19 @@ class Lattice(NamedTuple):
 
 
 @kernel
+def sides_of(lines: Lines) -> tuple[float, float]:
+    """The left and the right of the whole text."""
+    return extent(lines.left)[0], extent(lines.right)[1]
+
+
+@kernel
 def lattice_of(x: Floats, y: Floats, lines: Lines, model: MoveModel) -> Lattice:
     count, slots = len(x), min(_CANDIDATES, len(lines.y))
     lattice = Lattice(
-        np.empty((count, slots), np.int64), np.empty((count, slots, slots)), np.ones((count, slots))
+        np.empty((count, slots), np.int64), np.empty((count, slots, slots)), np.empty((count, slots))
     )
-    width = max(lines.right.max() - lines.left.min(), 20.0)
+    left, right = sides_of(lines)
+    width = max(right - left, 20.0)
     distances, sweeps = np.empty(slots), np.empty(slots)
     for index in range(count):
         _nearest_lines(x[index], y[index], lines, lattice.line[index], distances)
@@ -82,8 +90,7 @@ def lattice_of(x: Floats, y: Floats, lines: Lines, model: MoveModel) -> Lattice:
             along = rightward if lines.direction[line] > 0 else _reading_on(-step) + model.long_step / width
             landing = 0.9 * _laplace(_from_ends(x[index], line, lines)[0] - 4, 5) + 0.1 / width
             beyond = max(lines.left[line] - x[index], x[index] - lines.right[line]) - 3
-            if beyond > 0:
-                lattice.is_within[index, slot] = math.exp(-beyond / model.overshoot_reach)
+            lattice.is_within[index, slot] = math.exp(-beyond / model.overshoot_reach) if beyond > 0 else 1.0
             for before in range(slots):
                 down = line - lattice.line[last, before]
                 if index == 0:

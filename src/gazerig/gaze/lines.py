@@ -19,6 +19,7 @@ import numpy as np
 from gazerig.core.kernels import inlined, kernel
 from gazerig.gaze.line_drift import DriftModel, DriftSize, field_places, fitted_field, follow, noise_of
 from gazerig.gaze.line_moves import Floats, Ints, Lines, MoveModel, lattice_of
+from gazerig.gaze.order_statistics import extent
 
 # For each pass: the size of the field and of the wander, whether it runs backwards, and its cost per fixation.
 # A model that lets drift do more fits any page better, so the last has to earn its vote.
@@ -112,10 +113,12 @@ def _parts_read(x: Floats, lines: Lines, candidates: Ints, probability: Floats) 
 
 @kernel
 def _shares(votes: Floats, power: float) -> Floats:
-    shares, most = np.empty(len(votes)), votes.max()
-    for number, vote in enumerate(votes):
-        shares[number] = math.exp(power * (vote - most))
-    shares /= shares.sum()
+    shares, most, total = np.empty(len(votes)), extent(votes)[1], 0.0
+    for number in range(len(votes)):
+        shares[number] = math.exp(power * (votes[number] - most))
+        total += shares[number]
+    for number in range(len(votes)):
+        shares[number] /= total
     return shares
 
 

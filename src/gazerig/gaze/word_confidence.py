@@ -19,7 +19,7 @@ _UNKNOWN_ERROR, _LEAST_WITHOUT_POINTS = 0.3, 50
 _MOST_WITNESSES = 500
 _MOST_FACTORS = 100  # so many densities can be multiplied without underflow
 _NOISE_SD = 0.27
-_RISK = 0.05
+_RISK, _LEAST_CHANCE = 0.05, 1e-3
 
 
 class Landings(NamedTuple):
@@ -62,15 +62,18 @@ def word_confidence(landings: Landings, text: TextLines, readers: Ints, trials: 
             fit += _log_likelihoods(alike, text, 1 + (end - first) // _MOST_WITNESSES)[::side]
         chances = _HABIT @ np.exp(fit - fit.max()) * (1 + (_SHIFTS / typical) ** 2 / 4) ** -2.5
         rows = slice(*trials[:, 0].searchsorted((first, end)))
-        confidence[rows] = _lower_bounds(own, text, trials[rows] - first, chances / chances.sum())
+        chances /= chances.sum()
+        likely = np.flatnonzero(chances > _LEAST_CHANCE)
+        confidence[rows] = _lower_bounds(own, text, trials[rows] - first, _SHIFTS[likely], chances[likely])
     return confidence
 
 
 @kernel
 def _log_likelihoods(landings: Landings, text: TextLines, stride: int) -> Floats:
     """Of each of `_SHIFTS`. Fixations scatter about the middle of a word, and are as many as it is long."""
-    totals, products = np.zeros(len(_SHIFTS)), np.ones(len(_SHIFTS))
+    totals, products = np.zeros(len(_SHIFTS)), np.empty(len(_SHIFTS))
     densities = np.empty(len(_SHIFTS))
+    products[:] = 1.0
     for count, row in enumerate(range(0, len(landings.x), stride)):
         word = landings.word[row]
         densities[:] = 0.05
@@ -95,22 +98,30 @@ def _log_likelihoods(landings: Landings, text: TextLines, stride: int) -> Floats
         for index in range(len(_SHIFTS)):
             products[index] *= densities[index]
         if count % _MOST_FACTORS == 0:
-            totals += np.log(products)
-            products[:] = 1
-    return totals + np.log(products)
+            _move_logs(products, totals)
+    _move_logs(products, totals)
+    return totals
 
 
 @kernel
-def _lower_bounds(landings: Landings, text: TextLines, trials: Ints, chances: Floats) -> Floats:
+def _move_logs(products: Floats, totals: Floats) -> None:
+    for index in range(len(products)):
+        totals[index] += math.log(products[index])
+        products[index] = 1.0
+
+
+@kernel
+def _lower_bounds(
+    landings: Landings, text: TextLines, trials: Ints, shifts: Floats, chances: Floats
+) -> Floats:
     bounds = np.empty(len(trials))
-    means, deviations = np.zeros(len(_SHIFTS)), np.ones(len(_SHIFTS))
-    likely = np.flatnonzero(chances > 1e-3)
+    means, deviations = np.empty(len(shifts)), np.empty(len(shifts))
     for trial in range(len(trials)):
         first, end = trials[trial]
-        for index in likely:
+        for index in range(len(shifts)):
             total = variance = 0.0
             for row in range(first, end):
-                shift = _SHIFTS[index] * landings.error[row] * landings.turn[row]
+                shift = shifts[index] * landings.error[row] * landings.turn[row]
                 stays = _stays(landings.x[row] - shift, landings.word[row], text)
                 total, variance = total + stays, variance + stays * (1 - stays)
             means[index], deviations[index] = (
@@ -120,7 +131,7 @@ def _lower_bounds(landings: Landings, text: TextLines, trials: Ints, chances: Fl
         low, high = 0.0, 1.0
         for _ in range(10):
             middle, risk = (low + high) / 2, 0.0
-            for index in likely:
+            for index in range(len(shifts)):
                 risk += chances[index] * _below((middle - means[index]) / deviations[index])
             low, high = (low, middle) if risk > _RISK else (middle, high)
         bounds[trial] = low

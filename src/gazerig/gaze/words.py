@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import inlined, kernel
-from gazerig.gaze.line_moves import Floats, Ints, Lines
+from gazerig.gaze.line_moves import Floats, Ints, Lines, sides_of
 from gazerig.gaze.lines import LineModel, assign_lines
 
 NONE = -1
@@ -83,7 +83,9 @@ def across_lines(boxes_px: Floats, line: Ints, runs_against: NDArray[np.bool_], 
     """`Words.across`, by an insertion sort: only a run of another script is out of order."""
     across = np.empty(len(line), np.int64)
     for first, end in spans:
-        has_run = runs_against[first:end].any()
+        has_run = False
+        for word in range(first, end):
+            has_run |= runs_against[word]
         for word in range(first, end):
             place = word
             while (
@@ -98,7 +100,6 @@ def across_lines(boxes_px: Floats, line: Ints, runs_against: NDArray[np.bool_], 
     return across
 
 
-@kernel
 def place_on_words(
     x_px: Floats, y_px: Floats, scroll_px: Floats, spans: Ints, words: Words, model: LineModel
 ) -> Placing:
@@ -112,6 +113,20 @@ def place_on_words(
     placing = Placing(
         np.full(count, NONE), np.full(count, NONE), np.full(count, np.nan), np.full(count, np.nan)
     )
+    _place_on_words(x_px, y_px, scroll_px, spans, words, model, placing)
+    return placing
+
+
+@kernel
+def _place_on_words(
+    x_px: Floats,
+    y_px: Floats,
+    scroll_px: Floats,
+    spans: Ints,
+    words: Words,
+    model: LineModel,
+    placing: Placing,
+) -> None:
     for page in range(len(spans)):
         first, end = words.spans[page]
         if first == end:
@@ -122,18 +137,15 @@ def place_on_words(
         rows = _near_text(x_px, y_px, spans[page], lines, _MOST_DRIFT_LINES * pitch_px, 15 * letter_px)
         if not len(rows):
             continue
-        spaced = _with_spaces(own, letter_px)
+        spaced = own.boxes_px.copy()
+        _add_spaces(own, letter_px, spaced)
         # From the margin, so that rounding does not depend on where the text stands on the screen.
-        margin_x_px = lines.left.min()
-        left, right = (lines.left - margin_x_px) / letter_px, (lines.right - margin_x_px) / letter_px
-        in_letters = Lines(lines.y / letter_px, left, right, lines.direction)
-        found = assign_lines(
-            (x_px[rows] - margin_x_px) / letter_px,
-            y_px[rows] / letter_px,
-            scroll_px[rows] / letter_px,
-            in_letters,
-            model,
-        )
+        margin_x_px = sides_of(lines)[0]
+        x, y, scroll = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows))
+        for index, row in enumerate(rows):
+            x[index] = (x_px[row] - margin_x_px) / letter_px
+            y[index], scroll[index] = y_px[row] / letter_px, scroll_px[row] / letter_px
+        found = assign_lines(x, y, scroll, _in_letters(lines, margin_x_px, letter_px), model)
         for index, row in enumerate(rows):
             line, drift_px = found.line[index], found.drift[index] * letter_px
             if abs(y_px[row] - drift_px - lines.y[line]) > pitch_px:
@@ -142,13 +154,19 @@ def place_on_words(
             placing.drift_px[row] = drift_px
             word = _word_along(x_px[row], line, lines, line_starts, own.across, spaced, margin_px)
             placing.word[row] = NONE if word == NONE else first + word
-    return placing
 
 
-@kernel
 def place_on_lines(x_px: Floats, line: Ints, spans: Ints, words: Words) -> tuple[Ints, Floats]:
     """For the fixations whose line is not `NONE`: the word, as `place_on_words` takes it, and the line's middle."""
     found, middle_px = np.full(len(x_px), NONE), np.full(len(x_px), np.nan)
+    _place_on_lines(x_px, line, spans, words, found, middle_px)
+    return found, middle_px
+
+
+@kernel
+def _place_on_lines(
+    x_px: Floats, line: Ints, spans: Ints, words: Words, found: Ints, middle_px: Floats
+) -> None:
     for page in range(len(spans)):
         first, end = words.spans[page]
         if first == end:
@@ -156,23 +174,27 @@ def place_on_lines(x_px: Floats, line: Ints, spans: Ints, words: Words) -> tuple
         own = _page_of(words, first, end)
         lines, line_starts = _lines_of(own)
         _, letter_px, margin_px = _scales(own, lines)
-        spaced = _with_spaces(own, letter_px)
+        spaced = own.boxes_px.copy()
+        _add_spaces(own, letter_px, spaced)
         for row in range(spans[page, 0], spans[page, 1]):
             if line[row] != NONE:
                 word = _word_along(x_px[row], line[row], lines, line_starts, own.across, spaced, margin_px)
                 found[row], middle_px[row] = NONE if word == NONE else first + word, lines.y[line[row]]
-    return found, middle_px
 
 
-@kernel
 def boxes_with_spaces(words: Words) -> tuple[Floats, Floats]:
     """Each word's box, widened by the space before it, and the width of a letter on its page."""
     spaced, letter_px = words.boxes_px.copy(), np.ones(len(words.boxes_px))
+    _widen_boxes(words, spaced, letter_px)
+    return spaced, letter_px
+
+
+@kernel
+def _widen_boxes(words: Words, spaced: Floats, letter_px: Floats) -> None:
     for first, end in words.spans:
         own = _page_of(words, first, end)
         letter_px[first:end] = _scales(own, _lines_of(own)[0])[1]
-        spaced[first:end] = _with_spaces(own, letter_px[first])
-    return spaced, letter_px
+        _add_spaces(own, letter_px[first], spaced[first:end])
 
 
 @kernel
@@ -180,7 +202,8 @@ def place_in_boxes(
     x_px: Floats, y_px: Floats, spans: Ints, boxes_px: Floats, box_spans: Ints, usable: NDArray[np.bool_]
 ) -> Ints:
     """The row of the first usable box that holds each point, or `NONE`."""
-    found = np.full(len(x_px), NONE)
+    found = np.empty(len(x_px), np.int64)
+    found[:] = NONE
     for page in range(len(spans)):
         for row in range(spans[page, 0], spans[page, 1]):
             if np.isnan(x_px[row]):
@@ -221,9 +244,9 @@ def _page_of(words: Words, first: int, end: int) -> Words:
 
 
 @kernel
-def _with_spaces(page: Words, letter_px: float) -> Floats:
-    """The space between two words goes to the one that is read later."""
-    boxes, spaced, most_px = page.boxes_px, page.boxes_px.copy(), _MARGIN_LETTERS * letter_px
+def _add_spaces(page: Words, letter_px: float, spaced: Floats) -> None:
+    """To a copy of the boxes. The space between two words goes to the one that is read later."""
+    boxes, most_px = page.boxes_px, _MARGIN_LETTERS * letter_px
     for place in range(1, len(boxes)):
         left, right = page.across[place - 1], page.across[place]
         if page.line[left] == page.line[right] and boxes[left, _RIGHT] < boxes[right, _RIGHT]:
@@ -231,13 +254,14 @@ def _with_spaces(page: Words, letter_px: float) -> Floats:
                 spaced[right, _LEFT] = max(boxes[left, _RIGHT], boxes[right, _LEFT] - most_px)
             else:
                 spaced[left, _RIGHT] = min(boxes[right, _LEFT], boxes[left, _RIGHT] + most_px)
-    return spaced
 
 
 @kernel
 def _lines_of(page: Words) -> tuple[Lines, Ints]:
     boxes, count = page.boxes_px, page.line[-1] + 1
-    lines = Lines(np.zeros(count), np.full(count, np.inf), np.full(count, -np.inf), np.ones(count, np.int64))
+    lines = Lines(np.zeros(count), np.empty(count), np.empty(count), np.empty(count, np.int64))
+    for line in range(count):
+        lines.left[line], lines.right[line], lines.direction[line] = np.inf, -np.inf, 1
     starts = np.zeros(count + 1, np.int64)
     for word, line in enumerate(page.line):
         lines.direction[line] = page.direction[word]
@@ -248,6 +272,17 @@ def _lines_of(page: Words) -> tuple[Lines, Ints]:
     for line in range(count):
         lines.y[line] /= starts[line + 1] - starts[line]
     return lines, starts
+
+
+@inlined
+def _in_letters(lines: Lines, margin_x_px: float, letter_px: float) -> Lines:
+    count = len(lines.y)
+    y, left, right = np.empty(count), np.empty(count), np.empty(count)
+    for line in range(count):
+        y[line] = lines.y[line] / letter_px
+        left[line] = (lines.left[line] - margin_x_px) / letter_px
+        right[line] = (lines.right[line] - margin_x_px) / letter_px
+    return Lines(y, left, right, lines.direction)
 
 
 @kernel
@@ -280,7 +315,8 @@ def _near_text(
     x_px: Floats, y_px: Floats, span: Ints, lines: Lines, down_px: float, across_px: float
 ) -> Ints:
     rows, count = np.empty(span[1] - span[0], np.int64), 0
-    left_px, right_px = lines.left.min() - across_px, lines.right.max() + across_px
+    left_px, right_px = sides_of(lines)
+    left_px, right_px = left_px - across_px, right_px + across_px
     for row in range(span[0], span[1]):
         for line_y in lines.y:
             if left_px < x_px[row] < right_px and abs(y_px[row] - line_y) < down_px:
