@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.linear import Classifier, Floats, class_labels, matrix
@@ -35,6 +34,8 @@ def make_model(task: Task, model: Any, adapt: Callable[[Any], Any], seed: int, *
 
 def _seeded(estimator: Any, seed: int) -> Any:
     """A copy, in which `seed` is every `random_state` that the user left open."""
+    from sklearn.base import clone
+
     if not hasattr(estimator, "get_params"):
         return estimator
     unset = [
@@ -79,6 +80,8 @@ class OnFeatures(Classifier):
         self.estimator, self.columns = estimator, columns
 
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "OnFeatures":
+        from sklearn.base import clone
+
         labels = class_labels(y)
         self.classes_ = np.unique(labels)
         self.fill_ = np.ma.masked_invalid(matrix(X, self.columns)).mean(axis=0).filled(0)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from gazerig.core.seeds import random_stream
 from gazerig.proactive.folds import Fold, Rows, numbered
@@ -18,6 +17,8 @@ _RESAMPLES = 400
 
 def fitted_apart(model: Any, train: pl.DataFrame, labels: NDArray[Any], test: pl.DataFrame) -> Any:
     """A copy of `model`, fitted without any rating that the same person gave to an item of the test set."""
+    from sklearn.base import clone
+
     model = clone(model)
     if "item" in train.columns:
         pairs = test.select(pl.col("participant").fill_null(""), "item").unique()

@@ -7,12 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
 
 from gazerig.core.errors import InputError
-from gazerig.proactive.estimator import StoredByName
+from gazerig.proactive.estimator import Estimator, StoredByName
 from gazerig.proactive.rows import TrialRows
 
 Floats = NDArray[np.float64]
@@ -64,13 +61,25 @@ def both_shares(of_second: Floats) -> Floats:
     return np.column_stack([1 - of_second, of_second])
 
 
-def fit_logistic(values: Floats, labels: NDArray[Any], C: float, **options: Any) -> LogisticRegression:
+def fit_logistic(values: Floats, labels: NDArray[Any], C: float, **options: Any) -> Any:
     """Weighting each row by `C` is the same as setting it, under whichever name scikit-learn has for the penalty."""
+    from sklearn.linear_model import LogisticRegression
+
     return LogisticRegression(**options).fit(values, labels, sample_weight=np.full(len(labels), C))
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
+class Classifier(Estimator):
     """A subclass gives `predict_proba`, and predicts its likeliest label."""
+
+    _estimator_type = "classifier"
+
+    def score(
+        self, X: pl.DataFrame | ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The accuracy."""
+        from sklearn.metrics import accuracy_score
+
+        return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
 
     def predict(self, X: pl.DataFrame | ArrayLike) -> NDArray[Any]:
         likeliest = self.predict_proba(X).argmax(axis=1)  # first, so that an unfitted model says so
@@ -90,6 +99,9 @@ class StandardLinear(StoredByName, Classifier):
         self.kind, self.C, self.columns = kind, C, columns
 
     def fit(self, X: pl.DataFrame | ArrayLike, y: ArrayLike) -> "StandardLinear":
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.svm import SVC
+
         self.columns_ = columns_for(X, self.columns)
         values, labels = np.ma.masked_invalid(matrix(X, self.columns_)), class_labels(y)
         self.mean_, deviation = values.mean(axis=0).filled(0), values.std(axis=0).filled(0)

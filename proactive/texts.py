@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from gazerig.proactive.folds import Rows, numbered
 
@@ -40,6 +39,8 @@ def document_groups(table: pl.DataFrame) -> pl.Series:
 
 def _with_versions(groups: Rows, table: pl.DataFrame) -> Rows:
     """Joins the groups that share a `stimulus`. IDs that would join most rows name places, and not texts."""
+    from scipy.sparse.csgraph import connected_components
+
     if "stimulus" not in table.columns or table.is_empty():
         return groups
     named = table["stimulus"].is_not_null().to_numpy()

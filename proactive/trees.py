@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
-from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
 
 from gazerig.core.kernels import kernel
 from gazerig.proactive.estimator import StoredByName
@@ -51,6 +50,8 @@ class Trees(StoredByName, Classifier):
         return self
 
     def _forest(self, values: NDArray[np.float32], labels: NDArray[Any]) -> Iterator[tuple[Any, Floats]]:
+        from sklearn.ensemble import ExtraTreesClassifier
+
         sampling = (
             {"bootstrap": True, "max_samples": _MOST_ROWS_PER_TREE}
             if len(labels) > _MOST_ROWS_PER_TREE
@@ -63,6 +64,8 @@ class Trees(StoredByName, Classifier):
 
     def _boosted(self, values: NDArray[np.float32], labels: NDArray[Any]) -> Iterator[tuple[Any, Floats]]:
         """Each tree votes for one class; of two, only for the second."""
+        from sklearn.ensemble import GradientBoostingClassifier
+
         share = min(0.7, _MOST_ROWS_PER_TREE / len(labels))
         boosted = GradientBoostingClassifier(
             init="zero", subsample=share, random_state=self.seed % 2**32, **_BOOSTING

@@ -6,9 +6,8 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
-
-from uv import find_uv_bin
 
 from gazerig.core.clock import SystemClock
 from gazerig.core.errors import InputError, StorageError, TrackerError
@@ -18,6 +17,7 @@ from gazerig.drivers.helper_process.link import ProcessLink
 from gazerig.drivers.tobii.sdk import HOME_VARIABLE, LIBRARY, VERSIONS, Sdk, homes, remember, sdk_version
 from gazerig.storage.held_files import move
 
+_UV = (sys.executable, "-m", "uv")  # comes with the extra `tobii`
 LICENCE = (
     "The Tobii Pro SDK is Tobii's proprietary software, not part of gazerig. Its use is subject to the Tobii "
     "Pro SDK licence agreement, which you should read: https://go.tobii.com/tobii-pro-sdk-license-agreement"
@@ -137,7 +137,7 @@ def _fetch(version: str, folder: Path, python: str, *, for_linux: bool = False) 
         "--no-input",
         "--disable-pip-version-check",
     ]
-    uv = [find_uv_bin(), "pip", "install", "--python", python]
+    uv = [*_UV, "pip", "install", "--python", python]
     wheel = ["--no-deps", "--only-binary", ":all:", "--python-version", "3.10", f"tobii-research=={version}"]
     installers = (
         pip + ["--platform", "manylinux2014_x86_64"] * for_linux,
@@ -165,18 +165,23 @@ def _fetch(version: str, folder: Path, python: str, *, for_linux: bool = False) 
 def _python_310() -> str:
     if sys.version_info[:2] == (3, 10):
         return sys.executable
+    if not find_spec("uv"):
+        raise TrackerError(
+            'To find or fetch a Python 3.10, run pip install "gazerig[tobii]" and then this again. '
+            "Or name one: `gazerig setup tobii --python PATH`."
+        )
     # A pyenv shim for a version that is not active fails, and stops uv's search.
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     folders = [*pyenv.glob("versions/3.10*/bin"), *pyenv.glob("versions/3.10*")]
     folders += [Path(folder) for folder in os.get_exec_path() if Path(folder).name != "shims"]
     path = os.pathsep.join(map(str, folders))
-    find = [find_uv_bin(), "python", "find", "--no-project", "--system", "cpython@3.10"]
+    find = [*_UV, "python", "find", "--no-project", "--system", "cpython@3.10"]
     try:
         return _run(find, PATH=path)
     except TrackerError:
         notes.info("Fetching Python 3.10.")
     try:
-        _run([find_uv_bin(), "python", "install", "--no-bin", "--no-registry", "cpython@3.10"], PATH=path)
+        _run([*_UV, "python", "install", "--no-bin", "--no-registry", "cpython@3.10"], PATH=path)
         return _run(find, PATH=path)
     except TrackerError as error:
         raise TrackerError(

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from gazerig.core.errors import InputError
 from gazerig.core.seeds import random_stream
@@ -109,7 +108,7 @@ class TitleHMM(Classifier):
 
     def prepared(self, X: Any) -> tuple[TitleScanpaths, LabelSums]:
         """What `chances` takes, which is the same for all models with the same settings and classes."""
-        check_is_fitted(self)
+        self.require_fit()
         self._check_settings()
         scanpaths = read_scanpaths(X, self.sees_order, self.sees_context)
         if self.relevant_count is not None:
@@ -128,7 +127,7 @@ class TitleHMM(Classifier):
         return chances / chances.sum(axis=1, keepdims=True)
 
     def to_arrays(self) -> Arrays:
-        check_is_fitted(self)
+        self.require_fit()
         (rows, mean, variance), titles = self.model_
         return (
             {"classes": self.classes_, "mean": mean, "variance": variance} | rows._asdict() | titles._asdict()

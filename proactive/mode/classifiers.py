@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.estimator import Arrays
@@ -29,7 +28,7 @@ class _TrialClassifier(Classifier):
         return self
 
     def predict_proba(self, X: pl.DataFrame) -> Floats:
-        check_is_fitted(self)
+        self.require_fit()
         return np.asarray(self.linear_.predict_proba(self._summary(X)))
 
     def to_arrays(self) -> Arrays:
@@ -120,7 +119,7 @@ class OnlineMode(_TrialClassifier):
 
     def detector(self, scale: TextScale) -> LearnedDetector:
         """A live stage that gives the probability of `classes_[1]` at each fixation."""
-        check_is_fitted(self)
+        self.require_fit()
         return LearnedDetector(scale, self.evidence_, self.switch_chance)
 
     def follow(self, trials: pl.DataFrame) -> Floats:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.model_selection import cross_val_predict
 
 from gazerig.core.errors import InputError
 from gazerig.proactive.folds import Fold, TooFewGroups, grouped_folds, with_even_rates
@@ -63,6 +62,8 @@ def classify_held_out(trials: pl.DataFrame) -> HeldOut:
     InputError
         If a mode comes from fewer than two readers, or from one text of several.
     """
+    from sklearn.model_selection import cross_val_predict
+
     if not can_hold_out(trials):
         raise InputError(
             "Telling reading from skimming needs trials of each from at least two readers, and of two texts."

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.svm import SVC
 
 from gazerig.core.errors import GazerigError, InputError
 from gazerig.proactive.linear import Floats
@@ -163,6 +162,8 @@ def _whitened(kernel: Floats, kappa: float) -> tuple[Floats, Floats]:
 
 
 def _svm(kernel: Floats, signs: Floats, C: float) -> Floats:
+    from sklearn.svm import SVC
+
     machine = SVC(kernel="precomputed", C=C, tol=1e-6).fit(kernel, signs)
     weights = np.zeros(len(signs))
     weights[machine.support_] = machine.dual_coef_[0]

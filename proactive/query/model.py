@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
+from gazerig.proactive.estimator import Estimator
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.index import Index, best
 from gazerig.proactive.query.viewing import Viewing, unit
@@ -42,7 +42,7 @@ class Query(NamedTuple):
         return np.append(self.weights, 0)[columns].clip(0) / (heaviest or 1)
 
 
-class QueryModel(BaseEstimator):
+class QueryModel(Estimator):
     """A subclass gives `fit(searches)`, for a sequence of `TrainingSearch`, and `weights(viewing)`.
 
     A term's identity is never an input, so a model serves any topic and any corpus.

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from sklearn.base import clone
 
 from gazerig.core.seeds import random_stream
 from gazerig.proactive.estimator import Arrays, StoredByName
@@ -122,6 +121,8 @@ class OwnRegression(_Regression):
         self.estimator = estimator
 
     def _fit(self, features: Floats, targets: Floats, groups: NDArray[np.str_]) -> None:
+        from sklearn.base import clone
+
         self.fitted_ = clone(self.estimator, safe=False)
         self.fitted_.fit(features, targets)
 

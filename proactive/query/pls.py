@@ -14,11 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.linalg import solve_triangular
-from sklearn.base import BaseEstimator, RegressorMixin
 
 from gazerig.core.errors import InputError
-from gazerig.proactive.estimator import StoredByName
+from gazerig.proactive.estimator import Estimator, StoredByName
 from gazerig.proactive.folds import deal
 from gazerig.proactive.linear import Floats
 
@@ -36,7 +34,7 @@ _SEARCH_FOLDS = 5
 
 
 @dataclass(eq=False, repr=False)
-class KernelPLS(StoredByName, RegressorMixin, BaseEstimator):
+class KernelPLS(StoredByName, Estimator):
     """Regression on a few directions in the feature space of a kernel, with z-scored inputs.
 
     Parameters
@@ -57,6 +55,7 @@ class KernelPLS(StoredByName, RegressorMixin, BaseEstimator):
     """
 
     STORED = ("mean_", "scale_", "width_", "centres_", "coef_", "intercept_")
+    _estimator_type = "regressor"
 
     directions: int = 26
     width: float | None = None
@@ -99,6 +98,12 @@ class KernelPLS(StoredByName, RegressorMixin, BaseEstimator):
             raise InputError(f"The model has {self.directions} directions, not {count}. Fit it with more.")
         kernel = self._kernel(self.centres_, float(self.width_))
         return kernel.times(self._scores(X), self.coef_[:, count]) + self.intercept_[count]
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R²."""
+        from sklearn.metrics import r2_score
+
+        return r2_score(y, self.predict(X), sample_weight=sample_weight)
 
     def _check(self, values: Floats, targets: Floats) -> None:
         if self.kernel not in ("gaussian", "linear"):
@@ -217,6 +222,8 @@ def _greedy(sums: _CrossProducts, lengths: Floats | None, directions: int) -> tu
 
 def _nested(triangle: Floats, gains: Floats) -> Floats:
     """Column k solves the first k equations of an upper triangular system; past its size, all of them."""
+    from scipy.linalg import solve_triangular
+
     leading = np.triu(np.tile(gains[: len(triangle), None], len(gains) + 1), 1)
     return solve_triangular(triangle, leading, check_finite=False) if len(triangle) else leading
 

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
-from sklearn.feature_extraction.text import TfidfVectorizer
 
-from gazerig.proactive.estimator import Arrays, StoredByName
+from gazerig.proactive.estimator import Arrays, Estimator, StoredByName
 from gazerig.proactive.linear import Floats, StandardLinear, both_shares, two_classes
 
 
-class Clicks(StoredByName, BaseEstimator):
+class Clicks(StoredByName, Estimator):
     """How often a title is relevant when it is `clicked`, and when it is passed over."""
 
     STORED = ("classes_", "shares_")
@@ -30,10 +28,12 @@ class Clicks(StoredByName, BaseEstimator):
         return both_shares(np.interp(X["clicked"].cast(pl.Float64).to_numpy(), (0, 1), self.shares_))
 
 
-class LikedText(BaseEstimator):
+class LikedText(Estimator):
     """How much a unit's `text` resembles what the same participant liked in earlier trials (by `position`)."""
 
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "LikedText":
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
         self.classes_, liked = two_classes(y)
         history = X.select(
             pl.col("participant", "item", "text").fill_null(""), "position", liked=liked

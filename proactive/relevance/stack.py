@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 
 from gazerig.core.errors import InputError
@@ -37,6 +36,8 @@ class RelevanceModel(StoredByName, Classifier):
         self.order_features, self.seed = order_features, seed
 
     def fit(self, X: pl.DataFrame, y: ArrayLike) -> "RelevanceModel":
+        from joblib import Parallel, delayed
+
         labels = class_labels(y)
         self.classes_ = np.unique(labels)
         pages_with = [X["page"].filter(labels == label).n_unique() for label in self.classes_]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 from gazerig.core.seeds import random_stream
 from gazerig.proactive.folds import Fold, Rows, numbered
@@ -72,6 +71,8 @@ class Baselines:
         )
 
     def _by_text(self, fold: Fold) -> Floats:
+        from sklearn.feature_extraction.text import TfidfTransformer
+
         train = random_stream(self._seed, "text baseline").permutation(fold.train)
         train = np.union1d(
             train[:_MOST_TEXT_ROWS], train[np.unique(self._classes[train], return_index=True)[1]]
@@ -97,6 +98,8 @@ class Baselines:
 
     def _likeness(self) -> Floats:
         """The mean cosine to the other texts of the trial, the block and the reader; also against their own mean."""
+        from sklearn.feature_extraction.text import TfidfTransformer
+
         vectors = TfidfTransformer(sublinear_tf=True).fit_transform(self._counts).tocoo()
         block = ["participant", "block"] if "block" in self._table.columns else ["participant"]
         columns = []
@@ -111,6 +114,8 @@ class Baselines:
 
 def _term_counts(texts: pl.Series) -> Any:
     """A sparse row for each text, or None if there are no words."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
     texts = texts.fill_null("")
     try:
         counts = CountVectorizer(max_features=_MOST_TERMS).fit_transform(texts.unique().sort())

@@ -4,18 +4,19 @@ A pointer that is drawn along the lines has no fixations, and neither has much o
 """
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from gazerig.analysis.detection import nothing_detected
-from gazerig.analysis.fixations import detect_all
+from gazerig.analysis.detection import Listener, detect, nothing_detected
+from gazerig.analysis.fixations import each_source
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.samples import Samples
 from gazerig.gaze.tables import OFFSET_COLUMNS, Scanpaths
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.tasks.word_features import in_order, with_pupil
-from gazerig.storage.dataset import DataSet, Place
+from gazerig.storage.dataset import DataSet, Place, Source
 from gazerig.storage.schema import PAGE_KEY, SCHEMAS, TRIAL_KEY
 
 _MOMENT_US = 100_000
@@ -27,24 +28,29 @@ _GLIDE = {name: SCHEMAS["fixations"][name] for name in PAGE_KEY} | dict.fromkeys
 
 def looks_of(data: DataSet, detector: str = "adaptive", progress: Progress = quietly) -> pl.DataFrame:
     """As `gazerig.fixations` gives them, each trial's in order of time, and with the pupil of `with_pupil`."""
+    parts = list(each_source(data, partial(_fixations_and_glides, detector), progress))
+    found = pl.concat([nothing_detected().fixations, *(own for own, _ in parts)], how="diagonal_relaxed")
+    glides = [glide for _, own in parts for glide in own]
+    if glides:
+        found = _with_glides(found, pl.DataFrame(glides, _GLIDE, orient="row"))
+    return with_pupil(in_order(Scanpaths(found, data.table("words"), data.table("areas")).fixations()), data)
+
+
+def _fixations_and_glides(detector: str, source: Source, count: Listener) -> tuple[pl.DataFrame, list[tuple]]:
     moments: dict[tuple, list[Floats]] = defaultdict(list)
 
     def listen(place: Place, samples: Samples) -> None:
         moments[place.participant, place.trial, place.page].append(_moments(samples))
 
-    detected = [found.fixations for _, found in detect_all(data, detector, progress, listen, on_page=True)]
-    found = pl.concat([nothing_detected().fixations, *detected], how="diagonal_relaxed")
+    found = detect(source, detector, listen, count, on_page=True).fixations
     spans = found.select(*PAGE_KEY, "start_ms", "end_ms").partition_by(
         PAGE_KEY, as_dict=True, include_key=False
     )
-    glides = [
+    return found, [
         (*page, *glide)
         for page, parts in moments.items()
         for glide in _glides(np.vstack(parts), spans[page].to_numpy() if page in spans else np.zeros((0, 2)))
     ]
-    if glides:
-        found = _with_glides(found, pl.DataFrame(glides, _GLIDE, orient="row"))
-    return with_pupil(in_order(Scanpaths(found, data.table("words"), data.table("areas")).fixations()), data)
 
 
 def _moments(samples: Samples) -> Floats:

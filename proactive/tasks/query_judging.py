@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.stats import rankdata
 
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.index import NO_TERM
@@ -109,4 +108,5 @@ def _layout_cues(labelled: JudgedPart) -> Floats:
 
 def _auc(values: np.ndarray, wanted: np.ndarray) -> float:
     count = wanted.sum()
-    return float((rankdata(values)[wanted].sum() - count * (count + 1) / 2) / count / (len(wanted) - count))
+    rank_sum = pl.Series(values).rank().to_numpy()[wanted].sum()
+    return float((rank_sum - count * (count + 1) / 2) / count / (len(wanted) - count))

@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.analysis.data import Data, open_data
-from gazerig.analysis.detection import nothing_detected
-from gazerig.analysis.fixations import detect_all, fixations
+from gazerig.analysis.detection import Listener, detect
+from gazerig.analysis.fixations import each_source, fixations
 from gazerig.analysis.scrolling import seen_rows
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress, notes, quietly
@@ -23,7 +23,7 @@ from gazerig.proactive.mode.table import trial_table
 from gazerig.proactive.tasks.classification import ClassificationTask
 from gazerig.proactive.tasks.task import IS_FINISHED, IS_TEXT, Judges, TaskOptions
 from gazerig.proactive.tasks.word_features import trial_texts
-from gazerig.storage.dataset import DataSet, Place
+from gazerig.storage.dataset import DataSet, Place, Source
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, inner_join, left_join, table_from_rows
 
 _ABOUT = ("doc_id", "stimulus", "text", "simulated")
@@ -98,20 +98,20 @@ def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = q
         or else its task if that is reading or skimming, or else null. The labels 0 and 1 stand for relevance,
         and are passed over if the data has both of those tasks.
     """
-    data, averages = open_data(data), _Averages()
-    detected = [
-        nothing_detected(),
-        *(part for _, part in detect_all(data, detector, progress, averages.listen, on_page=True)),
-    ]
-    found = pl.concat(
-        [part.fixations.select(*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px") for part in detected]
-    )
+
+    def fixations_and_averages(source: Source, count: Listener) -> tuple[pl.DataFrame, pl.DataFrame]:
+        averages = _Averages()
+        detected = detect(source, detector, averages.listen, count, on_page=True)
+        return detected.fixations.select(*PAGE_KEY, "start_ms", "end_ms", "x_px", "y_px"), averages.table()
+
+    data = open_data(data)
+    found, averages = map(pl.concat, zip(*each_source(data, fixations_and_averages, progress), strict=True))
     usable = _usable_trials(data)
     label = pl.col("label")
     if set(MODES) <= set(usable["task"]):
         label = label.replace([RELEVANT, IRRELEVANT], None)
     label = label.fill_null(pl.when(pl.col("task").is_in(MODES)).then("task"))
-    table = _with_features(usable.select(*TRIAL_KEY, *_ABOUT, label), data, found, averages.table())
+    table = _with_features(usable.select(*TRIAL_KEY, *_ABOUT, label), data, found, averages)
     if too_short := len(usable) - len(table):
         notes.warning(
             f"{too_short:,} of {len(usable):,} trials are left out: no page of theirs has two fixations."

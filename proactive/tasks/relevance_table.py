@@ -137,9 +137,7 @@ def relevance_table(
         judged = pl.concat([lists, areas.drop_nulls("label").select(TRIAL_KEY)])
         trials = semi_join(trials, judged)
 
-    scanpaths = scanpaths_of(
-        data, [found for _, found in detect_all(data, detector, progress)], correct_drift=True
-    )
+    scanpaths = scanpaths_of(data, detect_all(data, detector, progress), correct_drift=True)
     found = _in_results(scanpaths.fixations().with_columns(scanpaths.area_indexes()), owners)
     if level == "trial":
         found, words = (table.with_columns(area_index=pl.lit(_WHOLE, pl.Int32)) for table in (found, words))

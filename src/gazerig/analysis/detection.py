@@ -41,9 +41,9 @@ class Detected:
 
 
 def detect(
-    source: Source, detector_name: str, listen: Listener, *, all_events: bool = False, on_page: bool = False
+    source: Source, detector_name: str, *listeners: Listener, all_events: bool = False, on_page: bool = False
 ) -> Detected:
-    """`listen` gets every stretch of a trial's samples: as measured, or `on_page` where a page scrolls.
+    """Each listener gets every stretch of a trial's samples: as measured, or `on_page` where a page scrolls.
 
     Fixations that were given with the data are taken as they are. The tracker's own stand in the trials that
     have no samples, or in all for the detector "tracker". Its blinks stand wherever it reported events. Beside
@@ -67,7 +67,9 @@ def detect(
             if place.trial is not None:
                 sampled.add(place[:2])
                 own = views.get(place[:3]) if on_page else None
-                listen(place, own.on_page(samples) if own else samples)
+                heard = own.on_page(samples) if own else samples
+                for listen in listeners:
+                    listen(place, heard)
             yield place, samples
 
     if is_ours and given.is_empty():

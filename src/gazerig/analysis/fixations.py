@@ -1,6 +1,6 @@
 """From stored samples to a table of fixations on words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +18,8 @@ from gazerig.analysis.sample_quality import SampleQuality
 from gazerig.analysis.scrolling import ON_SCREEN
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, quietly
-from gazerig.core.samples import Samples
 from gazerig.core.screen import Geometry
+from gazerig.core.threads import Result, in_threads
 from gazerig.gaze.sweeps import sweep_marks, with_sweeps
 from gazerig.gaze.tables import Scanpaths, beside_given
 from gazerig.storage.dataset import DataSet, Place, Source
@@ -150,24 +150,29 @@ def place(data: DataSet, steps: Preprocessing, progress: Progress, *, all_events
 
     `all_events` asks for saccades, blinks and the quality of the samples too.
     """
-    rules, detected = steps.cleaning, [nothing_detected()]
-    quality, losses = SampleQuality(), Losses(rules.loss_ms or _LOSS_MS)
+    rules = steps.cleaning
     needs_gaps = bool(rules.merges or rules.excludes)
-    listeners: list[SampleQuality | Losses] = [*[quality] * all_events, *[losses] * needs_gaps]
+    detected, qualities, losses = [nothing_detected()], [SampleQuality().table()], [Losses(0).table()]
 
-    def listen(place: Place, samples: Samples) -> None:
-        for listener in listeners:
-            listener.add(place, samples)
+    def look_through(source: Source, count: Listener) -> tuple[Detected, pl.DataFrame, pl.DataFrame]:
+        quality, lost = SampleQuality(), Losses(rules.loss_ms or _LOSS_MS)
+        listeners: list[SampleQuality | Losses] = [*[quality] * all_events, *[lost] * needs_gaps]
 
-    for source, found in detect_all(data, steps.detector, progress, listen, all_events=bool(listeners)):
-        detected.append(found)
+        adders = [listener.add for listener in listeners]
+        found = detect(source, steps.detector, *adders, count, all_events=bool(listeners))
         for listener in listeners:
             listener.end_source(source)
+        return found, quality.table(), lost.table()
+
+    for found, quality, lost in each_source(data, look_through, progress):
+        detected.append(found)
+        qualities.append(quality)
+        losses.append(lost)
     saccades, blinks = (
         pl.concat([getattr(found, kind) for found in detected]) for kind in ("saccades", "blinks")
     )
     scanpaths = scanpaths_of(data, detected, steps.correct_drift)
-    gaps = gap_table(blinks, losses.table(), scanpaths.given) if needs_gaps else pl.DataFrame()
+    gaps = gap_table(blinks, pl.concat(losses), scanpaths.given) if needs_gaps else pl.DataFrame()
 
     if steps.given_lines:
         apply_given_lines(scanpaths, *steps.given_lines)
@@ -184,7 +189,7 @@ def place(data: DataSet, steps: Preprocessing, progress: Progress, *, all_events
     )
     table = with_trial_columns(table.select(*_FIRST_COLUMNS, pl.exclude(_FIRST_COLUMNS)), data)
     saccades, blinks = with_origin(with_sweeps(saccades, table), data), with_origin(blinks, data)
-    return Placed(scanpaths, table, saccades, blinks, quality.table(), rules, done, gaps)
+    return Placed(scanpaths, table, saccades, blinks, pl.concat(qualities), rules, done, gaps)
 
 
 def refuse_idle_detector(data: DataSet, detector: str) -> None:
@@ -194,28 +199,23 @@ def refuse_idle_detector(data: DataSet, detector: str) -> None:
         raise InputError("This data comes with its fixations, so none are detected. Leave out --detector.")
 
 
-def detect_all(
-    data: DataSet,
-    detector: str,
-    progress: Progress,
-    listen: Listener = lambda place, samples: None,
-    *,
-    all_events: bool = False,
-    on_page: bool = False,
-) -> Iterator[tuple[Source, Detected]]:
+def each_source(
+    data: DataSet, job: Callable[[Source, Listener], Result], progress: Progress
+) -> Iterator[Result]:
+    """Sources are worked on side by side. A job passes each stretch of a trial to the listener, which counts trials."""
     # Counting a large file's trials would take a pass of its own, so only stored folders show a total.
     total = sum(len(source.table("trials")) for source in data.sources if source.path.is_dir())
     done = set()
 
-    def count(place: Place, samples: Samples) -> None:
-        listen(place, samples)
+    def count(place: Place) -> None:
         done.add(place[:2])
         progress(len(done), max(total, len(done)))
 
-    return (
-        (source, detect(source, detector, count, all_events=all_events, on_page=on_page))
-        for source in data.sources
-    )
+    return in_threads(lambda source, tell: job(source, lambda place, _: tell(place)), data.sources, count)
+
+
+def detect_all(data: DataSet, detector: str, progress: Progress) -> list[Detected]:
+    return list(each_source(data, lambda source, count: detect(source, detector, count), progress))
 
 
 def scanpaths_of(data: DataSet, detected: list[Detected], correct_drift: bool) -> Scanpaths:

@@ -44,7 +44,9 @@ class _PlainErrors(ModelMetaclass):
 class Settings(BaseModel, metaclass=_PlainErrors):
     """Making one with a mistake raises an `InputError`. `model_validate` is for files: see `mistakes_in_file`."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise InputError(f"`{name}` cannot be changed. Make a new gazerig.{type(self).__name__} that has it.")

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from gazerig.analysis.tallies import Tallies
 from gazerig.core.cadence import cadence_of
 from gazerig.core.samples import Samples
+from gazerig.core.threads import Tell, in_threads
 from gazerig.gaze.quality import Tally
-from gazerig.storage.dataset import DataSet
+from gazerig.storage.dataset import DataSet, Source
 
 FINEST_STEP_MS = 20
 MAX_TRACE_POINTS = 1_000_000
@@ -28,16 +29,32 @@ class RawGaze:
 
     @classmethod
     def of(cls, data: DataSet) -> "RawGaze":
+        tallies: dict[str | None, Tally] = defaultdict(Tally)
+        traces: dict[tuple, NDArray[np.void]] = {}
+        points, stride = 0, 1
+        for own in in_threads(cls._of_source, data.sources):
+            for participant, tally in own.of_participants.items():
+                tallies[participant] += tally
+            points += sum(map(len, own.traces.values()))
+            # Thinned as they come, so that a large study takes no more room than a small one.
+            if (wanted := 1 << (points // MAX_TRACE_POINTS).bit_length()) > stride:
+                traces, stride = (
+                    {key: _thinned(trace, wanted // stride) for key, trace in traces.items()},
+                    wanted,
+                )
+            traces |= {key: _thinned(trace, stride) for key, trace in own.traces.items()}
+        return cls(dict(tallies), traces)
+
+    @classmethod
+    def _of_source(cls, source: Source, tell: Tell) -> "RawGaze":
         tallies, pieces = Tallies(), defaultdict(list)
-        for source in data.sources:
-            for place, samples in source.stretches():
-                tallies.add(place, samples)
-                if place.trial is not None:
-                    pieces[place[:3]].append(_trace(samples))
-            tallies.end_source(source)
-        stride = 1 + sum(len(piece) for page in pieces.values() for piece in page) // MAX_TRACE_POINTS
-        traces = {key: _thinned(np.concatenate(page), stride) for key, page in pieces.items()}
-        return cls(tallies.of_participants(), traces)
+        for place, samples in source.stretches():
+            tell(place)
+            tallies.add(place, samples)
+            if place.trial is not None:
+                pieces[place[:3]].append(_trace(samples))
+        tallies.end_source(source)
+        return cls(tallies.of_participants(), {key: np.concatenate(page) for key, page in pieces.items()})
 
 
 def _trace(samples: Samples) -> NDArray[np.void]:

@@ -17,7 +17,6 @@ from gazerig.proactive.query.passages import PassageModel
 from gazerig.proactive.tasks.modelling import predict
 from gazerig.proactive.tasks.queries import SEARCH_KEY, RecordedSearches, query_model
 from gazerig.proactive.tasks.task import IS_TEXT, Judges
-from gazerig.programs.text_search.history import searches
 from gazerig.reporting.models import TRAINED_ON, Named
 from gazerig.reporting.verdicts import ModeVerdict
 from gazerig.storage.dataset import DataSet
@@ -149,6 +148,8 @@ def _stored_queries(data: DataSet, index: Index) -> dict[tuple, InferredQuery]:
     stored = {}
     for source in data.sources:
         if "search" in source.manifest.settings:
+            from gazerig.programs.text_search.history import searches
+
             header = source.manifest.settings["search"]["model"]
             name = (header["file"] or "gazerig's default query model").replace("\\", "/").rpartition("/")[2]
             credit = (

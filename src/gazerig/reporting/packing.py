@@ -14,6 +14,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from gazerig.core.threads import in_threads
 from gazerig.gaze.tables import boxes_of
 from gazerig.reporting.findings import Findings
 from gazerig.reporting.layouts import Heat, PageLayout, durations_ms
@@ -21,7 +22,6 @@ from gazerig.reporting.lines import WordsAlongLines
 from gazerig.reporting.page_pictures import Cover, Tile, are_pictured
 from gazerig.reporting.pages import PageView
 from gazerig.reporting.pictures import StimulusPicture
-from gazerig.reporting.scrolling import Scrolling
 from gazerig.reporting.word_values import SHADINGS, UNFIXATED, PooledText, Values, are_unseen
 
 MAX_FIXATIONS_PER_PAGE = 20_000
@@ -57,8 +57,10 @@ class Payloads:
             self._add_layout(layout)
         for text in dict.fromkeys(view.text for view in views):
             self._add_text(text)
-        for number, view in enumerate(views):
-            self.texts[f"page-{number}"] = _packed(self._page(view))
+        # Beforehand and in order, since the limit on pictures decides which are left out.
+        scrolling = {view: self._scrolling(view) for view in views}
+        pages = in_threads(lambda view, _: _packed(self._page(view) | {"scrolling": scrolling[view]}), views)
+        self.texts |= {f"page-{number}": text for number, text in enumerate(pages)}
 
     def _page(self, view: PageView) -> dict[str, Any]:
         layout, fixations = view.layout, view.fixations.head(MAX_FIXATIONS_PER_PAGE)
@@ -88,7 +90,6 @@ class Payloads:
             "instruction": view.trial["task"],
             "verdict": verdict and verdict._asdict(),
             "gaze": _gaze(view.trace, start_ms),
-            "scrolling": view.scrolling and self._scrolling(view.scrolling, layout, start_ms),
             "unseenSteps": _steps(np.flatnonzero(are_unseen(view.word_values))),
             "heat": _heat(layout.heat(view.analysed)),
             "curves": [
@@ -112,8 +113,11 @@ class Payloads:
             },
         }
 
-    def _scrolling(self, scrolling: Scrolling, layout: PageLayout, start_ms: float) -> dict[str, Any]:
+    def _scrolling(self, view: PageView) -> dict[str, Any] | None:
         """`bareSteps` are the words that no picture shows."""
+        if not (scrolling := view.scrolling):
+            return None
+        layout, start_ms = view.layout, view.span_ms[0]
         views, unplaced = scrolling.views, scrolling.unplaced.head(MAX_FIXATIONS_PER_PAGE)
         tiles = [found for tile in scrolling.tiles if (found := self._tile(tile))]
         is_pictured = are_pictured(boxes_of(layout.words), (cover for _, cover in tiles))

@@ -5,14 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from gazerig.core.errors import InputError
 from gazerig.presenter.settings import Style
-from gazerig.programs.image_search.collection import ImageCollection
-from gazerig.programs.image_search.opening import open_collection
 from gazerig.storage.dataset import Source
+
+if TYPE_CHECKING:
+    from gazerig.programs.image_search.collection import ImageCollection
 
 PICTURE_KINDS = ("image", "popup", "preview")
 _THUMBNAIL_PX, _ENLARGED_PX, _STIMULUS_PX = (200, 150), (520, 390), (1280, 1280)
@@ -72,7 +74,9 @@ class PictureFinder:
         return collection.picture(row, size_px)
 
 
-def _collection(path: str | None, seed: int) -> ImageCollection | None:
+def _collection(path: str | None, seed: int) -> "ImageCollection | None":
+    from gazerig.programs.image_search.opening import open_collection
+
     try:
         return open_collection(path, seed)
     except InputError:

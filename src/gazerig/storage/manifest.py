@@ -60,7 +60,7 @@ class Damage(BaseModel):
     trials: list[str] | None = []
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, defer_build=True):
     format_version: int = FORMAT_VERSION
     simulated: bool
     complete: bool = False

@@ -78,8 +78,9 @@ def test_all_the_ink_of_a_list_is_in_its_words_boxes_and_fills_them(run, frames,
 def test_the_screen_is_never_blank_between_a_document_and_a_list(run, frames):
     run(TEXTS, ["1"], ["space"], ["quit"], query="seal")
     kinds = [frame.scene.kind for frame in frames]
-    assert kinds[2:5] == ["text", "waiting", "results"]
-    assert (frames[3].marks, frames[3].scene.page) == (frames[2].marks, frames[2].scene.page)
+    assert kinds[1:6] == ["results", "waiting", "text", "waiting", "results"]
+    for last, waiting in (frames[1:3], frames[3:5]):
+        assert (waiting.marks, waiting.scene.page) == (last.marks, last.scene.page)
 
 
 def test_gaze_on_a_list_reaches_the_ranker_and_paging_shows_each_result_once(run, monkeypatch):

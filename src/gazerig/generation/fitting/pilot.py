@@ -69,7 +69,7 @@ def pilots_of(data: DataSet, progress: Progress) -> list[Pilot]:
         )
     trials = _text_trials(data, words)
     found = [
-        detected.fixations.select(_FIXATION_COLUMNS) for _, detected in detect_all(data, "adaptive", progress)
+        detected.fixations.select(_FIXATION_COLUMNS) for detected in detect_all(data, "adaptive", progress)
     ]
     fixations = pl.concat(found, how="vertical_relaxed").with_columns(_NAMED).sort(*TRIAL_KEY, "start_ms")
     readings, pilots, most = Readings.of(fixations, words), [], 0

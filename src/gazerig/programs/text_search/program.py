@@ -91,6 +91,7 @@ class SearchProgram:
                 number += 1 if view.chosen == Control.NEXT else -1
                 continue
             row: int | None = offered[view.chosen]
+            self._wait(search.typed)
             while row is not None:
                 row = self._read(search, row)
             lists, number = [], 0

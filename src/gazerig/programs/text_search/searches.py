@@ -176,7 +176,9 @@ class Searches:
 
     def hear(self, block: Samples, now_us: int) -> None:
         self._fixations.hear(block, now_us)
-        self._update(is_due=now_us >= self._due_us)
+        # A list never changes while it is shown, so what it tells is worked out once, when it is left.
+        is_on_list = self._on_display is not None and self._on_display[0].reading.row is None
+        self._update(is_due=now_us >= self._due_us and not is_on_list)
 
     def finish(self) -> None:
         self._fixations.finish()
