@@ -24,7 +24,7 @@ from gazerig.core.screen import Geometry
 from gazerig.gaze.tables import beside_given
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.output import new_folder, require_unused, spreadsheet_safe, write_csv, write_text
-from gazerig.storage.schema import ADDED_TO_TRIALS, SCHEMAS, TRIAL_KEY, inner_join, left_join
+from gazerig.storage.schema import ADDED_TO_TRIALS, SCHEMAS, TRIAL_KEY, inner_join, left_join, semi_join
 from gazerig.text.surprisal import LanguageModel
 
 _FOR_REGIONS = (
@@ -165,7 +165,7 @@ def measures(
         notes.warning("The data has no words or areas to measure. `gazerig import --words` joins them in.")
     note_seen_changes(result.trials)
     note_unbalanced_lists(opened)
-    _note_changed_texts(result.words)
+    _note_changed_texts(result.words, opened.table("trials"))
     if out is not None:
         with new_folder(Path(out)) as folder:
             for name, table in _tables(result).items():
@@ -299,7 +299,12 @@ def _note_guarded_design(trials: pl.DataFrame) -> None:
             return
 
 
-def _note_changed_texts(words: pl.DataFrame) -> None:
+def _note_changed_texts(words: pl.DataFrame, trials: pl.DataFrame) -> None:
+    """Of lists of titles, each reader may get their own."""
+    words = semi_join(
+        words.select(*TRIAL_KEY, "doc_id", "word_index", "word"),
+        trials.filter(pl.col("kind").ne_missing("titles")),
+    )
     texts = words.select("doc_id", "word_index", "word").drop_nulls("doc_id").unique().drop("word")
     if len(changed := texts["doc_id"].filter(texts.is_duplicated()).sort()):
         notes.warning(
