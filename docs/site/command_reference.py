@@ -32,6 +32,8 @@ def _form(parameter: Any) -> str:
 def _default(parameter: Any) -> str:
     if parameter.required:
         return "Required"
+    if isinstance(parameter.show_default, str):
+        return _prose(parameter.show_default)
     value = parameter.default
     return "" if value is None or isinstance(value, bool) or value in ("", [], ()) else f"`{value}`"
 
@@ -45,7 +47,7 @@ def _usage(name: str, parameters: list[Any]) -> str:
 
 def _section(name: str, command: Any) -> Iterator[str]:
     parameters = [each for each in command.params if not each.hidden]
-    yield f"\n### {name}\n\n{_prose(command.help)}"
+    yield f"\n### gazerig {name}\n\n{_prose(command.help)}"
     python_name = re.sub("[ -]", "_", name)
     if python_name in gazerig.__all__:
         yield f"In Python it is {{py:func}}`gazerig.{python_name}`."
@@ -68,9 +70,9 @@ def _reference() -> Iterator[str]:
     yield "| Command | Does |\n|---|---|"
     for commands in panels.values():
         for name, command in commands.items():
-            yield f"| [`{name}`](#{name.replace(' ', '-')}) | {_prose(command.help)} |"
+            yield f"| [`{name}`](#gazerig-{name.replace(' ', '-')}) | {_prose(command.help)} |"
     for panel, commands in panels.items():
-        yield f"\n## {panel if panel.lower() not in commands else f'{panel} and devices'}"
+        yield f"\n## {panel}"
         for name, command in commands.items():
             yield from _section(name, command)
 

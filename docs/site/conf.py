@@ -16,7 +16,6 @@ exclude_patterns = [".*", "build"]
 extensions = [
     "myst_parser",
     "sphinx.ext.autodoc",
-    "sphinx.ext.napoleon",
     "sphinx_copybutton",
     "plain_markdown",
     "command_reference",
@@ -28,10 +27,6 @@ smartquotes = False  # they would turn the hyphens of a flag into a dash
 default_role = "py:obj"
 autodoc_typehints = "none"  # the docstrings give the types in plainer words
 autodoc_member_order = "bysource"
-napoleon_google_docstring = False
-napoleon_use_ivar = True
-napoleon_use_param = False
-napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 
 copybutton_prompt_text = r"\$ |>>> |\.\.\. "
@@ -44,3 +39,4 @@ html_static_path = ["site.css"]
 html_extra_path = ["index.html"]
 html_copy_source = False
 html_show_copyright = False
+html_show_search_summary = False  # a page that is opened from disk may not fetch the others

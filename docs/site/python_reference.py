@@ -11,7 +11,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from pydantic import BaseModel
 from sphinx.application import Sphinx
+from sphinx.ext.napoleon import Config, NumpyDocstring
 
 _MARK = re.compile(r"<!-- names of ([\w.]+) -->")
 _HEADINGS = {
@@ -26,6 +28,7 @@ _HEADINGS = {
     "Screens, samples, pages and errors": ("core",),
 }
 _OTHERS_CLASSES = "BaseModel, BaseException, tuple, dict"
+_STYLE = Config(napoleon_use_ivar=True, napoleon_use_param=False, napoleon_use_rtype=False)
 
 
 def _heading(origin: str) -> str:
@@ -48,10 +51,17 @@ def _own_functions(module: ModuleType) -> list[str]:
     return [name for name, each in functions if name[0] != "_" and each.__module__ == module.__name__]
 
 
+def _is_public_class_method(name: str, member: Any) -> bool:
+    return isinstance(member, classmethod) and not name.startswith(("_", "model_"))
+
+
 def _entry(module: ModuleType, name: str) -> str:
     public, path = getattr(module, name), f"{module.__name__}.{name}"
     if inspect.isfunction(public):
         return f".. autofunction:: {path}"
+    if inspect.isclass(public) and issubclass(public, BaseModel):  # settings, whose fields are parameters
+        makers = [key for key, each in vars(public).items() if _is_public_class_method(key, each)]
+        return f".. autoclass:: {path}" + (f"\n   :members: {', '.join(makers)}" if makers else "")
     if inspect.isclass(public) and public.__module__.startswith("gazerig"):
         return f".. autoclass:: {path}\n   :members:\n   :inherited-members: {_OTHERS_CLASSES}"
     return f".. py:data:: {path}\n\n   The type ``{re.sub(r'[a-z.]+[.]', '', repr(public))}``."
@@ -70,8 +80,12 @@ def _fill(app: Sphinx, name: str, source: list[str]) -> None:
     source[0] = _MARK.sub(lambda mark: "\n\n".join(_reference(import_module(mark[1]))), source[0])
 
 
-def _link_pages(app: Sphinx, kind: str, name: str, public: Any, options: Any, lines: list[str]) -> None:
-    lines[:] = [re.sub(r"\b(docs/[\w/-]+)\.md", r":doc:`/\1`", line) for line in lines]
+def _convert_docstring(
+    app: Sphinx, kind: str, name: str, public: Any, options: Any, lines: list[str]
+) -> None:
+    # Told that it has a property, napoleon would take the words before a colon for its type.
+    converted = NumpyDocstring(lines, _STYLE, what="function", name=name).lines()
+    lines[:] = [re.sub(r"\b(docs/[\w/-]+)\.md", r":doc:`/\1`", line) for line in converted]
 
 
 def _shorten_defaults(
@@ -85,11 +99,11 @@ def _skips(app: Sphinx, kind: str, name: str, member: Any, skip: bool, options: 
     """Keeps a public method whose name says all, and which so has no docstring."""
     function = member.fget if isinstance(member, property) else member
     is_ours = inspect.isfunction(function) and function.__module__.startswith("gazerig")
-    return False if is_ours and not name.startswith(("_", "model_")) else None
+    return False if is_ours and not name.startswith("_") else None
 
 
 def setup(app: Sphinx) -> None:
     app.connect("source-read", _fill)
-    app.connect("autodoc-process-docstring", _link_pages)
+    app.connect("autodoc-process-docstring", _convert_docstring)
     app.connect("autodoc-process-signature", _shorten_defaults)
     app.connect("autodoc-skip-member", _skips)

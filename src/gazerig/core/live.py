@@ -1,4 +1,4 @@
-"""What a live model is told. docs/how-to/live-models.md gives the same messages as JSON.
+"""What a live model is told. docs/reference/live-models.md gives the same messages as JSON.
 
 A model is never told a label, a task or a topic, since those are what it may be asked to find. A document's ID is
 passed on as the corpus has it, and may well name the topic.

@@ -215,7 +215,7 @@ class Live(Settings):
     Parameters
     ----------
     models : sequence of str, path or Model
-        Names of models, as docs/how-to/live-models.md lists them. A `Model` is not stored, so give it again to resume.
+        Names of models, as docs/reference/live-models.md lists them. A `Model` is not stored, so give it again to resume.
     menu : bool
         Let the participant choose among them.
     show : {"meter", "note", "both", "hidden"}

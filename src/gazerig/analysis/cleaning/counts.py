@@ -42,7 +42,7 @@ def count_steps(
     *,
     counts_changes: bool = False,
 ) -> pl.DataFrame:
-    """docs/how-to/cleaning.md describes the table. `units` are words, areas and regions; `trials` has their quality."""
+    """docs/reference/cleaning.md describes the table. `units` are words, areas and regions; `trials` has their quality."""
     trials = left_join(trials, trials_that_tell_blinks(fixations).with_columns(__tells=True)).select(
         *TRIAL_KEY,
         _condition(trials),

@@ -25,7 +25,7 @@ _EXAMPLE = "usual,max_ms=1200 or min_ms=80,blinks=on"
 
 
 class Cleaning(Settings):
-    """Rules for `clean=`. Each is off unless it is given. docs/how-to/cleaning.md describes them, and their sources.
+    """Rules for `clean=`. Each is off unless it is given. docs/how-to/cleaning.md describes them.
 
     Parameters
     ----------

@@ -98,7 +98,7 @@ def present(
     collect : bool
         Run the built-in experiment in which the participant picks a topic, and reads texts on and off it.
     models : sequence, optional
-        Score each fixation with these, and not the experiment's own. Each is a name as in docs/how-to/live-models.md,
+        Score each fixation with these, and not the experiment's own. Each is a name as in docs/reference/live-models.md,
         a `Model`, a class or an instance; or a pair of what to call it and one of those.
     menu, show, timeout_ms : optional
         Whether the participant chooses among the models; "meter", "note", "both" or "hidden"; and the time
