@@ -7,7 +7,7 @@ mark may be part of a word, and must not swallow the rows up to the next one.
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -19,6 +19,8 @@ ROW = "__row"
 """How many lines of the block lie above the row."""
 SPARE = "__spare"
 """The cell after the header's last. A row that fills it has its values under the wrong names."""
+# polars would take these for the start of a packed file, or a byte order mark. Other blocks are spared a copy.
+_MAGIC_STARTS = (b"x", "\ufeff".encode())
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class CellReader:
     width: int
     columns: Mapping[str, int]
     numeric: Collection[str] = ()
-    missing: Mapping[str, str] | None = None
+    missing: Mapping[str, str] = field(default_factory=dict)
     may_quote_speech: bool = False
 
     def read(self, block: bytes, lines_above: int) -> pl.DataFrame:
@@ -57,20 +59,29 @@ class CellReader:
         if cells is None:
             cells = self._parsed(block, ())
         if not self.numeric or b'"' in block or b" " in block:
-            text = pl.col(pl.String).str.strip_chars()
-            cells = cells.with_columns(pl.when(text != "").then(text).name.keep())
+            labels = {f"c{index}" for index in texts} if self.numeric else ()
+            if padded := [each.name for each in cells if _may_be_padded(each, each.name in labels)]:
+                text = pl.col(padded).str.strip_chars()
+                cells = cells.with_columns(pl.when(text != "").then(text).name.keep())
         named = pl.DataFrame({name: cells[f"c{index}"] for name, index in columns.items()})
         return named.with_row_index(ROW)
 
     def _parsed(self, block: bytes, numeric: Collection[int]) -> pl.DataFrame:
         names = [f"c{index}" for index in range(self.width + 1)]
+        # Testing every cell for a word takes a tenth longer, and most files have none.
+        words = {word for word in set(self.missing.values()) if word[:1].encode() in block}
+        missing = {names[self.columns[name]]: word for name, word in self.missing.items() if word in words}
+        needs_header = block.startswith(_MAGIC_STARTS)
         return pl.read_csv(
-            self.separator.join(names).encode() + b"\n" + block,
+            self.separator.join(names).encode() + b"\n" + block if needs_header else block,
+            has_header=needs_header,
             separator=self.separator,
             columns=sorted({*self.columns.values(), self.width}),
             schema={name: pl.Float64 if index in numeric else pl.String for index, name in enumerate(names)},
-            null_values={names[self.columns[name]]: word for name, word in (self.missing or {}).items()},
+            null_values=missing or None,
             truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
         )
 
     def _is_plainly_quoted(self, block: bytes) -> bool:
@@ -157,6 +168,13 @@ class CellReader:
         if 2 * alike >= len(rows):
             return True
         return None if all(len(row) > 1 and row[0] for row in rows) else False
+
+
+def _may_be_padded(column: pl.Series, has_labels: bool) -> bool:
+    """Labels come in long runs, so looking at each run is far quicker than stripping them."""
+    if column.dtype != pl.String or column.null_count() == len(column):
+        return False
+    return not has_labels or column.rle().struct.unnest()["value"].str.contains(r"^\s|\s$|^$").any()
 
 
 def _kind(cell: bytes) -> tuple[bool, bool]:

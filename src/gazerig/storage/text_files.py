@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from isal import igzip, isal_zlib
 
 from gazerig.core.errors import InputError
@@ -111,13 +112,13 @@ def text_start(path: File, size: int) -> str:
     return _with_line_feeds(start).decode(errors="replace")
 
 
-def text_blocks(path: File, size: int | None = None) -> Generator[bytes, None, None]:
+def text_blocks(path: File, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:
     """A file of any length as blocks of lines in UTF-8, ending in line feeds.
 
     A last line that has no ending comes at the end of the last block. A damaged character costs no gaze: it
     becomes U+FFFD.
     """
-    size, encoding = size or BLOCK_BYTES, None
+    size, encoding = min(size, BLOCK_BYTES), None
 
     def in_utf8(data: bytes) -> bytes:
         nonlocal encoding
@@ -130,22 +131,25 @@ def text_blocks(path: File, size: int | None = None) -> Generator[bytes, None, N
 
     with _unpacked(path) as file:
         stream = _narrowed(file)
-        held = stream.read(size).removeprefix(codecs.BOM_UTF8)
+        # `begun` is the start of a line that goes on in `held`. They are joined only once, since copies are slow.
+        begun, held = b"", stream.read(size).removeprefix(codecs.BOM_UTF8)
         while more := stream.read(size):
+            end = held.rfind(b"\n") + 1
+            last_line_start = max(held.rfind(b"\r", end) + 1, end) or -len(begun)
             # A carriage return at the very end may be half of a line ending.
-            end = held.rfind(b"\n") + 1 or held.rfind(b"\r", 0, -1) + 1
-            ending = _LINE_END.search(more)
-            last_line_start = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
-            if len(held) - last_line_start + (ending.start() if ending else len(more)) > MAX_LINE_BYTES:
+            end, ending = end or held.rfind(b"\r", 0, -1) + 1, _LINE_END.search(more)
+            last_line_bytes = len(held) - last_line_start + (ending.start() if ending else len(more))
+            if last_line_bytes > MAX_LINE_BYTES:
                 raise LongLine(
                     f"{path} has a line of over {MAX_LINE_BYTES / 1e6:.0f} MB, which is the limit. "
                     "Export it as text, with one row on each line."
                 )
             if end and ending:
-                yield in_utf8(held[:end])
-                held = held[end:]
-            held += more
-        yield in_utf8(held.rstrip(b"\0\x1a"))
+                yield in_utf8(b"".join((begun, memoryview(held)[:end])))
+                begun, held = held[end:], more
+            else:
+                begun, held = b"", b"".join((begun, held, more))
+        yield in_utf8((begun + held).rstrip(b"\0\x1a"))
 
 
 def _encoding_of(data: bytes, first_not_utf8: int) -> str:
@@ -164,7 +168,13 @@ def _encoding_of(data: bytes, first_not_utf8: int) -> str:
 
 
 def _with_line_feeds(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+    if b"\r" not in data:
+        return data
+    # Replacing two bytes is five times as slow as seeing that each return has its line feed, and removing one.
+    codes = np.frombuffer(data, np.uint8)
+    if (codes.take(np.flatnonzero(codes == ord("\r")) + 1, mode="clip") == ord("\n")).all():
+        return data.replace(b"\r", b"")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _narrowed(file: Any) -> Any:

@@ -4,6 +4,7 @@ import pytest
 
 import gazerig
 from gazerig.core.screen import Geometry
+from gazerig.storage.importers import spool
 
 PRO_LAB = """\
 Recording timestamp|Sensor|Participant name|Recording name|Event|Event value|Gaze point X|Gaze point Y|\
@@ -180,6 +181,24 @@ def test_any_table_is_read_by_naming_its_columns(open_text, rows):
 def test_what_is_not_known_is_asked_for(open_text, text, options, message):
     with pytest.raises(gazerig.InputError, match=message):
         open_text(text, **options).table("samples")
+
+
+@pytest.mark.parametrize("name", ["x^2", "xڀ"])
+def test_a_row_that_starts_as_packed_data_does_is_text(open_text, rows, name):
+    data = open_text("trial,t_ms,x_px,y_px\n" + "".join(f"{name},{4 * row},5,6\n" for row in range(50)))
+    assert rows(data, "samples", "trial", "t_us") == [(name, 4000 * row) for row in range(50)]
+
+
+def test_each_kind_of_line_ending_may_follow_any_other(open_text, rows):
+    endings = ["\r\n"] * 40 + ["\r", "\r\n", "\n"] * 20 + ["\r"]
+    data = open_text("t_ms,x_px,y_px\r\n" + "".join(f"{row},5,6{end}" for row, end in enumerate(endings)))
+    assert rows(data, "samples", "t_us", "left_y_px") == [(1000 * row, 6) for row in range(len(endings))]
+
+
+def test_samples_beyond_the_room_in_memory_come_back_from_disk(open_text, rows, monkeypatch):
+    monkeypatch.setattr(spool, "_IN_MEMORY_BYTES", 500)
+    data = open_text("t_ms,x_px,y_px\n" + "".join(f"{row},{row + 1},6\n" for row in range(100)))
+    assert rows(data, "samples", "t_us", "left_x_px") == [(1000 * row, row + 1) for row in range(100)]
 
 
 def test_a_file_sorted_by_time_comes_apart_into_its_trials(open_text, rows):

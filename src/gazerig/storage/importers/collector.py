@@ -6,7 +6,7 @@ once it has seen the whole file.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -48,6 +48,22 @@ class LabelledRun:
     segment: Any = 0
 
 
+class Labels(NamedTuple):
+    """`rows` has some of the fields of `LabelledRun`, or no columns. Each holds from its one of the `starts`."""
+
+    starts: NDArray[np.int64]
+    rows: pl.DataFrame
+
+    @classmethod
+    def of(cls, labels: pl.DataFrame) -> "Labels":
+        """From a row for each sample."""
+        changes = [
+            column.rle().struct.unnest()["len"].to_numpy()[:-1].cumsum(dtype=np.int64) for column in labels
+        ]
+        starts = np.unique(np.concatenate([[0], *changes]))
+        return cls(starts, pl.DataFrame([column[starts] for column in labels]))
+
+
 class SampleCollector:
     def __init__(self, path: File, spool: Spool) -> None:
         self.path = path
@@ -56,42 +72,38 @@ class SampleCollector:
         self._spool = spool
         self._blocks: list[dict[str, SpooledArray]] = []
 
-    def add(self, values: Arrays, lines: NDArray[Any], labels: pl.DataFrame) -> None:
+    def add(self, values: Arrays, lines: NDArray[Any], labels: Labels) -> None:
         """Take a block of samples.
 
         `values` has `t_us`, and any of `device_t_us` and `x`, `y`, `pupil` and `is_valid`, bare or for each
-        eye. `labels` has some of the fields of `LabelledRun`, or no columns.
+        eye.
         """
         if not len(lines):
             return
         stamps = values["t_us"]
-        if not (is_usable := np.abs(stamps) < MAX_TIME_US).all():
-            raise InputError(
-                f"{line_of(self.path, lines[is_usable.argmin()])} has no usable time. Every sample needs one."
-            )
-        columns = {"t_us": np.rint(stamps).astype(np.int64)} | _gaze_with_lost_as_nan(values)
+        if not -MAX_TIME_US < stamps.min() <= stamps.max() < MAX_TIME_US:
+            line = lines[(np.abs(stamps) < MAX_TIME_US).argmin()]
+            raise InputError(f"{line_of(self.path, line)} has no usable time. Every sample needs one.")
+        columns = {"t_us": _whole(stamps)} | _gaze_with_lost_as_nan(values)
         if (device := values.get("device_t_us")) is not None:
-            columns["device_t_us"] = np.rint(np.where(np.abs(device) < MAX_TIME_US, device, stamps)).astype(
-                np.int64
-            )
+            columns["device_t_us"] = _whole(np.where(np.abs(device) < MAX_TIME_US, device, stamps))
         self._add_runs(columns["t_us"], lines, labels)
         self._blocks.append({name: self._spool.put(column) for name, column in columns.items()})
 
-    def _add_runs(self, t_us: NDArray[np.int64], lines: NDArray[Any], labels: pl.DataFrame) -> None:
-        steps_us, relabelled = np.diff(t_us), label_changes(labels)
-        steps_back = np.setdiff1d(np.flatnonzero(steps_us < 0) + 1, relabelled)
-        if len(steps_back) > _MAX_STEPS_BACK:
+    def _add_runs(self, t_us: NDArray[np.int64], lines: NDArray[Any], labels: Labels) -> None:
+        starts = np.union1d(labels.starts, steps_back := np.flatnonzero(t_us[1:] < t_us[:-1]) + 1)
+        if len(starts) - len(labels.starts) > _MAX_STEPS_BACK:
             raise InputError(
-                f"{line_of(self.path, lines[steps_back[0]])}: the clock runs backwards, and often does so "
-                "after that. Sort the rows by time."
+                f"{line_of(self.path, lines[np.setdiff1d(steps_back, labels.starts)[0]])}: the clock runs "
+                "backwards, and often does so after that. Sort the rows by time."
             )
-        self.rate_hz = self.rate_hz or _rate_hz(steps_us[:20_000])
-        starts = np.unique(np.concatenate([[0], relabelled, steps_back]))
-        stops = np.append(starts[1:], len(t_us))
+        self.rate_hz = self.rate_hz or _rate_hz(np.diff(t_us[:20_001]))
+        stops, labelled = np.append(starts[1:], len(t_us)), labels.starts.searchsorted(starts, "right") - 1
         spans = np.stack([starts, stops, lines[starts], t_us[starts], t_us[stops - 1]], axis=1).tolist()
-        names = labels[starts].to_dicts() if labels.width else [{}] * len(spans)
+        names = labels.rows.to_dicts() or [{}]
         self.runs += [
-            LabelledRun(len(self._blocks), *span, **name) for span, name in zip(spans, names, strict=True)
+            LabelledRun(len(self._blocks), *span, **names[at])
+            for span, at in zip(spans, labelled, strict=True)
         ]
 
     @property
@@ -118,52 +130,59 @@ class SampleCollector:
             name: pl.Series(self._spool.get(column, start, stop))
             for name, column in self._blocks[runs[0].block].items()
         }
-        lost = pl.Series(np.full(stop - start, np.nan, np.float32))
-        columns = {"t_us": stored["t_us"], "device_t_us": stored.get("device_t_us", stored["t_us"])}
+        columns: dict[str, pl.Series | pl.Expr] = {name: _labelled(runs, name) for name in _PLACE}
+        columns |= {"t_us": stored["t_us"], "device_t_us": stored.get("device_t_us", stored["t_us"])}
+        lost = pl.lit(np.nan, pl.Float32)
         for eye in ("left_", "right_"):
             for name, unit in (("x", "_px"), ("y", "_px"), ("pupil", "")):
                 columns[eye + name + unit] = stored.get(eye + name, stored.get(name, lost))
-        places = pl.DataFrame({name: [getattr(run, name) for run in runs] for name in _PLACE}, _PLACE)
-        rows = np.repeat(np.arange(len(runs), dtype=np.uint32), [run.stop - run.start for run in runs])
-        return places[pl.Series(rows)].with_columns(**columns)
+        return pl.select(**columns)
 
 
-def label_changes(labels: pl.DataFrame) -> NDArray[np.int64]:
-    """The rows whose labels differ from those of the row before."""
-    if not labels.width:
-        return np.empty(0, np.int64)
-    differs = pl.any_horizontal(pl.all().slice(1).ne_missing(pl.all().head(len(labels) - 1)))
-    return labels.select(differs.arg_true()).to_series().to_numpy().astype(np.int64) + 1
+def _labelled(runs: Sequence[LabelledRun], name: str) -> pl.Series | pl.Expr:
+    """A label for each sample. If all have the same, polars stores it once."""
+    labels = [getattr(run, name) for run in runs]
+    if len(set(labels)) == 1:
+        return pl.lit(labels[0], _PLACE[name])
+    rows = np.repeat(np.arange(len(runs), dtype=np.uint32), [run.stop - run.start for run in runs])
+    return pl.Series(labels, dtype=_PLACE[name]).gather(pl.Series(rows))
+
+
+def _whole(values: NDArray[Any]) -> NDArray[np.int64]:
+    return np.rint(values, out=np.empty(len(values), np.int64), casting="unsafe")
 
 
 def _gaze_with_lost_as_nan(values: Mapping[str, NDArray[Any]]) -> Arrays:
     columns = {}
     for eye in EYE_PREFIXES:
-        is_valid = values.get(f"{eye}is_valid", np.True_)
+        is_valid = values.get(f"{eye}is_valid")
         if f"{eye}pupil" in values:
             pupil = values[f"{eye}pupil"]
-            columns[f"{eye}pupil"] = _kept(pupil, is_valid & (pupil > 0) & (pupil < _MAX_GAZE))
+            columns[f"{eye}pupil"] = _kept(pupil, (pupil > 0) & (pupil < _MAX_GAZE), is_valid)
         if f"{eye}x" in values:
-            x, y = values[f"{eye}x"], values[f"{eye}y"]
-            is_tracked = is_valid & is_place(x, y)
-            columns[f"{eye}x"], columns[f"{eye}y"] = _kept(x, is_tracked), _kept(y, is_tracked)
+            is_tracked = is_place(x := values[f"{eye}x"], y := values[f"{eye}y"])
+            columns[f"{eye}x"], columns[f"{eye}y"] = (_kept(axis, is_tracked, is_valid) for axis in (x, y))
     return columns
 
 
 def is_place(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
     """False where the numbers, as the file has them, are a code for lost gaze."""
-    lowest, highest = np.minimum(x, y), np.maximum(x, y)
-    is_tracked = (lowest > _LOWEST_GAZE) & (highest < _MAX_GAZE)
+    is_tracked = (x > _LOWEST_GAZE) & (x < _MAX_GAZE) & (y > _LOWEST_GAZE) & (y < _MAX_GAZE)
     # Tobii's -1 is often multiplied by the screen's size.
-    odd = np.flatnonzero((lowest == highest) | (highest <= -480))
+    odd = np.flatnonzero((x == y) | (y <= -480))
     x, y = x[odd], y[odd]
-    is_tracked[odd[((x == y) & np.isin(x, _LOST_CODES)) | ((x <= -640) & (y <= -480))]] = False
+    is_tracked[odd[((x == y) & (x[:, None] == _LOST_CODES).any(axis=1)) | ((x <= -640) & (y <= -480))]] = (
+        False
+    )
     return is_tracked
 
 
-def _kept(values: NDArray[Any], keep: NDArray[np.bool_]) -> NDArray[np.float32]:
-    kept = np.full(len(values), np.nan, np.float32)
-    np.copyto(kept, values, where=keep)
+def _kept(
+    values: NDArray[Any], keep: NDArray[np.bool_], is_valid: NDArray[np.bool_] | None
+) -> NDArray[np.float32]:
+    with np.errstate(over="ignore"):  # what is too large is not kept
+        kept = values.astype(np.float32)
+    kept[np.flatnonzero(~(keep if is_valid is None else keep & is_valid))] = np.nan
     return kept
 
 

@@ -215,6 +215,12 @@ class FixationFormat(TableFormat):
         return {}
 
 
+def matches(name: str, pattern: str) -> pl.Expr:
+    """As `str.contains`, and quicker for a column of codes, since each run of one code is tested once."""
+    codes = pl.col(name).rle().struct.field("value")
+    return pl.col(name).is_in(codes.filter(codes.str.contains(pattern)).unique().implode())
+
+
 def eye_patterns(template: str, left: str, right: str) -> dict[str, str]:
     """Gaze columns for two eyes, from a template with {eye} and {axis}."""
     return {

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from gazerig.core.cadence import SLOW_HZ
 from gazerig.core.errors import InputError
@@ -17,12 +18,13 @@ from gazerig.core.screen import Geometry
 from gazerig.storage.cells import ROW
 from gazerig.storage.delimited import IS_TRUE, Table, plain_labels
 from gazerig.storage.headings import squashed
+from gazerig.storage.importers.ahead import one_ahead
 from gazerig.storage.importers.collector import (
     MAX_TIME_US,
     Arrays,
     LabelledRun,
+    Labels,
     SampleCollector,
-    label_changes,
 )
 from gazerig.storage.importers.contents import ImportedFile, Row, TrialNames, stated_geometry, variable_column
 from gazerig.storage.importers.options import (
@@ -55,7 +57,7 @@ PICTURE = re.compile(r"(?i).+\.(jpe?g|png|bmp|gif|tiff?|avi|wmv|mp4|rtf|pdf)")
 def read_gaze_table(path: File, header: GazeHeader, options: ReadOptions, spool: Spool) -> ImportedFile:
     reader = _TableReader(path, header, options, spool)
     rows = TableBlocks(header, _NUMERIC)
-    for table in rows:
+    for table in one_ahead(iter(rows)):
         reader.add(table)
     contents = reader.finish()
     note_last_line(contents, rows)
@@ -106,7 +108,8 @@ class _TableReader:
         is_sample = self._format.is_sample(rows.columns)
         samples = rows if is_sample is None else rows.filter(is_sample)
         if len(samples):
-            self._add_samples(replace(table, cells=_brought_together(samples, self._group_by)))
+            samples, labels = _brought_together(samples, self._group_by)
+            self._add_samples(replace(table, cells=samples), labels)
         for text in self._format.messages(rows.columns):
             found = rows.with_columns(value=text).drop_nulls(["value", "t"])
             if len(found):
@@ -122,7 +125,7 @@ class _TableReader:
                     .to_dicts()
                 )
 
-    def _add_samples(self, table: Table) -> None:
+    def _add_samples(self, table: Table, labels: Labels) -> None:
         cells = table.cells
         table.refuse_overlong_rows()
         if "simulated" in cells.columns and len(made := cells.filter(_IS_SIMULATED)):
@@ -137,7 +140,7 @@ class _TableReader:
         )
         self._decimal_mark = self._decimal_mark or table.decimal_mark(self._numeric, small)
         numbers = table.numbers(self._numeric, self._decimal_mark, small)
-        values: Arrays = {column.name: column.to_numpy() for column in numbers}
+        values: Arrays = {column.name: _as_array(column) for column in numbers}
         self._time_unit = self._time_unit or self._proven_time_unit(values["t"])
         values["t_us"] = values["t"] * US_PER_UNIT[self._time_unit]
         if "device_t" in values:
@@ -149,8 +152,9 @@ class _TableReader:
                 values[f"{eye}is_valid"] = (
                     cells.with_columns(numbers).select(is_valid.fill_null(False)).to_series().to_numpy()
                 )
-        lines = cells[ROW].to_numpy().astype(np.int64) + (table.header_line + 1)
-        self._collector.add(values, lines, cells.select(name for name in _LABELS if name in cells.columns))
+        self._collector.add(
+            values, np.add(cells[ROW].to_numpy(), table.header_line + 1, dtype=np.int64), labels
+        )
 
     def _add_variables(self, cells: pl.DataFrame) -> None:
         labels = (pl.col(name) if name in cells.columns else pl.lit(None).alias(name) for name in _LABELS)
@@ -266,17 +270,26 @@ def _set_variable(contents: ImportedFile, run: LabelledRun, name: str, value: st
         contents.trials.setdefault((run.participant, run.trial), {})[variable_column(name)] = value
 
 
-def _brought_together(rows: pl.DataFrame, group_by: Sequence[str]) -> pl.DataFrame:
+def _as_array(numbers: pl.Series) -> NDArray[np.float64]:
+    """polars fills nulls five times as fast as it converts them."""
+    return (numbers.fill_null(np.nan) if numbers.has_nulls() else numbers).to_numpy()
+
+
+def _labels(rows: pl.DataFrame) -> Labels:
+    return Labels.of(pl.DataFrame([rows[name] for name in _LABELS if name in rows.columns]))
+
+
+def _brought_together(rows: pl.DataFrame, group_by: Sequence[str]) -> tuple[pl.DataFrame, Labels]:
     """Each group's rows in one piece, should a spreadsheet have sorted the whole file by time."""
-    if not (keys := [name for name in group_by if name in rows.columns]):
-        return rows
-    visits = rows.select(keys)[np.append(0, label_changes(rows.select(keys)))]
-    if len(visits) < 100:  # few enough to be sorted as runs
-        return rows
+    labels, keys = _labels(rows), [name for name in group_by if name in rows.columns]
+    # A few visits can be sorted as runs.
+    if not keys or len(Labels.of(labels.rows[keys]).starts) < 100:
+        return rows, labels
     first_row = pl.col(ROW).min().over(keys)
     if "trial" in keys:  # rows outside trials stay behind the trial that they follow
         first_row = pl.when(pl.col("trial").is_not_null()).then(first_row).forward_fill()
-    return rows.sort(first_row, maintain_order=True)
+    rows = rows.sort(first_row, maintain_order=True)
+    return rows, _labels(rows)
 
 
 def _gather(runs: list[LabelledRun], group_by: Sequence[str]) -> None:

@@ -7,7 +7,14 @@ import polars as pl
 
 from gazerig.storage.headings import squashed
 from gazerig.storage.importers.options import GAZE_NAMES
-from gazerig.storage.importers.table_format import GazeHeader, Step, TableFormat, eye_patterns, point_patterns
+from gazerig.storage.importers.table_format import (
+    GazeHeader,
+    Step,
+    TableFormat,
+    eye_patterns,
+    matches,
+    point_patterns,
+)
 
 _NO_STIMULUS = [
     name.replace(" ", space)
@@ -73,7 +80,7 @@ class _TobiiFormat(TableFormat):
         codes = [name for name in ("left_code", "right_code") if name in names and name.startswith(eye)]
         if codes:
             # Studio's 0 and 1 are an eye that was found. From 2 up, it is unsure which eye it saw, or saw none.
-            return pl.any_horizontal(pl.col(codes).str.contains(r"(?i)^(valid|[01]([.,]0+)?)$"))
+            return pl.any_horizontal(matches(name, r"(?i)^(valid|[01]([.,]0+)?)$") for name in codes)
         return None
 
     def gaze_unit(self, header: GazeHeader) -> str:

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
-from gazerig.storage.importers.collector import Arrays, SampleCollector, is_place
+from gazerig.storage.importers.collector import Arrays, Labels, SampleCollector, is_place
 from gazerig.storage.importers.contents import ImportedFile
 from gazerig.storage.importers.eyelink.events import damaged_events, events_in
 from gazerig.storage.importers.eyelink.lines import AscState
@@ -23,6 +25,8 @@ from gazerig.storage.text_files import text_blocks
 _VALUE = r"\s+(-?[\d.,]+([eE][+-]?\d+)?|(?i:nan))"
 _BARE_SAMPLE = re.compile(rf"\d+([.,]\d+)?({_VALUE}){{3,}}?\s+(?P<flags>[.A-Z]{{5}}|[.A-Z]{{3}})(\s|$)")
 _KEYWORD = re.compile(r"\*\* (CONVERTED FROM|TYPE: EDF)|(MSG|START)\s+\d+\s+\S|SAMPLES\s+(GAZE|HREF|PUPIL)\s")
+_BLOCK_BYTES = 2_000_000  # so that its numbers stay in the cache
+_PREFIXES = {"both": ("left_", "right_"), "left": ("left_",), "right": ("right_",), "cyclopean": ("",)}
 _EYE_VALUES = ("x", "y", "pupil")
 
 
@@ -38,7 +42,7 @@ def read_asc(path: Path, first_lines: Sequence[str], spool: Spool, study: Path |
         path, spool, AscLog(path, "both" if bare and len(bare["flags"]) == 5 else "cyclopean")
     )
     is_cut = False
-    for block in text_blocks(path):
+    for block in text_blocks(path, _BLOCK_BYTES):
         if block.endswith(b"\n"):
             reader.add(block)
         else:
@@ -65,6 +69,15 @@ def _is_whole(line: str, earlier: Sequence[str]) -> bool:
     return judge(cells, samples) != "cut"
 
 
+class _Stretch(NamedTuple):
+    """The samples of a block that were taken in one state."""
+
+    state_index: int
+    state: AscState
+    start: int
+    stop: int
+
+
 class _AscReader:
     def __init__(self, path: Path, spool: Spool, log: AscLog) -> None:
         self.collector, self.log, self.lines = SampleCollector(path, spool), log, 0
@@ -87,11 +100,14 @@ class _AscReader:
         if len(damaged := damaged_events(scanned)):
             raise self.log.damage_error(*lines_at(damaged[:1]).popitem())
         self.events.append(events_in(scanned, first_state + changes.searchsorted(scanned.events.rows)))
-        lengths = np.diff(rows.searchsorted(changes), prepend=0, append=len(rows))
-        state_of = np.repeat(np.arange(len(states)), lengths)
-        is_stray = counts < np.repeat([7 if state.eyes == "both" else 4 for state in states], lengths)
-        strays = np.flatnonzero(is_stray)
-        is_recording = {first_line + rows[at]: states[state_of[at]].is_recording for at in strays}
+        # The samples from edges[i] to edges[i + 1] are in states[i].
+        edges = np.concatenate([[0], rows.searchsorted(changes), [len(rows)]])
+        needed = np.array([7 if state.eyes == "both" else 4 for state in states], np.uint8)
+        strays = np.flatnonzero(counts < needed.repeat(np.diff(edges)))
+        is_recording = {
+            first_line + row: states[at].is_recording
+            for row, at in zip(rows[strays], edges.searchsorted(strays, "right") - 1, strict=True)
+        }
         for number, line in sorted((self.log.loose_lines | lines_at(rows[strays])).items()):
             if not self.log.run_on(number, line) and is_recording.get(number):
                 raise InputError(
@@ -99,41 +115,40 @@ class _AscReader:
                     "Convert the EDF file again, or remove the line."
                 )
         if len(strays):
-            rows, cells, state_of = rows[~is_stray], cells[:, ~is_stray], state_of[~is_stray]
-        self._add_samples(cells, rows, states, state_of, first_state)
+            rows, cells = np.delete(rows, strays), np.delete(cells, strays, axis=1)
+            edges -= strays.searchsorted(edges)
+        stretches = [
+            _Stretch(first_state + at, states[at], edges[at], edges[at + 1])
+            for at in np.flatnonzero(np.diff(edges)).tolist()
+        ]
+        for _, alike in groupby(stretches, lambda stretch: stretch.state.eyes):
+            self._add_samples(cells, rows, list(alike))
         self.lines += len(scanned.starts) - 1
 
     def _add_samples(
-        self,
-        cells: NDArray[np.float64],
-        rows: NDArray[np.int64],
-        states: Sequence[AscState],
-        state_of: NDArray[np.int64],
-        first_state: int,
+        self, cells: NDArray[np.float64], rows: NDArray[np.int64], stretches: Sequence[_Stretch]
     ) -> None:
-        if not len(rows):
-            return
-        stamps_ms, *values = cells
-        columns: Arrays = {"t_us": stamps_ms * 1000}
-        starts = np.append(0, np.flatnonzero(np.diff(state_of)) + 1).tolist()
-        for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
-            state = states[state_of[start]]
-            eyes = {"both": ("left_", "right_"), "cyclopean": ("",)}.get(state.eyes, (f"{state.eyes}_",))
-            for eye, at in zip(eyes, (0, 3), strict=False):
-                x, y, pupil = (column[start:stop] for column in values[at : at + 3])
-                if state.bounds and state.bounds[:2] != (0, 0):  # moved, a code would be a place
-                    x = np.where(is_place(x, y), x, np.nan)
-                for name, column in zip(_EYE_VALUES, (*state.from_top_left(x, y), pupil), strict=True):
-                    if eye + name not in columns:
-                        columns[eye + name] = np.full(len(rows), np.nan)
-                    columns[eye + name][start:stop] = column
+        """The stretches follow each other, and have the same eyes."""
+        eyes, own = _PREFIXES[stretches[0].state.eyes], slice(stretches[0].start, stretches[-1].stop)
+        for _, state, start, stop in stretches:
+            for at in range(1, 3 * len(eyes), 3) if state.bounds and state.bounds[:2] != (0, 0) else ():
+                x, y = gaze = cells[at : at + 2, start:stop]
+                gaze[:] = state.from_top_left(
+                    np.where(is_place(x, y), x, np.nan), y
+                )  # moved, a code would be a place
+        stamps_ms, *values = cells[:, own]
+        names = [eye + name for eye in eyes for name in _EYE_VALUES]
+        columns: Arrays = {"t_us": stamps_ms * 1000, **dict(zip(names, values, strict=False))}
         # At 2000 Hz, whole milliseconds come twice, and the second sample is half a millisecond later.
-        is_second = np.diff(stamps_ms, prepend=self._last_stamp_ms) == 0
+        is_second = np.append(stamps_ms[0] == self._last_stamp_ms, stamps_ms[1:] == stamps_ms[:-1])
         if is_second.any():
-            is_fast = np.array([state.rate_hz is None or state.rate_hz > 1000 for state in states])[state_of]
+            is_fast = np.repeat(
+                [each.state.rate_hz is None or each.state.rate_hz > 1000 for each in stretches],
+                [each.stop - each.start for each in stretches],
+            )
             columns["device_t_us"] = columns["t_us"]
             columns["t_us"] = columns["t_us"] + 500 * (is_second & is_fast)
         self._last_stamp_ms = stamps_ms[-1]
-        self.collector.add(
-            columns, rows + (self.lines + 1), pl.DataFrame({"recording": state_of + first_state})
-        )
+        starts = np.array([each.start - own.start for each in stretches])
+        labels = Labels(starts, pl.DataFrame({"recording": [each.state_index for each in stretches]}))
+        self.collector.add(columns, rows[own] + (self.lines + 1), labels)
