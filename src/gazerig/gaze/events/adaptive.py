@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazerig.core.kernels import kernel
-from gazerig.gaze.events.cuts import CUTTING, NOISE_PROBES, cut_pieces
+from gazerig.gaze.events.cuts import CUTTING, PROBE_ROOM, cut_pieces
 from gazerig.gaze.events.edges import mean_place, trim_pieces
 from gazerig.gaze.events.layout import (
     ADD,
@@ -53,7 +53,7 @@ class Adaptive:
     def __init__(self, min_saccade_deg: float) -> None:
         self._cutting, self._joining = np.zeros(1, CUTTING), np.zeros(1, _JOINING)
         self._cutting["min_saccade_deg"] = self._joining["min_saccade_deg"] = min_saccade_deg
-        self._probes = np.empty(NOISE_PROBES)
+        self._probes = np.empty(PROBE_ROOM, np.int64)
         self._pieces = np.empty(RING_SIZE, PIECE)
 
     def mark(self, ring: Rows, progress: Rows, run_stops: NDArray[np.int64], spans: Rows) -> int:
@@ -80,7 +80,7 @@ def _join_pieces(states: Rows, ring: Rows, pieces: Rows, count: int, spans: Rows
                 state.has_stub, state.stub_first, state.stub_last = True, piece.first, piece.last
         run_ends = piece.ending == GAP or piece.ending == BORDER
         if run_ends or piece.end_us - state.last_us > MAX_JOIN_US:
-            _close(state, spans[state.spans], np.int64(CLOSE))  # a bare constant would compile it twice
+            _close(state, spans[state.spans], CLOSE)
         if run_ends:
             state.has_stub = False
     return state.spans
@@ -132,7 +132,7 @@ def _add(state: Record, ring: Rows, piece: Record, span: Record) -> None:
 
 
 @kernel
-def _close(state: Record, span: Record, verdict: int | np.int64) -> None:
+def _close(state: Record, span: Record, verdict: int) -> None:
     if state.size:
         span.verdict = verdict
         state.spans += 1

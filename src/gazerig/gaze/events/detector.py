@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gazerig.core.arguments import guarded
 from gazerig.core.errors import InputError
@@ -14,7 +14,9 @@ from gazerig.core.screen import Screen
 from gazerig.gaze.events.adaptive import Adaptive
 from gazerig.gaze.events.assembly import ASSEMBLING, assemble_events
 from gazerig.gaze.events.classic import DispersionThreshold, VelocityThreshold
+from gazerig.gaze.events.eyes import FUSING, GAZE, Eyes
 from gazerig.gaze.events.layout import BATCH, POINT, PROGRESS, RING_SIZE, SPAN, VIEW, Rows
+from gazerig.gaze.events.losses import WATCHING
 from gazerig.gaze.events.points import GATHERING, gather_points
 from gazerig.gaze.events.tables import BLINK, FIXATION, SACCADE, Events
 
@@ -35,6 +37,16 @@ _RANGES = {
 _OFF_SCREEN_DEG = 60
 
 
+def _read_only(column: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
+    """So that kernels meet one kind of array, and compile once."""
+    view = np.ascontiguousarray(column, dtype).view()
+    view.setflags(write=False)
+    return view
+
+
+_LOST_SAMPLE = (_read_only([np.nan], np.float32),) * len(EYE_COLUMNS)  # every stretch ends on one
+
+
 class _Method(Protocol):
     def mark(self, ring: Rows, progress: Rows, run_stops: NDArray[np.int64], spans: Rows) -> int:
         """Write the spans that the new points decide, and return their number."""
@@ -46,9 +58,7 @@ class Detector:
     def __init__(self, screen: Screen, name: str, settings: Sequence[float | None]) -> None:
         self._name, self._settings = name, _checked(name, settings)
         self._view = _view_of(screen.complete("Finding fixations"))
-        # Samples are copied in, so that kernels meet one kind of array and compile once.
-        self._t_us = np.empty(BATCH, np.int64)
-        self._eyes = np.empty((len(EYE_COLUMNS), BATCH + 80), np.float32)  # padded against cache conflicts
+        self._seen, self._gaze = np.empty(BATCH, np.uint8), np.empty(BATCH, GAZE)
         self._ring = np.empty(RING_SIZE, POINT)
         self._run_stops = np.empty(BATCH + 1, np.int64)
         self._spans = np.empty(2 * RING_SIZE, SPAN)
@@ -73,27 +83,24 @@ class Detector:
         if not len(block):
             return Events.empty()
         self._check_clock(block.t_us)
-        parts = []
-        for start in range(0, len(block), BATCH):
-            count = min(BATCH, len(block) - start)
-            self._t_us[:count] = block.t_us[start : start + count]
-            for row, column in enumerate(EYE_COLUMNS):
-                self._eyes[row, :count] = getattr(block, column)[start : start + count]
-            parts.append(self._advance(count))
-        return Events.concatenate(parts)
+        eyes = tuple([_read_only(getattr(block, column), np.float32) for column in EYE_COLUMNS])
+        return self._take(_read_only(block.t_us, np.int64), eyes)
 
     def flush(self) -> Events:
         """End the stretch and return its last events. The stage is then as new."""
+        if self._latest_us is None:
+            return Events.empty()
         self._progress["flushed"] = True
-        events = self._advance(0)
+        events = self._take(_read_only([self._latest_us], np.int64), _LOST_SAMPLE)
         self._reset()
         return events
 
     def _reset(self) -> None:
         self._latest_us: int | None = None
         self._progress = np.zeros(1, PROGRESS)
+        self._fusing, self._watching = np.zeros(1, FUSING), np.zeros(1, WATCHING)
         self._gathering, self._assembling = np.zeros(1, GATHERING), np.zeros(1, ASSEMBLING)
-        self._gathering["max_gap_us"] = round(1000 * self._settings["max_gap_ms"])
+        self._watching["max_gap_us"] = round(1000 * self._settings["max_gap_ms"])
         self._gathering["despike"] = self._name == "adaptive"
         min_duration_us = round(1000 * self._settings["min_duration_ms"])
         self._assembling["min_duration_us"] = min_duration_us
@@ -114,36 +121,30 @@ class Detector:
             raise _backwards(t_us[row], t_us[row + 1])
         self._latest_us = t_us[-1]
 
-    def _advance(self, count: int) -> Events:
+    def _take(self, t_us: NDArray[np.int64], eyes: Eyes) -> Events:
         ring, progress, run_stops = self._ring, self._progress, self._run_stops
-        blinks = gather_points(
-            self._gathering,
-            self._view,
-            self._t_us,
-            self._eyes,
-            count,
-            ring,
-            progress,
-            run_stops,
-            self._blinks,
-        )
-        fixations = saccades = 0
-        if spans := self._method.mark(ring, progress, run_stops, self._spans):
-            fixations, saccades = assemble_events(
-                self._assembling,
-                self._view,
-                ring,
-                self._spans,
-                spans,
-                self._held_saccade,
-                self._fixations,
-                self._saccades,
-            )
-        if not (fixations or blinks):
-            return Events.empty()
-        return Events(
-            self._fixations[:fixations].copy(), self._saccades[:saccades].copy(), self._blinks[:blinks].copy()
-        )
+        found: list[tuple[bytes, bytes, bytes]] = []
+        for start in range(0, len(t_us), BATCH):
+            blinks = gather_points(
+                self._gathering, self._fusing, self._watching, self._view, t_us, eyes, start,
+                self._seen, self._gaze, ring, progress, run_stops, self._blinks,
+            )  # fmt: skip
+            fixations = saccades = 0
+            if spans := self._method.mark(ring, progress, run_stops, self._spans):
+                fixations, saccades = assemble_events(
+                    self._assembling,
+                    self._view,
+                    ring,
+                    self._spans,
+                    spans,
+                    self._held_saccade,
+                    self._fixations,
+                    self._saccades,
+                )
+            if fixations or blinks:
+                tables = self._fixations[:fixations], self._saccades[:saccades], self._blinks[:blinks]
+                found.append(Events(*tables).as_bytes())
+        return Events.from_bytes(found)
 
 
 def make_detector(

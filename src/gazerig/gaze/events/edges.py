@@ -71,7 +71,8 @@ def _own_noise_deg(ring: Rows, piece: Record) -> tuple[float, float]:
     lag = piece.lag
     half = (piece.last - piece.first - 2 * lag + 1) // 2
     bends, moves, count = 0.0, 0.0, 0
-    for index in range(piece.first + lag, piece.first + lag + half, lag):
+    while count * lag < half:
+        index = piece.first + lag + count * lag
         bend, move = _squared_bend_and_move(ring, index, lag)
         later_bend, later_move = _squared_bend_and_move(ring, index + half, lag)
         bends += math.sqrt(min(bend, later_bend))
@@ -123,15 +124,14 @@ def _until_slow(
     ring: Rows, edge: int, inwards: int, size: int, lag: int, settle: int, limit_deg: float
 ) -> int:
     """How many of `size` points from `edge` come before the small moves gain a lead of `settle`."""
-    moves, moving, lead = size - lag, 0, 0.0
-    for move in range(moves):
+    moves, move, moving, lead = size - lag, 0, 0, 0.0
+    while move < moves and lead < settle:
         index = edge + inwards * move
         outer, inner = ring[index & WRAP], ring[(index + inwards * lag) & WRAP]
         lead += 1 if (inner.x - outer.x) ** 2 + (inner.y - outer.y) ** 2 <= limit_deg**2 else -FAST_MOVE_COST
+        move += 1
         if lead <= 0:
-            moving, lead = move + 1, 0.0
-        elif lead >= settle:
-            break
+            moving, lead = move, 0.0
     return size if 0 < moves == moving else moving
 
 

@@ -3,8 +3,6 @@
 A *point* is one tracked gaze position, in degrees from the centre of the screen as if it were flat and near
 the line of sight. Points are numbered from the start of the stretch, and point `i` lies at `ring[i & WRAP]`.
 A *run* is a series of points with no long gap.
-
-numba builds these values into the kernels and does not watch this file: after a change, delete the cache.
 """
 
 from typing import Any
@@ -21,12 +19,15 @@ def record_type(*, ints: str = "", floats: str = "", flags: str = "") -> np.dtyp
     return np.dtype([(name, kind) for names, kind in kinds for name in names.split()], align=True)
 
 
-# Samples closer in time than this are averaged into one point. So the ring holds over 4 s beyond the
+# Samples closer in time than this are averaged into one point. So the ring holds over 3 s beyond the
 # batch in hand, whatever the stamps are, and no step looks back further than that.
 SAME_TIME_US = 400
-BATCH = 4096
+BATCH = 8192
 RING_SIZE = 16_384
 WRAP = RING_SIZE - 1
+LONGEST_PERIOD_US = 100_000
+# Added to running means, which would otherwise decay to subnormal numbers, and those are slow.
+TINY = 1e-30
 
 # x_before and y_before are the sums over all earlier points, which give any window's mean in two look-ups.
 POINT = record_type(ints="t_us run", floats="x y x_before y_before pupil")

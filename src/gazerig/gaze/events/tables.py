@@ -52,10 +52,19 @@ class Events:
         parts = [part for part in parts if part]
         if len(parts) < 2:
             return parts[0] if parts else _EMPTY
+        return cls.from_bytes([part.as_bytes() for part in parts])
+
+    def as_bytes(self) -> tuple[bytes, bytes, bytes]:
+        """numpy copies and joins structured arrays a field at a time, which is far slower."""
+        return self.fixations.tobytes(), self.saccades.tobytes(), self.blinks.tobytes()
+
+    @classmethod
+    def from_bytes(cls, parts: Sequence[tuple[bytes, bytes, bytes]]) -> "Events":
+        if not parts:
+            return _EMPTY
+        fixations, saccades, blinks = map(bytearray().join, zip(*parts, strict=True))
         return cls(
-            _join([part.fixations for part in parts], FIXATION),
-            _join([part.saccades for part in parts], SACCADE),
-            _join([part.blinks for part in parts], BLINK),
+            np.frombuffer(fixations, FIXATION), np.frombuffer(saccades, SACCADE), np.frombuffer(blinks, BLINK)
         )
 
     def __len__(self) -> int:
@@ -76,11 +85,6 @@ class Events:
             for ours, theirs in pairs
             for name in ours.dtype.names or ()
         )
-
-
-def _join(tables: list[Table], dtype: np.dtype[np.void]) -> Table:
-    # As bytes, because np.concatenate compares the fields of every pair of tables, in Python.
-    return np.frombuffer(bytearray().join(table.tobytes() for table in tables), dtype)
 
 
 _EMPTY = Events(np.empty(0, FIXATION), np.empty(0, SACCADE), np.empty(0, BLINK))
