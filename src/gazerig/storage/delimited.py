@@ -126,6 +126,8 @@ class Table:
     def _numbers(self, column: pl.Series, mark: str, is_small: bool) -> pl.Series:
         if column.dtype != pl.String:
             return column
+        if (whole := column.cast(pl.Int64, strict=False)).null_count() == column.null_count():
+            return whole.cast(pl.Float64)  # such as pixels and stamps, which have no marks to look for
         # Most cells need only a cast. Those with thousands marks or a word for "missing" are left for after.
         swapped = column.str.replace(",", ".", literal=True) if mark == "," else column
         numbers = swapped.cast(pl.Float64, strict=False)

@@ -45,7 +45,9 @@ def assemble_events(
                 state.has_saccade = _follows_saccade(state, ring, span.first)
                 if state.has_saccade:
                     _measure_saccade(state, view, ring, span, held_saccade[0])
-            _add_points(state, ring, span)
+            for index in range(span.first, span.last + 1):
+                _add_point(state, ring[index & WRAP])
+            state.last = span.last
         elif state.size:
             if state.end_us - state.start_us >= state.min_duration_us:
                 _write_fixation(state, view, fixations[state.fixations])
@@ -61,16 +63,14 @@ def assemble_events(
 
 
 @kernel
-def _add_points(state: Record, ring: Rows, span: Record) -> None:
-    x_sum, y_sum, pupil_sum, pupils = state.x_sum, state.y_sum, state.pupil_sum, state.pupils
-    for index in range(span.first, span.last + 1):
-        point = ring[index & WRAP]
-        x_sum, y_sum = x_sum + point.x, y_sum + point.y
-        if not math.isnan(point.pupil):
-            pupil_sum, pupils = pupil_sum + point.pupil, pupils + 1
-    state.x_sum, state.y_sum, state.pupil_sum, state.pupils = x_sum, y_sum, pupil_sum, pupils
-    state.size += span.last - span.first + 1
-    state.last, state.end_us = span.last, ring[span.last & WRAP].t_us
+def _add_point(state: Record, point: Record) -> None:
+    state.size += 1
+    state.end_us = point.t_us
+    state.x_sum += point.x
+    state.y_sum += point.y
+    if not math.isnan(point.pupil):
+        state.pupils += 1
+        state.pupil_sum += point.pupil
 
 
 @kernel

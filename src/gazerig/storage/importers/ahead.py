@@ -13,6 +13,6 @@ def one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
     block, context = next(blocks, None), copy_context()  # which holds the user's encoding
     with ThreadPoolExecutor(1, "gazerig-reader") as reader:
         while block is not None:
-            coming = reader.submit(context.run, next, blocks, None)
+            coming = reader.submit(lambda: context.run(next, blocks, None))
             yield block
             block = coming.result()

@@ -136,7 +136,7 @@ class SampleCollector:
         for eye in ("left_", "right_"):
             for name, unit in (("x", "_px"), ("y", "_px"), ("pupil", "")):
                 columns[eye + name + unit] = stored.get(eye + name, stored.get(name, lost))
-        return pl.select(**columns)
+        return pl.select(column.alias(name) for name, column in columns.items())
 
 
 def _labelled(runs: Sequence[LabelledRun], name: str) -> pl.Series | pl.Expr:
@@ -145,7 +145,7 @@ def _labelled(runs: Sequence[LabelledRun], name: str) -> pl.Series | pl.Expr:
     if len(set(labels)) == 1:
         return pl.lit(labels[0], _PLACE[name])
     rows = np.repeat(np.arange(len(runs), dtype=np.uint32), [run.stop - run.start for run in runs])
-    return pl.Series(labels, dtype=_PLACE[name]).gather(pl.Series(rows))
+    return pl.Series(labels, dtype=_PLACE[name])[pl.Series(rows)]
 
 
 def _whole(values: NDArray[Any]) -> NDArray[np.int64]:
