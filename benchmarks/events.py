@@ -84,7 +84,7 @@ def speed() -> Iterator[Result]:
         ours = SAMPLES / best_seconds(lambda samples=samples: detect_events(samples, SCREEN), repeats=7)
         peer = SAMPLES / best_seconds(pymovements_job(samples, SCREEN, rate_hz))
         job = f"Pixels to fixations, 1e6 samples at {rate_hz} Hz"
-        yield Result(job, ours, "pymovements I-VT", peer, "samples/s", 5)
+        yield Result(job, ours, "pymovements I-VT", peer, "samples/s", 12)
     yield Result(job, ours, "I2MC", i2mc_per_second(rate_hz), "samples/s", 500)
     streamed = streamed_per_second(samples, 100)
     yield Result(

@@ -80,7 +80,7 @@ def _compare(
     count: int,
     peer_name: str,
     peer: Callable[[Path], object],
-    target: float | None = None,
+    target: float,
 ) -> Result:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pymovements warns of each field that a header lacks
@@ -98,15 +98,16 @@ def _compare(
 def run() -> list[Result]:
     return [
         *(
-            _compare("Read ASC", write_asc, count, "pymovements", pymovements.gaze.from_asc, 25)
+            _compare("Read ASC", write_asc, count, "pymovements", pymovements.gaze.from_asc, 50)
             for count in (30_000, 300_000)
         ),
-        _compare("Read plain CSV", write_plain, 3_000_000, "polars read_csv alone", pl.read_csv),
+        _compare("Read plain CSV", write_plain, 3_000_000, "polars read_csv alone", pl.read_csv, 0.5),
         _compare(
             "Read Pro Lab",
             write_pro_lab,
             1_000_000,
             "polars read_csv alone",
             lambda path: pl.read_csv(path, separator="\t"),
+            0.5,
         ),
     ]
