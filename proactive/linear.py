@@ -1,6 +1,6 @@
 """A z-scored linear classifier that is stored as plain arrays."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,8 @@ class Classifier(Estimator):
     """A subclass gives `predict_proba`, and predicts its likeliest label."""
 
     _estimator_type = "classifier"
+    classes_: NDArray[Any]
+    predict_proba: Callable[..., Floats]
 
     def score(
         self, X: pl.DataFrame | ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None

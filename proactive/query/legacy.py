@@ -23,6 +23,9 @@ from gazerig.storage.schema import TRIAL_KEY
 
 class DocumentOddsModel(StoredByName, QueryModel):
     STORED = ("usual_", "prior_log_odds_", "blend_")
+    usual_: Floats
+    prior_log_odds_: Floats
+    blend_: Floats
 
     def weights(self, viewing: Viewing) -> Floats:
         return self.query(viewing).weights

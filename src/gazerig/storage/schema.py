@@ -24,10 +24,6 @@ ADDED_TO_TRIALS = ("simulated", "period_start", "period_end")
 """The columns that opening data may add, and that are no variables of the experiment."""
 TRACKER_ACCURACY = "tracker_accuracy_deg"
 """In `validations`, the tracker's own figure for a check that it ran itself."""
-IMPORTED_TABLES = ("fixations", "tracker_fixations", "tracker_saccades", "tracker_blinks", "periods")
-"""Those that no recording has."""
-SCROLLING_TABLES = ("views", "pictures")
-"""Those that only pages which scroll have."""
 SCROLL_COLUMNS = ["scroll_x_px", "scroll_y_px"]
 
 SCHEMAS: dict[str, dict[str, Any]] = {

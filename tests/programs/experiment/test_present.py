@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import gazerig
 from gazerig import Block, Experiment, InputError, Question, Screen, Stimulus
 from gazerig.presenter.rig import HeadlessMonitor
-from gazerig.storage.schema import IMPORTED_TABLES, SCHEMAS, SCROLLING_TABLES
+from gazerig.storage.schema import SCHEMAS
 
 
 def run(experiment, out, tracker="sim?rate=60", participant="p01", **options):
@@ -47,7 +47,8 @@ def test_a_recording_is_plain_parquet_with_a_manifest(recording):
     assert manifest["simulated"] is manifest["complete"] is True
     assert manifest["screen"] == vars(Screen())
     assert not (recording / "journal").exists()
-    for name in SCHEMAS.keys() - {*IMPORTED_TABLES, *SCROLLING_TABLES}:
+    imported = {"fixations", "tracker_fixations", "tracker_saccades", "tracker_blinks", "periods"}
+    for name in SCHEMAS.keys() - imported - {"views", "pictures"}:
         added = {"letter_edges": pl.String} if name == "words" else {}
         assert pl.read_parquet(recording / name).schema == pl.Schema({**SCHEMAS[name], **added})
     assert pl.read_parquet(recording / "responses")["question"].to_list() == ["age", *["relevance"] * 3]
