@@ -34,7 +34,7 @@ _UNUSED_PASSES = {
 }
 
 
-class _Library(codegen.JITCodeLibrary):
+class _KernelLibrary(codegen.JITCodeLibrary):
     """The code of a kernel that Python calls, with all that it calls in turn."""
 
     def _optimize_functions(self, module: Any) -> None:
@@ -50,7 +50,7 @@ class _Library(codegen.JITCodeLibrary):
         super()._optimize_final_module()
 
 
-class _CalleeLibrary(_Library):
+class _CalleeLibrary(_KernelLibrary):
     """Is only ever linked into another."""
 
     def _optimize_final_module(self) -> None:
@@ -60,8 +60,8 @@ class _CalleeLibrary(_Library):
         self._finalized = True
 
 
-class _Pipeline(compiler.CompilerBase):
-    library = _Library
+class _KernelPipeline(compiler.CompilerBase):
+    library = _KernelLibrary
     # Not among the options, since numba compiles its own functions anew for each set of those.
     flags: tuple[str, ...] = ()
 
@@ -77,7 +77,7 @@ class _Pipeline(compiler.CompilerBase):
         return [pipeline]
 
 
-class _CalleePipeline(_Pipeline):
+class _CalleePipeline(_KernelPipeline):
     library = _CalleeLibrary
     flags: tuple[str, ...] = ("no_compile", "no_cpython_wrapper")
 
@@ -99,11 +99,11 @@ class _Callee(CPUDispatcher):
         self.overloads[result.signature.args] = result
 
 
-class Kernel(CPUDispatcher):
+class KernelDispatcher(CPUDispatcher):
     """Compiles `function` when it is first called with each kind of arguments."""
 
     def __init__(self, function: Callable[..., Any], *, is_inlined: bool = False) -> None:
-        super().__init__(function, targetoptions=_OPTIONS, pipeline_class=_Pipeline)
+        super().__init__(function, targetoptions=_OPTIONS, pipeline_class=_KernelPipeline)
         self._callee_pipeline = _InlinedPipeline if is_inlined else _CalleePipeline
 
     def compile(self, signature: Any) -> Any:
@@ -134,7 +134,8 @@ def _collector_paused() -> Iterator[None]:
 @contextmanager
 def _remembering_calls() -> Iterator[None]:
     """numba tries all the meanings of `+` whenever it meets one. Its lock keeps others' code out of this block."""
-    resolve = types.Function.get_call_type
+    functions: Any = types.Function
+    resolve = functions.get_call_type
     known: dict[Any, Any] = {}
 
     def remembered(function: Any, context: Any, args: Any, kws: Any) -> Any:
@@ -144,7 +145,7 @@ def _remembering_calls() -> Iterator[None]:
         return known[key]
 
     try:
-        types.Function.get_call_type = remembered
+        functions.get_call_type = remembered
         yield
     finally:
-        types.Function.get_call_type = resolve
+        functions.get_call_type = resolve

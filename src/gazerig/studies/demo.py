@@ -14,7 +14,9 @@ from gazerig.analysis.info import info
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import TextsLike
 from gazerig.core.progress import Progress, notes, quietly
+from gazerig.core.second_core import compiling_ahead
 from gazerig.core.seeds import random_stream
+from gazerig.gaze.words import layers_of
 from gazerig.generation.simulate import simulate
 from gazerig.presenter.experiment import Block, Experiment
 from gazerig.presenter.settings import Calibration, Display
@@ -65,7 +67,10 @@ def demo(
     dict
         What `results.json` holds. It depends only on `seed` and `corpus`.
     """
-    with new_folder(Path(out)) as folder:
+    with (
+        new_folder(Path(out)) as folder,
+        compiling_ahead("gazerig.studies.demo_warm_up", unless_cached=layers_of),
+    ):
         return _fill(folder, seed, corpus, progress, watch=watch)
 
 

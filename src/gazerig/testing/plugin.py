@@ -1,5 +1,6 @@
 """The pytest plug-in. Every test run loads it, so all that is slow is imported inside a fixture."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,7 +36,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture
-def simulated_tracker(request: pytest.FixtureRequest) -> Iterator["SimulatedTracker"]:
+def simulated_tracker(
+    request: pytest.FixtureRequest, _gazerig_compiling_ahead: None
+) -> Iterator["SimulatedTracker"]:
     """A started tracker on virtual time, with someone reading a page: `advance(seconds)`, then `read()`."""
     from gazerig.testing import SimulatedTracker
 
@@ -44,7 +47,9 @@ def simulated_tracker(request: pytest.FixtureRequest) -> Iterator["SimulatedTrac
 
 
 @pytest.fixture
-def virtual_rig(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator["VirtualRig"]:
+def virtual_rig(
+    request: pytest.FixtureRequest, tmp_path: Path, _gazerig_compiling_ahead: None
+) -> Iterator["VirtualRig"]:
     """A lab on virtual time: `present(experiment)` takes a simulated participant through it."""
     from gazerig.testing import VirtualRig
 
@@ -53,7 +58,7 @@ def virtual_rig(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator["Vir
 
 
 @pytest.fixture
-def smi_emulator(request: pytest.FixtureRequest) -> Iterator["SmiEmulator"]:
+def smi_emulator(request: pytest.FixtureRequest, _gazerig_compiling_ahead: None) -> Iterator["SmiEmulator"]:
     """An emulated iView X, for your own client or gazerig's driver, on a port or in memory."""
     from gazerig.testing import SmiEmulator
 
@@ -62,7 +67,9 @@ def smi_emulator(request: pytest.FixtureRequest) -> Iterator["SmiEmulator"]:
 
 
 @pytest.fixture
-def tobii_emulator(request: pytest.FixtureRequest) -> Iterator["TobiiEmulator"]:
+def tobii_emulator(
+    request: pytest.FixtureRequest, _gazerig_compiling_ahead: None
+) -> Iterator["TobiiEmulator"]:
     """Makes `tobii_research` find one emulated tracker, and keeps it from any real one."""
     from gazerig.testing import TobiiEmulator
 
@@ -71,7 +78,9 @@ def tobii_emulator(request: pytest.FixtureRequest) -> Iterator["TobiiEmulator"]:
 
 
 @pytest.fixture
-def eyelink_emulator(request: pytest.FixtureRequest) -> Iterator["EyeLinkEmulator"]:
+def eyelink_emulator(
+    request: pytest.FixtureRequest, _gazerig_compiling_ahead: None
+) -> Iterator["EyeLinkEmulator"]:
     """An emulated EyeLink Host, for your own `pylink` calls or gazerig's driver."""
     from gazerig.testing import EyeLinkEmulator
 
@@ -80,7 +89,9 @@ def eyelink_emulator(request: pytest.FixtureRequest) -> Iterator["EyeLinkEmulato
 
 
 @pytest.fixture
-def gazepoint_emulator(request: pytest.FixtureRequest) -> Iterator["GazepointEmulator"]:
+def gazepoint_emulator(
+    request: pytest.FixtureRequest, _gazerig_compiling_ahead: None
+) -> Iterator["GazepointEmulator"]:
     """An emulated Gazepoint Control, for your own client or gazerig's driver, on a port or in memory."""
     from gazerig.testing import GazepointEmulator
 
@@ -89,12 +100,24 @@ def gazepoint_emulator(request: pytest.FixtureRequest) -> Iterator["GazepointEmu
 
 
 @pytest.fixture
-def lsl_emulator(request: pytest.FixtureRequest) -> Iterator["LslEmulator"]:
+def lsl_emulator(request: pytest.FixtureRequest, _gazerig_compiling_ahead: None) -> Iterator["LslEmulator"]:
     """Makes `pylsl` find one emulated gaze stream, and keeps it off the network."""
     from gazerig.testing import LslEmulator
 
     with LslEmulator(**_options(request)) as emulator, emulator.hosting_program():
         yield emulator
+
+
+@pytest.fixture(scope="session")
+def _gazerig_compiling_ahead() -> Iterator[None]:
+    from gazerig.core.second_core import compiling_ahead
+    from gazerig.simulator.reader.word_control import run_race
+
+    if "PYTEST_XDIST_WORKER" in os.environ:  # the other cores are taken
+        yield
+        return
+    with compiling_ahead("gazerig.testing.warm_up", unless_cached=run_race):
+        yield
 
 
 def _options(request: pytest.FixtureRequest) -> dict[str, Any]:
