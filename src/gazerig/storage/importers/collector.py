@@ -6,6 +6,7 @@ once it has seen the whole file.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,9 +69,9 @@ class SampleCollector:
     def __init__(self, path: File, spool: Spool) -> None:
         self.path = path
         self.runs: list[LabelledRun] = []
-        self.rate_hz = 0.0
         self._spool = spool
         self._blocks: list[dict[str, SpooledArray]] = []
+        self._lengths: list[int] = []
 
     def add(self, values: Arrays, lines: NDArray[Any], labels: Labels) -> None:
         """Take a block of samples.
@@ -89,6 +90,7 @@ class SampleCollector:
             columns["device_t_us"] = _whole(np.where(np.abs(device) < MAX_TIME_US, device, stamps))
         self._add_runs(columns["t_us"], lines, labels)
         self._blocks.append({name: self._spool.put(column) for name, column in columns.items()})
+        self._lengths.append(len(lines))
 
     def _add_runs(self, t_us: NDArray[np.int64], lines: NDArray[Any], labels: Labels) -> None:
         starts = np.union1d(labels.starts, steps_back := np.flatnonzero(t_us[1:] < t_us[:-1]) + 1)
@@ -97,7 +99,6 @@ class SampleCollector:
                 f"{line_of(self.path, lines[np.setdiff1d(steps_back, labels.starts)[0]])}: the clock runs "
                 "backwards, and often does so after that. Sort the rows by time."
             )
-        self.rate_hz = self.rate_hz or _rate_hz(np.diff(t_us[:20_001]))
         stops, labelled = np.append(starts[1:], len(t_us)), labels.starts.searchsorted(starts, "right") - 1
         spans = np.stack([starts, stops, lines[starts], t_us[starts], t_us[stops - 1]], axis=1).tolist()
         names = labels.rows.to_dicts() or [{}]
@@ -105,6 +106,14 @@ class SampleCollector:
             LabelledRun(len(self._blocks), *span, **names[at])
             for span, at in zip(spans, labelled, strict=True)
         ]
+
+    @cached_property
+    def rate_hz(self) -> float:
+        """From the start of the first block that shows one, or zero. To be asked once all are added."""
+        for block, length in zip(self._blocks, self._lengths, strict=True):
+            if rate_hz := _rate_hz(np.diff(self._spool.get(block["t_us"], 0, min(length, 20_001)))):
+                return rate_hz
+        return 0.0
 
     @property
     def eyes(self) -> Eyes:

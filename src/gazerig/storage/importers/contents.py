@@ -167,8 +167,8 @@ class ImportedFile:
             for key in self.trials | spans
         ]
         others = dict.fromkeys(name for row in rows for name in row if name not in SCHEMAS["trials"])
-        return table_from_rows("trials", rows).with_columns(
-            pl.Series(name, [row.get(name) for row in rows], pl.String) for name in others
+        return table_from_rows("trials", rows).hstack(
+            [pl.Series(name, [row.get(name) for row in rows], pl.String) for name in others]
         )
 
 

@@ -22,7 +22,7 @@ _EVENT = np.dtype([("kind", np.uint8), ("is_left", bool), ("state", np.int64), (
 def damaged_events(block: ScannedBlock) -> NDArray[np.int64]:
     """Their rows."""
     is_short = block.events.counts < _NEEDED_CELLS[block.event_kinds]
-    return block.events.rows[is_short | ~np.isin(block.event_eyes, list(b"LR"))]
+    return block.events.rows[is_short | ((block.event_eyes != ord("L")) & (block.event_eyes != ord("R")))]
 
 
 def events_in(block: ScannedBlock, states: NDArray[np.int64]) -> NDArray[np.void]:
