@@ -35,6 +35,14 @@ def test_cleaning_excludes_the_trials_whose_change_was_seen(boundary_study):
     assert "excluded" not in gazerig.measures(boundary_study).regions.columns
 
 
+def test_a_reading_that_fails_in_two_ways_is_counted_once(boundary_study):
+    result = gazerig.measures(boundary_study, clean="usual")
+    counts = dict(result.cleaning.filter(group="all", unit="words").select("step", "count").rows())
+    assert len(result.words.join(result.trials.filter(change_ok=False), on="trial").filter(excluded="blink"))
+    assert sum(counts.values()) == len(result.words)
+    assert counts["kept"] == result.words["excluded"].null_count()
+
+
 def test_measures_says_how_many_changes_were_bad(boundary_study, caplog):
     bad = len(gazerig.measures(boundary_study).trials.filter(change_ok=False))
     assert f"{bad} of 10 display changes may have been seen" in caplog.text

@@ -140,3 +140,12 @@ def test_a_row_of_totals_is_no_fixation(tmp_path):
 
 def test_a_first_row_of_two_lines_is_no_row_of_units(tmp_path):
     assert samples_in(tmp_path, 'trial,t_ms,x_px,y_px\n"a\nb",0,1,2\n')["trial"].to_list() == ["a\nb"]
+
+
+def test_a_saved_pages_text_has_no_menu_or_footer_and_does_not_repeat_its_title(tmp_path):
+    page = (
+        "<title>Seals</title><nav><a>Home</a></nav><h1>Seals</h1><p>They <b>swim</b>.<footer>Contact</footer>"
+    )
+    (tmp_path / "seals.html").write_text(page)
+    (document,) = read_corpus(tmp_path)
+    assert (document.title, document.text) == ("Seals", "They swim.")

@@ -86,11 +86,12 @@ def test_libraries_other_threads_and_later_code_wait_in_real_time():
     assert (time.sleep, pygame.time.Clock, pygame.event.get) == real
 
 
-@pytest.mark.gazerig(virtual_time=True)
-def test_an_emulator_serves_a_pygame_program_too(smi_emulator):
-    (tracker := smi_emulator.open_tracker()).start()
-    smi_emulator.script(fixate(300, 200, ms=600), press("q"))
-    assert pygame.event.wait().key == pygame.K_q
+@pytest.mark.parametrize("make", ["smi", "eyelink", "gazepoint"])
+def test_an_emulator_serves_a_pygame_program_too(request, make):
+    emulator = request.getfixturevalue(f"{make}_emulator")
+    (tracker := emulator.open_tracker()).start()
+    emulator.script(fixate(pygame.Rect(200, 150, 200, 100), ms=600), press("q"))
+    assert pygame.event.wait(5000).key == pygame.K_q
     samples = tracker.read()
     assert [axis[-1] for axis in samples[~samples.lost].gaze_px()] == pytest.approx([300, 200], abs=80)
 

@@ -25,7 +25,9 @@ OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new folder to wr
 OutFile = Annotated[Path, typer.Option(metavar="FILE", help="A new file to write.")]
 Corpus = Annotated[
     Path | None,
-    typer.Option(metavar="PATH", help="A folder of text files, or a CSV or JSON Lines file with `text`."),
+    typer.Option(
+        metavar="PATH", help="A folder of texts, web pages or PDFs, or a CSV or JSON Lines file with `text`."
+    ),
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
 Gain = Annotated[

@@ -23,6 +23,10 @@ from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY
 
 TERMS_SHOWN = 20
+_CONTROL_CREDIT = (
+    "As stored live at the end of the search. This was the control condition, so it comes from the opening words of "
+    "what was shown, and not from gaze."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +129,7 @@ def _add_queries(interests: Interests, data: DataSet, own: Named | None, *, judg
     recorded = RecordedSearches.of(data, None, named.model.header.features["detector"])
     stored = {} if own else _stored_queries(data, recorded.index)
     wanted = set(sought.select(SEARCH_KEY).iter_rows())
+    controls = set(sought.filter(condition="control").select(SEARCH_KEY).iter_rows())
     for key, viewing in recorded.viewings().items():
         if key not in wanted:
             continue
@@ -132,7 +137,10 @@ def _add_queries(interests: Interests, data: DataSet, own: Named | None, *, judg
             terms = dict(estimator.query(viewing).terms(recorded.index, TERMS_SHOWN))
             credit = f"Inferred afterwards, from gaze alone, by {named.credit}."
             query = InferredQuery(list(terms), list(terms.values()), "", credit, recorded.index)
-        query = replace(query, trials=viewing.readings.filter("has_gaze")["trial"].to_list())
+        if key in stored and key in controls:
+            query = replace(query, credit=_CONTROL_CREDIT)
+        else:
+            query = replace(query, trials=viewing.readings.filter("has_gaze")["trial"].to_list())
         for trial_key in viewing.readings.select(TRIAL_KEY).iter_rows():
             interests[trial_key].query = query
         if judge and isinstance(estimator, PassageModel):

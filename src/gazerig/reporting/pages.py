@@ -66,6 +66,7 @@ class PageView:
         page = f", page {self.page + 1}" if self.page or (trial["pages"] or 1) > 1 else ""
         task = f"instruction: {trial['task']}" if trial["task"] in MODES else trial["task"]
         about = [self.subject != trial["trial"] and self.subject, trial["kind"] != "image" and task]
+        about += [trial.get("item_task"), trial["condition"]]
         return " · ".join(
             filter(None, [f"Trial {trial['trial']}{page}", *about, trial["practice"] and "practice"])
         )

@@ -17,7 +17,7 @@ WEB_EXTRA = 'pip install "gazerig[web]"'
 MAX_FILE_BYTES = 200_000_000
 _ARCHIVES = (".mhtml", ".mht")
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml", *_ARCHIVES, ".pdf")
-_UNSEEN = {"script", "style", "template", "noscript", "svg", "textarea", "select"}
+_NOT_TEXT = {"script", "style", "template", "noscript", "svg", "textarea", "select", "nav", "footer"}
 _INLINE = {
     "a",
     "abbr",
@@ -52,7 +52,7 @@ def is_archive(path: Path) -> bool:
 
 
 def read_page_text(path: Path) -> tuple[str, str]:
-    """Its title and its text."""
+    """Its title, and its text without menus and footers."""
     if not path.is_file():
         raise InputError(f"{path} does not exist. Check the path.")
     if path.stat().st_size > MAX_FILE_BYTES:
@@ -63,8 +63,10 @@ def read_page_text(path: Path) -> tuple[str, str]:
     parser = _TextParser()
     parser.feed(_archived_page(path) if is_archive(path) else read_text(path))
     parser.close()
-    paragraphs = (" ".join(part.split()) for part in "".join(parser.parts).split("\0"))
-    return " ".join(parser.title.split()), "\n\n".join(filter(None, paragraphs))
+    title, *parts = (" ".join(part.split()) for part in (parser.title, *"".join(parser.parts).split("\0")))
+    paragraphs = list(filter(None, parts))
+    repeats_title = len(paragraphs) > 1 and paragraphs[0] == title
+    return title, "\n\n".join(paragraphs[repeats_title:])
 
 
 @contextmanager
@@ -112,7 +114,7 @@ class _TextParser(HTMLParser):
         self._inside: str | None = None
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        if not self._inside and tag in (*_UNSEEN, "title"):
+        if not self._inside and tag in (*_NOT_TEXT, "title"):
             self._inside = tag
         self.parts.append("" if tag in _INLINE else " " if tag == "br" else "\0")
 

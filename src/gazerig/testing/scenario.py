@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import cycle
@@ -262,7 +262,7 @@ class SimulatedSetup(Scenario):
         super().__post_init__()
         self.clock: Clock = VirtualClock()
         self._gaze = FixtureReader(self)
-        self._is_hosting = False
+        self._hosting: ExitStack | None = None
 
     @property
     def page(self) -> Page:
@@ -313,16 +313,21 @@ class SimulatedSetup(Scenario):
     @contextmanager
     def hosting_program(self) -> Iterator[None]:
         """During the block, pygame gets the scripted keys, and waits follow the option `virtual_time`."""
-        if self._is_hosting:
+        if self._hosting is not None:
             yield
             return
-        waits = self._waits_virtually_by_default if self.virtual_time is None else self.virtual_time
-        self._is_hosting = True
         try:
-            with diverted(self, waits=waits, wall_clocks=bool(self.virtual_time)):
+            with ExitStack() as self._hosting:
+                self._divert()
                 yield
         finally:
-            self._is_hosting = False
+            self._hosting = None
+
+    def _divert(self) -> None:
+        if self._hosting is not None:
+            self._hosting.close()
+            waits = self._waits_virtually_by_default if self.virtual_time is None else self.virtual_time
+            self._hosting.enter_context(diverted(self, waits=waits, wall_clocks=bool(self.virtual_time)))
 
     @guarded
     def truth(self, table: str = "fixations") -> pl.DataFrame:
@@ -337,6 +342,11 @@ class SimulatedSetup(Scenario):
         self.clock.sleep_until(self.clock.now_us() + duration_us)
 
     def _usable_in_runs(self, tracker: AnyTracker) -> AnyTracker:
+        if isinstance(self.clock, VirtualClock) and not self._waits_virtually_by_default:
+            self._waits_virtually_by_default = (
+                True  # or a program that waits for this tracker would wait for ever
+            )
+            self._divert()
         set_backend_for_runs(tracker, partial(_FixtureBackend, tracker, self))
         return tracker
 

@@ -10,7 +10,7 @@ from gazerig.core.errors import ArgumentError, InputError
 from gazerig.core.page import Area, Box, Word
 from gazerig.simulator.script.steps import Blink, Fixate, LookAway, Point, Press, Pursue, ReadOn, Step
 
-Place = tuple[float, float] | Box | Word | Area
+Place = tuple[float, float] | Box | Word | Area | pygame.Rect
 _LONGEST_MS, _FURTHEST_PX = 3_600_000, 100_000
 
 
@@ -20,7 +20,7 @@ def fixate(x_px: float | str | Place, y_px: float | None = None, *, ms: float) -
     Parameters
     ----------
     x_px, y_px : float
-        The place. Or give one thing in place of both: a `Word`, `Box` or `Area`, to look at its centre; a
+        The place. Or give one thing in place of both: a `Word`, `Box`, `Area` or `pygame.Rect`, to look at its centre; a
         pair; or the text of a word, to look at the first such word on the page.
     ms : float
         From 1 ms to an hour.
@@ -160,6 +160,7 @@ def _key_codes() -> dict[str, int]:
 
 def _point(place: Place) -> Point:
     box = place.box if isinstance(place, Word | Area) else place
+    box = box.center if isinstance(box, pygame.Rect) else box
     x_px, y_px = box.centre_px if isinstance(box, Box) else box
     if not math.hypot(x_px, y_px) <= _FURTHEST_PX:
         raise InputError(f"Cannot look at ({x_px}, {y_px}). Give a place in pixels.")

@@ -16,6 +16,7 @@ from gazerig.presenter.counterbalance import order_count
 from gazerig.presenter.frame import Caption
 from gazerig.programs.text_search.comparison import compared
 from gazerig.programs.text_search.study import SearchStudy, TextTask
+from gazerig.reporting.findings import Findings
 
 ANIMAL, WAX = "Seal pups swim and catch fish near the beach", "Seal of red wax closed the letter of the king"
 TEXTS = {
@@ -189,3 +190,20 @@ def test_a_bad_study_is_refused_before_anything_is_written(run, text, options, m
     with pytest.raises(gazerig.InputError, match=message):
         run(TEXTS, tasks="tasks.toml", **options)
     assert not Path("searches").exists()
+
+
+@pytest.mark.slow
+def test_the_report_names_the_condition_and_credits_no_gaze_in_the_control(tmp_path):
+    (tasks := tmp_path / "tasks.toml").write_text(
+        "minutes = 1.5\npractice_minutes = 0\n"
+        'tasks = [{ name = "A", topic = "seal/mammal" }, { name = "B", topic = "tape/magnetic" }]'
+    )
+    data = gazerig.search(
+        tasks=tasks, tracker="sim?rate=60", participant="p1", out=tmp_path / "p1", headless=True
+    )
+    findings = Findings.of(data)
+    assert {view.trial["condition"] for view in findings.pages} == {"gaze", "control"}
+    for view in findings.pages:
+        query, is_control = findings.interests[view.trial_key].query, view.trial["condition"] == "control"
+        assert view.name.endswith(f"{view.trial['item_task']} · {view.trial['condition']}")
+        assert ("not from gaze" in query.credit, not query.trials) == (is_control, is_control)

@@ -21,6 +21,7 @@ _SCHEMA = {
 _MOST_REGIONS_NAMED = 6
 _WHERE = "just before or after a fixation on them"
 _SEEN_CHANGE = "were excluded because the display did not change during the saccade that crossed the boundary"
+_ONLY_SEEN_CHANGE = "were excluded for the display change alone"
 _UNKNOWN = {"blink": "blinks", "loss": "losses of gaze"}
 _WHERE_UNKNOWN = {
     True: "in the other trials, so they were not checked for them",
@@ -72,9 +73,18 @@ def count_steps(
         if table.is_empty():
             continue
         region = pl.col("region") if unit == "regions" else pl.lit(None, pl.String).alias("region")
-        for name, rule in _exclusion_rules(rules, unit).items():
+        reason = pl.col("excluded")
+        hits = [
+            (name, rule, pl.when(name).then(reason.eq_missing(name)))
+            for name, rule in _exclusion_rules(rules, unit).items()
+        ]
+        if (
+            hits and counts_changes and unit != "areas"
+        ):  # a trial can fail in both ways, and the counts must add up
+            hits += [(DISPLAY_CHANGE, _ONLY_SEEN_CHANGE, reason.eq_missing(DISPLAY_CHANGE))]
+            hits += [("kept", "remained", reason.is_null())]
+        for name, rule, hit in hits:
             marked = inner_join(table.select(*TRIAL_KEY, region, "excluded"), trials)
-            hit = pl.when(name).then(pl.col("excluded").eq_missing(name))
             parts += _counted(marked.with_columns(hit=hit), unit, name, rule)
     table = pl.concat([no_counts(), *parts], how="diagonal_relaxed")
     return table.sort("group", maintain_order=True)

@@ -54,7 +54,7 @@ function queryPanel({ terms, weights, typed, credit, trials }, about) {
   return [
     html("h3", {}, ["Inferred query"]),
     ...(typed ? [paragraph(`Typed: ${typed}`)] : []),
-    bars.length ? html("div", { id: "terms" }, bars) : paragraph("The gaze points to no term."),
+    bars.length ? html("div", { id: "terms" }, bars) : paragraph("It has no terms."),
     paragraph(credit, "quiet"),
     ...(trials.length ? [html("p", { id: "basis", class: "quiet" }, [basis, ...trialLinks(trials, about), "."])] : []),
   ];
