@@ -1,16 +1,22 @@
-"""The demo's analysis on made-up data, so that another core compiles it while the readers are recorded."""
+"""The demo's later kernels on made-up data, so that another core compiles them while the readers are recorded."""
 
 import numpy as np
 
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
+from gazerig.core.seeds import random_stream
 from gazerig.gaze.events.detector import detect_events
 from gazerig.gaze.lines import LineModel
 from gazerig.gaze.words import Words, boxes_with_spaces, place_on_lines, place_on_words
+from gazerig.simulator.reader.seeking import Cues, Seeking, route_through_titles
+from gazerig.simulator.reader.strategy import Strategy, empty_route
+from gazerig.simulator.reader.tokens import TOKEN
+from gazerig.simulator.reader.warm_up import compile_word_control
 
 
 def warm_up() -> None:
-    """The slowest to compile, in the order of need. Each import waits its turn too."""
+    """The slowest to compile, in the order of need. The slow imports wait their turn too."""
+    compile_word_control()
     detect_events(Samples.from_gaze(range(0, 600_000, 2000), [200] * 300, [300] * 300), Screen())
     _place_fixations()
     _read_titles()
@@ -32,11 +38,6 @@ def _place_fixations() -> None:
 
 
 def _read_titles() -> None:
-    from gazerig.core.seeds import random_stream
-    from gazerig.simulator.reader.seeking import Cues, Seeking, route_through_titles
-    from gazerig.simulator.reader.strategy import Strategy, empty_route
-    from gazerig.simulator.reader.tokens import TOKEN
-
     tokens, cues = np.zeros(1, TOKEN), Cues(np.zeros(1), np.zeros(1))
     route_through_titles(tokens, cues, 0, Strategy(0, 0.0), Seeking(), random_stream(0), empty_route(tokens))
 
