@@ -15,7 +15,7 @@ from gazerig.core.screen import Geometry
 from gazerig.storage.cells import ROW, SPARE, CellReader
 from gazerig.storage.dataset import Source
 from gazerig.storage.delimited import split_line
-from gazerig.storage.importers.collector import Labels, SampleCollector, is_place
+from gazerig.storage.importers.collector import SampleCollector, SampleLabels, is_place
 from gazerig.storage.importers.contents import ImportedFile, Row, stated_geometry, variable_column
 from gazerig.storage.importers.exported import with_csv_tables
 from gazerig.storage.importers.files import visible_files
@@ -193,7 +193,9 @@ def _read_recording(
         if zero_us is None:
             zero_us = np.rint(values["t_us"][0] - 1e6 * eyes[0].sidecar.get("StartTime", 0))
         lines = np.arange(line, line := line + len(blocks[0]))
-        collector.add(values, lines, Labels.of(pl.DataFrame({"recording": row_shown_at(values["t_us"])})))
+        collector.add(
+            values, lines, SampleLabels.of(pl.DataFrame({"recording": row_shown_at(values["t_us"])}))
+        )
     if zero_us is None:
         raise InputError(f"{eyes[0].path} has no samples. Remove it from the data set.")
     note_last_line(contents, eyes[0].rows)

@@ -49,14 +49,14 @@ class LabelledRun:
     segment: Any = 0
 
 
-class Labels(NamedTuple):
+class SampleLabels(NamedTuple):
     """`rows` has some of the fields of `LabelledRun`, or no columns. Each holds from its one of the `starts`."""
 
     starts: NDArray[np.int64]
     rows: pl.DataFrame
 
     @classmethod
-    def of(cls, labels: pl.DataFrame) -> "Labels":
+    def of(cls, labels: pl.DataFrame) -> "SampleLabels":
         """From a row for each sample."""
         changes = [
             column.rle().struct.unnest()["len"].to_numpy()[:-1].cumsum(dtype=np.int64) for column in labels
@@ -73,7 +73,7 @@ class SampleCollector:
         self._blocks: list[dict[str, SpooledArray]] = []
         self._lengths: list[int] = []
 
-    def add(self, values: Arrays, lines: NDArray[Any], labels: Labels) -> None:
+    def add(self, values: Arrays, lines: NDArray[Any], labels: SampleLabels) -> None:
         """Take a block of samples.
 
         `values` has `t_us`, and any of `device_t_us` and `x`, `y`, `pupil` and `is_valid`, bare or for each
@@ -92,7 +92,7 @@ class SampleCollector:
         self._blocks.append({name: self._spool.put(column) for name, column in columns.items()})
         self._lengths.append(len(lines))
 
-    def _add_runs(self, t_us: NDArray[np.int64], lines: NDArray[Any], labels: Labels) -> None:
+    def _add_runs(self, t_us: NDArray[np.int64], lines: NDArray[Any], labels: SampleLabels) -> None:
         starts = np.union1d(labels.starts, steps_back := np.flatnonzero(t_us[1:] < t_us[:-1]) + 1)
         if len(starts) - len(labels.starts) > _MAX_STEPS_BACK:
             raise InputError(

@@ -14,7 +14,7 @@ from gazerig.core.inputs import File
 from gazerig.storage.dataset import Source
 from gazerig.storage.delimited import MAX_PREAMBLE_LINES, read_table
 from gazerig.storage.headings import plain_heading, squashed
-from gazerig.storage.importers.collector import Labels, SampleCollector
+from gazerig.storage.importers.collector import SampleCollector, SampleLabels
 from gazerig.storage.importers.contents import ImportedFile, Row, TrialNames, variable_column
 from gazerig.storage.importers.options import NotGaze, ReadOptions, agreed_unit
 from gazerig.storage.importers.spool import Spool
@@ -68,7 +68,7 @@ def read_jspsych(path: File, start: str, options: ReadOptions, spool: Spool) -> 
     owners = np.repeat(np.arange(len(gaze)), [len(points) for points in gaze])
     t_ms, x, y = np.concatenate(gaze).T
     places = pl.DataFrame(labels, {"participant": pl.String, "trial": pl.String}, orient="row")
-    contents.collector.add({"t_us": t_ms * 1000, "x": x, "y": y}, owners + 2, Labels.of(places[owners]))
+    contents.collector.add({"t_us": t_ms * 1000, "x": x, "y": y}, owners + 2, SampleLabels.of(places[owners]))
     if without_gaze:
         contents.notes.append(
             f"WebGazer gave no gaze in {without_gaze} trials of {path}, which were left out."

@@ -16,12 +16,12 @@ from gazerig.storage.output import storage_errors
 _IN_MEMORY_BYTES = 64_000_000
 
 
-class _Place(NamedTuple):
+class _FilePlace(NamedTuple):
     offset: int
     dtype: np.dtype[Any]
 
 
-SpooledArray = NDArray[Any] | _Place
+SpooledArray = NDArray[Any] | _FilePlace
 
 
 class Spool:
@@ -47,10 +47,10 @@ class Spool:
             with storage_errors(Path(tempfile.gettempdir())):
                 offset = self._file.seek(0, io.SEEK_END)
                 self._file.write(np.ascontiguousarray(array).data)
-        return _Place(offset, array.dtype)
+        return _FilePlace(offset, array.dtype)
 
     def get(self, stored: SpooledArray, start: int, stop: int) -> NDArray[Any]:
-        if not isinstance(stored, _Place):
+        if not isinstance(stored, _FilePlace):
             return stored[start:stop]
         with self._lock:
             self._file.seek(stored.offset + start * stored.dtype.itemsize)

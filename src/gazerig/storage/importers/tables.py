@@ -23,8 +23,8 @@ from gazerig.storage.importers.collector import (
     MAX_TIME_US,
     Arrays,
     LabelledRun,
-    Labels,
     SampleCollector,
+    SampleLabels,
 )
 from gazerig.storage.importers.contents import ImportedFile, Row, TrialNames, stated_geometry, variable_column
 from gazerig.storage.importers.options import (
@@ -125,7 +125,7 @@ class _TableReader:
                     .to_dicts()
                 )
 
-    def _add_samples(self, table: Table, labels: Labels) -> None:
+    def _add_samples(self, table: Table, labels: SampleLabels) -> None:
         cells = table.cells
         table.refuse_overlong_rows()
         if "simulated" in cells.columns and len(made := cells.filter(_IS_SIMULATED)):
@@ -275,15 +275,15 @@ def _as_array(numbers: pl.Series) -> NDArray[np.float64]:
     return (numbers.fill_null(np.nan) if numbers.has_nulls() else numbers).to_numpy()
 
 
-def _labels(rows: pl.DataFrame) -> Labels:
-    return Labels.of(pl.DataFrame([rows[name] for name in _LABELS if name in rows.columns]))
+def _labels(rows: pl.DataFrame) -> SampleLabels:
+    return SampleLabels.of(pl.DataFrame([rows[name] for name in _LABELS if name in rows.columns]))
 
 
-def _brought_together(rows: pl.DataFrame, group_by: Sequence[str]) -> tuple[pl.DataFrame, Labels]:
+def _brought_together(rows: pl.DataFrame, group_by: Sequence[str]) -> tuple[pl.DataFrame, SampleLabels]:
     """Each group's rows in one piece, should a spreadsheet have sorted the whole file by time."""
     labels, keys = _labels(rows), [name for name in group_by if name in rows.columns]
     # A few visits can be sorted as runs.
-    if not keys or len(Labels.of(labels.rows[keys]).starts) < 100:
+    if not keys or len(SampleLabels.of(labels.rows[keys]).starts) < 100:
         return rows, labels
     first_row = pl.col(ROW).min().over(keys)
     if "trial" in keys:  # rows outside trials stay behind the trial that they follow

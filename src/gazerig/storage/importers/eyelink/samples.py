@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazerig.core.errors import InputError
-from gazerig.storage.importers.collector import Arrays, Labels, SampleCollector, is_place
+from gazerig.storage.importers.collector import Arrays, SampleCollector, SampleLabels, is_place
 from gazerig.storage.importers.contents import ImportedFile
 from gazerig.storage.importers.eyelink.events import damaged_events, events_in
 from gazerig.storage.importers.eyelink.lines import AscState
@@ -69,7 +69,7 @@ def _is_whole(line: str, earlier: Sequence[str]) -> bool:
     return judge(cells, samples) != "cut"
 
 
-class _Stretch(NamedTuple):
+class _SamplesInState(NamedTuple):
     """The samples of a block that were taken in one state."""
 
     state_index: int
@@ -118,7 +118,7 @@ class _AscReader:
             rows, cells = np.delete(rows, strays), np.delete(cells, strays, axis=1)
             edges -= strays.searchsorted(edges)
         stretches = [
-            _Stretch(first_state + at, states[at], edges[at], edges[at + 1])
+            _SamplesInState(first_state + at, states[at], edges[at], edges[at + 1])
             for at in np.flatnonzero(np.diff(edges)).tolist()
         ]
         for _, alike in groupby(stretches, lambda stretch: stretch.state.eyes):
@@ -126,7 +126,7 @@ class _AscReader:
         self.lines += len(scanned.starts) - 1
 
     def _add_samples(
-        self, cells: NDArray[np.float64], rows: NDArray[np.int64], stretches: Sequence[_Stretch]
+        self, cells: NDArray[np.float64], rows: NDArray[np.int64], stretches: Sequence[_SamplesInState]
     ) -> None:
         """The stretches follow each other, and have the same eyes."""
         eyes, own = _PREFIXES[stretches[0].state.eyes], slice(stretches[0].start, stretches[-1].stop)
@@ -150,5 +150,5 @@ class _AscReader:
             columns["t_us"] = columns["t_us"] + 500 * (is_second & is_fast)
         self._last_stamp_ms = stamps_ms[-1]
         starts = np.array([each.start - own.start for each in stretches])
-        labels = Labels(starts, pl.DataFrame({"recording": [each.state_index for each in stretches]}))
+        labels = SampleLabels(starts, pl.DataFrame({"recording": [each.state_index for each in stretches]}))
         self.collector.add(columns, rows[own] + (self.lines + 1), labels)
