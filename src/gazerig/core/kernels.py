@@ -27,7 +27,7 @@ class _CompileNotice(event.Listener):
     """Explains the wait, once, when a kernel is not in the cache."""
 
     said = False
-    outlook = "Later runs start at once."
+    outlook = "Each part is compiled once, when it is first used."
 
     def on_start(self, event: event.Event) -> None:
         if not self.said and event.data["dispatcher"].py_func.__module__.startswith("gazerig."):
@@ -64,6 +64,7 @@ def kernel(function: Function) -> Function:
 
     Write plain loops. Array expressions, `np.sort`, `min()` of an array or assigning one array to another each
     bring in numba's own code for them, which takes from a tenth of a second to three seconds to compile.
+    Comprehensions, closures, `with` and branches on an argument's type do not compile at all.
     """
     if CONFIG.DISABLE_JIT:
         return function

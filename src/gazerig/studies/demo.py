@@ -1,6 +1,7 @@
 """The whole rig at work, with no hardware."""
 
 import json
+import logging
 import tempfile
 from dataclasses import replace
 from itertools import count
@@ -71,7 +72,16 @@ def demo(
         new_folder(Path(out)) as folder,
         compiling_ahead("gazerig.studies.demo_warm_up", unless_cached=layers_of),
     ):
-        return _fill(folder, seed, corpus, progress, watch=watch)
+
+        def is_not_about_the_folder(note: logging.LogRecord) -> bool:
+            return folder.name not in note.getMessage()
+
+        # A run that is cut short would say where it is saved, but nothing of an unfinished demo is kept.
+        notes.addFilter(is_not_about_the_folder)
+        try:
+            return _fill(folder, seed, corpus, progress, watch=watch)
+        finally:
+            notes.removeFilter(is_not_about_the_folder)
 
 
 def _fill(

@@ -74,7 +74,7 @@ def count_steps(
             continue
         region = pl.col("region") if unit == "regions" else pl.lit(None, pl.String).alias("region")
         reason = pl.col("excluded")
-        hits = [
+        hits: list[tuple[str, str, pl.Expr]] = [
             (name, rule, pl.when(name).then(reason.eq_missing(name)))
             for name, rule in _exclusion_rules(rules, unit).items()
         ]
