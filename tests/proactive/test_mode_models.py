@@ -190,6 +190,7 @@ def test_the_learned_detector_beats_both_published_ones_on_simulated_readers(one
         assert scores[f"online_{pages}"] > max(scores[f"buscher_{pages}"], scores[f"campbell_{pages}"]) + 0.03
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_study(one_feature_set, monkeypatch):
     monkeypatch.setattr(reading_mode, "_READERS", 2)
     monkeypatch.setattr(reading_mode, "_PAGES", 1)

@@ -140,7 +140,7 @@ def test_fixed_and_sticky_parts_stay_and_every_word_is_drawn_where_its_view_says
         f'<header style="position: fixed; inset: 0 0 auto; height: 50px; background: #ccd">{mark["header"]}</header>'
         f'<div style="position: fixed; inset: auto 40px 20px; background: #cdc">{mark["banner"]}</div>'
         f'<div style="display: flex; align-items: start"><div>{FILLER * 8}{mark["middle"]}{FILLER * 8}</div>'
-        f'<aside style="position: sticky; top: 70px; margin-top: 100px">{mark["sticky"]}</aside></div>'
+        f'<aside style="position: sticky; top: 70px; margin: 100px 8px 0">{mark["sticky"]}</aside></div>'
         f"{FILLER * 10}{mark['last']}",
         zoom,
     )

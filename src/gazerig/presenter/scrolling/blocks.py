@@ -71,7 +71,9 @@ class PageBuilder:
             first, last = len(words), None
             for text, box in block.words:
                 line += last is None or not _share_a_line(last, box)
-                words.append(Word(text, last := box, line, area))
+                # Rounding can lift the first line's box off the page, where it would never be wholly in view.
+                last = box._replace(top_px=max(box.top_px, 0)) if box.bottom_px > 0 else box
+                words.append(Word(text, last, line, area))
             for start, end, address in block.links:
                 self.area_columns[name := self._name("link")] = {"label": None, "doc_id": address}
                 parts = groupby(words[first + start : first + end], lambda word: word.line)
