@@ -55,6 +55,7 @@ def test_the_main_functions_have_an_example(name):
 @pytest.mark.parametrize(
     "name", [name for name, value in PUBLIC.items() if ">>>" in (inspect.getdoc(value) or "")]
 )
+@pytest.mark.slow
 def test_a_docstrings_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(
