@@ -38,10 +38,8 @@ class RawGaze:
             points += sum(map(len, own.traces.values()))
             # Thinned as they come, so that a large study takes no more room than a small one.
             if (wanted := 1 << (points // MAX_TRACE_POINTS).bit_length()) > stride:
-                traces, stride = (
-                    {key: _thinned(trace, wanted // stride) for key, trace in traces.items()},
-                    wanted,
-                )
+                traces = {key: _thinned(trace, wanted // stride) for key, trace in traces.items()}
+                stride = wanted
             traces |= {key: _thinned(trace, stride) for key, trace in own.traces.items()}
         return cls(dict(tallies), traces)
 

@@ -343,9 +343,8 @@ class SimulatedSetup(Scenario):
 
     def _usable_in_runs(self, tracker: AnyTracker) -> AnyTracker:
         if isinstance(self.clock, VirtualClock) and not self._waits_virtually_by_default:
-            self._waits_virtually_by_default = (
-                True  # or a program that waits for this tracker would wait for ever
-            )
+            # Otherwise a program that waits for this tracker would wait for ever.
+            self._waits_virtually_by_default = True
             self._divert()
         set_backend_for_runs(tracker, partial(_FixtureBackend, tracker, self))
         return tracker

@@ -78,9 +78,8 @@ def count_steps(
             (name, rule, pl.when(name).then(reason.eq_missing(name)))
             for name, rule in _exclusion_rules(rules, unit).items()
         ]
-        if (
-            hits and counts_changes and unit != "areas"
-        ):  # a trial can fail in both ways, and the counts must add up
+        # A trial can fail in both ways, and the counts must add up.
+        if hits and counts_changes and unit != "areas":
             hits += [(DISPLAY_CHANGE, _ONLY_SEEN_CHANGE, reason.eq_missing(DISPLAY_CHANGE))]
             hits += [("kept", "remained", reason.is_null())]
         for name, rule, hit in hits:
