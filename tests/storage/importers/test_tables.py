@@ -272,3 +272,11 @@ def test_a_real_lab_script_is_read_by_naming_its_columns(real_data):
         gazerig.open_data(real_data / "exports/lab-script-300hz.tsv", columns=columns, time_unit="us")
     )
     assert (found["samples"], round(found["rate_hz"])) == (651, 300)
+
+
+def test_a_trial_named_like_a_row_of_totals_keeps_its_rows_wherever_a_block_ends(open_text, rows):
+    for before in range(8, 20):
+        trials = ["one"] * before + ["sum"] * 2
+        text = "".join(f"{name},{100 + at},5,6\n" for at, name in enumerate(trials))
+        data = open_text("trial,t_ms,x_px,y_px\n" + text)
+        assert rows(data, "samples", "trial") == [(name,) for name in trials]

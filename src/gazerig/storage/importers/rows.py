@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from gazerig.storage.text_files import text_blocks
 
 _ROW_OF_UNITS = re.compile(rb'\A(?:[^\d\n"]|"[^\d\n"]*")*\n')
 _ROW_OF_TOTALS = re.compile(rb'(?i)"?(grand )?(totals?|sum)"?[,;|\t]')
+_TAIL_BYTES = 20_000
 
 
 class TableBlocks:
@@ -44,14 +46,13 @@ class TableBlocks:
 
     def __iter__(self) -> Iterator[Table]:
         headings = {name: self._header.heading(name) for name in self._header.columns}
-        for block in text_blocks(self._path):
+        for block in _without_totals(text_blocks(self._path)):
             if (above := self._header.line - self.lines) > 0:
                 *skipped, block = block.split(b"\n", above)
                 self.lines += len(skipped)
                 if len(skipped) < above:
                     continue
                 block = _ROW_OF_UNITS.sub(b"\n", block[:5000], count=1) + block[5000:]
-            block = _without_totals(block)
             if not block.endswith(b"\n"):
                 block = self._without_cut_line(block)
             if block:
@@ -86,9 +87,13 @@ class TableBlocks:
         return cells
 
 
-def _without_totals(block: bytes) -> bytes:
+def _without_totals(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """A spreadsheet's last row of sums would pass for a sample. A trial of that name has more than one row."""
-    *_, before, last = [b"", *block[-20_000:].rstrip(b"\n").split(b"\n")]
-    if _ROW_OF_TOTALS.match(last) and not _ROW_OF_TOTALS.match(before):
-        return block[: block.rindex(last)] + b"\n"
-    return block
+    tail = b""
+    for block, following in pairwise(chain(blocks, [b""])):
+        tail = (tail + block[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        if not following or following.isspace():
+            *_, before, last = [b"", *tail.rstrip(b"\n").split(b"\n")]
+            if _ROW_OF_TOTALS.match(last) and not _ROW_OF_TOTALS.match(before) and last in block:
+                block = block[: block.rindex(last)] + b"\n"
+        yield block
