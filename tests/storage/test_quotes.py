@@ -66,6 +66,7 @@ def test_what_a_csv_library_wrote_is_read_back(tmp_path_factory, texts, separato
             ["It ended in\n1945, at last, in May."],
         ),
         ("text\nWell, no.\n", ["Well, no."]),
+        ('id,text\nx^2,"Well, no."\n', ["Well, no."]),
     ],
     ids=[
         "speech",
@@ -77,6 +78,7 @@ def test_what_a_csv_library_wrote_is_read_back(tmp_path_factory, texts, separato
         "inches",
         "prose",
         "one column",
+        "starts as a packed file does",
     ],
 )
 def test_marks_are_kept_where_they_belong_to_the_text(tmp_path, content, texts):

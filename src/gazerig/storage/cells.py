@@ -86,7 +86,7 @@ class CellReader:
 
     def _is_plainly_quoted(self, block: bytes) -> bool:
         """Whether every mark belongs to a quoted cell that ends on its line, as in nearly every file."""
-        lines = pl.read_lines(block).to_series()
+        lines = pl.read_lines(b"\n" + block if block.startswith(_MAGIC_STARTS) else block).to_series()
         if self.may_quote_speech and not lines.str.contains(r'"|^\s*$').all():
             return False
         cell = rf'("([^"\t]|"")*"|[^"{self.separator}]*)'
