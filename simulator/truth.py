@@ -9,8 +9,8 @@ import polars as pl
 from gazerig.core.scene import STIMULUS_KINDS
 from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.reader.mind import Judgement
-from gazerig.storage.log import Timeline
 from gazerig.storage.schema import PAGE_KEY, conform
+from gazerig.storage.timeline import Timeline
 
 _TERMS_PER_INTEREST = 200
 _JUDGEMENT_TYPES = dict(

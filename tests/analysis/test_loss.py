@@ -231,7 +231,7 @@ def test_only_a_skipped_stimulus_leaves_its_trial_incomplete(tmp_path, at_s, com
 
 
 def test_a_skipped_trial_that_was_stored_as_complete_is_read_as_incomplete(tmp_path, monkeypatch):
-    monkeypatch.setattr("gazerig.storage.log.with_skipped_incomplete", lambda trials, *others: trials)
+    monkeypatch.setattr("gazerig.storage.timeline.with_skipped_incomplete", lambda trials, *others: trials)
     run(tmp_path, "sim", operator=[(5, "skip")])
     assert pl.read_parquet(tmp_path / "trials")["complete"].all()
     assert trials_of(tmp_path, "complete") == [(False,), (True,)]

@@ -22,7 +22,7 @@ from gazerig.proactive.query.viewing import TERM_FEATURES, Judged, TrainingSearc
 from gazerig.proactive.tasks.indexing import index_of
 from gazerig.proactive.tasks.queries import query_model
 from gazerig.storage.corpus import read_corpus
-from gazerig.storage.log import layout_tables
+from gazerig.storage.timeline import layout_tables
 
 
 @pytest.fixture(scope="module")

@@ -18,8 +18,8 @@ from gazerig.core.viewport import Viewport
 from gazerig.presenter.experiment import Experiment
 from gazerig.presenter.plan import Plan
 from gazerig.presenter.stage import TrackerMaintenance
-from gazerig.storage.log import Timeline
 from gazerig.storage.manifest import Manifest
+from gazerig.storage.timeline import Timeline
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from gazerig.proactive.query.reading import Habit
 from gazerig.proactive.query.viewing import Viewing
 from gazerig.proactive.saved import Model
 from gazerig.proactive.tasks.looks import looks_of
-from gazerig.storage.log import layout_tables
+from gazerig.storage.timeline import layout_tables
 
 
 class QueryInference:

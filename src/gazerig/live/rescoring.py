@@ -38,9 +38,9 @@ from gazerig.proactive.tasks.word_features import trial_texts
 from gazerig.recorder import experiments
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.dataset import DataSet, Place, Source
-from gazerig.storage.log import score_table
 from gazerig.storage.output import require_unused, write_csv
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, left_join, table_from_rows
+from gazerig.storage.timeline import score_table
 from gazerig.storage.views import views_by_page
 
 _Key = tuple[Any, ...]

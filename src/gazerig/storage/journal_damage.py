@@ -2,8 +2,8 @@
 
 from gazerig.core.scene import NEVER_US, STIMULUS_KINDS
 from gazerig.storage.journal import Entry, JournalReader
-from gazerig.storage.log import Timeline
 from gazerig.storage.manifest import Damage
+from gazerig.storage.timeline import Timeline
 
 
 def with_lost_trials(entries: list[Entry]) -> list[Entry]:

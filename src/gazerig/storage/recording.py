@@ -18,11 +18,12 @@ from gazerig.storage.held_files import remove
 from gazerig.storage.journal import JournalReader, JournalWriter
 from gazerig.storage.journal_damage import damage_of, with_lost_trials
 from gazerig.storage.legacy_checks import check_unlisted, read_part
-from gazerig.storage.log import FINISHED, Timeline
+from gazerig.storage.log import FINISHED
 from gazerig.storage.manifest import MANIFEST_NAME, Damage, Manifest, Segment, latest_manifest
 from gazerig.storage.output import storage_errors, write_part
 from gazerig.storage.parts import Inventory, check_listed, checksums, group_of, part_names
 from gazerig.storage.schema import table_from_rows
+from gazerig.storage.timeline import Timeline
 
 _LOCK_NAME = ".lock"
 Journals = Mapping[int, tuple[JournalReader, Timeline]]

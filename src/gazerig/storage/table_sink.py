@@ -10,10 +10,10 @@ from pydantic import TypeAdapter
 
 from gazerig.core.samples import Samples
 from gazerig.storage.journal import Entry
-from gazerig.storage.log import Timeline
 from gazerig.storage.manifest import Checksum
 from gazerig.storage.output import replacing, write_part
 from gazerig.storage.parts import checksums, fault_of
+from gazerig.storage.timeline import Timeline
 
 Tables = Mapping[str, pl.DataFrame]
 _SAMPLES_PER_PART = 1_000_000
