@@ -14,9 +14,10 @@ from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
-from numba.core import codegen, compiler, types
+from numba.core import caching, codegen, compiler, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 # No fast-math, since NaN means lost.
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -99,12 +100,23 @@ class _Callee(CPUDispatcher):
         self.overloads[result.signature.args] = result
 
 
+class _KernelCache(caching.FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import all that it can compile, for a quarter of a second. Machine code needs none."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 class KernelDispatcher(CPUDispatcher):
     """Compiles `function` when it is first called with each kind of arguments."""
 
     def __init__(self, function: Callable[..., Any], *, is_inlined: bool = False) -> None:
         super().__init__(function, targetoptions=_OPTIONS, pipeline_class=_KernelPipeline)
         self._callee_pipeline = _InlinedPipeline if is_inlined else _CalleePipeline
+
+    def enable_caching(self) -> None:
+        self._cache = _KernelCache(self.py_func)
 
     def compile(self, signature: Any) -> Any:
         with global_compiler_lock, _collector_paused(), _remembering_calls():
