@@ -96,6 +96,12 @@ def images(
 
 
 @app.command(rich_help_panel=options.ANALYSE)
-def image_metrics(data: options.Data, json: options.Json = False) -> None:
+def image_metrics(
+    data: options.Data,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="A new file, with a row for each person.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
     """Compare the modes over recordings of `gazerig images`, with the person as the unit."""
-    print_study(gazerig.image_metrics(data), as_json=json)
+    print_study(gazerig.image_metrics(data, out), as_json=json)

@@ -92,9 +92,15 @@ def search(
 
 
 @app.command(rich_help_panel=options.ANALYSE)
-def search_metrics(data: options.Data, json: options.Json = False) -> None:
+def search_metrics(
+    data: options.Data,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="A new file, with a row for each person and task.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
     """Compare the conditions over recordings of `gazerig search --study`, with the person as the unit."""
-    print_study(gazerig.search_metrics(data), as_json=json)
+    print_study(gazerig.search_metrics(data, out), as_json=json)
 
 
 @app.command(rich_help_panel=options.ANALYSE)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
+import polars as pl
 import tomli
 from pydantic import Field, ValidationError
 
@@ -15,6 +16,7 @@ from gazerig.presenter.screens import Screens
 from gazerig.presenter.stage import Stage
 from gazerig.presenter.trial_loop import ask
 from gazerig.storage.dataset import Source
+from gazerig.storage.output import write_csv
 from gazerig.storage.text_files import read_text
 
 PRACTICE = "practice"
@@ -23,6 +25,9 @@ _MAX_BYTES = 1_000_000
 
 class StudyDesign(Settings):
     """The keys of every study's file. `questions` follow each task."""
+
+    COMMAND_OPTIONS: ClassVar[tuple[str, ...]] = ("seed", "model", "font", "tracker")
+    """Those that somebody may well try as keys."""
 
     tutorial: str = ""
     practice_minutes: float = Field(default=10, ge=0, le=600)
@@ -44,7 +49,10 @@ class Briefing(NamedTuple):
 def read_design(path: Path, kind: type[_Design], page: str) -> _Design:
     """`page` is where the docs describe the file."""
     try:
-        return kind.model_validate(tomli.loads(read_text(path, _MAX_BYTES)))
+        values = tomli.loads(read_text(path, _MAX_BYTES))
+        if option := next((key for key in values if key in kind.COMMAND_OPTIONS), None):
+            raise InputError(f"{path}: {option} is no key of a tasks file. Take it out, and give --{option}.")
+        return kind.model_validate(values)
     except (tomli.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. {page} has an example.") from error
     except ValidationError as error:
@@ -153,3 +161,11 @@ def check_comparable(sources: Sequence[Source], program: str, same: dict[str, st
                 f"{earlier.path} and {source.path} are both of {source.manifest.participant}, who would count as "
                 "two people. Move one away, and give each person their own --participant."
             )
+
+
+def write_rows(out: str | Path | None, rows: pl.DataFrame, origin: str) -> list[str]:
+    """For a lab's own statistics, if there is an `out`. Returns the remark on that."""
+    if out is None:
+        return []
+    write_csv(Path(out), rows.with_columns(simulated=pl.lit(origin == "simulated")))
+    return [f"Wrote the rows behind these figures to {out}."]

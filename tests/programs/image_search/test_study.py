@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 import gazerig
@@ -84,13 +85,22 @@ def test_a_study_resumes_without_repeating_anything(run, album):
     assert data.table("trials")["trial"].is_unique().all()
 
 
+def test_escape_leaves_a_screen_unfinished_in_a_study_and_not_in_a_free_search(run, album):
+    stopped, _ = run([["space"]] * 3 + [OPEN_FIRST, [100, "quit"]], "study", tasks=album / "tasks.toml")
+    free, _ = run([OPEN_FIRST, [100, "quit"]], "free")
+    assert stopped.table("trials")["complete"].to_list() == [True, False]
+    assert free.table("trials")["complete"].to_list() == [True, True]
+
+
 def test_the_metrics_take_the_person_as_the_unit(run, album, tmp_path, cli):
     people = [("baseline", 0, "111", "133"), ("baseline", 1, "233", "233"), ("baseline", 5, "554", "545")]
     for number, (mode, popups, first, second) in enumerate([*people, ("megaze", 8, "222", "222")]):
         steps = [["space"], *known_item(first), *designer(popups, second)]
         run(steps, f"lab/{number}", tasks=album / "tasks.toml", mode=mode, participant=str(number), group=1)
     run([], "lab/unfinished", tasks=album / "tasks.toml", participant="9")
-    result = json.loads(cli("image-metrics", tmp_path / "lab", "--json")[1])
+    result = json.loads(cli("image-metrics", tmp_path / "lab", "--json", "--out", tmp_path / "people.csv")[1])
+    written = pl.read_csv(tmp_path / "people.csv")
+    assert written["popups", "simulated"].rows() == [(1, True), (2, True), (6, True), (9, True)]
     means, correlations = ({row[0]: row[1:] for row in table["rows"]} for table in result["tables"][:2])
     assert means["baseline"] == pytest.approx([3, 3, 1, 8 / 3, 9.5 / 3, 9.5 / 3])
     assert means["p"][1] == pytest.approx(1 - np.sqrt(27 / 41))  # F(1, 2) = 27 / 7
@@ -98,7 +108,7 @@ def test_the_metrics_take_the_person_as_the_unit(run, album, tmp_path, cli):
         np.corrcoef([1, 2, 6], [2, 3, 4.5])[0, 1]
     )
     assert correlations["popups with favourites_added"] == [None] * 4
-    assert "unfinished" in result["remarks"][-1]
+    assert "unfinished" in result["remarks"][-2]
     run(
         [["space"], *known_item("111"), *designer(0, "111")],
         "lab/twice",
@@ -122,6 +132,7 @@ def test_the_metrics_take_the_person_as_the_unit(run, album, tmp_path, cli):
         ([], TASKS.replace('"D"', '"K"'), "'K' is taken"),
         ([], TASKS.replace("minutes = 0.1", "minuets = 1"), "tasks #2, minuets: no such key"),
         ([], TASKS + 'questions = [{name = "popups", prompt = "Good?", scale = 5}]', "'popups' is taken"),
+        ([], TASKS + 'collection = "album"', "give --collection"),
         ([], "tasks = [", "not valid TOML"),
     ],
 )

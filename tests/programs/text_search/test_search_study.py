@@ -119,7 +119,9 @@ def test_time_runs_out_without_pauses_and_a_resumed_task_has_what_was_left(study
         ("B: ease", "2"),
         ("again", "Yes"),
     ]
-    assert data.table("trials").filter(kind="text")["complete"].to_list() == [False]
+    trials, timed_out = data.table("trials"), data.table("events").filter(kind="time_up")
+    assert trials["complete"].to_list() == [False, True, True, True], "only Escape leaves one unfinished"
+    assert timed_out["trial"].to_list() == trials.filter(kind="text")["trial"].to_list()
     first, second = gazerig.search_metrics(data)["tasks"]
     assert (first["ended"], first["seconds"], second["ended"]) == (
         "time",
@@ -135,13 +137,20 @@ def test_the_summary_counts_people_and_matches_a_count_by_hand(study, cli):
     study(*task(3, 5), *task(1, 2))  # gaze, then control
     study(*task(1, 3), *task(2, 4))  # control, then gaze
     study(["quit"])
-    result = json.loads(cli("search-metrics", "searches", "--json")[1])
+    result = json.loads(cli("search-metrics", "searches", "--json", "--out", "tasks.csv")[1])
+    assert pl.read_csv("tasks.csv")["participant", "condition", "opened", "ease", "simulated"].rows() == [
+        ("p01", "gaze", 3, 5, True),
+        ("p01", "control", 1, 2, True),
+        ("p02", "control", 1, 3, True),
+        ("p02", "gaze", 2, 4, True),
+    ]
+    assert "never overwrites" in cli("search-metrics", "searches", "--out", "tasks.csv")[2]
     scores = result["scores"]
     assert (scores["gaze_opened"], scores["control_opened"], scores["difference_ease"]) == (2.5, 1, 2)
     labels = gazerig.open_data("searches").table("trials").filter(kind="text", condition="gaze")["label"]
     assert (scores["gaze_relevant_opened"], scores["gaze_marked"]) == ((labels == "1").sum() / 2, 2.5)
     assert (result["data"], len(result["people"])) == ("simulated", 4)
-    assert "p03 is unfinished" in result["remarks"][-1]
+    assert "p03 is unfinished" in result["remarks"][-2]
     study(*task(0, 1), *task(0, 1), hide_query=True)
     with pytest.raises(gazerig.InputError, match="different tasks"):
         gazerig.search_metrics("searches")
@@ -178,7 +187,9 @@ def test_the_simulated_participant_does_a_study_that_is_drawn_from_the_corpus(tm
         ('tasks = [{ name = "A", topic = "seals" }]', {}, "no topic of the corpus"),
         ('tasks = [{ name = "practice", brief = "x" }]', {}, "is taken"),
         ('conditions = ["none"]', {}, "conditions"),
-        ('retriever = "engine.py:Engine"', {}, "no such key"),
+        ('retriever = "engine.py:Engine"', {}, "no key of a tasks file. Take it out, and give `retriever`"),
+        ('corpus = "articles.csv"', {}, "give `corpus`"),
+        ("minuets = 3", {}, "no such key"),
         ("tasks_each = 9", {}, "only 2 tasks"),
         ("", {"query": "seal"}, "sets its own tasks"),
         ("", {"out": "here"}, "Everybody would be p01"),

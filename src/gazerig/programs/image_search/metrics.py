@@ -2,6 +2,7 @@
 
 import json
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import polars as pl
 
 from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
+from gazerig.core.results import Results
 from gazerig.programs.image_search.state import MODES, PRACTICE
 from gazerig.programs.image_search.study import QUESTIONS
-from gazerig.programs.study import check_comparable, question_name
+from gazerig.programs.study import check_comparable, question_name, write_rows
 from gazerig.storage.dataset import Source
 from gazerig.storage.origin import with_origin_if_mixed
+from gazerig.storage.output import require_unused
 
 _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("participant", "task", "kind", "mode"), pl.String),
@@ -86,7 +89,7 @@ def _tasks(source: Source) -> list[dict[str, Any]]:
     return [{name: row[name] for name in _COLUMNS} for row in rows.values()]
 
 
-def image_metrics(data: Data) -> dict[str, Any]:
+def image_metrics(data: Data, out: str | Path | None = None) -> dict[str, Any]:
     """Each mode's means and correlations, with the person as the unit. Practice does not count.
 
     A person's pop-ups and favourites are totals over the tasks, and their ratings are means.
@@ -95,6 +98,8 @@ def image_metrics(data: Data) -> dict[str, Any]:
     ----------
     data : path or DataSet
         Recordings of `gazerig images`.
+    out : path, optional
+        A new CSV file, with a row for each person.
 
     Returns
     -------
@@ -107,8 +112,8 @@ def image_metrics(data: Data) -> dict[str, Any]:
     InputError
         If there is no finished recording of `gazerig images`, or the recordings cannot be pooled.
     """
-    opened = open_data(data)
-    sources = [source for source in opened.sources if "images" in source.manifest.settings]
+    require_unused(out)
+    sources = [source for source in open_data(data).sources if "images" in source.manifest.settings]
     finished = [source for source in sources if source.manifest.complete]
     if not finished:
         raise InputError("This data has no finished recording of `gazerig images`. Name a folder of them.")
@@ -125,12 +130,12 @@ def image_metrics(data: Data) -> dict[str, Any]:
     groups = {mode: people.filter(mode=mode) for mode in modes}
     scores = {f"{mode}_{name}": group[name].mean() for mode, group in groups.items() for name in measures}
     origin = "simulated" if any(source.manifest.simulated for source in finished) else "real"
-    return {
-        "study": "image-metrics",
-        "data": origin,
-        "scores": {name: score for name, score in scores.items() if score is not None},
-        "people": people.to_dicts(),
-        "tables": [
+    return Results(
+        study="image-metrics",
+        data=origin,
+        scores={name: score for name, score in scores.items() if score is not None},
+        people=people.to_dicts(),
+        tables=[
             {
                 "title": f"Means over people, {origin} gaze",
                 "columns": ["mode", "people", *measures],
@@ -160,7 +165,7 @@ def image_metrics(data: Data) -> dict[str, Any]:
                 "rows": [[mode, *figures] for mode, figures in _PUBLISHED.items()],
             },
         ],
-        "remarks": [
+        remarks=[
             "The p of a difference between modes is from a one-way analysis of variance. No p is corrected.",
             "Published: satisfaction correlates with collected_enough at 0.84 in gaze and 0.67 in baseline.",
             *["These participants are simulated, and so have no satisfaction to report."]
@@ -175,8 +180,9 @@ def image_metrics(data: Data) -> dict[str, Any]:
                 for source in sources
                 if source not in finished
             ),
+            *write_rows(out, people, origin),
         ],
-    }
+    )
 
 
 def _person(source: Source, ratings: list[str]) -> dict[str, Any]:

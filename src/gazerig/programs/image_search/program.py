@@ -72,6 +72,7 @@ class ImageProgram:
             # A free search has no last trial, so Escape is a proper end, unless it gives up on the tracker.
             if search_task.kind != FREE or str(stop) != "escape" or self._stage.frame.scene.task != TASK:
                 raise
+            self._end_trial()
         finally:
             self._pictures.want(())
         example = search_task.example and search_task.example[0]
@@ -79,7 +80,7 @@ class ImageProgram:
 
     def _screen(self, left_us: float | None) -> tuple[str | None, int]:
         """Returns what was chosen on it, and how long it was shown."""
-        state, log = self._state, self._stage.log
+        state = self._state
         self._load()
         view = self._view = View(self._stage, self._screens, self._pictures, state, self._spent, self._keep)
         areas = {self._collection.ids[row]: self._labels(row) for row in self._large_rows()}
@@ -89,9 +90,8 @@ class ImageProgram:
             duration_us = None if left_us is None else int(left_us)
             reply = self._stage.hold(view.first_frame, interaction=view, duration_us=duration_us)
         finally:
-            self._view, trial = None, log.trial
-            log.end_stimulus()
-            log.end_trial()
+            self._view = None
+        trial = self._end_trial()
         if view.glances:
             self._learn(trial, view.glances, reply.shown_us / 1e6)
         return Control.FINISH if reply.kind == "skip" else view.chosen, reply.shown_us
@@ -110,6 +110,13 @@ class ImageProgram:
             labels = {name: own.get("label") for name, own in areas.items()}
             about = TASK, columns.get("label"), labels, columns["practice"], tags, self._searches
             self._ranker.begin_trial(LiveTrial(trial, columns.get("doc_id"), [page], *about), rows)
+
+    def _end_trial(self) -> str | None:
+        """Returns its ID."""
+        log, trial = self._stage.log, self._stage.log.trial
+        log.end_stimulus()
+        log.end_trial()
+        return trial
 
     def _forget(self) -> None:
         self._searches += 1

@@ -19,7 +19,8 @@ from gazerig.programs.image_search.screens import HOW_TO_OPEN, ImageScreens
 from gazerig.programs.image_search.state import MODES, Mode, SearchTask
 from gazerig.programs.study import PRACTICE, Briefing, StudyDesign, StudySequence, check_distinct, ratings
 
-_MEASURES = ("participant", "mode", "popups", "favourites_added")  # stand beside the ratings in the results
+# These stand beside the ratings in the results.
+_MEASURES = ("participant", "mode", "popups", "favourites_added", "simulated")
 _TWO_BY_TWO = ([0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0])
 _TUTORIAL = """Type a word and press Enter to search for pictures.
 
@@ -53,6 +54,8 @@ class ImageTask(Settings):
 
 class ImageStudy(StudyDesign):
     """docs/how-to/images.md describes the keys."""
+
+    COMMAND_OPTIONS = (*StudyDesign.COMMAND_OPTIONS, "collection", "mode", "favourites")
 
     tasks: tuple[ImageTask, ...] = Field(min_length=1, max_length=100)
     questions: tuple[Question, ...] = QUESTIONS

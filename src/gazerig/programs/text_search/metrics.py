@@ -1,5 +1,6 @@
 """Compares the conditions of a study in the text search, with the person as the unit."""
 
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
 from gazerig.core.results import Results
-from gazerig.programs.study import check_comparable, question_name
+from gazerig.programs.study import check_comparable, question_name, write_rows
 from gazerig.programs.text_search.comparison import COMPARISON, compared
 from gazerig.programs.text_search.history import (
     SAME_STUDY,
@@ -18,9 +19,10 @@ from gazerig.programs.text_search.history import (
 )
 from gazerig.programs.text_search.study import CONDITIONS, MEASURES
 from gazerig.storage.dataset import Source
+from gazerig.storage.output import require_unused
 
 
-def search_metrics(data: Data) -> dict[str, Any]:
+def search_metrics(data: Data, out: str | Path | None = None) -> dict[str, Any]:
     """Compare the conditions of `gazerig search --study`. Practice and unfinished recordings do not count.
 
     A person's figure in a condition is the mean over their tasks in it.
@@ -29,6 +31,8 @@ def search_metrics(data: Data) -> dict[str, Any]:
     ----------
     data : path or DataSet
         Recordings of one study.
+    out : path, optional
+        A new CSV file, with a row for each person and task.
 
     Returns
     -------
@@ -41,6 +45,7 @@ def search_metrics(data: Data) -> dict[str, Any]:
     InputError
         If there is no finished recording of a study, or the recordings cannot be pooled.
     """
+    require_unused(out)
     sources = [
         each for each in open_data(data).sources if each.manifest.settings.get("search", {}).get("study")
     ]
@@ -103,6 +108,7 @@ def search_metrics(data: Data) -> dict[str, Any]:
                 for each in sources
                 if not each.manifest.complete
             ),
+            *write_rows(out, tasks, origin),
         ],
     )
 

@@ -42,8 +42,7 @@ class SearchProgram:
                 search = self._searches.begin(query or "", self._task.ranker)
                 query = self._search(search, is_typing=query is None)
         except _TaskOver as over:
-            # A reading that the clock has cut short says little of its document, and so is not complete.
-            self._end_trial(is_whole=str(over) == ENDED)
+            self._end_trial()
             if self._task.look.is_study:  # so that its last ranking is stored before the next task
                 self._searches.close_visits()
                 self._wait("")
@@ -206,6 +205,7 @@ class SearchProgram:
         if self._left_us is not None:
             self._left_us -= outcome.shown_us
         if outcome.kind == "timeout":
+            self._log.event(self._stage.rig.clock.now_us(), "time_up", self._task.name)
             raise _TaskOver(OUT_OF_TIME)
         return outcome
 
@@ -214,10 +214,9 @@ class SearchProgram:
         design = {"condition": task.condition, "details": {"item_task": task.name} if task.name else {}}
         return {"block": search.name, "task": TASK, "practice": task.is_practice} | design | own
 
-    def _end_trial(self, *, is_whole: bool = True) -> None:
+    def _end_trial(self) -> None:
         if self._log.trial is not None:
-            if is_whole:
-                self._log.end_stimulus()
+            self._log.end_stimulus()
             self._log.end_trial()
 
 

@@ -48,6 +48,8 @@ class TextTask(Settings):
 class SearchStudy(StudyDesign):
     """docs/how-to/search-studies.md describes the keys."""
 
+    COMMAND_OPTIONS = (*StudyDesign.COMMAND_OPTIONS, "corpus", "topics", "qrels", "retriever", "language")
+
     practice_minutes: float = Field(default=3, ge=0, le=600)
     questions: tuple[Question, ...] = _QUESTIONS
     before: tuple[Question, ...] = ()
