@@ -7,6 +7,7 @@ import pytest
 
 import gazerig
 from gazerig import Block, Experiment
+from gazerig.backends.trackers import find_backend
 from gazerig.storage.dataset import samples_of
 
 EXPERIMENT = Experiment(
@@ -50,7 +51,7 @@ def test_one_experiment_gives_the_same_fixations_within_the_wires_rounding(make,
         request.getfixturevalue("tobii_sdks")
     experiment = Experiment(calibration={"points": points, "drift_check_every": 1}, steps=EXPERIMENT.steps)
     direct = run("sim", tmp_path / "sim", experiment)
-    wired = run(f"emulated:{make}", tmp_path / "wired", experiment)
+    wired = run(f"emulated:{make}?device=tobii-tx300&rate=120", tmp_path / "wired", experiment)
     assert wired.table("screens").drop("end_us").equals(direct.table("screens").drop("end_us"))
     samples = rounded(direct.table("samples").drop_nulls("trial"), make)
     expected = [
@@ -89,6 +90,10 @@ def test_a_run_outlives_a_failed_calibration_a_pulled_plug_and_a_noisy_line(emul
     dropped = sum(json.loads(detail)["dropped"] for detail in events.filter(kind="tracker")["detail"])
     assert t_us.is_sorted()
     assert len(t_us) + dropped == pytest.approx((t_us.max() - t_us.min()) * 120e-6 + 1, abs=3)
+
+
+def test_an_emulated_eyelink_runs_at_an_eyelinks_rate():
+    assert find_backend("emulated:eyelink").device.rate_hz == 1000
 
 
 def checked(cli, address, *options):

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from gazerig.core.progress import notes
 from gazerig.presenter.stage import CHANGE_WORK_US
 
 USUAL_REFRESH_HZ = 60.0
+_LEAST_RATE_HZ = 250
 # From crossing a boundary to the next fixation, as the adaptive detector finds it: the mean and SD over all places
 # along 63 forward saccades of one real reader at 1000 Hz (Al Madi and Khan, 2018).
 _LEFT_MS, _LEFT_SD_MS = 16.4, 7.0
@@ -31,3 +33,12 @@ def change_speed(rate_hz: float | None, delay_ms: float | None, refresh_hz: floa
         "changes_in_time_fraction": round(in_time, 2),
         "display_changes": verdict + assumed,
     }
+
+
+def note_slow_tracker(rate_hz: float) -> None:
+    """Before a run whose display changes with gaze. The tracker's delay is not known then, so only its rate counts."""
+    if 0 < round(rate_hz, -1) < _LEAST_RATE_HZ:  # it may have been measured
+        notes.warning(
+            f"The tracker runs at {rate_hz:.0f} Hz, which is too slow for a boundary, moving window or mask: "
+            f"many changes will be seen. Use {_LEAST_RATE_HZ} Hz or more, and test the rig with `gazerig check`."
+        )

@@ -15,6 +15,7 @@ from gazerig.core.clock import Clock
 from gazerig.core.tracker import GazeSource, Tracker
 from gazerig.drivers.eyelink.driver import helper_program
 from gazerig.drivers.helper_process.feeding import EmulatedLink
+from gazerig.simulator.devices import find_device
 from gazerig.simulator.emulators.eyelink.camera import STAND_IN, EmulatedCamera
 from gazerig.simulator.emulators.faults import Faults
 
@@ -28,6 +29,7 @@ class EmulatedEyeLinkBackend(SimulatedBackend):
         | DRIVER_OPTIONS
         | {"faults": Faults.parse, "halves": one_of("flag", "added")}
     )
+    usual_device = find_device("eyelink-1000")
 
     def attach(self, source: GazeSource, surroundings: Surroundings) -> Tracker:
         disk = TemporaryDirectory(prefix="gazerig-eyelink-", ignore_cleanup_errors=True)

@@ -44,7 +44,7 @@ from gazerig.text.languages import guess_language
 
 MAX_GAIN = 10
 DEFAULT_DEVICE = "tobii-tx300"
-# 120 Hz is one of its rates, and slow enough for a serial line, so that every emulation gives the same gaze.
+# 120 Hz is one of its rates, and slow enough for a serial line, so that emulations give the same gaze.
 USUAL_DEVICE = replace(find_device(DEFAULT_DEVICE), rate_hz=120.0)
 
 
@@ -76,6 +76,7 @@ class SimulatedBackend(TrackerBackend):
         "language_model": str,
     }
     supports_virtual_time = simulates_participant = True
+    usual_device = USUAL_DEVICE
 
     def __init__(self, address: Address, in_memory: Mapping[str, Any] | None = None) -> None:
         """`in_memory` has the options that no address can spell, such as a table of norms."""
@@ -83,7 +84,7 @@ class SimulatedBackend(TrackerBackend):
         address.require_no_target()
         self.options = address.read_options(**self.OPTIONS) | dict(in_memory or {})
         self._settings: SimulatorSettings = self.options.get("settings") or SimulatorSettings()
-        device = self.options.get("device") or self._settings.device or USUAL_DEVICE
+        device = self.options.get("device") or self._settings.device or self.usual_device
         self.device: Device = replace(device, rate_hz=self.options.get("rate", device.rate_hz))
         self._language_model = self.options.get("language_model") or self._settings.language_model
         self._lexicon = Lexicon("en", self.options.get("norms"), self._language_model)

@@ -125,6 +125,14 @@ class Plan:
         return len(self.trials) + len(self.pending_trials)
 
     @property
+    def changes_with_gaze(self) -> bool:
+        """Whether any trial has a boundary, a moving window or a moving mask."""
+        drawn = (pending.document_draw.block for pending in self.pending_trials)
+        return any("display" in trial.columns for trial in self.trials) or any(
+            block.moving_window or block.moving_mask for block in drawn
+        )
+
+    @property
     def labels(self) -> set[str]:
         """All that its trials and their areas can have."""
         labelled = [

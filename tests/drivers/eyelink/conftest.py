@@ -21,9 +21,11 @@ def clock():
 
 @pytest.fixture
 def emulated(clock):
-    """Opens `emulated:eyelink` with these options, and starts it."""
+    """Opens `emulated:eyelink` with these options, and starts it. Unless they name a device, it is that of `sim`."""
 
     def open_it(options=""):
+        if "device=" not in options:
+            options += "&device=tobii-tx300" + "&rate=120" * ("rate=" not in options)
         tracker = stack.enter_context(gazerig.open_tracker(f"emulated:eyelink?{options}", clock=clock))
         tracker.start()
         return tracker

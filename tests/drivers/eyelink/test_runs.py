@@ -43,7 +43,11 @@ def test_one_experiment_gives_the_same_fixations_as_sim_within_a_tenth_of_a_pixe
 
 def test_a_run_outlives_a_failed_calibration_and_a_pulled_cable(tmp_path):
     experiment = Experiment(calibration={"points": 5}, steps=[Block(documents=1, duration_ms=20_000)])
-    data = run("emulated:eyelink?faults=empty-calibration,unplug@48+4,garbage,jitter:5", tmp_path, experiment)
+    data = run(
+        "emulated:eyelink?rate=250&faults=empty-calibration,unplug@48+4,garbage,jitter:5",
+        tmp_path,
+        experiment,
+    )
     kinds = data.table("screens")["kind"].to_list()
     assert data.complete
     assert kinds.index("calibration_failed") < kinds.index("calibration_result") < kinds.index("trouble")
@@ -76,11 +80,11 @@ def test_a_calibration_that_is_given_up_in_a_trial_leaves_no_gap(tmp_path):
             return replace(super().connect(surroundings), stand_in=KeyPresser(operate))
 
     experiment = Experiment(calibration={"points": 0}, steps=[Block(documents=1, duration_ms=2000)])
-    data = run(Operated(Address.parse("emulated:eyelink?faults=failed-point")), tmp_path, experiment)
+    data = run(Operated(Address.parse("emulated:eyelink?rate=250&faults=failed-point")), tmp_path, experiment)
     kinds = data.table("screens")["kind"].to_list()
     assert kinds[kinds.index("calibration_failed") + 1] == "text"
     assert "trouble" not in kinds
     assert data.table("events").filter(kind="tracker")["value"].to_list() == ["file"]
     texts = data.table("screens").filter(kind="text")
     shown_s = (texts["end_us"] - texts["start_us"]).sum() / 1e6
-    assert len(data.table("samples").drop_nulls("trial")) == pytest.approx(120 * shown_s, abs=3)
+    assert len(data.table("samples").drop_nulls("trial")) == pytest.approx(250 * shown_s, abs=3)

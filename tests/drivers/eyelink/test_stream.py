@@ -23,7 +23,7 @@ def until_stopped(tracker, clock, seconds, step_s=0.1):
 
 @pytest.mark.slow
 class TestTheContract(TrackerContract):
-    @pytest.fixture(params=["", "device=eyelink-1000&rate=2000&eyes=left"])
+    @pytest.fixture(params=["rate=250", "device=eyelink-1000&rate=2000&eyes=left"])
     def tracker(self, request, clock):
         with gazerig.open_tracker(f"emulated:eyelink?{request.param}", clock=clock) as tracker:
             yield tracker

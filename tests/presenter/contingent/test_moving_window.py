@@ -148,3 +148,18 @@ def test_each_page_has_its_window_and_keeps_no_pixels_once_it_has_gone(lab):
         ("1", 0),
     ]
     assert not any("picture" in vars(sheet) for _, frame in lab.flips for sheet in frame.sheets)
+
+
+@pytest.mark.parametrize(
+    ("stimulus", "rate_hz", "is_noted"),
+    [
+        ({"moving_window": "1 word"}, 120, True),
+        ({"regions": {"target": "rest"}, "preview": "xxxx"}, 120, True),
+        ({"moving_window": "1 word"}, 250, False),
+        ({}, 120, False),
+    ],
+)
+def test_a_tracker_too_slow_for_display_changes_is_noted(lab, caplog, stimulus, rate_hz, is_noted):
+    experiment = lab.experiment(gazerig.Stimulus(text="Seals rest here.", **stimulus), duration_ms=50)
+    lab.run(experiment, tracker=f"sim?rate={rate_hz}")
+    assert (f"runs at {rate_hz} Hz, which is too slow" in caplog.text) == is_noted

@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from gazerig.backends.backend import Connection
+from gazerig.backends.change_speed import note_slow_tracker
 from gazerig.backends.trackers import TrackerLike
 from gazerig.core.errors import InputError, refuse_given
 from gazerig.core.inputs import TextsLike
@@ -204,6 +205,8 @@ def present(
             plan.digest(), settings, _contents(plan, chosen), trigger_port, typesetter=plan.screens.typesetter
         )
         presenting.note_simulated_training(found, is_simulated=connection.tracker.info.simulated)
+        if plan.changes_with_gaze and not (backend.recorded or backend.needs_pointer):
+            note_slow_tracker(connection.tracker.info.rate_hz)
         if found and backend.supports_virtual_time:
             session.screen()  # a replayed file may lack its geometry, which only a real tracker can measure later
         labels = plan.labels
