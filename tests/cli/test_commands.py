@@ -4,6 +4,9 @@ import sys
 
 import polars as pl
 import pytest
+import typer
+
+from gazerig.cli.main import app
 
 GEOMETRY = ["--screen", "1920x1080", "--screen-mm", "509x286", "--distance-mm", "650"]
 
@@ -19,6 +22,18 @@ def test_help_and_import_load_no_heavy_library():
     ).stdout
     assert "fixations" in printed
     assert printed.endswith("set()\n")
+
+
+def test_every_command_option_and_argument_has_help():
+    def helps(name, command):
+        yield name, command.help
+        yield from ((f"{name} {each.opts[0]}", each.help) for each in command.params)
+        for word, inner in getattr(command, "commands", {}).items():
+            yield from helps(f"{name} {word}", inner)
+
+    found = dict(helps("gazerig", typer.main.get_command(app)))
+    assert {"gazerig power --norms", "gazerig emulate smi --udp", "gazerig init file"} <= found.keys()
+    assert [name for name, text in found.items() if not text] == []
 
 
 def test_the_file_that_init_writes_runs_with_its_examples_turned_on(cli, tmp_path, monkeypatch):

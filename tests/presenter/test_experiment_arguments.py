@@ -46,7 +46,7 @@ def pandas_frame(columns):
         (lambda: Question(name="q"), "gazerig.Question needs `prompt`."),
         (
             lambda: Question(name="q", prompt="?", options="Yes"),
-            "`options` of gazerig.Question should be a list",
+            '`options` of gazerig.Question should be a list with one for each answer, such as ["Yes", "No"], but is',
         ),
         (lambda: gazerig.Style(background="red"), "`background` of gazerig.Style should be a colour such as"),
         (lambda: Experiment(steps=[]), "`steps` of gazerig.Experiment: needs at least one."),

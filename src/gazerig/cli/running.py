@@ -70,7 +70,9 @@ def demo(
 
 @app.command(rich_help_panel=options.RECORD)
 def init(
-    file: Annotated[Path, typer.Argument(metavar="FILE.toml")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE.toml", help="A new file. Its table of items goes beside it.")
+    ],
     template: Annotated[
         str | None,
         typer.Option(

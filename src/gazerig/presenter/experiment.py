@@ -104,6 +104,15 @@ class Question(Settings):
     keys: tuple[Key, ...] = ()
     correct: str | None = None
 
+    @field_validator("options", "keys", mode="before")
+    @classmethod
+    def _is_no_string(cls, given: Any, info: ValidationInfo) -> Any:
+        """One answer is no choice, and a table's "Yes|No" would pass for one, so a string is never a list here."""
+        if isinstance(given, str):
+            example = '["Yes", "No"]' if info.field_name == "options" else '["f", "j"]'
+            raise ValueError(f"Input should be a list with one for each answer, such as {example}")
+        return given
+
     @property
     def answers(self) -> tuple[str, ...]:
         return tuple(str(point + 1) for point in range(self.scale)) if self.scale else self.options
