@@ -8,6 +8,7 @@ import pytest
 
 import gazerig
 from gazerig import Block, Experiment, Screen, Stimulus
+from gazerig.presenter.rig import HeadlessMonitor
 
 
 def pages_in(report):
@@ -45,6 +46,19 @@ def test_the_demo_tells_reading_from_skimming_and_repeats_exactly(cli, tmp_path)
 def test_the_demo_runs_on_a_real_corpus(real_data, tmp_path):
     results = gazerig.demo(tmp_path, corpus=real_data / "wikipedia-schools" / "articles.csv.gz")
     assert results["reading_mode"]["trials"] == results["recordings"]["trials"] == 80
+
+
+def test_an_interrupted_demo_keeps_nothing_and_promises_nothing(tmp_path, monkeypatch, caplog):
+    def interrupt(monitor, frame):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(HeadlessMonitor, "show", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        gazerig.demo(tmp_path / "demo")
+    assert ("saved in" in caplog.text, list(tmp_path.iterdir())) == (False, [])
+    with pytest.raises(KeyboardInterrupt):
+        gazerig.present(tracker="sim", participant="p1", out=tmp_path / "kept", headless=True)
+    assert f"saved in {tmp_path / 'kept'}" in caplog.text
 
 
 def test_a_real_recording_goes_through_replay_fixations_and_report(real_data, cli, tmp_path):

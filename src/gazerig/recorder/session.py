@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from datetime import datetime, timezone
 from itertools import islice
@@ -35,6 +36,17 @@ from gazerig.storage.recording import Recording, segment_name
 from gazerig.storage.text_files import text_encoding
 
 _NEIGHBOURS_CHECKED = 200
+_is_temporary = ContextVar("is_temporary", default=False)
+
+
+@contextmanager
+def temporary_recordings() -> Iterator[None]:
+    """The caller deletes what is recorded in this block if it is cut short, so no session says where that is saved."""
+    token = _is_temporary.set(True)
+    try:
+        yield
+    finally:
+        _is_temporary.reset(token)
 
 
 @contextmanager
@@ -222,6 +234,8 @@ class RecordingSession:
         return lsl
 
     def _note_saved(self) -> None:
+        if _is_temporary.get():
+            return
         if (manifest := self._recording.manifest) and manifest.complete:
             notes.warning(f"The run had finished, and is saved in {self.folder}.")
         else:

@@ -1,7 +1,6 @@
 """The whole rig at work, with no hardware."""
 
 import json
-import logging
 import tempfile
 from dataclasses import replace
 from itertools import count
@@ -26,6 +25,7 @@ from gazerig.proactive.mode import MODES
 from gazerig.proactive.tasks.evaluating import evaluate
 from gazerig.programs.experiment.present import present
 from gazerig.recorder import experiments
+from gazerig.recorder.session import temporary_recordings
 from gazerig.reporting import Findings, write_report
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.output import new_folder, write_text
@@ -71,17 +71,9 @@ def demo(
     with (
         new_folder(Path(out)) as folder,
         compiling_ahead("gazerig.studies.demo_warm_up", unless_cached=layers_of),
+        temporary_recordings(),
     ):
-
-        def is_not_about_the_folder(note: logging.LogRecord) -> bool:
-            return folder.name not in note.getMessage()
-
-        # A run that is cut short would say where it is saved, but nothing of an unfinished demo is kept.
-        notes.addFilter(is_not_about_the_folder)
-        try:
-            return _fill(folder, seed, corpus, progress, watch=watch)
-        finally:
-            notes.removeFilter(is_not_about_the_folder)
+        return _fill(folder, seed, corpus, progress, watch=watch)
 
 
 def _fill(
