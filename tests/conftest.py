@@ -3,6 +3,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -94,6 +95,54 @@ def desktop():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         yield os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}", "SDL_VIDEODRIVER": "x11"}
         server.terminate()
+
+
+class RunInAWindow:
+    """A command in a process of its own, which is worked with xdotool and followed through the journal in `out`."""
+
+    def __init__(self, arguments, folder, out, environment):
+        self.out, self.environment = folder / out, environment
+        command = [sys.executable, "-m", "gazerig", *arguments]
+        self.process = subprocess.Popen(
+            command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
+        )
+
+    def do(self, actions):
+        return subprocess.check_output(["xdotool", *actions.split()], env=self.environment, text=True)
+
+    def journal(self):
+        from gazerig.storage.journal import JournalReader
+        from gazerig.storage.recording import journal_path
+
+        return JournalReader(path) if (path := journal_path(self.out, 0)).exists() else None
+
+    def entries(self, kind):
+        journal = self.journal()
+        return [entry for entry in (journal.entries if journal else ()) if entry["entry"] == kind]
+
+    def until(self, is_so):
+        deadline = time.monotonic() + 120
+        while not (answer := is_so()):
+            assert time.monotonic() < deadline
+            assert self.process.poll() is None
+            time.sleep(0.02)
+        return answer
+
+
+@pytest.fixture
+def in_a_window(tmp_path):
+    """Starts a `RunInAWindow` in `tmp_path`, and ends it after the test."""
+    runs = []
+
+    def start(arguments, out, environment):
+        runs.append(RunInAWindow(arguments, tmp_path, out, environment))
+        return runs[-1]
+
+    yield start
+    for run in runs:
+        run.process.kill()
+        run.process.wait()
+        run.process.stdout.close()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -16,8 +16,6 @@ from PIL import ImageGrab
 import gazerig
 from gazerig.presenter.layout import Typesetter
 from gazerig.presenter.screens import Screens
-from gazerig.storage.journal import JournalReader
-from gazerig.storage.recording import journal_path
 
 EXPERIMENT = """
 [[steps]]
@@ -36,34 +34,26 @@ questions = [{ name = "rating", prompt = "How good?", scale = 3 }]
 class Person:
     """Sits at the desktop, and knows which screen is up from the journal."""
 
-    def __init__(self, desktop, folder, options, experiment=EXPERIMENT):
-        self.desktop, self.out, self.screens_seen = desktop, folder / "out", 0
-        (folder / "e.toml").write_text(experiment, encoding="utf-8")
-        arguments = f"present e.toml --tracker mouse --participant p1 --out out {options}".split()
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "gazerig", *arguments], cwd=folder, env=desktop
-        )
-
-    def do(self, actions):
-        return subprocess.check_output(["xdotool", *actions.split()], env=self.desktop, text=True)
-
-    def entries(self, kind):
-        path = journal_path(self.out, 0)
-        return (
-            [entry for entry in JournalReader(path).entries if entry["entry"] == kind]
-            if path.exists()
-            else []
-        )
+    def __init__(self, run):
+        self.out, self.process, self.screens_seen = run.out, run.process, 0
+        self.do, self.entries, self.journal, self.until = run.do, run.entries, run.journal, run.until
 
     def wait_for(self, kind):
-        deadline = time.monotonic() + 60
-        while (
-            kind not in (kinds := [screen["kind"] for screen in self.entries("screen")])[self.screens_seen :]
-        ):
-            assert time.monotonic() < deadline
-            assert self.process.poll() is None
-            time.sleep(0.02)
-        self.screens_seen = len(kinds)
+        def screens_by_then():
+            kinds = [screen["kind"] for screen in self.entries("screen")]
+            return kind in kinds[self.screens_seen :] and len(kinds)
+
+        self.screens_seen = self.until(screens_by_then)
+
+
+@pytest.fixture
+def seat(in_a_window, tmp_path):
+    def seat(desktop, options, experiment=EXPERIMENT):
+        (tmp_path / "e.toml").write_text(experiment, encoding="utf-8")
+        arguments = f"present e.toml --tracker mouse --participant p1 --out out {options}".split()
+        return Person(in_a_window(arguments, "out", desktop))
+
+    return seat
 
 
 @pytest.mark.parametrize(
@@ -76,7 +66,9 @@ class Person:
     ],
 )
 @pytest.mark.slow
-def test_a_person_takes_part_with_keys_and_the_mouse(desktop, tmp_path, options, size_px, scale, corner):
+def test_a_person_takes_part_with_keys_and_the_mouse(
+    desktop, seat, tmp_path, options, size_px, scale, corner
+):
     def pointing_at(x_px, y_px):
         return f"mousemove {round(corner[0] + x_px * scale)} {round(corner[1] + y_px * scale)}"
 
@@ -84,27 +76,24 @@ def test_a_person_takes_part_with_keys_and_the_mouse(desktop, tmp_path, options,
     third_button = (
         Screens(Typesetter(gazerig.Style(), size_px), gazerig.Wording()).question(question).scene.choices[2]
     )
-    person = Person(desktop, tmp_path, options)
-    try:
-        person.wait_for("form")
-        person.do("mousemove 800 450 key O u l x BackSpace u KP_Enter")
-        person.wait_for("text")
-        boxes = {text: box for text, box, *_ in person.entries("trial")[0]["layout"][0]["words"]}
-        for word in ("seals", "tide."):
-            left, top, right, bottom = boxes[word]
-            person.do(f"{pointing_at((left + right) / 2, (top + bottom) / 2)} sleep 0.4")
-        person.do("key F2")
-        person.wait_for("pause")
-        person.do("key space F2")
-        person.wait_for("text")
-        person.do("key space")
-        person.wait_for("question")
-        person.do(f"{pointing_at(*third_button.box.centre_px)} click 1")
-        person.wait_for("text")
-        person.do("key Escape")
-        assert person.process.wait(60) == 0
-    finally:
-        person.process.kill()
+    person = seat(desktop, options)
+    person.wait_for("form")
+    person.do("mousemove 800 450 key O u l x BackSpace u KP_Enter")
+    person.wait_for("text")
+    boxes = {text: box for text, box, *_ in person.entries("trial")[0]["layout"][0]["words"]}
+    for word in ("seals", "tide."):
+        left, top, right, bottom = boxes[word]
+        person.do(f"{pointing_at((left + right) / 2, (top + bottom) / 2)} sleep 0.4")
+    person.do("key F2")
+    person.wait_for("pause")
+    person.do("key space F2")
+    person.wait_for("text")
+    person.do("key space")
+    person.wait_for("question")
+    person.do(f"{pointing_at(*third_button.box.centre_px)} click 1")
+    person.wait_for("text")
+    person.do("key Escape")
+    assert person.process.wait(60) == 0
 
     data = gazerig.open_data(person.out)
     assert data.table("responses").select("question", "answer").rows() == [("town", "Oulu"), ("rating", "3")]
@@ -125,30 +114,27 @@ def test_a_person_takes_part_with_keys_and_the_mouse(desktop, tmp_path, options,
 
 
 @pytest.mark.slow
-def test_a_hidden_window_pauses_the_run_and_comes_back_with_its_text(desktop, tmp_path):
+def test_a_hidden_window_pauses_the_run_and_comes_back_with_its_text(desktop, seat):
     def screenshot():
         time.sleep(0.3)
         return ImageGrab.grab(xdisplay=desktop["DISPLAY"])
 
-    person = Person(desktop, tmp_path, "--windowed --screen 1000x600")
-    try:
-        person.wait_for("form")
-        person.do("mousemove 800 450 key a Return")
-        person.wait_for("text")
-        before = screenshot()
-        window = person.do("getmouselocation").split("window:")[1]
-        person.do(f"windowunmap --sync {window}")
-        person.wait_for("pause")
-        assert screenshot() != before
-        person.do(f"windowmap --sync {window} windowfocus {window}")
-        person.wait_for("text")
-        assert screenshot() == before
-        person.do("key space")
-        person.wait_for("question")
-        person.do("key Escape")
-        assert person.process.wait(60) == 0
-    finally:
-        person.process.kill()
+    person = seat(desktop, "--windowed --screen 1000x600")
+    person.wait_for("form")
+    person.do("mousemove 800 450 key a Return")
+    person.wait_for("text")
+    before = screenshot()
+    window = person.do("getmouselocation").split("window:")[1]
+    person.do(f"windowunmap --sync {window}")
+    person.wait_for("pause")
+    assert screenshot() != before
+    person.do(f"windowmap --sync {window} windowfocus {window}")
+    person.wait_for("text")
+    assert screenshot() == before
+    person.do("key space")
+    person.wait_for("question")
+    person.do("key Escape")
+    assert person.process.wait(60) == 0
 
     data = gazerig.open_data(person.out)
     assert data.table("screens")["kind"].to_list() == ["form", "target", "text", "pause", "text", "question"]
@@ -160,21 +146,18 @@ def test_a_hidden_window_pauses_the_run_and_comes_back_with_its_text(desktop, tm
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
-def test_on_windows_a_minimised_window_stops_the_stimulus_clock(tmp_path):
+def test_on_windows_a_minimised_window_stops_the_stimulus_clock(seat):
     timed = (
         'name = "timed"\n[[steps]]\ntype = "block"\nduration_ms = 3000\nstimuli = [{ text = "Seals rest." }]'
     )
     user32, minimise, restore = ctypes.windll.user32, 6, 9
-    person = Person(os.environ | {"SDL_VIDEODRIVER": "windows"}, tmp_path, "--windowed", timed)
-    try:
-        person.wait_for("text")
-        window = user32.FindWindowW(None, "timed")
-        user32.ShowWindow(window, minimise)
-        person.wait_for("pause")
-        user32.ShowWindow(window, restore)
-        assert person.process.wait(60) == 0
-    finally:
-        person.process.kill()
+    person = seat(os.environ | {"SDL_VIDEODRIVER": "windows"}, "--windowed", timed)
+    person.wait_for("text")
+    window = user32.FindWindowW(None, "timed")
+    user32.ShowWindow(window, minimise)
+    person.wait_for("pause")
+    user32.ShowWindow(window, restore)
+    assert person.process.wait(60) == 0
 
     data = gazerig.open_data(person.out)
     assert data.table("screens")["kind"].to_list() == ["target", "text", "pause", "text", "message"]
@@ -184,11 +167,11 @@ def test_on_windows_a_minimised_window_stops_the_stimulus_clock(tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("setxkbmap"), reason="needs setxkbmap")
 @pytest.mark.parametrize(("layout", "keys"), [("il", ["f", "j"]), ("ru", ["а", "о"]), ("fr", ["f", "j"])])
-def test_a_letter_answers_on_a_keyboard_of_another_alphabet(desktop, tmp_path, layout, keys):
+def test_a_letter_answers_on_a_keyboard_of_another_alphabet(desktop, seat, layout, keys):
     question = (
         f'[[steps]]\ntype = "question"\nname = "q"\nprompt = "?"\noptions = ["Yes", "No"]\nkeys = {keys}'
     )
-    person = Person(desktop, tmp_path, "--windowed --screen 1000x600", question)
+    person = seat(desktop, "--windowed --screen 1000x600", question)
     try:
         person.wait_for("question")
         subprocess.run(["setxkbmap", layout], env=desktop, check=True)
@@ -196,7 +179,6 @@ def test_a_letter_answers_on_a_keyboard_of_another_alphabet(desktop, tmp_path, l
         assert person.process.wait(30) == 0
     finally:
         subprocess.run(["setxkbmap", "us"], env=desktop, check=False)
-        person.process.kill()
     assert gazerig.open_data(person.out).table("responses")["answer"].to_list() == ["No"]
 
 
@@ -229,8 +211,8 @@ questions = [{ name = "rating", prompt = "How good?", scale = 3 }]
 
 
 @pytest.mark.slow
-def test_the_mouse_passes_the_cross_and_changes_the_windows_own_pixels(desktop, tmp_path):
-    person = Person(desktop, tmp_path, "--windowed --screen 960x400", CONTINGENT)
+def test_the_mouse_passes_the_cross_and_changes_the_windows_own_pixels(desktop, seat):
+    person = seat(desktop, "--windowed --screen 960x400", CONTINGENT)
     style = gazerig.Style(monospace=True, font_px=20, line_letters=60)
     screens = Screens(Typesetter(style, (960, 400)), gazerig.Wording())
 
@@ -244,27 +226,24 @@ def test_the_mouse_passes_the_cross_and_changes_the_windows_own_pixels(desktop, 
             wrong = (np.abs(shown.swapaxes(0, 1) - pygame.surfarray.array3d(wanted)) > 40).sum()
         return not wrong
 
-    try:
-        for steps in (
-            [("No people were iomk today.", 200), ("No people were hurt today.", 320)],
-            [("xx people xxxx xxxx xxxxxx", 200), ("xx xxxxxx xxxx hurt xxxxxx", 320)],
-        ):
-            person.wait_for("target")
-            person.do("mousemove 395 302")
-            person.wait_for("text")
-            assert [sees(*step) for step in steps] == [True, True]
-            person.do("key space")
-            person.wait_for("question")
-            person.do("key 2")
-        assert person.process.wait(60) == 0
-    finally:
-        person.process.kill()
+    for steps in (
+        [("No people were iomk today.", 200), ("No people were hurt today.", 320)],
+        [("xx people xxxx xxxx xxxxxx", 200), ("xx xxxxxx xxxx hurt xxxxxx", 320)],
+    ):
+        person.wait_for("target")
+        person.do("mousemove 395 302")
+        person.wait_for("text")
+        assert [sees(*step) for step in steps] == [True, True]
+        person.do("key space")
+        person.wait_for("question")
+        person.do("key 2")
+    assert person.process.wait(60) == 0
     assert gazerig.open_data(person.out).table("events").filter(kind="display_changed").height == 1
 
 
 @pytest.mark.parametrize("zoom", [1, 1.5])
 @pytest.mark.slow
-def test_a_person_scrolls_a_web_page_and_the_mouse_is_on_its_word(desktop, tmp_path, web_pages, zoom):
+def test_a_person_scrolls_a_web_page_and_the_mouse_is_on_its_word(desktop, seat, tmp_path, web_pages, zoom):
     colours = {word: (255, 200, 20 * at) for at, word in enumerate(["header", "wheel", "held", "last"])}
     header, *others = (
         f'<span style="background: rgb{colour}">{word}</span>' for word, colour in colours.items()
@@ -278,24 +257,21 @@ def test_a_person_scrolls_a_web_page_and_the_mouse_is_on_its_word(desktop, tmp_p
         )
     )
     block = f'[[steps]]\ntype = "block"\nzoom = {zoom}\nstimuli = [{{ file = "page.html" }}]'
-    person, looks = Person(desktop, tmp_path, "--fullscreen", block), []
-    try:
-        person.wait_for("text")
-        steps = {
-            "wheel": "click --repeat 5 5",
-            "held": "keydown Down sleep 1.3 keyup Down",
-            "last": "key End",
-        }
-        for word, actions in (steps | {"header": "key Up"}).items():
-            person.do(f"mousemove 1200 400 {actions} sleep 0.5")
-            pixels = np.asarray(ImageGrab.grab(xdisplay=desktop["DISPLAY"]).convert("RGB"))
-            down, across = np.nonzero((pixels == colours[word]).all(axis=2))
-            person.do(f"mousemove {round(across.mean())} {round(down.mean())} sleep 0.5")
-            looks.append(JournalReader(journal_path(person.out, 0)).last_sample_us / 1000 - 100)
-        person.do("key Return")
-        assert person.process.wait(60) == 0
-    finally:
-        person.process.kill()
+    person, looks = seat(desktop, "--fullscreen", block), []
+    person.wait_for("text")
+    steps = {
+        "wheel": "click --repeat 5 5",
+        "held": "keydown Down sleep 1.3 keyup Down",
+        "last": "key End",
+    }
+    for word, actions in (steps | {"header": "key Up"}).items():
+        person.do(f"mousemove 1200 400 {actions} sleep 0.5")
+        pixels = np.asarray(ImageGrab.grab(xdisplay=desktop["DISPLAY"]).convert("RGB"))
+        down, across = np.nonzero((pixels == colours[word]).all(axis=2))
+        person.do(f"mousemove {round(across.mean())} {round(down.mean())} sleep 0.5")
+        looks.append(person.journal().last_sample_us / 1000 - 100)
+    person.do("key Return")
+    assert person.process.wait(60) == 0
     found = gazerig.fixations(person.out)
     words = [found.filter(pl.col("start_ms") <= ms, pl.col("end_ms") >= ms)["word"].item() for ms in looks]
     assert words == ["wheel", "held", "last", "header"]

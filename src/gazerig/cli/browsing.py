@@ -43,7 +43,10 @@ def browse(
     models: Annotated[list[str] | None, MODEL] = None,
     trust: Trust = "",
 ) -> None:
-    """Record free browsing in a real browser. Closing its window finishes and saves."""
+    """Record free browsing in a real browser. Closing its window finishes and saves.
+
+    Passwords and other fields are never stored. All other text on a page is, even if it repeats what was typed.
+    """
     with progress_bar("Pages") as progress:
         recording = gazerig.browse(
             **options.arguments(locals(), trust=trust.split(","), selectors=_named(selectors or []))

@@ -128,7 +128,8 @@ class Stage:
     """Set `stop_reason`, from a signal handler if need be, to stop between two reads of the tracker.
 
     `frame` is what is on display. A program adds its own to `watchers`. They are kept `news_lag_us` behind,
-    where it takes that long to hear what another program shows.
+    where it takes that long to hear what another program shows. Unless it `names_keys`, the log says only when
+    a key was pressed.
     """
 
     def __init__(
@@ -156,6 +157,7 @@ class Stage:
         self.frame = pause_frame
         self.watchers: list[Watcher] = []
         self.news_lag_us = 0
+        self.names_keys = True
 
     def perform(self, program: Callable[[], object], farewell: Frame) -> str:
         """Start and calibrate the tracker, run `program`, and end the log whatever happens.
@@ -370,7 +372,7 @@ class Stage:
             elif event.kind not in _PARTICIPANT_KINDS or self.frame.scene.takes_earlier_input:
                 self._waiting.append(event)
             elif event.kind not in ("move", "wheel"):
-                self.log.event(event.t_us, "ignored_input", event.value or event.kind)
+                self.log.event(event.t_us, "ignored_input", self._logged_value(event) or event.kind)
 
     def _flip_to(self, frame: Frame) -> int:
         while True:
@@ -447,12 +449,15 @@ class Stage:
         if event.kind != "move":
             # A skip that had to wait is logged with the screen that it ends.
             t_us = max(event.t_us, self._onset_us) if event.kind == "skip" else event.t_us
-            self.log.event(t_us, event.kind, event.value or None, **position)
+            self.log.event(t_us, event.kind, self._logged_value(event), **position)
         if event.kind == "quit":
             raise Stopped("escape")
         if event.kind == "overlay":
             self._overlay = not self._overlay
             self.rig.display.mark_gaze(None)
+
+    def _logged_value(self, event: InputEvent) -> str | None:
+        return (event.value or None) if self.names_keys or event.kind not in ("key", "text") else None
 
     def _pause(self) -> None:
         self.show(self._pause_frame)

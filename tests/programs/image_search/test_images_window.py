@@ -2,42 +2,26 @@
 
 import json
 import subprocess
-import sys
-import time
 
 import pytest
 from PIL import ImageGrab
 
 import gazerig
 from gazerig.programs.image_search.opening import open_collection
-from gazerig.storage.journal import JournalReader
-from gazerig.storage.recording import journal_path
 
 NEWEST_IN_HISTORY, FAVOURITES = "mousemove 190 765", "mousemove 600 850"
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["baseline", "gaze", "megaze"])
-def test_a_person_types_opens_hovers_and_drags(desktop, tmp_path, mode):
-    folder = tmp_path / "image-searches" / "p01"
-    journal = journal_path(folder, 0)
-
-    def do(actions):
-        subprocess.run(["xdotool", *actions.split()], env=desktop, check=True)
-
-    def until(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline
-            assert process.poll() is None
-            time.sleep(0.02)
-
-    def entries():
-        return JournalReader(journal).entries if journal.exists() else []
+def test_a_person_types_opens_hovers_and_drags(in_a_window, desktop, mode):
+    subprocess.run(["xdotool", "mousemove", "400", "30"], env=desktop, check=True)
+    run = in_a_window(["images", "--tracker", "mouse", "--mode", mode], "image-searches/p01", desktop)
+    do, until, process, folder = run.do, run.until, run.process, run.out
 
     def areas_of_screen(number):
-        until(lambda: sum(entry["entry"] == "screen" for entry in entries()) >= number)
-        trials = [entry for entry in entries() if entry["entry"] == "trial"]
+        until(lambda: len(run.entries("screen")) >= number)
+        trials = run.entries("trial")
         return [
             (name, (box[0] + box[2]) // 2, (box[1] + box[3]) // 2)
             for _, name, box in trials[number - 1]["layout"][0]["areas"]
@@ -50,30 +34,24 @@ def test_a_person_types_opens_hovers_and_drags(desktop, tmp_path, mode):
         colours = {colour for _, colour in middle.getcolors(1600)}
         return ImageGrab.grab(xdisplay=desktop["DISPLAY"]).getpixel((x_px, y_px)) in colours
 
-    do("mousemove 400 30")
-    command = [sys.executable, "-m", "gazerig", "images", "--tracker", "mouse", "--mode", mode]
-    process = subprocess.Popen(command, cwd=tmp_path, env=desktop, stdout=subprocess.PIPE, text=True)
-    try:
-        areas_of_screen(1)
-        do("key b o a t Return")
-        grid = areas_of_screen(2)
-        (opened, x_px, y_px), (aside, aside_x_px, aside_y_px) = grid[0], grid[19]
-        until(lambda: shows(opened, x_px, y_px))
-        do(f"mousemove {x_px} {y_px}" + " click 1" * (mode != "gaze"))
-        assert areas_of_screen(3)[0][0] == opened
-        do(
-            f"sleep 0.4 mousemove {aside_x_px} {aside_y_px} sleep 0.4 mousemove 400 70"
-            + " click 1" * (mode != "gaze")
-        )
-        areas_of_screen(4)
-        do(NEWEST_IN_HISTORY)
-        assert areas_of_screen(5)[0][0] == opened
-        do(f"mousedown 1 {FAVOURITES} mouseup 1")
-        until(lambda: any(entry.get("kind") == "favourite" for entry in entries()))
-        do("key Escape")
-        printed, _ = process.communicate(timeout=60)
-    finally:
-        process.kill()
+    areas_of_screen(1)
+    do("key b o a t Return")
+    grid = areas_of_screen(2)
+    (opened, x_px, y_px), (aside, aside_x_px, aside_y_px) = grid[0], grid[19]
+    until(lambda: shows(opened, x_px, y_px))
+    do(f"mousemove {x_px} {y_px}" + " click 1" * (mode != "gaze"))
+    assert areas_of_screen(3)[0][0] == opened
+    do(
+        f"sleep 0.4 mousemove {aside_x_px} {aside_y_px} sleep 0.4 mousemove 400 70"
+        + " click 1" * (mode != "gaze")
+    )
+    areas_of_screen(4)
+    do(NEWEST_IN_HISTORY)
+    assert areas_of_screen(5)[0][0] == opened
+    do(f"mousedown 1 {FAVOURITES} mouseup 1")
+    until(lambda: any(event["kind"] == "favourite" for event in run.entries("event")))
+    do("key Escape")
+    printed, _ = process.communicate(timeout=60)
 
     data = gazerig.open_data(folder)
     (iteration,) = map(json.loads, data.table("events").filter(kind="iteration")["detail"])

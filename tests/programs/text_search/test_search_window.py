@@ -1,54 +1,38 @@
 """The search program in a real window on a virtual X screen, with real key and mouse events."""
 
 import json
-import subprocess
-import sys
-import time
 from itertools import pairwise
 
 import numpy as np
 import pytest
 
 import gazerig
-from gazerig.storage.journal import JournalReader
-from gazerig.storage.recording import journal_path
 
 pytestmark = pytest.mark.slow
 
 
 class SearchWindow:
-    def __init__(self, desktop, folder, *options):
-        self.desktop, self.journal, self.screens = desktop, journal_path(folder / "searches" / "p01", 0), 0
-        command = [sys.executable, "-m", "gazerig", "search", "--tracker", "mouse", *options]
-        self.process = subprocess.Popen(command, cwd=folder, env=desktop, stdout=subprocess.PIPE, text=True)
-
-    def do(self, actions):
-        subprocess.run(["xdotool", *actions.split()], env=self.desktop, check=True)
+    def __init__(self, run):
+        self.run, self.do, self.process, self.screens = run, run.do, run.process, 0
 
     def next_screen(self, actions=None):
-        """Acts, and waits for one more screen. Returns the journal's entries, the latest first."""
+        """Acts, and waits for one more screen."""
         if actions:
             self.do(actions)
-        deadline, entries, self.screens = time.monotonic() + 120, [], self.screens + 1
-        while (
-            sum(entry["entry"] == "screen" and entry["kind"] != "waiting" for entry in entries) < self.screens
-        ):
-            assert time.monotonic() < deadline
-            assert self.process.poll() is None
-            time.sleep(0.02)
-            entries = JournalReader(self.journal).entries if self.journal.exists() else []
-        return entries[::-1]
+        self.screens += 1
+        self.run.until(
+            lambda: sum(screen["kind"] != "waiting" for screen in self.run.entries("screen")) >= self.screens
+        )
 
     def next_list(self, actions=None):
-        entries = self.next_screen(actions)
+        self.next_screen(actions)
         return json.loads(
-            next(each for each in entries if each.get("kind") == "results" and "detail" in each)["detail"]
+            [each for each in self.run.entries("event") if each["kind"] == "results"][-1]["detail"]
         )
 
     def next_words(self, actions):
-        return next(entry for entry in self.next_screen(actions) if entry["entry"] == "page")["layout"][
-            "words"
-        ]
+        self.next_screen(actions)
+        return self.run.entries("page")[-1]["layout"]["words"]
 
     def finish(self):
         self.next_screen("key Escape")
@@ -57,11 +41,10 @@ class SearchWindow:
 
 
 @pytest.fixture
-def window(desktop, tmp_path):
-    opened = []
-    yield lambda *options: opened.append(SearchWindow(desktop, tmp_path, *options)) or opened[-1]
-    for each in opened:
-        each.process.kill()
+def window(in_a_window, desktop):
+    return lambda *options: SearchWindow(
+        in_a_window(["search", "--tracker", "mouse", *options], "searches/p01", desktop)
+    )
 
 
 def pointing_at(box):

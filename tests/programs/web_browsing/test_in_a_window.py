@@ -1,8 +1,6 @@
 """A real browser window on a virtual X screen. A screenshot finds each word by its own colour."""
 
 import shutil
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -12,8 +10,6 @@ import pytest
 from PIL import Image, ImageGrab
 
 import gazerig
-from gazerig.storage.journal import JournalReader
-from gazerig.storage.recording import journal_path
 
 pytestmark = pytest.mark.slow
 MARKED = ["header", "first", "middle", "last", "inner", "deep", "added", "second"]
@@ -34,34 +30,25 @@ data-more='<p>Newly {marked("added")} text<br>on two lines</p>'>More</button></h
 <h1>Seals</h1><p>The {marked("first")} paragraph</p>
 <div style="height: 100px; overflow: auto; border: 1px solid">
 The {marked("inner")} pane{FILLER * 2}lies {marked("deep")} down</div>
-<form action="other.html"><input name="q" size=40 style="background: #0f0; font-size: 20px"></form>
+<form action="other.html"><input name="q" size=40 style="background: #0f0; font-size: 20px">
+<input name="p" type="password" style="background: #00f; font-size: 20px"><input type="submit" hidden></form>
 {FILLER * 6}<p>In the {marked("middle")} of it</p>{FILLER * 12}<p>At {marked("last")} it ends</p>
 <script>document.title += " " + [typeof report, typeof look, typeof SETTINGS].join()</script>"""
 OTHER = f'<title>Other</title><p style="margin: 200px; font: 20px/2 sans-serif">A {marked("second")} page</p>'
 
 
 class Surfer:
-    def __init__(self, desktop, folder, url, *options, scale=1):
+    def __init__(self, in_a_window, desktop, folder, url, scale=1):
         program = folder / "browser"
         chromium = (
             shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
         )
         program.write_text(f'#!/bin/sh\nexec {chromium} --force-device-scale-factor={scale} "$@"\n')
         program.chmod(0o755)
-        self.desktop, self.out, self.looks = desktop, folder / "out", []
-        command = [
-            sys.executable,
-            "-m",
-            "gazerig",
-            "browse",
-            url,
-            "--tracker",
-            "mouse",
-            "--out",
-            "out",
-            *options,
-        ]
-        self.process = subprocess.Popen(command, cwd=folder, env=desktop | {"GAZERIG_BROWSER": str(program)})
+        arguments = ["browse", url, "--tracker", "mouse", "--out", "out"]
+        run = in_a_window(arguments, "out", desktop | {"GAZERIG_BROWSER": str(program)})
+        self.desktop, self.out, self.process, self.looks = desktop, run.out, run.process, []
+        self.do, self.entries, self.journal, self.until = run.do, run.entries, run.journal, run.until
 
     def __enter__(self):
         self.until(lambda: self.entries("view"))
@@ -71,30 +58,10 @@ class Surfer:
     def __exit__(self, *exception):
         for process in self.browser_processes():
             process.kill()
-        self.process.kill()
-
-    def do(self, actions):
-        return subprocess.check_output(["xdotool", *actions.split()], env=self.desktop, text=True)
 
     def focus(self):
         self.window = self.do("search --sync --onlyvisible --name Chrom").split()[-1]
         self.do(f"windowfocus {self.window}")
-
-    def entries(self, kind):
-        path = journal_path(self.out, 0)
-        return (
-            [entry for entry in JournalReader(path).entries if entry["entry"] == kind]
-            if path.exists()
-            else []
-        )
-
-    def until(self, is_so):
-        deadline = time.monotonic() + 60
-        while not (answer := is_so()):
-            assert time.monotonic() < deadline
-            assert self.process.poll() is None
-            time.sleep(0.05)
-        return answer
 
     def find(self, colour):
         """Where it is, once the screen has come to rest."""
@@ -112,7 +79,7 @@ class Surfer:
 
     def rest_on(self, place, word):
         self.do("mousemove {} {} sleep 0.5".format(*place))
-        self.looks.append((JournalReader(journal_path(self.out, 0)).last_sample_us - 100_000, word))
+        self.looks.append((self.journal().last_sample_us - 100_000, word))
 
     def click(self, colour):
         self.do("mousemove {} {} click 1".format(*self.find(colour)))
@@ -138,9 +105,9 @@ class Surfer:
 
 @pytest.mark.parametrize("scale", [1, 1.25])
 def test_the_mouse_is_on_its_word_through_scrolling_zoom_moves_tabs_and_changes(
-    desktop, tmp_path, site, scale
+    in_a_window, desktop, tmp_path, site, scale
 ):
-    with Surfer(desktop, tmp_path, site(page=PAGE, other=OTHER), scale=scale) as surfer:
+    with Surfer(in_a_window, desktop, tmp_path, site(page=PAGE, other=OTHER), scale=scale) as surfer:
         for word in ("header", "first", "inner"):
             surfer.look_at(word)
         surfer.do("click --repeat 12 --delay 20 5 sleep 1")
@@ -188,11 +155,13 @@ def test_the_mouse_is_on_its_word_through_scrolling_zoom_moves_tabs_and_changes(
     assert len(data.table("events").filter(kind="click")) == 3
 
 
-def test_what_is_typed_is_not_stored_and_a_crash_loses_nothing(desktop, tmp_path, site):
-    with Surfer(desktop, tmp_path, site(page=PAGE, other=OTHER)) as surfer:
+def test_what_is_typed_is_not_stored_and_a_crash_loses_nothing(in_a_window, desktop, tmp_path, site):
+    with Surfer(in_a_window, desktop, tmp_path, site(page=PAGE, other=OTHER)) as surfer:
         surfer.look_at("first")
         surfer.click((0, 255, 0))
         surfer.do("type Quagmire")
+        surfer.click((0, 0, 255))
+        surfer.do("type Quagmire2")
         surfer.click((0, 255, 255))  # so that it is pictured again
         surfer.look_at("added")
         surfer.click((0, 255, 0))
@@ -209,4 +178,15 @@ def test_what_is_typed_is_not_stored_and_a_crash_loses_nothing(desktop, tmp_path
     assert not [name for name in data.table_names if "Quagmire" in data.table(name).write_csv()]
     pictures = [np.asarray(Image.open(path).convert("RGB")) for path in surfer.out.glob("page_pictures/*")]
     assert any((each == COLOURS["added"]).all(axis=2).any() for each in pictures)
-    assert not any((each == (0, 255, 0)).all(axis=2).any() for each in pictures), "the field is blank"
+    for field in ((0, 255, 0), (0, 0, 255)):
+        assert not any((each == field).all(axis=2).any() for each in pictures), "the fields are blank"
+
+
+def test_keys_that_miss_the_browser_are_not_named(in_a_window, desktop, tmp_path, site):
+    with Surfer(in_a_window, desktop, tmp_path, site(page=PAGE)) as surfer:
+        surfer.do(f"windowsize {surfer.window} 800 600 sleep 0.5 mousemove 1500 800")
+        ours = surfer.do("getmouselocation").split("window:")[1]
+        surfer.do(f"windowfocus --sync {ours} sleep 0.3 key q z 7 sleep 0.3 key Escape")
+        assert surfer.process.wait(60) == 0
+    events = gazerig.open_data(surfer.out).table("events")
+    assert events.filter(kind="key")["value"].to_list() == [None] * 3

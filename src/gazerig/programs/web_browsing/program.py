@@ -74,6 +74,8 @@ class BrowsingProgram(Interaction):
         self._is_hidden = False
         self.follows_gaze = not task.is_virtual
         stage.news_lag_us = 0 if task.is_virtual else _NEWS_LAG_US
+        # When the browser is minimised for a pause, the rest of a password comes to our own window.
+        stage.names_keys = task.has_stand_in
 
     def run(self) -> None:
         stage, task, clock = self._stage, self._task, self._stage.rig.clock

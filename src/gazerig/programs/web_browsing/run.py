@@ -74,7 +74,8 @@ def browse(
 ) -> DataSet:
     """Calibrate, open a real browser with a fresh profile, and record until its window is closed.
 
-    Each page that is visited is a trial, with its words, areas, scrolling, clicks and picture.
+    Each page that is visited is a trial, with its words, areas, scrolling, clicks and picture. What is typed
+    into a field, such as a password, is not stored. Text that a page itself shows is, even if it repeats what was typed.
 
     Parameters
     ----------
