@@ -130,6 +130,12 @@ def run(computer, opened, tmp_path):
     return run
 
 
+def test_the_page_keys_have_the_names_by_which_programs_and_an_eyelinks_camera_know_them(computer, opened):
+    computer.post(pygame.KEYDOWN, key=pygame.K_PAGEUP, scancode=pygame.KSCAN_PAGEUP)
+    computer.post(pygame.KEYDOWN, key=pygame.K_PAGEDOWN, scancode=pygame.KSCAN_PAGEDOWN)
+    assert [event.value for event in opened.discard()] == ["page up", "page down"]
+
+
 def display_events(events):
     return events.filter(pl.col("kind").str.starts_with("display_")).select("kind", "value").rows()
 

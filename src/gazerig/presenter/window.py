@@ -30,6 +30,7 @@ from gazerig.presenter.settings import Display
 
 _LAST_LATIN = 0x2FF  # Unicode's Latin blocks end here
 _OPERATOR_KEYS = {"escape": "quit", "f2": "pause", "f3": "skip", "f4": "overlay", "f5": "calibrate"}
+_KEY_NAMES = {"enter": "return", "pageup": "page up", "pagedown": "page down"}
 _INPUT_POLL_US = 1000
 _LOCK_POLL_US, _RESTORE_POLL_US = 50_000, 250_000
 _HIDING_EVENTS = (pygame.WINDOWHIDDEN, pygame.WINDOWMINIMIZED)
@@ -382,4 +383,4 @@ def _key_name(event: pygame.event.Event, answer_keys: Collection[str | None]) ->
     is_foreign = len(name) == 1 and ord(name) > _LAST_LATIN and name not in answer_keys
     if is_foreign and pygame.KSCAN_A <= event.scancode <= pygame.KSCAN_Z:
         return chr(ord("a") + event.scancode - pygame.KSCAN_A)
-    return "return" if name == "enter" else name
+    return _KEY_NAMES.get(name, name)

@@ -107,7 +107,7 @@ def test_wheel_and_keys_scroll_and_the_space_bar_ends_the_page_only_at_its_foot(
         "wheel:120",
         "key:up",
         "key:space",
-        "key:pageup",
+        "key:page up",
         "wheel:-900",
         "key:end",
         "key:space",

@@ -80,7 +80,7 @@ class _Scroller(PageFollower):
         screenful_px, arrow_px = long_page.screenful_px(round(self._goal_px)), _ARROW_STEP * height_px
         by_key = {
             **{"down": arrow_px, "up": -arrow_px, "end": MAX_HEIGHT_PX, "home": -MAX_HEIGHT_PX},
-            **{CONTINUE_KEY: screenful_px, "pagedown": screenful_px, "pageup": -screenful_px},
+            **{CONTINUE_KEY: screenful_px, "page down": screenful_px, "page up": -screenful_px},
         }
         step_px = float(event.value) if event.kind == "wheel" else by_key.get(event.value, 0)
         step_px = min(max(step_px, -self._goal_px), long_page.furthest_px - self._goal_px)
