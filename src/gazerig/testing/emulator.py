@@ -10,7 +10,7 @@ from gazerig.backends.emulation import MemoryLink
 from gazerig.core.clock import Clock, SystemClock
 from gazerig.core.errors import TrackerError
 from gazerig.core.tracker import AnyTracker
-from gazerig.testing.scenario import SimulatedSetup
+from gazerig.testing.simulated_setup import SimulatedSetup
 
 _Setup = TypeVar("_Setup", bound="EmulatorSetup")
 

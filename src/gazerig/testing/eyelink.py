@@ -17,7 +17,7 @@ from gazerig.drivers.eyelink.driver import EyeLinkTracker
 from gazerig.simulator.emulators.eyelink.camera import EmulatedCamera
 from gazerig.simulator.emulators.eyelink.host import Host
 from gazerig.simulator.emulators.eyelink.stand_in import PylinkStandIn
-from gazerig.testing.scenario import SimulatedSetup
+from gazerig.testing.simulated_setup import SimulatedSetup
 
 _FATAL_FAULTS = {"hang", "crash", "hung-transfer"}
 

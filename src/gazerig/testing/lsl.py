@@ -19,7 +19,7 @@ from gazerig.simulator.emulators.lsl.apps import APPS
 from gazerig.simulator.emulators.lsl.network import LslNetwork, stand_in_module
 from gazerig.simulator.emulators.lsl.publication import Consumer, Publication
 from gazerig.simulator.emulators.lsl.sender import EmulatedSender
-from gazerig.testing.scenario import SimulatedSetup
+from gazerig.testing.simulated_setup import SimulatedSetup
 
 _APP = APPS["xdf"]
 _open_networks: list[LslNetwork] = []

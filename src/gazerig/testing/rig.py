@@ -30,7 +30,7 @@ from gazerig.simulator.script.participant import ScriptedParticipant
 from gazerig.simulator.settings import SimulatorSettings, Spread
 from gazerig.storage.dataset import DataSet
 from gazerig.testing.faulty import FaultySyntheticTracker
-from gazerig.testing.scenario import SimulatedSetup
+from gazerig.testing.simulated_setup import SimulatedSetup
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

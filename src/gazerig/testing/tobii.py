@@ -16,7 +16,7 @@ from gazerig.core.errors import InputError, TrackerError
 from gazerig.core.viewport import Viewport
 from gazerig.simulator.emulators.tobii.device import EmulatedDevice
 from gazerig.simulator.emulators.tobii.stand_in import StandIn
-from gazerig.testing.scenario import SimulatedSetup
+from gazerig.testing.simulated_setup import SimulatedSetup
 from gazerig.testing.tobii_imports import SDK_IMPORTS, Reply
 
 _TICK_S = 0.002

@@ -24,7 +24,7 @@ from gazerig.core.scene import NEVER_US
 from gazerig.testing.steps import key_code
 
 if TYPE_CHECKING:
-    from gazerig.testing.scenario import SimulatedSetup
+    from gazerig.testing.simulated_setup import SimulatedSetup
 
 _NOT_THE_PROGRAM = {*sys.stdlib_module_names, "gazerig", "_pytest", "hypothesis", "joblib", "numba", "serial"}
 _KEY_HELD_US = 80_000
