@@ -16,6 +16,7 @@ _USUAL_DRIFT, _LARGEST_DRIFT = 150e-6, 6000e-6
 _LEAST_ERROR_US, _LARGEST_ERROR_US = 100, 4000  # of a second's lowest delay, above the envelope
 _LEAST_STEP_US, _STEP_BUCKETS, _SURE_BUCKETS = 2000, 3, 10
 _LONGEST_USUAL_WAIT_US, _LARGEST_EXCESS_US = 50_000, 450
+_AGREEING_DELAYS, _AGREEMENT_US = 10, 500
 
 
 class _Delay(NamedTuple):
@@ -111,6 +112,12 @@ class ClockFit:
     def _offsets_us(self) -> list[float]:
         """The highest that the offset can be now, by each second's lowest delay."""
         return [delay_us + self._climb * (self._at_us - device_us) for device_us, delay_us in self._lowest]
+
+
+def delays_agree(delays_us: Sequence[float]) -> bool:
+    """Whether enough of them are as low as the lowest to take it for the clocks' offset."""
+    limit_us = min(delays_us) + _AGREEMENT_US
+    return sum(delay_us <= limit_us for delay_us in delays_us) >= min(_AGREEING_DELAYS, len(delays_us))
 
 
 def lower_hull(points: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:

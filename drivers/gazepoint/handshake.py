@@ -5,11 +5,12 @@ from itertools import pairwise
 from statistics import median
 
 from gazerig.core.errors import TrackerError
+from gazerig.drivers.clock_fit import delays_agree
 from gazerig.drivers.gazepoint.channel import OpenGazeChannel
 from gazerig.drivers.gazepoint.codec import Answer, GazeRecord, get
 
 _LISTEN_US = 3_000_000
-_FEWEST_RECORDS, _AGREEING_DELAYS, _AGREEMENT_US = 20, 10, 500
+_FEWEST_RECORDS = 20
 _SLOWEST_TICKS_HZ, _FASTEST_TICKS_HZ = 5e5, 1e11
 _RATES_HZ = (60.0, 150.0)
 
@@ -44,7 +45,7 @@ def shake_hands(channel: OpenGazeChannel) -> Introduction:
             records += (fresh := [each for each in heard if isinstance(each, GazeRecord)])
             if fresh and len(_steps(records)) >= _FEWEST_RECORDS:
                 ticks_hz = _ticks_hz(answers["TIME_TICK_FREQUENCY"].number("FREQ"), records)
-                if _delays_agree([each.arrival_us - each.tick * 1e6 / ticks_hz for each in records]):
+                if delays_agree([each.arrival_us - each.tick * 1e6 / ticks_hz for each in records]):
                     break
     finally:
         channel.end_records()
@@ -83,11 +84,6 @@ def _ticks_hz(stated_hz: float, records: list[GazeRecord]) -> int:
     if _SLOWEST_TICKS_HZ <= measured_hz <= _FASTEST_TICKS_HZ:
         return round(measured_hz)
     raise TrackerError("Gazepoint Control does not tell how fast its clock ticks. Update it.")
-
-
-def _delays_agree(delays_us: list[float]) -> bool:
-    limit_us = min(delays_us) + _AGREEMENT_US
-    return sum(delay_us <= limit_us for delay_us in delays_us) >= _AGREEING_DELAYS
 
 
 def _rate_hz(stated_hz: float, measured_hz: list[float]) -> float:

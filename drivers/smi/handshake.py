@@ -7,6 +7,7 @@ from statistics import fmean, median_low
 
 from gazerig.core.errors import TrackerError
 from gazerig.core.tracker import Eyes
+from gazerig.drivers.clock_fit import delays_agree
 from gazerig.drivers.smi.codec import Format, ReplyLine, command
 from gazerig.drivers.smi.line import Line
 from gazerig.drivers.smi.sequence import SampleLine
@@ -14,7 +15,7 @@ from gazerig.drivers.smi.sequence import SampleLine
 STANDARD_BAUDS = (9600, 19_200, 38_400, 57_600, 115_200, 230_400, 460_800, 921_600, 3_000_000, 12_000_000)
 _EYES: dict[int, Eyes] = {ord("b"): "both", ord("l"): "left", ord("r"): "right"}
 _LISTEN_US, _SECOND_PING_US = 3_000_000, 250_000
-_FEWEST_SAMPLES, _AGREEING_DELAYS, _AGREEMENT_US = 8, 10, 500
+_FEWEST_SAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -143,17 +144,12 @@ def _sample(
         eyes = _EYES[letters.most_common(1)[0][0]]
         if expected_hz:  # Refuse before the line is flooded.
             _format_that_fits(line.link.baud, requested, expected_hz, own_hz, eyes)
-        if _delays_agree(readings) and len(_steps_us(readings)) >= _FEWEST_SAMPLES:
+        delays_us = [reading.arrival_us - reading.device_t_us for reading in readings]
+        if delays_agree(delays_us) and len(_steps_us(readings)) >= _FEWEST_SAMPLES:
             break
     if len(_steps_us(readings)) < _FEWEST_SAMPLES:
         raise line.why_no_samples()
     return readings, eyes
-
-
-def _delays_agree(readings: list[SampleLine]) -> bool:
-    delays_us = [reading.arrival_us - reading.device_t_us for reading in readings]
-    limit_us = min(delays_us) + _AGREEMENT_US
-    return sum(delay_us <= limit_us for delay_us in delays_us) >= min(_AGREEING_DELAYS, len(delays_us))
 
 
 def _steps_us(readings: list[SampleLine]) -> list[int]:
