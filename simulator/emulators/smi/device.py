@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
@@ -103,7 +101,7 @@ class IViewX:
         self._schedule = Schedule(faults or Faults(), start_us)
         self._wire = Wire(baud, self._schedule)
         self._rng = random_stream(self._schedule.seed, "smi", "order")
-        self._start_us, self._now_us = start_us, start_us - 1
+        self._now_us = start_us - 1
         self._unfinished, self._heard_us = b"", start_us
         self._queue: deque[_Command] = deque()
         self._latest_calibration: EmulatedCalibration | None = None
@@ -161,11 +159,8 @@ class IViewX:
     @property
     def _calibration(self) -> EmulatedCalibration | None:
         """The one that is going on."""
-        return (
-            None
-            if self._latest_calibration is None or self._latest_calibration.is_over
-            else self._latest_calibration
-        )
+        latest = self._latest_calibration
+        return None if latest is None or latest.is_over else latest
 
     def _switch_off(self) -> None:
         self._end_calibration()
@@ -175,7 +170,7 @@ class IViewX:
     def _take_samples(self, samples: Samples) -> None:
         if not len(samples):
             return
-        samples, settings = self._as_the_camera_has_them(samples), self.settings
+        samples, settings = self._on_own_clock(self._schedule.as_the_camera_has(samples)), self.settings
         if self._calibration:
             self._calibration.watch(samples)
         settings.buffer.samples += len(samples) * settings.is_recording
@@ -187,18 +182,10 @@ class IViewX:
                 self._wire.send_sample(t_us, line)
         self._sample_count += len(samples)
 
-    def _as_the_camera_has_them(self, samples: Samples) -> Samples:
-        t_us, device_t_us = samples.t_us, samples.device_t_us
-        for drift in self._schedule.during("drift", self._start_us, int(t_us[-1])):
-            elapsed_us = np.clip(t_us, drift.start_us, drift.end_us) - drift.start_us
-            device_t_us = device_t_us + np.rint(elapsed_us * drift.size / 1e6).astype(np.int64)
+    def _on_own_clock(self, samples: Samples) -> Samples:
         if self._clock_shift_us is None:
-            self._clock_shift_us = _CLOCK_AT_BOOT_US - int(device_t_us[0])
-        left_x_px = samples.left_x_px
-        for fault in self._schedule.during("one-eye", int(t_us[0]), int(t_us[-1])):
-            left_x_px = np.where((fault.start_us <= t_us) & (t_us < fault.end_us), np.nan, left_x_px)
-        device_t_us = (device_t_us + self._clock_shift_us) % _CLOCK_RANGE_US
-        return replace(samples, device_t_us=device_t_us, left_x_px=left_x_px)
+            self._clock_shift_us = _CLOCK_AT_BOOT_US - int(samples.device_t_us[0])
+        return replace(samples, device_t_us=(samples.device_t_us + self._clock_shift_us) % _CLOCK_RANGE_US)
 
     def _say(self, *words: object) -> None:
         self._wire.send_reply(self._now_us, " ".join(map(str, words)))
