@@ -148,3 +148,8 @@ class SimulatorSettings(Settings):
         if language is not None:
             check_language(language)
         return language
+
+
+def reader_name(number: int) -> str:
+    """Of a cohort's readers, counted from 0. With the seed, the name decides a reader's traits."""
+    return f"sim{number + 1:03d}"

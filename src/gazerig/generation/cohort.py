@@ -40,7 +40,7 @@ from gazerig.presenter.trial_loop import TrialLoop
 from gazerig.recorder import experiments
 from gazerig.recorder.stand_ins import with_stand_in
 from gazerig.simulator.devices import find_device
-from gazerig.simulator.settings import SimulatorSettings
+from gazerig.simulator.settings import SimulatorSettings, reader_name
 from gazerig.simulator.truth import fixations_on_stimuli
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
@@ -197,7 +197,7 @@ class Cohort:
         )
 
     def plan(self, number: int) -> Plan:
-        plan = make_plan(self._stimuli, _reader_name(number), number, self.blocks_of(number))
+        plan = make_plan(self._stimuli, reader_name(number), number, self.blocks_of(number))
         self._simulation.read_ahead([trial.frames for trial in plan.trials])
         # Where the task is the label, neither a trial's number nor a tracker's drift may give it away.
         trials = plan.trials
@@ -232,7 +232,7 @@ class Cohort:
         ]
 
     def _simulate(self, number: int, shard: Shard) -> None:
-        clock, plan, sink = VirtualClock(), self.plan(number), TableSink(shard, _reader_name(number))
+        clock, plan, sink = VirtualClock(), self.plan(number), TableSink(shard, reader_name(number))
         self._skipped |= plan.skipped
         connection = self._connect(number, clock)
         assert connection.stand_in
@@ -246,7 +246,7 @@ class Cohort:
         tables = connection.truth(timeline)
         if self._masked:
             tables["truth/documents"] = self._masked.truth(
-                _reader_name(number), plan, self._designs.near_misses
+                reader_name(number), plan, self._designs.near_misses
             )
             group = pl.lit(number % TASTE_GROUPS if self.spec.tastes else None, pl.Int32)
             tables["truth/readers"] = tables["truth/readers"].with_columns(taste_group=group)
@@ -263,7 +263,7 @@ class Cohort:
                 screen,
                 lambda: viewport,
                 seed=self.spec.seed,
-                participant=_reader_name(number),
+                participant=reader_name(number),
                 plan_digest="",
             )
         )
@@ -275,10 +275,6 @@ class Cohort:
             self._skipped[document.id] = str(error)
             return False
         return True
-
-
-def _reader_name(number: int) -> str:
-    return f"sim{number + 1:03d}"
 
 
 class _NeverSilent(LiveMaintenance):

@@ -17,7 +17,7 @@ from gazerig.gaze.tables import beside_given, runs
 from gazerig.generation.scanpaths import ReaderPanel
 from gazerig.generation.sentence_tables import as_polars, read_sentences
 from gazerig.simulator.lexicon import Lexicon
-from gazerig.simulator.settings import SimulatorSettings
+from gazerig.simulator.settings import SimulatorSettings, reader_name
 from gazerig.simulator.tasks import READING_MODES
 from gazerig.text.languages import guess_language
 
@@ -99,7 +99,7 @@ def simulate_sentences(
         norms,
         language_model or settings.language_model,
     )
-    people = [settings.draw_reader(seed, f"sim{number + 1:03d}") for number in range(readers)]
+    people = [settings.draw_reader(seed, reader_name(number)) for number in range(readers)]
     panel, parts, done = ReaderPanel(people, lexicon, seed, task), [], 0
     sizes = np.array([len(words) for words in texts], np.int64)
     first_rows = sizes.clip(1).cumsum() - sizes.clip(1)

@@ -38,6 +38,7 @@ from gazerig.presenter.trial_loop import TrialLoop
 from gazerig.recorder import experiments
 from gazerig.recorder.interrupts import starting_workers
 from gazerig.recorder.stand_ins import Unattended, with_stand_in
+from gazerig.simulator.settings import reader_name
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import Manifest
 from gazerig.storage.schema import TRIAL_KEY, left_join
@@ -132,7 +133,7 @@ class _SimulatedLab:
             for reader in readers:
                 blocks = contrast.blocks(self._items_of(reader))
                 for sitting in range(1 + contrast.is_crossed):
-                    person, participant = f"sim{reader + 1:03d}", f"sim{reader + 1:03d}-{sitting}"
+                    person, participant = reader_name(reader), f"{reader_name(reader)}-{sitting}"
                     plan = make_plan(self._stimuli, person, reader + sitting * len(contrast.sides[0]), blocks)
                     tracker = self._record(plan, person, TableSink(shard, participant))
                     design += [
