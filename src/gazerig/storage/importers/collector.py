@@ -180,9 +180,8 @@ def is_place(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
     # Tobii's -1 is often multiplied by the screen's size.
     odd = np.flatnonzero((x == y) | (y <= -480))
     x, y = x[odd], y[odd]
-    is_tracked[odd[((x == y) & (x[:, None] == _LOST_CODES).any(axis=1)) | ((x <= -640) & (y <= -480))]] = (
-        False
-    )
+    is_code = ((x == y) & (x[:, None] == _LOST_CODES).any(axis=1)) | ((x <= -640) & (y <= -480))
+    is_tracked[odd[is_code]] = False
     return is_tracked
 
 

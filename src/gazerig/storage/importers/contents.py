@@ -13,6 +13,7 @@ from gazerig.core.screen import Geometry
 from gazerig.core.tracker import Eyes, TrackerInfo
 from gazerig.storage.dataset import Source
 from gazerig.storage.importers.collector import SampleCollector
+from gazerig.storage.importers.last_line import cut_note
 from gazerig.storage.importers.unscaled import UnscaledSource
 from gazerig.storage.manifest import Manifest
 from gazerig.storage.schema import ADDED_TO_TRIALS, SCHEMAS, table_from_rows
@@ -68,9 +69,7 @@ class ImportedFile:
 
     def note_cut(self, line: int) -> None:
         self.complete = False
-        self.notes.append(
-            f"{self.collector.path} is cut off in line {line}, which was left out. Every whole row was read."
-        )
+        self.notes.append(cut_note(self.collector.path, line))
 
     def steps_back(self) -> list[int]:
         """Where a trial's clock goes back, as indices of runs."""

@@ -4,12 +4,18 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from gazerig.core.inputs import File
+
 Verdict = Literal["whole", "cut", "unsure"]
 Cells = Sequence[str]
 
 _ROWS_TO_COMPARE = 300
 _ENOUGH_ROWS = 5
 _NUMBER = re.compile(r"[+-]?(\d*)([.,]\d*)?")
+
+
+def cut_note(path: File, line: int) -> str:
+    return f"{path} is cut off in line {line}, which was left out. Every whole row was read."
 
 
 def split_last_line(block: bytes) -> tuple[bytes, str, list[str]]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from gazerig.storage.cells import CellReader
 from gazerig.storage.delimited import Table, split_line
-from gazerig.storage.importers.last_line import Verdict, judge, split_last_line
+from gazerig.storage.importers.last_line import Verdict, cut_note, judge, split_last_line
 from gazerig.storage.importers.table_format import GazeHeader
 from gazerig.storage.text_files import text_blocks
 
@@ -38,7 +38,7 @@ class TableBlocks:
     def notes(self) -> list[str]:
         """What there is to say of how the file ended."""
         notes = {
-            "cut": f"{self._path} is cut off in line {self.lines + 1}, which was left out. Every whole row was read.",
+            "cut": cut_note(self._path, self.lines + 1),
             "unsure": f"{self._path}, line {self.lines} has no line ending. It was read as it is: "
             "check its last number if the file may have been cut off.",
         }

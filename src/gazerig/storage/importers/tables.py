@@ -146,9 +146,8 @@ class _TableReader:
         if "device_t" in values:
             values["device_t_us"] = values["device_t"]
         for eye in EYE_PREFIXES:
-            if {f"{eye}x", f"{eye}pupil"} & values.keys() and (
-                is_valid := self._is_valid(eye, cells.columns)
-            ) is not None:
+            is_present = f"{eye}x" in values or f"{eye}pupil" in values
+            if is_present and (is_valid := self._is_valid(eye, cells.columns)) is not None:
                 values[f"{eye}is_valid"] = (
                     cells.with_columns(numbers).select(is_valid.fill_null(False)).to_series().to_numpy()
                 )
@@ -259,9 +258,7 @@ class _TableReader:
 
 def steady(names: Sequence[str]) -> pl.Expr:
     """Of each of these columns, the one value that it has in a group, or else null."""
-    values = pl.col(names).replace(
-        "UNDEFINEDnull", None
-    )  # Data Viewer's word for a variable that was not set
+    values = pl.col(names).replace("UNDEFINEDnull", None)  # Data Viewer's word for "not set"
     return pl.when(values.n_unique() == 1).then(values.first()).name.keep()
 
 

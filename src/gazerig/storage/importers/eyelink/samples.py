@@ -133,9 +133,8 @@ class _AscReader:
         for _, state, start, stop in stretches:
             for at in range(1, 3 * len(eyes), 3) if state.bounds and state.bounds[:2] != (0, 0) else ():
                 x, y = gaze = cells[at : at + 2, start:stop]
-                gaze[:] = state.from_top_left(
-                    np.where(is_place(x, y), x, np.nan), y
-                )  # moved, a code would be a place
+                # Once moved, a code for lost gaze would be a place.
+                gaze[:] = state.from_top_left(np.where(is_place(x, y), x, np.nan), y)
         stamps_ms, *values = cells[:, own]
         names = [eye + name for eye in eyes for name in _EYE_VALUES]
         columns: Arrays = {"t_us": stamps_ms * 1000, **dict(zip(names, values, strict=False))}
