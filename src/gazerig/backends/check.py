@@ -18,7 +18,7 @@ from gazerig.core.screen import Geometry
 from gazerig.core.tracker import Notice, Tracker
 from gazerig.core.traffic import Traffic
 from gazerig.gaze.quality import SampleRun, tally_within
-from gazerig.presenter.window import refresh_rate_hz
+from gazerig.presenter.monitors import refresh_rate_hz
 from gazerig.storage.output import require_unused
 from gazerig.storage.traffic import write_traffic
 

@@ -12,8 +12,9 @@ from gazerig.gaze.quality import SampleRun, tally_within
 from gazerig.presenter.fonts import Font, default_font_path
 from gazerig.presenter.frame import BAD, GOOD, POOR, as_rect
 from gazerig.presenter.head import current_head, eyes_expected, head_advice, head_marks
+from gazerig.presenter.monitors import centre_of
 from gazerig.presenter.recent_gaze import RecentGaze
-from gazerig.presenter.window import Window, centre_of
+from gazerig.presenter.window import Window
 
 _SIZE = (900, 532)
 _PICTURE = Box(10, 10, 650, 370)

@@ -9,7 +9,8 @@ from gazerig.core.samples import Samples
 from gazerig.core.scene import InputEvent
 from gazerig.presenter.experiment import Block
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.stage import Interaction, ScreenOutcome, Stage
+from gazerig.presenter.interaction import Interaction
+from gazerig.presenter.stage import ScreenOutcome, Stage
 
 BACK_KEY = "left"
 _FRESH_US = 300_000

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     ValidationInfo,
     field_validator,
@@ -28,6 +29,11 @@ FilePath = Annotated[Path, AfterValidator(beside_the_file)]
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
 Side = Annotated[int, Field(ge=200, le=MAX_SIDE_PX)]
 Byte = Annotated[int, Field(ge=0, le=255)]
+NamedTexts = Annotated[
+    tuple[tuple[str, str], ...],
+    BeforeValidator(lambda given: tuple(given.items()) if isinstance(given, dict) else given),
+]
+"""Written as a dict, and kept as pairs, which can be hashed."""
 
 
 def _name_or_trained(model: Any) -> Any:
@@ -197,12 +203,7 @@ class Wording(Settings):
     model: str = "Which model shall follow your reading?"
     all_models: str = "All, side by side"
     next_topic: str = "Your topic is now this one. Select it to go on."
-    topic_names: tuple[tuple[str, str], ...] = ()
-
-    @field_validator("topic_names", mode="before")
-    @classmethod
-    def _as_pairs(cls, named: Any) -> Any:
-        return tuple(named.items()) if isinstance(named, dict) else named
+    topic_names: NamedTexts = ()
 
     def topic_name(self, topic: str) -> str:
         """What the participant reads for a topic of the corpus."""

@@ -12,10 +12,11 @@ from gazerig.core.samples import Samples
 from gazerig.core.scene import NEVER_US, SERVICE_KINDS, STIMULUS_KINDS, InputEvent
 from gazerig.core.views import View
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.freeze_watch import FreezeWatch
+from gazerig.presenter.interaction import Interaction
 from gazerig.presenter.recent_gaze import RecentGaze
 from gazerig.presenter.rig import DisplayLost, Rig
 from gazerig.presenter.workers import Outcome
-from gazerig.storage.freezes import SHORTEST_FREEZE_US
 from gazerig.storage.log import FINISHED, Log
 
 if TYPE_CHECKING:
@@ -27,8 +28,6 @@ _DISPLAY_NEWS = ("display_lost", "display_restored")
 _FAREWELL_US = 1_500_000
 CHANGE_WORK_US = 1000
 """What is allowed for reading a sample and handing over the change that it causes."""
-# After a freeze, a driver's threads need a moment to hand over what has piled up.
-_THAW_US, _CATCH_UP_STEP_US = 500_000, 10_000
 
 
 class Stopped(Exception):
@@ -68,47 +67,6 @@ class TrackerMaintenance(Protocol):
 
     def recorded_views(self, trial: str | None) -> list[tuple[int, View]] | None:
         """Those of the page whose gaze is being replayed, each with its time on this run's clock. Otherwise None."""
-
-
-class Interaction(Protocol):
-    """A screen that changes while it is on display, and stays one screen in the log.
-
-    One that `follows_gaze` has the tracker read as often on virtual time as in real time. One that
-    `follows_samples` hears each block as soon as it can be read, before anything else does. While it `is_urgent`,
-    the operator's window waits.
-    """
-
-    follows_gaze: bool = False
-    follows_samples: bool = False
-    is_urgent: bool = False
-    is_settled: bool = False
-    """No sample can change the screen any more, so the tracker is read as on a still one."""
-    began_us: int | None = None
-    """When another program put the screen up, if it did."""
-
-    def opening(self, frame: Frame) -> Frame:
-        """What to show in the place of `frame`, at first and after each interruption."""
-        return frame
-
-    def interrupted(self) -> None:
-        """A pause or the tracker's screens are about to take its place."""
-        return
-
-    def hear(self, block: Samples, now_us: int) -> None:
-        return
-
-    def respond(self, event: InputEvent) -> bool:
-        """Take a key, character or click. True ends the screen."""
-
-    def frame(self) -> Frame | None:
-        """Asked after each read of the tracker. Return the same object unless something has changed.
-
-        None ends the screen, as gaze may do.
-        """
-
-    def appeared(self, flip_us: int) -> None:
-        """The latest frame has been on display since `flip_us`."""
-        return
 
 
 class Watcher(Protocol):
@@ -151,8 +109,8 @@ class Stage:
         self._awaits_display = False
         self._due_us: int | None = None
         self._waiting: list[InputEvent] = []
-        self._alive_us: int | None = None
-        self._thawed_us = self._onset_us = 0
+        self._freezes = FreezeWatch(rig.clock, self.recent, self._log_freeze)
+        self._onset_us = 0
         self._trial_on_display: str | None = None
         self.frame = pause_frame
         self.watchers: list[Watcher] = []
@@ -167,8 +125,7 @@ class Stage:
         reason = "error"
         try:
             self.rig.tracker.start()
-            self._alive_us = self.rig.clock.now_us()
-            self.log.event(self._alive_us, "start")
+            self.log.event(self._freezes.start(), "start")
             self.attend("start")
             program()
             reason = FINISHED
@@ -177,8 +134,7 @@ class Stage:
             reason = FINISHED if reason == FINISHED else str(stop)
         finally:
             try:
-                self._note_freeze()
-                self._alive_us = None  # a tracker may take its time to stop
+                self._freezes.stop()  # a tracker may take its time to stop
                 self.rig.tracker.stop()
                 self.pump()
                 for watcher in self.watchers if reason != "error" else ():
@@ -245,7 +201,7 @@ class Stage:
         if appeared_us is not None:
             onset_us = max(min(appeared_us, onset_us), self._onset_us)
         self.send_trigger(trigger)
-        self._note_freeze()
+        self._freezes.check()
         # A late flip belongs to the screen that stayed too long.
         overstayed, self._trial_on_display, self._onset_us = self._trial_on_display, self.log.trial, onset_us
         kind = frame.scene.kind
@@ -330,7 +286,7 @@ class Stage:
             self.log.event(t_us, "tracker", kind, message=message, dropped=dropped)
         if self.rig.triggers:
             self.rig.triggers.tick()
-        self._note_freeze()
+        self._freezes.check()
 
     def send_trigger(self, code: int) -> None:
         if code and self.rig.triggers:
@@ -376,7 +332,7 @@ class Stage:
 
     def _flip_to(self, frame: Frame) -> int:
         while True:
-            self._catch_up()
+            self._freezes.catch_up(self.pump)
             self._prepare(frame)
             with suppress(DisplayLost):
                 return self.rig.display.show(frame)
@@ -405,7 +361,7 @@ class Stage:
             events, self._waiting = self._waiting, []
             return events
         now_us = self.rig.clock.now_us()
-        needs_gaze = self.frame.scene.kind not in SERVICE_KINDS and now_us >= self._thawed_us
+        needs_gaze = self.frame.scene.kind not in SERVICE_KINDS and now_us >= self._freezes.thawed_us
         if needs_gaze and not self._awaits_display and self.maintenance.is_silent(self):
             return [InputEvent(now_us, "silence")]
         if self._has_time_to_draw(deadline_us):
@@ -413,29 +369,13 @@ class Stage:
         return self._await_input(min(deadline_us, now_us + poll_us))
 
     def _await_input(self, until_us: int) -> list[InputEvent]:
-        self._note_freeze()
+        self._freezes.check()
         events = self.rig.input.wait(until_us)
-        self._note_freeze(excused_until_us=until_us)
+        self._freezes.check(excused_until_us=until_us)
         return events
 
-    def _catch_up(self) -> None:
-        """Take in what piled up during a freeze now, or it would hold up the next screen too."""
-        clock, end_us = self.rig.clock, self._thawed_us
-        while clock.now_us() < end_us:
-            self.pump()
-            if (self.recent.last.t_us > end_us - _THAW_US - SHORTEST_FREEZE_US).any():
-                return
-            clock.sleep_until(clock.now_us() + _CATCH_UP_STEP_US)
-
-    def _note_freeze(self, excused_until_us: int = 0) -> None:
-        """Log it if the loop has stood still since the last call, and was not meant to wait."""
-        if self._alive_us is None:
-            return
-        since_us, self._alive_us = max(self._alive_us, excused_until_us), self.rig.clock.now_us()
-        if self._alive_us - since_us >= SHORTEST_FREEZE_US:
-            self.log.trial_event(self._trial_on_display, since_us, "frozen", None, end_us=self._alive_us)
-            if self.recent.heard_us > since_us - _THAW_US:  # else the tracker was silent already
-                self._thawed_us = self._alive_us + _THAW_US
+    def _log_freeze(self, start_us: int, end_us: int) -> None:
+        self.log.trial_event(self._trial_on_display, start_us, "frozen", None, end_us=end_us)
 
     def _draw_live_gaze(self, now_us: int, *, is_urgent: bool) -> None:
         if self.rig.operator and not is_urgent:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.progress import notes
-from gazerig.presenter.answer_keys import NAMED_KEYS, is_key
 from gazerig.presenter.contingent.material import made_contingent
-from gazerig.presenter.experiment import Block, Experiment, Question, Selectors, Stimulus
+from gazerig.presenter.experiment import Block, Experiment, Question, Stimulus
+from gazerig.presenter.experiment.answer_keys import NAMED_KEYS, is_key
 from gazerig.presenter.feedback import Feedback
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.kinds import kind_of
@@ -25,6 +25,7 @@ from gazerig.presenter.regions import find_region
 from gazerig.presenter.screens import Screens
 from gazerig.presenter.scrolling.long_page import long_text
 from gazerig.presenter.scrolling.scroller import scrolling_material
+from gazerig.presenter.settings import NamedTexts
 from gazerig.storage.page_files import is_page_file, is_pdf
 from gazerig.storage.text_files import text_encoding
 from gazerig.text.scripts import written_language
@@ -48,7 +49,7 @@ class _BlockLayout(NamedTuple):
     placement: Placement | None = None
     scrolls: bool = False
     zoom: float = 1.0
-    selectors: Selectors = ()
+    selectors: NamedTexts = ()
 
 
 class Stimuli:
@@ -98,7 +99,7 @@ class Stimuli:
             return Material(screens.text(text, title))
         return scrolling_material(long_text(screens.typesetter, text, title), screens.typesetter)
 
-    def _of_page_file(self, path: Path, selectors: Selectors) -> Material:
+    def _of_page_file(self, path: Path, selectors: NamedTexts) -> Material:
         typesetter, zoom = self.screens.typesetter, self._manner.zoom
         if is_pdf(path):
             from gazerig.presenter.scrolling.pdf import lay_out_pdf

@@ -11,10 +11,11 @@ from gazerig.presenter.contingent.cross import hold_cross
 from gazerig.presenter.experiment import Question
 from gazerig.presenter.feedback import Feedback
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.interaction import Interaction
 from gazerig.presenter.plan import PendingTrial, Plan, QuestionStep, Step, Trial
 from gazerig.presenter.presentation import Presentation, TrialFollower
 from gazerig.presenter.screens import CONFIRM_KEY, Screens
-from gazerig.presenter.stage import Interaction, ScreenOutcome, Stage
+from gazerig.presenter.stage import ScreenOutcome, Stage
 from gazerig.presenter.widgets import TextBox
 
 MAX_ANSWER_LETTERS = 2000

@@ -7,7 +7,6 @@ The display is lost while the window is hidden, the computer is locked or the gr
 one "display_lost" event, and then one "display_restored". Nothing is drawn between them.
 """
 
-import os
 import statistics
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -16,13 +15,13 @@ from functools import partial
 import pygame
 
 from gazerig.core.clock import Clock
-from gazerig.core.errors import InputError
 from gazerig.core.page import Box
 from gazerig.core.progress import notes
 from gazerig.core.scene import InputEvent
 from gazerig.core.viewport import Viewport, fitted
 from gazerig.presenter.desktop_pointer import desktop_pointer
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.monitors import box_of, centre_of, start_video
 from gazerig.presenter.renderer import GRAPHICS_ERRORS, open_renderer
 from gazerig.presenter.rig import DisplayLost
 from gazerig.presenter.screen_lock import is_screen_locked
@@ -39,14 +38,6 @@ _RESET_EVENTS = (pygame.RENDER_DEVICE_RESET, pygame.RENDER_TARGETS_RESET)
 _NOTCH, _HELD_SPEED = 1 / 9, 0.7  # heights of the screen for a notch of the wheel, and for a second
 _REPEAT_AFTER_US = 250_000
 _WINDOWED_SIZE = (1280, 720)
-_SDL_HINTS = {
-    "SDL_WINDOWS_DPI_AWARENESS": "permonitorv2",  # real pixels, not a blurred enlargement
-    "SDL_RENDER_BATCHING": "1",  # naming a renderer would turn it off
-    "SDL_RENDER_SCALE_QUALITY": "linear",
-    "SDL_VIDEO_MINIMIZE_ON_FOCUS_LOSS": "0",  # the operator works on another monitor
-    "SDL_VIDEO_MAC_FULLSCREEN_SPACES": "0",  # so that a browser can lie over it
-    "SDL_MOUSE_FOCUS_CLICKTHROUGH": "1",
-}
 
 
 class Window:
@@ -71,8 +62,8 @@ class Window:
     def __init__(self, settings: Display, title: str, background: str, clock: Clock) -> None:
         self.clock = clock
         self.always_show_pointer = self.is_backdrop = False
-        _start_video()
-        self.monitor_box = _monitor_box(settings.monitor)
+        start_video()
+        self.monitor_box = box_of(settings.monitor)
         self._window = pygame.Window(
             title,
             self._monitor_size
@@ -320,56 +311,6 @@ class Window:
             1, *(available / side for available, side in zip(self._monitor_size, wanted, strict=True))
         )
         return round(wanted[0] * shrink), round(wanted[1] * shrink)
-
-
-def _start_video() -> None:
-    for name, value in _SDL_HINTS.items():
-        os.environ.setdefault(name, value)
-    no_screen = "There is no screen to open a window on. Use --headless with a simulated or replayed tracker."
-    try:
-        pygame.display.init()
-    except pygame.error as error:
-        raise InputError(no_screen) from error
-    # SDL falls back on these silently, and the run would wait for ever for a key.
-    if pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ:
-        pygame.display.quit()
-        raise InputError(no_screen)
-
-
-def refresh_rate_hz(monitor: int) -> float | None:
-    """What the desktop says of a monitor, without opening a window. None if it has no screen, or does not say."""
-    was_started = pygame.display.get_init()
-    try:
-        _start_video()
-    except InputError:
-        if monitor:
-            raise InputError(f"There is no monitor {monitor}, nor any screen. Give --refresh-hz.") from None
-        return None
-    try:
-        centre_of(monitor)
-        is_real = pygame.display.get_driver() not in ("offscreen", "dummy")
-        return float(pygame.display.get_desktop_refresh_rates()[monitor] * is_real) or None
-    finally:
-        if not was_started:
-            pygame.display.quit()
-
-
-def centre_of(monitor: int) -> tuple[int, int]:
-    sizes = pygame.display.get_desktop_sizes()
-    if not 0 <= monitor < len(sizes):
-        listed = ", ".join(f"{index} ({width}x{height})" for index, (width, height) in enumerate(sizes))
-        raise InputError(f"There is no monitor {monitor}. Choose from {listed}.")
-    return pygame.WINDOWPOS_CENTERED | monitor, pygame.WINDOWPOS_CENTERED | monitor
-
-
-def _monitor_box(monitor: int) -> Box:
-    """The monitor's place on the desktop, which pygame tells only through a window centred on it."""
-    position = centre_of(monitor)
-    width, height = pygame.display.get_desktop_sizes()[monitor]
-    probe = pygame.Window(size=(width, height), position=position, hidden=True, borderless=True)
-    left, top = probe.position
-    probe.destroy()
-    return Box(left, top, left + width, top + height)
 
 
 def _key_name(event: pygame.event.Event, answer_keys: Collection[str | None]) -> str:

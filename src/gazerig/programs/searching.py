@@ -1,4 +1,4 @@
-"""What the text search and the image search both do before a session."""
+"""What the two searches and free browsing all do before a session."""
 
 import hashlib
 import re

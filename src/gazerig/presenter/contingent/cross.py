@@ -12,7 +12,8 @@ from gazerig.core.scene import InputEvent
 from gazerig.presenter.contingent.settings import GazeCross
 from gazerig.presenter.experiment import Block
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.stage import Interaction, Stage
+from gazerig.presenter.interaction import Interaction
+from gazerig.presenter.stage import Stage
 
 CROSS_EVENT = "gaze_cross"
 Decision = Literal["again", "calibrated", "begin"]

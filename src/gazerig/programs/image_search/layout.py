@@ -1,6 +1,7 @@
 """Where the parts of the image search lie. Lengths are in units of the text's size."""
 
 from gazerig.core.page import Box
+from gazerig.presenter.sheets import grown
 from gazerig.presenter.widgets import Widgets
 
 COLUMNS, ROWS = 5, 4
@@ -47,7 +48,7 @@ class GridLayout:
 
 
 def inset(box: Box, by_px: float) -> Box:
-    return Box(box.left_px + by_px, box.top_px + by_px, box.right_px - by_px, box.bottom_px - by_px)
+    return grown(box, -by_px)
 
 
 def visible_part(box: Box, cover: Box) -> Box | None:

@@ -11,9 +11,9 @@ import polars as pl
 from gazerig.analysis.data import Data, open_data
 from gazerig.core.errors import InputError
 from gazerig.core.results import Results
-from gazerig.programs.image_search.state import MODES, PRACTICE
+from gazerig.programs.image_search.state import MODES
 from gazerig.programs.image_search.study import QUESTIONS
-from gazerig.programs.study import check_comparable, question_name, write_rows
+from gazerig.programs.study import PRACTICE, check_comparable, question_name, write_rows
 from gazerig.storage.dataset import Source
 from gazerig.storage.origin import with_origin_if_mixed
 from gazerig.storage.output import require_unused

@@ -16,8 +16,9 @@ from gazerig.programs.image_search.layout import GRID_COUNT
 from gazerig.programs.image_search.model_ranking import ModelRanking
 from gazerig.programs.image_search.pictures import PictureLoader
 from gazerig.programs.image_search.screens import TAGS_SHOWN, ImageScreens
-from gazerig.programs.image_search.state import FREE, PRACTICE, TASK, Enlarged, SearchState, SearchTask
+from gazerig.programs.image_search.state import FREE, TASK, Enlarged, SearchState, SearchTask
 from gazerig.programs.image_search.view import View
+from gazerig.programs.study import PRACTICE
 
 
 class ImageProgram:

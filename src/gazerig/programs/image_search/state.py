@@ -12,7 +12,7 @@ from gazerig.programs.image_search.bars import Bars
 Mode = Literal["baseline", "gaze", "megaze"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 TASK = "image-search"
-FREE, PRACTICE = "free", "practice"
+FREE = "free"
 
 
 class SearchTask(NamedTuple):

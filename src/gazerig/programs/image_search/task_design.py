@@ -13,9 +13,9 @@ from gazerig.proactive.tags import TagModel
 from gazerig.programs.image_search.collection import ImageCollection
 from gazerig.programs.image_search.layout import GRID_COUNT
 from gazerig.programs.image_search.pictures import load
-from gazerig.programs.image_search.state import FREE, PRACTICE, SearchTask
+from gazerig.programs.image_search.state import FREE, SearchTask
 from gazerig.programs.image_search.study import ImageStudy, ImageTask
-from gazerig.programs.study import read_design
+from gazerig.programs.study import PRACTICE, read_design
 
 _LEAST_WANTED = 3 * GRID_COUNT // 2
 _WANTED_SHARES = (0.1, 0.5)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from gazerig.core.samples import Samples
 from gazerig.core.scene import Control, InputEvent
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.stage import Interaction, Stage
+from gazerig.presenter.interaction import Interaction
+from gazerig.presenter.stage import Stage
 from gazerig.presenter.widgets import TextBox
 from gazerig.programs.image_search.dwell import Dwell, Glances
 from gazerig.programs.image_search.pictures import PictureLoader

@@ -5,7 +5,8 @@ from typing import Any
 
 from gazerig.core.scene import Control
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.stage import Interaction, ScreenOutcome, Stage, Stopped
+from gazerig.presenter.interaction import Interaction
+from gazerig.presenter.stage import ScreenOutcome, Stage, Stopped
 from gazerig.presenter.widgets import Drawn
 from gazerig.programs.text_search.screens import LINKS_SHOWN, TASK, SearchScreens
 from gazerig.programs.text_search.searches import Search, Searches

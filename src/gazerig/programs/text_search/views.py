@@ -2,8 +2,9 @@
 
 from gazerig.core.scene import Control, InputEvent
 from gazerig.presenter.frame import Frame
+from gazerig.presenter.interaction import Interaction
 from gazerig.presenter.screens import CONFIRM_KEY, CONTINUE_KEY
-from gazerig.presenter.stage import Interaction, Stage
+from gazerig.presenter.stage import Stage
 from gazerig.presenter.widgets import TextBox
 from gazerig.programs.text_search.screens import LINKS_SHOWN, SearchScreens
 from gazerig.programs.text_search.searches import Searches, Visit

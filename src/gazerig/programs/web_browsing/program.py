@@ -14,7 +14,8 @@ from gazerig.core.viewport import Viewport
 from gazerig.core.views import View
 from gazerig.live.run import LiveRun
 from gazerig.presenter.frame import Frame
-from gazerig.presenter.stage import Interaction, Stage, Stopped
+from gazerig.presenter.interaction import Interaction
+from gazerig.presenter.stage import Stage, Stopped
 from gazerig.programs.web_browsing.backdrop import Backdrop
 from gazerig.programs.web_browsing.browser_window import BrowserWindow
 from gazerig.programs.web_browsing.news import ClickNews, LayoutNews, LeavingNews, PictureNews, ViewNews

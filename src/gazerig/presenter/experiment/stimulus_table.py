@@ -11,10 +11,10 @@ import polars as pl
 
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import File
-from gazerig.presenter.answer_keys import NAMED_KEYS, key_name
-from gazerig.presenter.experiment import is_filler_name
-from gazerig.presenter.picture_areas import PictureArea, areas_in, edges_in, read_areas
-from gazerig.presenter.table_columns import (
+from gazerig.presenter.experiment.answer_keys import NAMED_KEYS, key_name
+from gazerig.presenter.experiment.picture_areas import PictureArea, areas_in, edges_in, read_areas
+from gazerig.presenter.experiment.stimulus import is_filler_name
+from gazerig.presenter.experiment.table_columns import (
     NEWER_COLUMNS,
     Row,
     answer_keys,

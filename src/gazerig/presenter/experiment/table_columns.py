@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gazerig.core.progress import notes
-from gazerig.presenter.answer_keys import keys_in
-from gazerig.presenter.picture_areas import PICTURE_HEADINGS
+from gazerig.presenter.experiment.answer_keys import keys_in
+from gazerig.presenter.experiment.picture_areas import PICTURE_HEADINGS
 from gazerig.storage.delimited import Table
 from gazerig.storage.headings import is_near_miss, plain_heading, refuse_near_misses
 
