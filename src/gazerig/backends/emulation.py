@@ -1,6 +1,8 @@
-"""What the emulations of trackers that speak in bytes share."""
+"""What the emulations of trackers share."""
 
-from typing import Protocol
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Protocol
 
 from gazerig.backends.simulation import LoneReader, SimulatedBackend
 from gazerig.core.address import Address
@@ -8,6 +10,7 @@ from gazerig.core.clock import Clock
 from gazerig.core.screen import Geometry, Screen
 from gazerig.core.viewport import Viewport
 from gazerig.drivers.links import Chunk, Link
+from gazerig.simulator.emulators.faults import Faults
 from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.sensor import Sensor
 
@@ -45,6 +48,10 @@ class MemoryLink(Link):
         now_us = self._clock.now_us()
         self.trouble = None if self.device.is_plugged_in(now_us) else "The emulated tracker is unplugged."
         self._held += [Chunk(*piece) for piece in self.device.read(now_us)]
+
+
+def seeded_faults(options: Mapping[str, Any], seed: int) -> Faults:
+    return replace(options.get("faults", Faults()), seed=seed)
 
 
 def address_with(scheme: str, **given: object) -> Address:

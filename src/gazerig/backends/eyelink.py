@@ -7,6 +7,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any
 
+from gazerig.backends.address_options import eyes, one_of
 from gazerig.backends.backend import Connection, Surroundings, TrackerBackend
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.errors import InputError, TrackerError
@@ -18,18 +19,8 @@ from gazerig.drivers.helper_process.link import HelperLink, ProcessLink
 from gazerig.drivers.helper_process.playback import PlaybackLink
 from gazerig.storage.traffic import read_traffic
 
-
-def one_of(*choices: str) -> Callable[[str], str]:
-    def convert(text: str) -> str:
-        if text not in choices:
-            raise ValueError(f"choose from {', '.join(choices)}")
-        return text
-
-    return convert
-
-
 DRIVER_OPTIONS: dict[str, Callable[[str], Any]] = {
-    "eyes": one_of("both", "left", "right"),
+    "eyes": eyes,
     "pupil": one_of("area", "diameter"),
     "save": Path,
 }

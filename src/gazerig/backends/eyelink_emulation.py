@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
+from gazerig.backends.address_options import one_of
 from gazerig.backends.backend import Surroundings
-from gazerig.backends.eyelink import DRIVER_OPTIONS, one_of, open_driver
+from gazerig.backends.emulation import seeded_faults
+from gazerig.backends.eyelink import DRIVER_OPTIONS, open_driver
 from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.clock import Clock
 from gazerig.core.tracker import GazeSource, Tracker
@@ -37,7 +38,7 @@ class EmulatedEyeLinkBackend(SimulatedBackend):
             source,
             surroundings.clock,
             surroundings.viewport,
-            replace(self.options.get("faults", Faults()), seed=surroundings.seed),
+            seeded_faults(self.options, surroundings.seed),
             Path(disk.name),
             latency_us=round(1000 * self.device.latency_ms),
             adds_halves=self.options.get("halves") == "added",

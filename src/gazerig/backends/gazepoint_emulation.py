@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from gazerig.backends import gazepoint
 from gazerig.backends.backend import Surroundings
-from gazerig.backends.emulation import MemoryLink, address_with, reader_to_serve
+from gazerig.backends.emulation import MemoryLink, address_with, reader_to_serve, seeded_faults
 from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.clock import SystemClock, VirtualClock
 from gazerig.core.errors import InputError
@@ -37,7 +37,7 @@ class EmulatedGazepointBackend(SimulatedBackend):
             source,
             surroundings.geometry.complete("A simulation"),
             surroundings.clock.now_us(),
-            faults=replace(self.options.get("faults", Faults()), seed=surroundings.seed),
+            faults=seeded_faults(self.options, surroundings.seed),
             viewport=surroundings.viewport,
         )
         link = MemoryLink(RenewedConnection(device), None, surroundings.clock)

@@ -1,14 +1,13 @@
 """`lsl:NAME`: any tracker's LSL stream, or traffic that was saved from one."""
 
-import json
 import math
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from gazerig.backends.address_options import eyes, one_of, options_among, saved_address
 from gazerig.backends.backend import Connection, Surroundings, TrackerBackend
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import SystemClock, VirtualClock
@@ -20,17 +19,7 @@ from gazerig.drivers.lsl.library import Pylsl, load_pylsl
 from gazerig.drivers.lsl.mapping import CHANNEL_OPTIONS, ORIGINS, UNITS
 from gazerig.drivers.lsl.tracker import LslTracker
 from gazerig.drivers.lsl.traffic import SavedFeed, TappedFeed
-from gazerig.storage.text_files import read_text
 from gazerig.storage.traffic import read_traffic
-
-
-def one_of(*choices: str) -> Callable[[str], str]:
-    def convert(text: str) -> str:
-        if (choice := text.lower().replace("center", "centre")) not in choices:
-            raise ValueError(f"choose from {', '.join(choices)}")
-        return choice
-
-    return convert
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -50,7 +39,7 @@ DRIVER_OPTIONS: dict[str, Callable[[str], Any]] = {
     "unit": one_of(*UNITS),
     "origin": one_of(*ORIGINS),
     "size": _size,
-    "eyes": one_of("both", "left", "right"),
+    "eyes": eyes,
     "missing": _number,
     "min_valid": _number,
     "pupil_unit": str,
@@ -71,7 +60,7 @@ class LslBackend(TrackerBackend):
             if address.target:
                 raise InputError("Saved traffic needs no stream. Write lsl?traffic=FILE.")
             self._traffic, self.supports_virtual_time = read_traffic(path), True
-            self._options = _options_behind(path) | self._options
+            self._options = options_among(saved_address(path), DRIVER_OPTIONS) | self._options
         elif not address.target:
             raise InputError(
                 "Name the LSL stream, as in lsl:Tobii. `gazerig trackers --lsl` lists the streams."
@@ -110,10 +99,3 @@ def find_streams() -> list[dict[str, Any]]:
 def _open(feed: Feed, options: Mapping[str, Any], surroundings: Surroundings) -> LslTracker:
     clock, tap = surroundings.clock, surroundings.tap
     return LslTracker(TappedFeed(feed, clock, tap) if tap else feed, clock, surroundings.viewport, options)
-
-
-def _options_behind(path: Path) -> dict[str, Any]:
-    """The options that the driver had when this traffic was saved."""
-    address = Address.parse(str(json.loads(read_text(path).lstrip().partition("\n")[0]).get("address", "")))
-    kept = {name: text for name, text in address.options.items() if name in DRIVER_OPTIONS}
-    return replace(address, options=kept).read_options(**DRIVER_OPTIONS)

@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from gazerig.backends import lsl
+from gazerig.backends.address_options import one_of
 from gazerig.backends.backend import Surroundings
+from gazerig.backends.emulation import seeded_faults
 from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.tracker import GazeSource, Tracker
 from gazerig.simulator.emulators.faults import Faults
@@ -20,13 +22,13 @@ class EmulatedLslBackend(SimulatedBackend):
     OPTIONS: ClassVar[dict[str, Callable[[str], Any]]] = {
         **SimulatedBackend.OPTIONS,
         **lsl.DRIVER_OPTIONS,
-        "app": lsl.one_of(*APPS),
+        "app": one_of(*APPS),
         "faults": Faults.parse,
     }
 
     def attach(self, source: GazeSource, surroundings: Surroundings) -> Tracker:
         app, network = APPS[self.options.get("app", "xdf")], LslNetwork(surroundings.clock)
-        faults = replace(self.options.get("faults", Faults()), seed=surroundings.seed)
+        faults = seeded_faults(self.options, surroundings.seed)
         EmulatedSender(
             network, app, source, surroundings.viewport, faults, round(1000 * self.device.latency_ms)
         )

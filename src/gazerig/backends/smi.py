@@ -1,20 +1,18 @@
 """`smi:PORT` and `smi+udp://HOST:PORT`: a real iView X, or traffic that was saved from one."""
 
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import polars as pl
 
+from gazerig.backends.address_options import eyes, options_among, saved_address
 from gazerig.backends.backend import Connection, Surroundings, TrackerBackend
 from gazerig.core.address import Address, rate_hz
 from gazerig.core.clock import Clock, VirtualClock
 from gazerig.core.errors import InputError
-from gazerig.core.tracker import Eyes
 from gazerig.core.traffic import Traffic
 from gazerig.drivers.links import Link, SavedLink, host_and_port
 from gazerig.drivers.smi.codec import Format, Parser
@@ -23,7 +21,6 @@ from gazerig.drivers.smi.line import Line
 from gazerig.drivers.smi.links import SerialLink, UdpLink
 from gazerig.drivers.smi.tracker import DeviceFile, SmiTracker
 from gazerig.storage.delimited import yes_or_no
-from gazerig.storage.text_files import read_text
 from gazerig.storage.traffic import read_traffic
 
 USUAL_BAUD = 115_200
@@ -34,12 +31,6 @@ def baud(text: str) -> int:
     if not 300 <= int(text) <= 12_000_000:
         raise ValueError("a baud is from 300 to 12000000, such as 115200")
     return int(text)
-
-
-def eyes(text: str) -> Eyes:
-    if text.lower() not in ("both", "left", "right"):
-        raise ValueError("choose both, left or right")
-    return cast(Eyes, text.lower())
 
 
 def _switch(text: str) -> bool:
@@ -146,10 +137,7 @@ def _options_behind(path: Path, traffic: Sequence[Traffic]) -> dict[str, Any]:
     options: dict[str, Any] = {"pupil": b"%DX" in sent, "head": b"%EZ" in sent}
     if lowered := re.search(rb"^ET_STR ([0-9]{1,5}(?:\.[0-9]+)?)$", sent, re.MULTILINE):
         options["rate"] = float(lowered[1])
-    header = json.loads(read_text(path).lstrip().partition("\n")[0])
-    address = Address.parse(str(header.get("address", "")))
+    address = saved_address(path)
     if address.scheme == "smi":
         options["baud"] = USUAL_BAUD
-    kept = {name: text for name, text in address.options.items() if name in ("baud", "eyes")}
-    options |= replace(address, options=kept).read_options(baud=baud, eyes=eyes)
-    return options
+    return options | options_among(address, {"baud": baud, "eyes": eyes})

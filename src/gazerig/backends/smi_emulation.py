@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from gazerig.backends import smi
 from gazerig.backends.backend import Surroundings
-from gazerig.backends.emulation import MemoryLink, address_with, reader_to_serve
+from gazerig.backends.emulation import MemoryLink, address_with, reader_to_serve, seeded_faults
 from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.address import Address
 from gazerig.core.clock import SystemClock
@@ -52,7 +52,7 @@ class EmulatedSmiBackend(SimulatedBackend):
             surroundings.clock.now_us(),
             baud=self.baud,
             eyes=self.eyes,
-            faults=replace(self.options.get("faults", Faults()), seed=surroundings.seed),
+            faults=seeded_faults(self.options, surroundings.seed),
             viewport=surroundings.viewport,
         )
         options = {name: value for name, value in self.options.items() if name != "rate"}

@@ -1,10 +1,10 @@
 """`emulated:tobii`: the simulated participant, behind the vendor's Python layer and the real driver."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from gazerig.backends.backend import Surroundings
+from gazerig.backends.emulation import seeded_faults
 from gazerig.backends.simulation import SimulatedBackend
 from gazerig.backends.tobii import licence_file
 from gazerig.core.address import Address
@@ -32,7 +32,7 @@ class EmulatedTobiiBackend(SimulatedBackend):
 
     def attach(self, source: GazeSource, surroundings: Surroundings) -> Tracker:
         clock, viewport = surroundings.clock, surroundings.viewport
-        faults = replace(self.options.get("faults", Faults()), seed=surroundings.seed)
+        faults = seeded_faults(self.options, surroundings.seed)
         screen = surroundings.geometry.complete("A simulation")
         link = emulated_link(EmulatedDevice(source, clock, screen, viewport, faults), self._sdk, clock)
         return TobiiTracker(
