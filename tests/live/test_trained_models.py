@@ -8,7 +8,7 @@ import pytest
 
 import gazerig
 from gazerig.core.live import Candidate, Fixation, ShownPage
-from gazerig.live.rescoring import StoredTrials, stretches_of
+from gazerig.live.stored_trials import StoredTrials, stretches_of
 from gazerig.live.trained import live_model
 from gazerig.proactive.query.evidence import word_evidence
 from gazerig.proactive.query.viewing import Viewing

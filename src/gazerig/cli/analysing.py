@@ -221,9 +221,7 @@ def report(
         list[Path] | None,
         typer.Option(metavar="FILE", help="From `train`, to judge this data. Repeat it for another task."),
     ] = None,
-    trust: Annotated[
-        str, typer.Option(metavar="TYPE,...", help="The types of your own in a saved model.")
-    ] = "",
+    trust: options.Trust = "",
     detector: options.Detector = "adaptive",
     correct_drift: CorrectDrift = True,
     corrections: Corrections = None,

@@ -9,7 +9,7 @@ import gazerig
 from gazerig.cli import options
 from gazerig.cli.console import counted, print_saved, progress_bar
 from gazerig.cli.recording import SharedOptions, records
-from gazerig.cli.running import MODEL, Trust, print_scores
+from gazerig.cli.scoring import MODEL, print_scores
 from gazerig.core.errors import InputError
 
 app = typer.Typer()
@@ -41,7 +41,7 @@ def browse(
     language: options.Language = None,
     seed: options.Seed = 0,
     models: Annotated[list[str] | None, MODEL] = None,
-    trust: Trust = "",
+    trust: options.Trust = "",
 ) -> None:
     """Record free browsing in a real browser. Closing its window finishes and saves.
 

@@ -61,9 +61,7 @@ def images(
         float | None,
         typer.Option(metavar="MS", help="The time that it has for an answer.", show_default="200"),
     ] = None,
-    trust: Annotated[
-        str, typer.Option(metavar="TYPE,...", help="The types of your own in a saved model.")
-    ] = "",
+    trust: options.Trust = "",
     participant: options.Participant = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder.", show_default="image-searches/ID")

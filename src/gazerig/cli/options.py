@@ -36,6 +36,7 @@ Gain = Annotated[
 Detector = Annotated[
     str, typer.Option(metavar="NAME", help="adaptive, ivt, idt, or tracker for the fixations in its file.")
 ]
+Trust = Annotated[str, typer.Option(metavar="TYPE,...", help="The types of your own in a saved model.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Language = Annotated[
     str | None, typer.Option(metavar="CODE", help="Of the text, such as it. By default it is recognised.")

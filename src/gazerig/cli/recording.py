@@ -1,11 +1,11 @@
-"""The options that `present`, `search` and `images` share."""
+"""The options that `present`, `search`, `images` and `browse` share."""
 
 from typing import Any
 
 from gazerig.cli import options
 
 SharedOptions = dict[str, Any]
-"""Keyword arguments for any of the three functions."""
+"""Keyword arguments for any of those functions."""
 
 
 def _shared(

@@ -2,34 +2,17 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import gazerig
 from gazerig.cli import options
-from gazerig.cli.console import counted, print_saved, print_values, progress_bar
+from gazerig.cli.console import counted, print_saved, progress_bar
 from gazerig.cli.recording import SharedOptions, records
-
-if TYPE_CHECKING:
-    import polars as pl
+from gazerig.cli.scoring import LIVE, MODEL, TIMEOUT, print_scores
 
 app = typer.Typer()
-
-_LIVE = "Live models"
-MODEL = typer.Option(
-    "--model",
-    metavar="NAME",
-    help="buscher, campbell, a file from `train`, FILE.py:CLASS, run:COMMAND or tcp://127.0.0.1:PORT. Repeatable.",
-    rich_help_panel=_LIVE,
-)
-_TIMEOUT = typer.Option(
-    metavar="MS", help="The time that a model has for an answer.", show_default="200", rich_help_panel=_LIVE
-)
-Trust = Annotated[
-    str,
-    typer.Option(metavar="TYPE,...", help="The types of your own in a saved model.", rich_help_panel=_LIVE),
-]
 
 
 @app.command(rich_help_panel=options.RECORD)
@@ -121,34 +104,34 @@ def present(
         typer.Option(
             "--collect",
             help="The participant picks a topic, and reads texts on and off it.",
-            rich_help_panel=_LIVE,
+            rich_help_panel=LIVE,
         ),
     ] = False,
     models: Annotated[list[str] | None, MODEL] = None,
     menu: Annotated[
         bool | None,
-        typer.Option("--menu/--no-menu", help="Choose among the models on screen.", rich_help_panel=_LIVE),
+        typer.Option("--menu/--no-menu", help="Choose among the models on screen.", rich_help_panel=LIVE),
     ] = None,
     show: Annotated[
         str | None,
         typer.Option(
-            metavar="HOW", help="meter, note, both or hidden.", show_default="meter", rich_help_panel=_LIVE
+            metavar="HOW", help="meter, note, both or hidden.", show_default="meter", rich_help_panel=LIVE
         ),
     ] = None,
     model_chooses: Annotated[
         bool,
-        typer.Option("--model-chooses", help="A model may choose the next document.", rich_help_panel=_LIVE),
+        typer.Option("--model-chooses", help="A model may choose the next document.", rich_help_panel=LIVE),
     ] = False,
-    timeout_ms: Annotated[float | None, _TIMEOUT] = None,
+    timeout_ms: Annotated[float | None, TIMEOUT] = None,
     allow_programs: Annotated[
         bool,
         typer.Option(
             "--allow-programs",
             help="Run the programs that the file or recording names.",
-            rich_help_panel=_LIVE,
+            rich_help_panel=LIVE,
         ),
     ] = False,
-    trust: Trust = "",
+    trust: options.Trust = "",
 ) -> None:
     """Run an experiment. F2 pauses, F3 skips, F4 shows gaze, F5 calibrates, and Escape stops and saves."""
     models = [] if models == ["none"] else models or None
@@ -158,52 +141,6 @@ def present(
         counted(len(recording.table("trials")), "trial"), out, finished=recording.sources[0].manifest.finished
     )
     print_scores(recording.table("scores"), recording)
-
-
-@app.command(rich_help_panel=options.MODELS)
-@options.reads_files
-def score(
-    data: options.Data,
-    model: Annotated[list[str], MODEL],
-    reading: options.Reading,
-    out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="A new file for every value.")] = None,
-    corpus: options.Corpus = None,
-    timeout_ms: Annotated[float, _TIMEOUT] = 200,
-    trust: Trust = "",
-    json: options.Json = False,
-) -> None:
-    """Try live models on recordings: each fixation gets the value that it would have had."""
-    opened = gazerig.open_data(data, **reading)
-    with progress_bar("Trials") as progress:
-        scores = gazerig.score(
-            opened,
-            model,
-            out,
-            corpus=corpus,
-            timeout_ms=timeout_ms,
-            trust=trust.split(","),
-            progress=progress,
-        )
-    if json:
-        kind = "mixed" if "simulated" in scores.columns else "simulated" if opened.simulated else "real"
-        print_values({"data": kind, "models": gazerig.score_summary(scores, opened).to_dicts()}, as_json=True)
-        return
-    print(f"Wrote {counted(len(scores), 'score')} to {out}." if out else f"{counted(len(scores), 'score')}.")
-    print_scores(scores, opened)
-
-
-def print_scores(scores: "pl.DataFrame", data: "gazerig.DataSet") -> None:
-    for row in gazerig.score_summary(scores, data).iter_rows(named=True):
-        average = f", mean {row['mean']:.2f}" if row["fixations"] else ""
-        judged = (
-            f", {row['accuracy']:.1%} right on the {row['labelled']:,} with a label"
-            if row["labelled"]
-            else ""
-        )
-        kind = "simulated" if row.get("simulated", data.simulated) else "real"
-        print(f"{row['model']}: {counted(row['fixations'], 'fixation')}{average}{judged} ({kind} data).")
-        if row["labelled"]:
-            print(f"  The best without gaze is {row['baseline_accuracy']:.1%} right, by {row['baseline']}.")
 
 
 @app.command(rich_help_panel=options.RECORD)

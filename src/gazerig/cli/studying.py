@@ -37,9 +37,6 @@ Terms = Annotated[
         metavar="PATH", help="For the task query: where terms come from, if not the data's own texts."
     ),
 ]
-Trust = Annotated[
-    str, typer.Option(metavar="TYPE,...", help="For a model of your own: the types it may run.")
-]
 
 
 def _opened(data: str, reading: options.Reading) -> Any:
@@ -97,7 +94,7 @@ def predict(
     ],
     data: Examples,
     out: options.OutFile,
-    trust: Trust = "",
+    trust: options.Trust = "",
     corpus: Terms = None,
     level: Annotated[
         str | None,
@@ -154,7 +151,7 @@ def evaluate(
     ratings: Ratings = None,
     corpus: Terms = None,
     seed: options.Seed = 0,
-    trust: Trust = "",
+    trust: options.Trust = "",
     detector: options.Detector = "adaptive",
     json: options.Json = False,
     *,

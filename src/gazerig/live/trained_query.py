@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from gazerig.core.live import Candidate, Fixation, ShownPage
-from gazerig.core.page import Area, Box, Page, Word
+from gazerig.core.page import Page
 from gazerig.core.ranker import DocumentReading, PageGaze
-from gazerig.core.samples import Samples
 from gazerig.gaze.events.tables import FIXATION
 from gazerig.gaze.spelling import Spelling
 from gazerig.live.inferred_query import QueryInference
+from gazerig.live.made_up_line import judge_made_up_line
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.index import NO_TERM, Index, Ints
 from gazerig.proactive.query.model import Query
@@ -39,14 +39,8 @@ class _LiveQuery:
         self._model, self._index = model, index
 
     def start(self, participant: str) -> None:
-        """Judge a made-up line, so that nothing is compiled or loaded during the run."""
         self._forget()
-        words = tuple(Word("warm", Box(100 * k, 0, 100 * k + 80, 50), 0, 0) for k in range(3))
-        self.page(ShownPage("", None, 0, 0, Page(words, (Area("paragraph", "1", Box(0, 0, 280, 50)),))))
-        for k in range(3):
-            samples = Samples.from_gaze([300_000 * k], [100 * k], [25])
-            span_us = 300_000 * k, 300_000 * k + 200_000
-            self.fixation(Fixation("", 0, k, *span_us, 100.0 * k, 25.0, None, k, "warm", samples=samples))
+        judge_made_up_line(self, "paragraph")
         self.query()
         self._forget()
 
