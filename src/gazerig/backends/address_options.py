@@ -13,7 +13,7 @@ from gazerig.storage.text_files import read_text
 def one_of(*choices: str) -> Callable[[str], str]:
     def convert(text: str) -> str:
         if (choice := text.lower().replace("center", "centre")) not in choices:
-            raise ValueError(f"choose from {', '.join(choices)}")
+            raise ValueError(f"choose {', '.join(choices[:-1])} or {choices[-1]}")
         return choice
 
     return convert

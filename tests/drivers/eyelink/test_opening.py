@@ -57,7 +57,7 @@ def test_a_host_that_does_not_answer_is_an_error(clock):
     ("address", "message"),
     [
         ("eyelink:None", "no address"),
-        ("eyelink?eyes=3", "both, left, right"),
+        ("eyelink?eyes=3", "both, left or right"),
         ("eyelink?dummy=1", "no option"),
     ],
 )
