@@ -12,7 +12,7 @@ from harness import Result, best_seconds
 
 import gazerig
 from gazerig.core.page import Box
-from gazerig.gaze.tables import Scanpaths
+from gazerig.gaze.scanpaths import Scanpaths
 
 PEER_MEASURES = {
     "first_fixation_ms": "initial_fixation_duration",

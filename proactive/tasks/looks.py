@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from gazerig.analysis.detection import Listener, detect, nothing_detected
-from gazerig.analysis.fixations import each_source
+from gazerig.analysis.placing import each_source
 from gazerig.core.progress import Progress, quietly
 from gazerig.core.samples import Samples
-from gazerig.gaze.tables import OFFSET_COLUMNS, Scanpaths
+from gazerig.gaze.scanpaths import OFFSET_COLUMNS, Scanpaths
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.tasks.word_features import in_order, with_pupil
 from gazerig.storage.dataset import DataSet, Place, Source

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from gazerig.analysis.data import Data, open_data
-from gazerig.analysis.fixations import refuse_idle_detector
+from gazerig.analysis.placing import refuse_idle_detector
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import DataFrame, TableLike, TextsLike
 from gazerig.core.progress import Progress, notes, quietly

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from gazerig.analysis.data import Data, open_data
 from gazerig.analysis.detection import Listener, detect
-from gazerig.analysis.fixations import each_source, fixations
+from gazerig.analysis.fixations import fixations
+from gazerig.analysis.placing import each_source
 from gazerig.analysis.scrolling import seen_rows
 from gazerig.core.labels import IRRELEVANT, RELEVANT
 from gazerig.core.progress import Progress, notes, quietly
@@ -65,16 +66,19 @@ def classify_reading_mode(data: Data, *, screen: Geometry | None = None) -> Held
         `summary()` gives the scores.
     """
     opened = open_data(data, screen)
-    return classify_held_out(trials_with_tasks(opened, fixations(opened)))
+    return classify_held_out(with_persons(trials_with_tasks(opened, fixations(opened)), opened))
 
 
 def trials_with_tasks(data: DataSet, found: pl.DataFrame) -> pl.DataFrame:
     """The trials that were to be read or skimmed, with the paper's features from fixations that are at hand."""
     usable = _usable_trials(data).filter(pl.col("task").is_in(MODES)).select(*TRIAL_KEY, "task", *_ABOUT)
     table = _with_features(usable, data, found, found.clear()).select(*usable.columns, *PAGE_FEATURES)
-    return table.cast({"fixation_count": pl.UInt32}).with_columns(
-        person=pl.col("participant").replace(data.twins())
-    )
+    return table.cast({"fixation_count": pl.UInt32})
+
+
+def with_persons(trials: pl.DataFrame, data: DataSet) -> pl.DataFrame:
+    """Add `person`, which is the same for all of one reader's IDs."""
+    return trials.with_columns(person=pl.col("participant").replace(data.twins()))
 
 
 def mode_table(data: Data, *, detector: str = "adaptive", progress: Progress = quietly) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from typing import cast
 import polars as pl
 
 from gazerig.analysis.data import Data, open_data
-from gazerig.analysis.fixations import detect_all, scanpaths_of
+from gazerig.analysis.placing import detect_all, scanpaths_of
 from gazerig.analysis.scrolling import seen_rows
 from gazerig.core.direction import mirrored
 from gazerig.core.errors import InputError

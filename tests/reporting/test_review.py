@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import gazerig
-from gazerig.gaze.tables import MEASURES
+from gazerig.gaze.scanpaths import MEASURES
 from gazerig.reporting import Findings, word_values
 from gazerig.reporting import page as report_page
 

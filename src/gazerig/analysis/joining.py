@@ -162,6 +162,8 @@ def join(
     read = with_numbered_pages(read, KEYS)
     _refuse_unused({name: value for name, value in given.items() if value and name not in reader.used})
 
+    if not (files or log):
+        return DataSet(sources)
     tables = {"trials": DataSet(sources).table("trials")} if gaze is not None else {}
     if fixations is not None:
         tables |= _with_fixations(

@@ -1,39 +1,38 @@
 """Reading measures for words and areas, and the quality of the data that they stand on."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
 from gazerig.analysis.balance import note_unbalanced_lists
-from gazerig.analysis.cleaning.counts import count_steps, methods_paragraph, no_counts
-from gazerig.analysis.cleaning.exclusion import Exclusions, blanked, without_seen_changes
+from gazerig.analysis.cleaning.counts import methods_paragraph
 from gazerig.analysis.cleaning.preprocessing import Corrections, Preprocessing
 from gazerig.analysis.cleaning.rules import Cleaning
 from gazerig.analysis.data import Data, open_data
-from gazerig.analysis.display_changes import display_changes, note_seen_changes
-from gazerig.analysis.fixations import Placed, for_reading, place, with_trial_columns
-from gazerig.analysis.scrolling import IN_VIEW, blank_unseen, regions_in_view, with_time_in_view
-from gazerig.analysis.trial_quality import event_quality, participant_quality, trial_quality, with_variables
-from gazerig.analysis.validations import checks_of
-from gazerig.analysis.word_facts import checked_language, region_facts, word_facts, word_surprisals
+from gazerig.analysis.display_changes import note_seen_changes
+from gazerig.analysis.fixations import for_reading
+from gazerig.analysis.measuring import Measured, measure
+from gazerig.analysis.predictors import with_predictors
+from gazerig.analysis.word_facts import checked_language
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
-from gazerig.gaze.tables import beside_given
+from gazerig.gaze.tables import has_unspaced_text
 from gazerig.storage.dataset import DataSet
-from gazerig.storage.output import new_folder, require_unused, spreadsheet_safe, write_csv, write_text
-from gazerig.storage.schema import ADDED_TO_TRIALS, SCHEMAS, TRIAL_KEY, inner_join, left_join, semi_join
+from gazerig.storage.output import (
+    new_folder,
+    require_unused,
+    spreadsheet_safe,
+    write_csv_parts,
+    write_parquet_parts,
+    write_text,
+)
+from gazerig.storage.schema import TRIAL_KEY, semi_join
 from gazerig.text.surprisal import LanguageModel
 
-_FOR_REGIONS = (
-    *("doc_id", "block", "experiment", "item", "condition", "practice", "correct"),
-    *("complete", "interruptions", "lost_fraction", "blinks", "on_words_fraction", "line_confidence"),
-    *("word_confidence", "accuracy_deg", "drift_deg", "simulated", "flags"),
-)
-_DESIGN = ("block", "task", "item", "condition", "label")
-_WRITERS = {"csv": write_csv, "parquet": lambda path, table: table.write_parquet(path)}
+_WRITERS = {"csv": write_csv_parts, "parquet": write_parquet_parts}
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,8 @@ class Measures:
         return methods_paragraph(self.cleaning)
 
     def __repr__(self) -> str:
-        sizes = ", ".join(f"{name}: {len(table):,} rows" for name, table in _tables(self).items())
+        tables = {name: table for name, table in vars(self).items() if name != "characters" or table.width}
+        sizes = ", ".join(f"{name}: {len(table):,} rows" for name, table in tables.items())
         return f"Measures({sizes}; flagged trials: {self.trials['flags'].count():,})"
 
 
@@ -140,11 +140,6 @@ def measures(
     >>> len(result.trials)
     2
     """
-    if (format := format.lower()) not in _WRITERS:
-        raise InputError(f"There is no format {format!r} for measures. Choose {' or '.join(_WRITERS)}.")
-    if out is None and format != "csv":
-        raise InputError("The format is that of the files in `out`. Give `out`, or leave out `format`.")
-    require_unused(out, folder=True)
     steps = Preprocessing.of(
         detector=detector,
         correct_drift=correct_drift,
@@ -153,136 +148,59 @@ def measures(
         first_line=first_line,
         clean=clean,
     )
+    result = measures_in_parts(
+        data,
+        out,
+        steps,
+        format=format,
+        screen=screen,
+        language=language,
+        language_model=language_model,
+        characters=characters,
+        progress=progress,
+    )
+    return Measures(**{name: table.whole() for name, table in result.tables().items()})
+
+
+def measures_in_parts(
+    data: Data,
+    out: str | Path | None,
+    steps: Preprocessing,
+    *,
+    format: str,
+    screen: Geometry | None = None,
+    language: str | None,
+    language_model: str | Path | None,
+    characters: bool | None,
+    progress: Progress,
+) -> Measured:
+    """`measures` without its last step, which puts whole tables in memory."""
+    if (format := format.lower()) not in _WRITERS:
+        raise InputError(f"There is no format {format!r} for measures. Choose {' or '.join(_WRITERS)}.")
+    if out is None and format != "csv":
+        raise InputError("The format is that of the files in `out`. Give `out`, or leave out `format`.")
+    require_unused(out, folder=True)
     language = checked_language(language)
     model = None if language_model is None else LanguageModel(language_model)
     opened = open_data(data, screen)
-    placed = place(opened, steps, progress, all_events=True)
-    result = measure(opened, checks_of(opened), placed)
-    if len(result.words) and (placed.scanpaths.has_unspaced_text if characters is None else characters):
-        result = replace(result, characters=_character_measures(placed, opened, result.words))
-    result = _for_models(result, opened, language, model, progress)
-    if result.words.is_empty() and result.areas.is_empty():
+    if characters is None:
+        characters = any(has_unspaced_text(shard.table("words")) for shard in opened.in_shards().sources)
+    result = measure(opened, steps, progress, characters=characters)
+    result = with_predictors(result, opened, language, model, progress)
+    if not (len(result.words) or len(result.areas)):
         notes.warning("The data has no words or areas to measure. `gazerig import --words` joins them in.")
     note_seen_changes(result.trials)
     note_unbalanced_lists(opened)
-    _note_changed_texts(result.words, opened.table("trials"))
+    _note_changed_texts(result.words, opened)
     if out is not None:
         with new_folder(Path(out)) as folder:
-            for name, table in _tables(result).items():
-                _WRITERS[format](folder / f"{name}.{format}", for_reading(table))
-            if result.methods:
-                write_text(folder / "cleaning.txt", f"{result.methods}\n")
+            for name, table in result.tables().items():
+                _WRITERS[format](folder / f"{name}.{format}", table.map(for_reading))
+            if methods := methods_paragraph(result.cleaning):
+                write_text(folder / "cleaning.txt", f"{methods}\n")
         if format == "csv":
             _note_guarded_design(result.trials)
     return result
-
-
-def measure(data: DataSet, checks: pl.DataFrame, placed: Placed) -> Measures:
-    """The tables of `measures`, without its notes: from `checks_of`, and from `place` with all events."""
-    scanpaths, fixations, samples = placed.scanpaths, placed.fixations, placed.sample_quality
-    saccades, blinks = placed.saccades, placed.blinks
-    words, areas, regions = _unit_measures(placed, data)
-    changes = display_changes(data.table("events"), data.table("regions"), fixations, blinks)
-    if judges_changes := bool(placed.rules.changes and len(changes)):
-        words, regions = (without_seen_changes(table, changes, placed.rules) for table in (words, regions))
-    words = _led_by_key(with_trial_columns(words, data), "word_index", "word")
-    areas = _led_by_key(with_trial_columns(_with_documents(areas, data), data), "area_index", "name")
-    trials = trial_quality(
-        data, checks, samples, event_quality(data, samples, fixations, blinks, scanpaths.word_confidence())
-    )
-    trials = _with_design_of(trials, fixations, words)
-    if "experiment" in trials.columns:
-        trials = trials.drop("experiment").insert_column(
-            trials.get_column_index("item"), trials["experiment"]
-        )
-    regions = inner_join(
-        regions, trials.select(*TRIAL_KEY, *(name for name in _FOR_REGIONS if name in trials.columns))
-    )
-    if len(changes):
-        regions, trials = left_join(regions, changes), left_join(trials, changes)
-    responses = with_trial_columns(data.table("responses").drop("segment", "t_us"), data)
-    participants = _with_details(participant_quality(data, trials), responses)
-    counts = no_counts()
-    if placed.steps or placed.rules.excludes or judges_changes:
-        units = {"regions": regions, "words": words, "areas": areas}
-        counts = count_steps(
-            fixations, placed.steps, units, trials, placed.rules, counts_changes=judges_changes
-        )
-    return Measures(
-        fixations, saccades, blinks, words, areas, trials, participants, regions, responses, counts
-    )
-
-
-def _tables(result: Measures) -> dict[str, pl.DataFrame]:
-    return {name: table for name, table in vars(result).items() if name != "characters" or table.width}
-
-
-def _character_measures(placed: Placed, data: DataSet, words: pl.DataFrame) -> pl.DataFrame:
-    """A character is excluded with its word."""
-    table, word = placed.scanpaths.character_measures()
-    if IN_VIEW in words.columns:
-        table = blank_unseen(table.with_columns(words[IN_VIEW].gather(word)))
-    if placed.rules.excludes or (placed.rules.changes and "boundary" in data.table("events")["kind"]):
-        table = blanked(table, words["excluded"].gather(word))
-    return _led_by_key(with_trial_columns(table, data), "character_index", "character")
-
-
-def _with_design_of(trials: pl.DataFrame, *tables: pl.DataFrame) -> pl.DataFrame:
-    """Tables from elsewhere may bring the design as columns of their own, with one value in each trial."""
-    for table in tables:
-        for name in ("block", "item", "condition"):
-            if name in table.columns and not trials[name].count():
-                values = table.select(*TRIAL_KEY, pl.col(name).cast(pl.String)).unique()
-                if not values.select(TRIAL_KEY).is_duplicated().any():
-                    trials = trials.with_columns(left_join(trials.select(TRIAL_KEY), values)[name])
-    return trials
-
-
-def _unit_measures(placed: Placed, data: DataSet) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """Of words, areas and regions. If the rules exclude any, each has `excluded`."""
-    scanpaths, rules, spans = placed.scanpaths, placed.rules, data.table("regions")
-    timed = rules.excludes
-    words, areas = scanpaths.word_measures(timed=timed), scanpaths.area_measures(timed=timed)
-    regions = scanpaths.region_measures(spans, timed=timed)
-    if timed:
-        kinds = ["blink"] * rules.blinks + ["loss"] * bool(rules.loss_ms)
-        exclusions = Exclusions(scanpaths, placed.gaps.filter(pl.col("kind").is_in(kinds)), words, rules)
-        words, areas = exclusions.of_words(words), exclusions.of_areas(areas)
-        regions = exclusions.of_regions(regions, spans)
-    words = with_time_in_view(words, data, by_middle=True)
-    return words, with_time_in_view(areas, data, by_middle=False), regions_in_view(regions, spans, words)
-
-
-def _for_models(
-    result: Measures, data: DataSet, language: str | None, model: LanguageModel | None, progress: Progress
-) -> Measures:
-    """Give words and regions the predictors that a statistical model needs, so that no join is left to do."""
-    trials, words, regions = data.table("trials"), result.words, result.regions
-    own = [
-        name for name in trials.columns if name not in (*SCHEMAS["trials"], *ADDED_TO_TRIALS, "experiment")
-    ]
-    trials = trials.with_columns(result.trials.select(_DESIGN))
-    facts = word_facts(words, language)
-    if model:
-        facts = facts.with_columns(word_surprisals(words, model, progress))
-
-    def completed(table: pl.DataFrame, facts: pl.DataFrame, is_joined: Collection[str] = ()) -> pl.DataFrame:
-        design = [name for name in _DESIGN if name not in table.columns and trials[name].count()]
-        design += ["kind"] * ("question" in trials["kind"])  # EyeTrack's questions have words too
-        if design := [*design, *(name for name in own if name not in is_joined)]:
-            table = with_variables(table, trials.select(*TRIAL_KEY, *design))
-        # These names are new, and a user's own column keeps its name.
-        return beside_given(
-            table, facts.rename({name: f"gazerig_{name}" for name in facts.columns if name in table.columns})
-        )
-
-    if len(regions):
-        is_scored = "correct" in own and "var_correct" not in result.trials.columns
-        regions = completed(
-            regions, region_facts(regions, data.table("regions"), words, facts), ["correct"] * is_scored
-        )
-    characters = completed(result.characters, pl.DataFrame()) if len(result.characters) else result.characters
-    return replace(result, words=completed(words, facts), regions=regions, characters=characters)
 
 
 def _note_guarded_design(trials: pl.DataFrame) -> None:
@@ -299,39 +217,14 @@ def _note_guarded_design(trials: pl.DataFrame) -> None:
             return
 
 
-def _note_changed_texts(words: pl.DataFrame, trials: pl.DataFrame) -> None:
+def _note_changed_texts(words: Iterable[pl.DataFrame], data: DataSet) -> None:
     """Of lists of titles, each reader may get their own."""
-    words = semi_join(
-        words.select(*TRIAL_KEY, "doc_id", "word_index", "word"),
-        trials.filter(pl.col("kind").ne_missing("titles")),
-    )
-    texts = words.select("doc_id", "word_index", "word").drop_nulls("doc_id").unique().drop("word")
-    if len(changed := texts["doc_id"].filter(texts.is_duplicated()).sort()):
+    trials, key = data.table("trials").filter(pl.col("kind").ne_missing("titles")), ["doc_id", "word_index"]
+    texts = pl.DataFrame()
+    for part in words:
+        shown = semi_join(part.select(*TRIAL_KEY, *key, "word"), trials).drop(TRIAL_KEY).drop_nulls("doc_id")
+        texts = pl.concat([texts, shown], how="diagonal").unique()
+    if len(changed := texts["doc_id"].filter(texts.select(key).is_duplicated()).sort()):
         notes.warning(
             f"The text with the ID {changed[0]!r} was not the same for everyone. Was the experiment edited?"
         )
-
-
-def _with_details(participants: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFrame:
-    """Add the answers to questions outside any trial, such as `answer_age`."""
-    details = responses.filter(pl.col("trial").is_null()).with_columns(
-        pl.format("answer_{}", "question").alias("question")
-    )
-    if details.is_empty():
-        return participants
-    wide = details.pivot("question", index="participant", values="answer", aggregate_function="last")
-    return left_join(participants, wide, "participant")
-
-
-def _with_documents(areas: pl.DataFrame, data: DataSet) -> pl.DataFrame:
-    """A title in a list stands for a document of its own. Any other area belongs to its trial's."""
-    of_trials = data.table("trials").select(*TRIAL_KEY, of_trial="doc_id")
-    joined = left_join(areas, of_trials)
-    return joined.with_columns(pl.col("doc_id").fill_null(pl.col("of_trial"))).drop("of_trial")
-
-
-def _led_by_key(table: pl.DataFrame, *names: str) -> pl.DataFrame:
-    first = [*TRIAL_KEY, "doc_id", *names, "total_ms"]
-    if "doc_id" not in table.columns:
-        table = table.with_columns(doc_id=pl.lit(None, pl.String))
-    return table.select(*first, pl.exclude(first))

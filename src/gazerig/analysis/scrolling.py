@@ -10,7 +10,8 @@ from gazerig.core.scene import STIMULUS_KINDS
 from gazerig.core.views import Views
 from gazerig.gaze.in_view import time_in_view_ms
 from gazerig.gaze.line_moves import Floats, Ints
-from gazerig.gaze.tables import MEASURES, OFFSET_COLUMNS, SCROLLS, boxes_of, runs
+from gazerig.gaze.scanpaths import MEASURES, OFFSET_COLUMNS, SCROLLS
+from gazerig.gaze.tables import boxes_of, runs
 from gazerig.storage.dataset import DataSet, Source
 from gazerig.storage.importers.unscaled import with_reader
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, left_join

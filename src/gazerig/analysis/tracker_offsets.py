@@ -10,7 +10,7 @@ from gazerig.analysis.validations import own_checks
 from gazerig.core.samples import Samples
 from gazerig.core.screen import Screen
 from gazerig.gaze.known_points import POINT_TYPES, TARGET, PixelOffsets, calibration_starts, checked_points
-from gazerig.gaze.tables import OFFSET_COLUMNS
+from gazerig.gaze.scanpaths import OFFSET_COLUMNS
 from gazerig.storage.dataset import Place, Source
 
 _SHORTEST_CROSS_US = 450_000

@@ -20,6 +20,7 @@ def event_quality(
     samples: pl.DataFrame,
     fixations: pl.DataFrame,
     blinks: pl.DataFrame,
+    words: pl.DataFrame,
     word_confidence: pl.DataFrame,
 ) -> pl.DataFrame:
     """What each trial's fixations and blinks tell. Without samples, only the tracker can tell its blinks."""
@@ -37,7 +38,7 @@ def event_quality(
         by_fixations,
         word_confidence,
         blinks.group_by(TRIAL_KEY).agg(blinks=pl.len()),
-        runs(data.table("words"), TRIAL_KEY)[0].unique().with_columns(has_words=True),
+        runs(words, TRIAL_KEY)[0].unique().with_columns(has_words=True),
     ]
     blinkers = data.table("tracker_blinks")["participant"].unique()
     tracker_tells_blinks = pl.col("participant").is_in(blinkers.implode(), nulls_equal=True)

@@ -1,7 +1,9 @@
 """What a word is, apart from how it was read: its length, frequency, surprisal and place in its line."""
 
 import math
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,7 @@ from gazerig.text.languages import frequency_per_million, known_languages, langu
 from gazerig.text.surprisal import LanguageModel
 
 NO_LANGUAGE = "none"
+_REGION_KEY = [*TRIAL_KEY, "region"]
 _SAMPLE_WORDS = 3000
 _COMMON_ZIPF, _LEAST_COMMON_SHARE = 4.0, 0.4
 _OUTER_MARKS = r"^[\W_]+|[\W_]+$"
@@ -29,38 +32,49 @@ def checked_language(code: str | None) -> str | None:
     return code and language_of(code)
 
 
-def word_facts(words: pl.DataFrame, language: str | None) -> pl.DataFrame:
-    """A row for each of the stored `words`. Without a `language`, that of each trial's text is recognised."""
-    distinct = words["word"].fill_null("").unique(maintain_order=True)
-    which = words["word"].fill_null("").cast(pl.Enum(distinct)).to_physical().to_numpy()
-    trials = runs(words, TRIAL_KEY)[1]
-    usual = language or _recognised(" ".join(distinct.gather(which[:_SAMPLE_WORDS])))
-    zipf, languages = _zipf(distinct, usual)[which], np.full(len(trials), usual, object)
-    if language is None and len(words):
-        # A text with few of this language's common words may be in another.
-        shares = np.add.reduceat(zipf >= _COMMON_ZIPF, trials[:, 0], dtype=int) / np.diff(trials)[:, 0]
-        for trial in np.flatnonzero(shares < _LEAST_COMMON_SHARE):
-            rows = slice(*trials[trial])
-            text = distinct.gather(which[rows])
-            if (own := _recognised(" ".join(text), usual)) != usual:
-                zipf[rows], languages[trial] = _zipf(text, own), own
-        if unlisted := set(languages) - {None, *known_languages()}:
-            notes.warning(
-                f"There are no word frequencies for the language {min(unlisted)}, so `frequency` is empty."
-            )
-        if not any(languages):
+class WordFacts:
+    """Without a `language`, that of each trial's text is recognised. `words` are all the parts of a study's table."""
+
+    def __init__(self, words: Iterable[pl.DataFrame], language: str | None) -> None:
+        self._is_given = language is not None
+        first_words = (word for part in words for word in part["word"].head(_SAMPLE_WORDS).fill_null(""))
+        self._usual = language or _recognised(" ".join(islice(first_words, _SAMPLE_WORDS)))
+        self._recognised: set[str | None] = set()
+
+    def of(self, words: pl.DataFrame) -> pl.DataFrame:
+        """A row for each word of one part."""
+        distinct = words["word"].fill_null("").unique(maintain_order=True)
+        which = words["word"].fill_null("").cast(pl.Enum(distinct)).to_physical().to_numpy()
+        trials, usual = runs(words, TRIAL_KEY)[1], self._usual
+        zipf, languages = _zipf(distinct, usual)[which], np.full(len(trials), usual, object)
+        if not self._is_given and len(words):
+            # A text with few of this language's common words may be in another.
+            shares = np.add.reduceat(zipf >= _COMMON_ZIPF, trials[:, 0], dtype=int) / np.diff(trials)[:, 0]
+            for trial in np.flatnonzero(shares < _LEAST_COMMON_SHARE):
+                rows = slice(*trials[trial])
+                text = distinct.gather(which[rows])
+                if (own := _recognised(" ".join(text), usual)) != usual:
+                    zipf[rows], languages[trial] = _zipf(text, own), own
+            self._recognised.update(languages)
+        lines = runs(words, [*PAGE_KEY, "line"])[1]
+        named = pl.Series(languages.tolist(), dtype=pl.String).replace(NO_LANGUAGE, None)
+        return pl.DataFrame(
+            {
+                "length": _length(distinct).gather(which),
+                "frequency": pl.Series(zipf, nan_to_null=True),
+                "language": named.gather(np.repeat(np.arange(len(trials)), np.diff(trials)[:, 0])),
+                "first_in_line": np.bincount(lines[:, 0], minlength=len(words)) > 0,
+                "last_in_line": np.bincount(lines[:, 1] - 1, minlength=len(words)) > 0,
+            }
+        )
+
+    def note_missing_frequencies(self) -> None:
+        if self._recognised == {None}:
             notes.warning("The text's language was not recognised, so `frequency` is empty. Give --language.")
-    lines = runs(words, [*PAGE_KEY, "line"])[1]
-    named = pl.Series(languages.tolist(), dtype=pl.String).replace(NO_LANGUAGE, None)
-    return pl.DataFrame(
-        {
-            "length": _length(distinct).gather(which),
-            "frequency": pl.Series(zipf, nan_to_null=True),
-            "language": named.gather(np.repeat(np.arange(len(trials)), np.diff(trials)[:, 0])),
-            "first_in_line": np.bincount(lines[:, 0], minlength=len(words)) > 0,
-            "last_in_line": np.bincount(lines[:, 1] - 1, minlength=len(words)) > 0,
-        }
-    )
+        elif self._recognised and (unlisted := self._recognised - {None, *known_languages()}):
+            notes.warning(
+                f"There are no word frequencies for the language {min(map(str, unlisted))}, so `frequency` is empty."
+            )
 
 
 def word_surprisals(words: pl.DataFrame, model: LanguageModel, progress: Progress) -> pl.Series:
@@ -70,24 +84,26 @@ def word_surprisals(words: pl.DataFrame, model: LanguageModel, progress: Progres
     return pl.Series("surprisal", np.concatenate([np.zeros(0), *found]), nan_to_null=True)
 
 
-def region_facts(
-    measured: pl.DataFrame, regions: pl.DataFrame, words: pl.DataFrame, facts: pl.DataFrame
-) -> pl.DataFrame:
-    """A row for each of the `measured` regions. `facts` are those of the `words`."""
-    key, frequency = [*TRIAL_KEY, "region"], pl.col("frequency")
+def facts_by_region(regions: pl.DataFrame, words: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
+    """Of the stored `regions` that hold any of these `words`, whose `facts` are given."""
+    frequency = pl.col("frequency")
     inside = inner_join(regions, words.select(*TRIAL_KEY, "word_index").hstack(facts)).filter(
         pl.col("word_index").is_between("first_word", "last_word")
     )
-    joined = inside.group_by(key).agg(
+    return inside.group_by(_REGION_KEY).agg(
         pl.when(frequency.null_count() == 0).then(frequency.mean()),
         pl.col("language").first(),
         pl.col("first_in_line", "last_in_line").any(),
         pl.col("^surprisal$").sum(),
         word_count=pl.len(),
     )
+
+
+def region_facts(measured: pl.DataFrame, by_region: pl.DataFrame) -> pl.DataFrame:
+    """A row for each of the `measured` regions."""
     return (
-        left_join(measured.select(key), joined, key)
-        .drop(key)
+        left_join(measured.select(_REGION_KEY), by_region, _REGION_KEY)
+        .drop(_REGION_KEY)
         .insert_column(0, _length(measured["text"]).alias("length"))
     )
 

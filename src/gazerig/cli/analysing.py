@@ -144,35 +144,42 @@ def measures(
     reading: options.Reading,
 ) -> None:
     """Assign lines and words, and write reading measures and data quality as tables."""
+    from gazerig.analysis.cleaning.counts import methods_paragraph
+    from gazerig.analysis.cleaning.preprocessing import Preprocessing
+    from gazerig.analysis.measures import measures_in_parts
+
     if data is None and not (words or areas):
         raise InputError("Give DATA, or --fixations with --words or --areas.")
     tables: dict[str, Any] = {"fixations": fixations, "words": words, "areas": areas, "labels": labels}
     with progress_bar("Trials") as progress:
         joined = gazerig.join(data, participant=participant, scroll=scroll, **tables, **reading)
-        result = gazerig.measures(
-            joined,
-            out,
-            format=format,
+        steps = Preprocessing.of(
             detector=detector,
             correct_drift=correct_drift,
             corrections=corrections,
             line_column=line_column,
             first_line=first_line,
             clean=clean,
+        )
+        result = measures_in_parts(
+            joined,
+            out,
+            steps,
+            format=format,
             language=language,
             language_model=language_model,
             characters=characters,
             progress=progress,
         )
-    sizes = {"character": len(result.characters), "region": len(result.regions)}
+    sizes = {"character": len(result.characters or ()), "region": len(result.regions)}
     others = "".join(f", {counted(size, unit)}" for unit, size in sizes.items() if size)
     words_and_areas = f"{counted(len(result.words), 'word')}{others} and {counted(len(result.areas), 'area')}"
     print(f"Wrote the measures of {words_and_areas} to {out}.")
     flagged = result.trials["flags"].count()
     advice = f" The column `flags` of trials.{format.lower()} says why." * bool(flagged)
     print(f"{flagged:,} of {counted(len(result.trials), 'trial')} flagged.{advice}")
-    if result.methods:
-        print(f"For a methods section, from cleaning.txt: {result.methods}")
+    if methods := methods_paragraph(result.cleaning):
+        print(f"For a methods section, from cleaning.txt: {methods}")
 
 
 @app.command("import", rich_help_panel=options.ANALYSE)

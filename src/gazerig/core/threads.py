@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
@@ -15,11 +15,12 @@ Result = TypeVar("Result")
 Tell = Callable[[Any], None]
 
 _MOST_THREADS = 4  # more would only wait for the interpreter, and each holds an item in memory
+_MOST_AHEAD = 12  # keeps them busy while the caller works on a batch of results
 
 
 def in_threads(
     job: Callable[[Item, Tell], Result], items: Sequence[Item], hear: Tell = lambda news: None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """The result of `job(item, tell)` for each item, in order. Few are worked out ahead of the caller.
 
     What a job tells reaches `hear` in the caller's thread. Once the caller has stopped, telling ends the job.
@@ -45,7 +46,7 @@ def in_threads(
         for item in items:
             started.append(pool.submit(copy_context().run, job, item, tell))
             started[-1].add_done_callback(lambda _: calls.put(lambda: None))
-            if len(started) > 2 * count:
+            if len(started) > _MOST_AHEAD:
                 yield first_result()
         while started:
             yield first_result()

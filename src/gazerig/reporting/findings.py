@@ -3,29 +3,30 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from gazerig.analysis.cleaning.counts import methods_paragraph
 from gazerig.analysis.cleaning.preprocessing import Preprocessing
 from gazerig.analysis.detection import TRACKER
 from gazerig.analysis.display_changes import note_seen_changes
-from gazerig.analysis.fixations import place, refuse_idle_detector
 from gazerig.analysis.info import summarise
-from gazerig.analysis.measures import measure
+from gazerig.analysis.measuring import measure
+from gazerig.analysis.placing import Placed, refuse_idle_detector
 from gazerig.analysis.validations import checks_of
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.live.summary import score_summary
 from gazerig.proactive.folds import numbered
 from gazerig.proactive.mode.held_out import HeldOut, can_hold_out, classify_held_out, reader_folds
 from gazerig.proactive.tasks.baselines import COMMONEST, Baselines
-from gazerig.proactive.tasks.reading_mode import trials_with_tasks
+from gazerig.proactive.tasks.reading_mode import trials_with_tasks, with_persons
 from gazerig.reporting import quality
-from gazerig.reporting.curves import Curve, with_curves
+from gazerig.reporting.curves import BUSCHER, Curve, with_curves
 from gazerig.reporting.gaze import RawGaze
 from gazerig.reporting.interest import Interests, interests_of
-from gazerig.reporting.lines import trial_ids, with_review_columns
-from gazerig.reporting.models import Models, opened_models
+from gazerig.reporting.lines import AppliedCorrection, applied_corrections, trial_ids, with_review_columns
+from gazerig.reporting.models import Models, Named, opened_models
 from gazerig.reporting.pages import PageView, page_views
 from gazerig.reporting.scrolling import scrolling_by_page, unplaced_fixations
 from gazerig.reporting.verdicts import ModeVerdict, mode_verdicts
@@ -48,7 +49,10 @@ class Findings:
     participants: pl.DataFrame
     trials: pl.DataFrame
     checks: pl.DataFrame
-    fixations: pl.DataFrame
+    fixation_counts: pl.DataFrame
+    """`count`, by `participant` and `left_out`."""
+    corrections: list[AppliedCorrection]
+    mode_features: pl.DataFrame
     pages: list[PageView]
     curves: list[Curve]
     interests: Interests
@@ -69,36 +73,41 @@ class Findings:
         usable, lacking = _by_geometry(data, steps.detector, remarks)
         checks = checks_of(data)
         refuse_idle_detector(data, steps.detector)
-        placed = place(usable, steps, progress, all_events=True)
-        measured = measure(usable, checks, placed)
-        note_seen_changes(measured.trials)
-        found = with_review_columns(placed, usable, steps).filter(
-            pl.col("trial").is_not_null(), (pl.col("x_px") + pl.col("y_px")).is_finite()
+        batches: list[_Batch] = []
+        measured = measure(
+            usable, steps, progress, watch=lambda placed: batches.append(_Batch.of(placed, steps, named))
         )
-        drawn, curves = with_curves(found.select(*PAGE_KEY, *_DRAWN).sort(*PAGE_KEY, "start_ms"), data, named)
+        note_seen_changes(measured.trials)
+        drawn, unplaced, mode_features = (
+            pl.concat([getattr(batch, name) for batch in batches], how="diagonal_relaxed")
+            for name in ("drawn", "unplaced", "mode_features")
+        )
+        curves = dict.fromkeys(curve for batch in batches for curve in batch.curves)
         gaze = RawGaze.of(data)
-        scrolling = scrolling_by_page(data, gaze.traces, unplaced_fixations(placed.fixations))
+        scrolling = scrolling_by_page(data, gaze.traces, unplaced)
         reading = drawn.group_by(TRIAL_KEY).agg(reading_fraction=pl.col("is_reading").mean())
         trials = left_join(quality.trial_table(data, checks, measured.trials, lacking), reading)
+        ids = trial_ids(trials, drawn.clear(), lacking.table("words").clear())
         return cls(
             data,
             summarise(data, gaze.of_participants),
             quality.participant_quality(data, gaze, trials, checks),
             trials,
             checks,
-            measured.fixations,
+            pl.concat(map(_fixation_counts, measured.fixations)),
+            [each for batch in batches for each in batch.corrections],
+            with_persons(mode_features, data),
             page_views(data, trials, drawn, measured, gaze.traces, scrolling),
-            curves,
+            sorted(curves, key=lambda curve: curve == BUSCHER),
             interests_of(usable, named, remarks),
             [_without_folders(remark, data) for remark in remarks],
-            trial_ids(trials, placed.scanpaths.given, usable.table("words")),
-            measured.methods,
+            ids | {key: each for batch in batches for key, each in batch.trial_ids.items()},
+            methods_paragraph(measured.cleaning),
         )
 
     @cached_property
     def reading_mode(self) -> HeldOut | None:
-        features = trials_with_tasks(self.data, self.fixations)
-        return classify_held_out(features) if can_hold_out(features) else None
+        return classify_held_out(self.mode_features) if can_hold_out(self.mode_features) else None
 
     @cached_property
     def reading_mode_baseline(self) -> tuple[str, float]:
@@ -120,8 +129,8 @@ class Findings:
     @cached_property
     def left_out(self) -> dict[str, int]:
         """How many fixations were left out, for each reason."""
-        reasons = self.fixations["left_out"].drop_nulls().value_counts(sort=True)
-        return dict(reasons.iter_rows())
+        reasons = self.fixation_counts.drop_nulls("left_out").group_by("left_out").agg(pl.col("count").sum())
+        return dict(reasons.sort("count", "left_out", descending=True).iter_rows())
 
     @property
     def unplaced(self) -> int:
@@ -138,6 +147,35 @@ class Findings:
 
     def curves_of(self, view: PageView) -> list[Curve]:
         return [curve for curve in self.curves if view.fixations[curve.credit].count()]
+
+
+class _Batch(NamedTuple):
+    """What a report keeps of one."""
+
+    drawn: pl.DataFrame
+    curves: list[Curve]
+    unplaced: pl.DataFrame
+    mode_features: pl.DataFrame
+    corrections: list[AppliedCorrection]
+    trial_ids: dict[tuple, str]
+
+    @classmethod
+    def of(cls, placed: Placed, steps: Preprocessing, models: list[Named]) -> "_Batch":
+        data, fixations = placed.data, placed.fixations
+        found = with_review_columns(placed, steps).filter(
+            pl.col("trial").is_not_null(), (pl.col("x_px") + pl.col("y_px")).is_finite()
+        )
+        return cls(
+            *with_curves(found.select(*PAGE_KEY, *_DRAWN).sort(*PAGE_KEY, "start_ms"), data, models),
+            unplaced_fixations(fixations),
+            trials_with_tasks(data, fixations),
+            applied_corrections(fixations),
+            trial_ids(data.table("trials"), placed.scanpaths.given, data.table("words")),
+        )
+
+
+def _fixation_counts(fixations: pl.DataFrame) -> pl.DataFrame:
+    return fixations.group_by("participant", "left_out").len("count")
 
 
 def _by_geometry(data: DataSet, detector: str, remarks: list[str]) -> tuple[DataSet, DataSet]:

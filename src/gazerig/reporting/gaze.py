@@ -32,7 +32,7 @@ class RawGaze:
         tallies: dict[str | None, Tally] = defaultdict(Tally)
         traces: dict[tuple, NDArray[np.void]] = {}
         points, stride = 0, 1
-        for own in in_threads(cls._of_source, data.sources):
+        for own in in_threads(cls._of_source, data.in_shards().sources):
             for participant, tally in own.of_participants.items():
                 tallies[participant] += tally
             points += sum(map(len, own.traces.values()))

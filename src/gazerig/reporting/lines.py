@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 
 from gazerig.analysis.cleaning.corrections import DISCARD
 from gazerig.analysis.cleaning.preprocessing import Preprocessing
-from gazerig.analysis.fixations import Placed
-from gazerig.gaze.tables import Scanpaths, boxes_of, faced, runs
+from gazerig.analysis.placing import Placed
+from gazerig.gaze.scanpaths import Scanpaths
+from gazerig.gaze.tables import boxes_of, faced, runs
 from gazerig.gaze.words import NONE, place_on_lines
-from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, semi_join
 
 START_US = (pl.col("start_ms") * 1000).round().cast(pl.Int64).alias("start_us")
 _ID_LETTERS = 16
+AppliedCorrection = tuple[tuple, int, int | str]
+"""Its trial, start in µs and line."""
 
 
 class PageLine(NamedTuple):
@@ -99,7 +101,7 @@ def _word_changes(words: pl.DataFrame, x_px: NDArray[np.float64]) -> tuple[NDArr
     return *np.divmod(keys[is_new], count), rows[is_new]
 
 
-def with_review_columns(placed: Placed, data: DataSet, steps: Preprocessing) -> pl.DataFrame:
+def with_review_columns(placed: Placed, steps: Preprocessing) -> pl.DataFrame:
     """The fixations, with the line that each would have without corrections, and `is_on_cross`."""
     table = placed.fixations.with_columns(uncorrected_line=placed.scanpaths.uncorrected_lines())
     # A trial's first fixation may get no word even on the top line. The analysis is asked, so that its rule stands once.
@@ -107,15 +109,16 @@ def with_review_columns(placed: Placed, data: DataSet, steps: Preprocessing) -> 
     is_first = pl.int_range(pl.len()).over(TRIAL_KEY) == pl.col("start_ms").arg_min().over(TRIAL_KEY)
     rows = table.select((is_first & has_lines).arg_true()).to_series()
     firsts = table[rows].select(*PAGE_KEY, "start_ms", "end_ms", "pupil", x_px="corrected_x_px", y_px=np.nan)
-    probe = Scanpaths(firsts, data.table("words"), data.table("areas"), correct_drift=steps.correct_drift)
+    probe = Scanpaths(
+        firsts, placed.data.table("words"), placed.data.table("areas"), correct_drift=steps.correct_drift
+    )
     probe.set_lines(np.arange(len(rows)), np.zeros(len(rows), np.int64), "corrected")
     is_on_cross = np.zeros(len(table), bool)
     is_on_cross[rows.to_numpy()] = probe.fixations()["word_index"].is_null().to_numpy()
     return table.with_columns(is_on_cross=is_on_cross)
 
 
-def applied_corrections(fixations: pl.DataFrame) -> list[tuple[tuple, int, int | str]]:
-    """The trial, start in µs and line of each correction that the analysis applied."""
+def applied_corrections(fixations: pl.DataFrame) -> list[AppliedCorrection]:
     rows = fixations.filter(line_source="corrected").select(
         *TRIAL_KEY, START_US, "line", pl.col("left_out") == "discarded"
     )

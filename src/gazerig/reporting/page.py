@@ -17,11 +17,10 @@ from gazerig.core.page import Box
 from gazerig.reporting import quality, style
 from gazerig.reporting.contingent import change_rows, cross_timeouts
 from gazerig.reporting.findings import Findings
-from gazerig.reporting.lines import applied_corrections
 from gazerig.reporting.packing import MAX_PICTURE_BYTES, Payloads
 from gazerig.reporting.pages import PageView
 from gazerig.reporting.word_values import SHADINGS
-from gazerig.storage.output import write_text
+from gazerig.storage.output import replacing, require_unused
 from gazerig.storage.views import PICTURE_FOLDER
 
 MAX_PAGES = 5000
@@ -51,7 +50,7 @@ def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     css = environment.get_template("report.css.jinja").render(style=style)
     script = "\n".join((_FOLDER / "viewer" / f"{part}.js").read_text(encoding="utf-8") for part in _VIEWER)
-    page = environment.get_template("report.html.jinja").render(
+    page = environment.get_template("report.html.jinja").generate(
         title=title,
         findings=findings,
         remarks=[*findings.remarks, *_left_out(findings, views, payloads)],
@@ -70,7 +69,9 @@ def write_report(findings: Findings, out: Path, title: str, studies: Mapping[str
         policy=f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(css)}; img-src data:; "
         "base-uri 'none'; form-action 'none'",
     )
-    write_text(out, page)
+    require_unused(out)
+    with replacing(out) as file:
+        file.writelines(piece.encode() for piece in page)
 
 
 def _still(view: PageView) -> tuple[PageView, pl.DataFrame, Box]:
@@ -149,7 +150,7 @@ def _people(findings: Findings, views: list[PageView]) -> list[dict[str, Any]]:
 
 def _index(findings: Findings, views: list[PageView], payloads: Payloads, is_mixed: bool) -> dict[str, Any]:
     """What the viewer needs of every page at once. It has all the corrections, also of pages that are not listed."""
-    ids, applied = findings.trial_ids, applied_corrections(findings.fixations)
+    ids, applied = findings.trial_ids, findings.corrections
     corrections = sorted((ids[key], start_us, line) for key, start_us, line in applied)
     known = {view.trial_key for view in views} | {key for key, *_ in applied}
     return {

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from gazerig.analysis.measures import Measures
+from gazerig.analysis.measuring import Measured
 from gazerig.core.page import Box
 from gazerig.core.screen import Geometry
 from gazerig.proactive.mode import MODES
@@ -24,6 +24,7 @@ from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import BOX_COLUMNS, PAGE_KEY, TRIAL_KEY, left_join
 
 _PLACES = ["start_ms", "end_ms", "x_px", "y_px"]
+_LINE = [*PAGE_KEY, "line"]
 _REASON = pl.col("excluded").str.replace("_", " ")
 
 
@@ -105,36 +106,43 @@ class _Seen(NamedTuple):
     pictures: list[tuple[StimulusPicture, Box]]
 
 
+_Alike = tuple[_Seen, dict[tuple, int]]
+"""What some pages showed, and the index of the first word on each."""
+
+
 def page_views(
     data: DataSet,
     trials: pl.DataFrame,
     fixations: pl.DataFrame,
-    measured: Measures,
+    measured: Measured,
     traces: dict[tuple, NDArray[np.void]],
     scrolling: dict[tuple, Scrolling],
 ) -> list[PageView]:
     """In the order of `trials`. A trial with nothing to draw still has one page."""
-    words = measured.words
     traces = traces | {key: each.page_trace for key, each in scrolling.items()}
     of_trial = {(row["participant"], row["trial"]): row for row in trials.iter_rows(named=True)}
-    found, analysed, values = (
-        _by_page(fixations),
-        _by_page(_as_analysed(fixations, words)),
-        values_by_page(words),
-    )
-    seen, same = _seen_pages(data, of_trial, [*found, *traces], scrolling)
-    texts = _pooled_texts(seen, same, values, {key for key, table in analysed.items() if len(table)})
-    regions, excluded = _regions(data, measured.regions), _excluded(words)
+    values, excluded, middles = dict[tuple, Values](), dict[tuple, list[tuple[int, str]]](), []
+    for words in measured.words:
+        values |= values_by_page(words)
+        excluded |= _excluded(words)
+        middles.append(
+            words.group_by(_LINE).agg(middle_px=(pl.col("top_px") + pl.col("bottom_px")).mean() / 2)
+        )
+    found, analysed = _by_page(fixations), _by_page(_as_analysed(fixations, pl.concat(middles)))
+    same = _seen_pages(data, of_trial, [*found, *traces], scrolling)
+    texts = _pooled_texts(same, values, {key for key, table in analysed.items() if len(table)})
+    regions = _regions(data, measured.regions)
     boundaries = boundary_places(data.table("events"))
     views = []
-    for keys in same.values():
+    for seen, first_words in same:
+        keys = list(first_words)
         gaze = [traces.get(key, np.empty(0, TRACE)) for key in keys]
         points_px = _points_px(pl.concat(found[key] for key in keys), gaze)
         shown_px = np.vstack([scrolling[key].shown_px for key in keys]) if keys[0] in scrolling else None
-        layout = PageLayout(*seen[keys[0]], pl.concat(analysed[key] for key in keys), points_px, shown_px)
+        layout = PageLayout(*seen, pl.concat(analysed[key] for key in keys), points_px, shown_px)
         viewers = len({key[0] for key in keys if len(found[key])})
         for key, trace in zip(keys, gaze, strict=True):
-            first_word = seen[key].words["word_index"][0] if len(layout.words) else 0
+            first_word = first_words[key]
             views.append(
                 PageView(
                     trial=of_trial[key[:2]],
@@ -160,11 +168,9 @@ def page_views(
     return sorted(views, key=lambda view: (order[view.trial_key], view.page))
 
 
-def _as_analysed(fixations: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+def _as_analysed(fixations: pl.DataFrame, middles: pl.DataFrame) -> pl.DataFrame:
     """Each reader drifts in their own way, so gaze as measured would pile up between lines and on the wrong ones."""
-    line = [*PAGE_KEY, "line"]
-    middles = words.group_by(line).agg(middle_px=(pl.col("top_px") + pl.col("bottom_px")).mean() / 2)
-    kept = left_join(fixations.filter(pl.col("left_out").is_null()), middles, line)
+    kept = left_join(fixations.filter(pl.col("left_out").is_null()), middles, _LINE)
     return kept.select(
         *PAGE_KEY,
         "start_ms",
@@ -191,37 +197,39 @@ def _excluded(words: pl.DataFrame) -> dict[tuple, list[tuple[int, str]]]:
 
 
 def _pooled_texts(
-    seen: dict[tuple, _Seen], same: dict[Hashable, list[tuple]], values: dict[tuple, Values], read: set[tuple]
+    same: list[_Alike], values: dict[tuple, Values], read: set[tuple]
 ) -> dict[tuple, PooledText]:
     """By page. Pages without words go together if they showed the same."""
-    groups: dict[Hashable, list[tuple]] = defaultdict(list)
+    groups: dict[tuple[tuple[str, ...], int | None], list[tuple]] = defaultdict(list)
     texts: dict[tuple, PooledText] = {}
-    for content, keys in same.items():
-        groups[tuple(seen[keys[0]].words["word"]) or content] += keys
-    for keys in groups.values():
-        readings = [key for key in keys if key in read and key in values]
-        text = PooledText(
-            [values[key] for key in readings], len({key[0] for key in readings}), len(seen[keys[0]].words)
-        )
-        texts |= dict.fromkeys(keys, text)
+    for number, (seen, keys) in enumerate(same):
+        groups[tuple(seen.words["word"]), None if len(seen.words) else number] += keys
+    for (words, _), alike in groups.items():
+        readings = [key for key in alike if key in read and key in values]
+        text = PooledText([values[key] for key in readings], len({key[0] for key in readings}), len(words))
+        texts |= dict.fromkeys(alike, text)
     return texts
 
 
 def _seen_pages(
     data: DataSet, of_trial: dict[tuple, dict[str, Any]], with_gaze: list[tuple], scrolling: Container[tuple]
-) -> tuple[dict[tuple, _Seen], dict[Hashable, list[tuple]]]:
-    """What each page showed, and the groups of pages that showed the same."""
-    pictures, seen, same = PictureFinder(), {}, defaultdict(list)
-    tables = {name: data.table(name) for name in ("words", "areas")}
-    words = _by_page(
-        tables["words"].select(*PAGE_KEY, pl.col("word").fill_null(""), *BOX_COLUMNS, "line", "word_index")
-    )
-    areas = _by_page(tables["areas"].select(*PAGE_KEY, pl.col("kind", "name").fill_null(""), *BOX_COLUMNS))
-    numbers = defaultdict(set)
-    for key in (*words, *areas, *with_gaze):
+) -> list[_Alike]:
+    """The groups of pages that showed the same."""
+    pictures, same, numbers = PictureFinder(), dict[Hashable, _Alike](), defaultdict(set)
+    for key in with_gaze:
         numbers[key[:2]].add(key[2])
-    for source in data.sources:
+    for source in data.in_shards().sources:
         find, screen = pictures.finder(source), source.manifest.screen
+        words = _by_page(
+            source.table("words").select(
+                *PAGE_KEY, pl.col("word").fill_null(""), *BOX_COLUMNS, "line", "word_index"
+            )
+        )
+        areas = _by_page(
+            source.table("areas").select(*PAGE_KEY, pl.col("kind", "name").fill_null(""), *BOX_COLUMNS)
+        )
+        for key in (*words, *areas):
+            numbers[key[:2]].add(key[2])
         for trial_key in source.table("trials").select("participant", "trial").iter_rows():
             doc_id = of_trial[trial_key]["doc_id"]
             for number in numbers[trial_key] or {0}:
@@ -232,7 +240,6 @@ def _seen_pages(
                     for kind, name, *box in rows
                     if kind in PICTURE_KINDS
                 ]
-                seen[key] = _Seen(screen, words[key], areas[key], shown)
                 # Without words or pictures, only a name says that two pages were the same.
                 name = doc_id or (rows and trial_key[1])
                 content = (
@@ -240,8 +247,12 @@ def _seen_pages(
                     or tuple(shown)
                     or ((name, number) if name else key)
                 )
-                same[screen.width_px, screen.height_px, content, rows, key in scrolling].append(key)
-    return seen, same  # type: ignore[return-value]
+                _, first_words = same.setdefault(
+                    (screen.width_px, screen.height_px, content, rows, key in scrolling),
+                    (_Seen(screen, words[key], areas[key], shown), {}),
+                )
+                first_words[key] = words[key]["word_index"][0] if len(words[key]) else 0
+    return list(same.values())
 
 
 def _by_page(table: pl.DataFrame) -> dict[tuple, pl.DataFrame]:

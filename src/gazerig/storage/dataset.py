@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import takewhile
@@ -100,6 +101,11 @@ class Source:
 
     def table(self, name: str) -> pl.DataFrame:
         return _joined(name, list(self.parts(name)))
+
+    def shards(self) -> list["Source"]:
+        if not isinstance(self.read_parts, _StoredTables):
+            return [self]
+        return [replace(self, read_parts=shard) for shard in self.read_parts.shards()]
 
     def trials_in(self, table: str) -> set[tuple[str | None, ...]]:
         """Each participant and trial that has rows. That is known even of gaze that cannot yet be put in pixels."""
@@ -226,6 +232,10 @@ class DataSet:
             return {}
         return {name: min(names) for names in people.values() if len(names) > 1 for name in names}
 
+    def in_shards(self) -> "DataSet":
+        """The same rows in the same order, as more sources where that costs no reading."""
+        return DataSet([shard for source in self.sources for shard in source.shards()])
+
     def with_geometry(self, given: Geometry | None) -> "DataSet":
         def updated(manifest: Manifest) -> Manifest:
             return manifest.model_copy(update={"screen": manifest.screen.updated(given)})
@@ -263,6 +273,45 @@ def open_folder(folder: Path) -> Source:
     return stored_source(folder, manifest, journals, found, read)
 
 
+class _StoredTables:
+    """The `read_parts` of a folder."""
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        journals: Journals,
+        paths: Mapping[str, Sequence[Path]],
+        read: Callable[[Path], pl.DataFrame],
+    ) -> None:
+        self._manifest, self._journals, self._paths = manifest, journals, paths
+        self._read, self._read_once = read, cache(read)
+
+    def __call__(self, table: str) -> Iterator[pl.DataFrame]:
+        for part in self._as_stored(table):
+            yield with_damage(part, self._manifest.damage) if table == "trials" else part
+
+    def _as_stored(self, table: str) -> Iterator[pl.DataFrame]:
+        yield from map(self._read_once if table in _SMALL_TABLES else self._read, self._paths.get(table, ()))
+        for journal, timeline in self._journals.values():
+            if table == "samples":
+                yield from map(timeline.sample_table, journal.sample_blocks())
+            elif table in timeline.tables:
+                yield timeline.tables[table]
+
+    def shards(self) -> list["_StoredTables"]:
+        """Of a simulated data set, each of which holds all of some readers. Any other folder is one."""
+        groups: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
+        for table, paths in self._paths.items():
+            for path in paths:
+                groups[group_of(path.name) or ""][table].append(path)
+        if len(groups) < 2 or not all(group.startswith("readers") for group in groups):
+            return [self]
+        shards = [copy(self) for _ in groups]
+        for shard, group in zip(shards, sorted(groups), strict=True):
+            shard._paths = groups[group]
+        return shards
+
+
 def stored_source(
     folder: Path,
     manifest: Manifest,
@@ -270,21 +319,6 @@ def stored_source(
     found: Inventory,
     read: Callable[[Path], pl.DataFrame],
 ) -> Source:
-    read_once = cache(read)
-
-    def as_stored(table: str) -> Iterator[pl.DataFrame]:
-        yield from map(read_once if table in _SMALL_TABLES else read, found.parts.get(table, ()))
-        for journal, timeline in journals.values():
-            if table == "samples":
-                yield from map(timeline.sample_table, journal.sample_blocks())
-            elif table in timeline.tables:
-                yield timeline.tables[table]
-
-    def read_parts(table: str) -> Iterator[pl.DataFrame]:
-        return (
-            with_damage(part, manifest.damage) if table == "trials" else part for part in as_stored(table)
-        )
-
     notes = [] if manifest.complete or manifest.damage else [f"{folder} is incomplete: it was cut short."]
     if journals:
         notes.append(
@@ -298,7 +332,9 @@ def stored_source(
     manifest.complete &= not manifest.damage
     truth = sorted(table for table, paths in found.parts.items() if paths and table not in SCHEMAS)
     notes += found.notes + manifest_notes(folder, manifest)
-    return Source(folder, manifest, read_parts, notes, truth_names=truth)
+    return Source(
+        folder, manifest, _StoredTables(manifest, journals, found.parts, read), notes, truth_names=truth
+    )
 
 
 def find_folders(root: Path) -> list[Path]:

@@ -1,8 +1,9 @@
 """Writing files so that nothing is overwritten and no half-written file takes a real name."""
 
 import os
+import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -77,15 +78,35 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_csv(path: Path, table: "pl.DataFrame") -> None:
+    write_csv_parts(path, [table])
+
+
+def write_csv_parts(path: Path, parts: "Iterable[pl.DataFrame]") -> None:
+    """One table, of parts with the same columns."""
     require_unused(path)
     with replacing(path) as file:
-        spreadsheet_safe(table).rename(safe_heading).write_csv(file)
+        for number, part in enumerate(parts):
+            safe = spreadsheet_safe(part)
+            (safe if number else _with_safe_headings(safe)).write_csv(file, include_header=not number)
 
 
-def safe_heading(heading: str) -> str:
+def write_parquet_parts(path: Path, parts: "Iterable[pl.DataFrame]") -> None:
+    """Likewise. Parquet cannot be appended to, so the parts are first written by themselves."""
     import polars as pl
 
-    return spreadsheet_safe(pl.DataFrame([[heading]])).item()
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        pieces: list[Path] = []
+        for part in parts:
+            pieces.append(Path(folder, f"{len(pieces)}.parquet"))
+            part.write_parquet(pieces[-1], compression="uncompressed")
+        pl.scan_parquet(pieces, glob=False).sink_parquet(path)
+
+
+def _with_safe_headings(table: "pl.DataFrame") -> "pl.DataFrame":
+    import polars as pl
+
+    headings = spreadsheet_safe(pl.Series(table.columns, dtype=pl.String).to_frame()).to_series()
+    return table.rename(dict(zip(table.columns, headings, strict=True)))
 
 
 def spreadsheet_safe(table: "pl.DataFrame") -> "pl.DataFrame":

@@ -105,7 +105,7 @@ def _fill(
         "data": "simulated",
         "seed": seed,
         "recordings": info(recordings),
-        "fixations": len(findings.fixations.filter(pl.col("participant") != _SEARCHER)),
+        "fixations": findings.fixation_counts.filter(pl.col("participant") != _SEARCHER)["count"].sum(),
         "reading_mode": findings.reading_mode and findings.reading_mode.summary(),
         "title_relevance": titles
         and {row["model"]: {name: row[name] for name in METRICS} for row in titles["results"]},

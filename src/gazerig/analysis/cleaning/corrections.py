@@ -11,7 +11,7 @@ from gazerig.core.errors import InputError
 from gazerig.core.inputs import File
 from gazerig.core.progress import notes
 from gazerig.gaze.line_moves import Ints
-from gazerig.gaze.tables import Scanpaths
+from gazerig.gaze.scanpaths import Scanpaths
 from gazerig.gaze.words import NONE
 from gazerig.storage.delimited import Table, read_table
 

@@ -8,7 +8,6 @@ import polars as pl
 
 from gazerig.analysis.cleaning.durations import FixationStep
 from gazerig.analysis.cleaning.exclusion import DISPLAY_CHANGE
-from gazerig.analysis.cleaning.gaps import trials_that_tell_blinks
 from gazerig.analysis.cleaning.rules import Cleaning
 from gazerig.storage.schema import TRIAL_KEY, inner_join, left_join
 
@@ -18,6 +17,11 @@ _SCHEMA = {
     **{"count": pl.Int64, "total": pl.Int64, "percent": pl.Float64, "unchecked": pl.Int64},
     **{"trials": pl.Int64, "rule": pl.String, "simulated": pl.Boolean},
 }
+_STEP_TALLY = {
+    **dict.fromkeys(TRIAL_KEY, pl.String),
+    **{"hit": pl.Boolean, "rows": pl.Int64, "step": pl.String, "rule": pl.String},
+}
+_NO_REGION = pl.lit(None, pl.String).alias("region")
 _MOST_REGIONS_NAMED = 6
 _WHERE = "just before or after a fixation on them"
 _SEEN_CHANGE = "were excluded because the display did not change during the saccade that crossed the boundary"
@@ -34,17 +38,42 @@ def no_counts() -> pl.DataFrame:
     return pl.DataFrame(schema=_SCHEMA)
 
 
+def step_tallies(fixations: pl.DataFrame, steps: Sequence[FixationStep]) -> pl.DataFrame:
+    """How many `rows` of each trial a `step` with its `rule` has `hit`, and how many not."""
+    keys, tallies = fixations.select(TRIAL_KEY), [pl.DataFrame(schema=_STEP_TALLY)]
+    kept = FixationStep("kept", "remained", fixations["left_out"].is_null().arg_true().to_numpy())
+    for name, rule, rows in [*steps, kept] if steps else []:
+        marked = keys.with_columns(hit=np.bincount(rows, minlength=len(keys)) > 0)
+        tallies.append(_tallied(marked).with_columns(step=pl.lit(name), rule=pl.lit(rule)))
+    return pl.concat(tallies)
+
+
+def exclusion_tallies(units: pl.DataFrame, *, are_regions: bool = False) -> pl.DataFrame:
+    """How many `rows` of each trial and `region` have each reason in `excluded`, or none."""
+    region = pl.col("region") if are_regions else _NO_REGION
+    reasons = units.get_column("excluded", default=pl.Series("excluded", dtype=pl.String).clear(len(units)))
+    return _tallied(units.select(*TRIAL_KEY, region).with_columns(reasons))
+
+
+def _tallied(table: pl.DataFrame) -> pl.DataFrame:
+    return table.group_by(table.columns, maintain_order=True).agg(rows=pl.len().cast(pl.Int64))
+
+
 def count_steps(
-    fixations: pl.DataFrame,
-    steps: Sequence[FixationStep],
+    steps: pl.DataFrame,
     units: Mapping[str, pl.DataFrame],
     trials: pl.DataFrame,
+    tell_blinks: pl.DataFrame,
     rules: Cleaning,
     *,
     counts_changes: bool = False,
 ) -> pl.DataFrame:
-    """docs/reference/cleaning.md describes the table. `units` are words, areas and regions; `trials` has their quality."""
-    trials = left_join(trials, trials_that_tell_blinks(fixations).with_columns(__tells=True)).select(
+    """The table that docs/reference/cleaning.md describes.
+
+    It is made from `step_tallies`, the `exclusion_tallies` of words, areas and regions, the trials with their
+    quality, and `trials_that_tell_blinks`.
+    """
+    trials = left_join(trials, tell_blinks.with_columns(__tells=True)).select(
         *TRIAL_KEY,
         _condition(trials),
         *["change_ok"] * counts_changes,
@@ -57,22 +86,15 @@ def count_steps(
     for is_aside in (pl.col("kind").eq_missing("question"), pl.col("practice").fill_null(False)):
         if len(proper := trials.filter(~is_aside)):
             trials = proper
-    parts, keys = [], fixations.select(TRIAL_KEY)
-    kept = FixationStep("kept", "remained", fixations["left_out"].is_null().arg_true().to_numpy())
-    for name, rule, rows in [*steps, kept] if steps else []:
-        marked = keys.with_columns(
-            hit=np.bincount(rows, minlength=len(keys)) > 0, region=pl.lit(None, pl.String)
-        )
-        parts += _counted(inner_join(marked, trials), "fixations", name, rule)
+    parts = []
+    for (name, rule), tallies in steps.group_by("step", "rule", maintain_order=True):
+        parts += _counted(inner_join(tallies.with_columns(_NO_REGION), trials), "fixations", name, rule)
     if counts_changes:
-        marked = trials.drop_nulls("change_ok").with_columns(
-            hit=~pl.col("change_ok"), region=pl.lit(None, pl.String)
-        )
+        marked = trials.drop_nulls("change_ok").with_columns(_NO_REGION, hit=~pl.col("change_ok"), rows=1)
         parts += _counted(marked, "trials", DISPLAY_CHANGE, _SEEN_CHANGE)
     for unit, table in units.items():
         if table.is_empty():
             continue
-        region = pl.col("region") if unit == "regions" else pl.lit(None, pl.String).alias("region")
         reason = pl.col("excluded")
         hits: list[tuple[str, str, pl.Expr]] = [
             (name, rule, pl.when(name).then(reason.eq_missing(name)))
@@ -83,8 +105,7 @@ def count_steps(
             hits += [(DISPLAY_CHANGE, _ONLY_SEEN_CHANGE, reason.eq_missing(DISPLAY_CHANGE))]
             hits += [("kept", "remained", reason.is_null())]
         for name, rule, hit in hits:
-            marked = inner_join(table.select(*TRIAL_KEY, region, "excluded"), trials)
-            parts += _counted(marked.with_columns(hit=hit), unit, name, rule)
+            parts += _counted(inner_join(table, trials).with_columns(hit=hit), unit, name, rule)
     table = pl.concat([no_counts(), *parts], how="diagonal_relaxed")
     return table.sort("group", maintain_order=True)
 
@@ -110,13 +131,13 @@ def _exclusion_rules(rules: Cleaning, unit: str) -> dict[str, str]:
 
 def _counted(marked: pl.DataFrame, unit: str, step: str, rule: str) -> list[pl.DataFrame]:
     """`hit` is null where the data cannot tell."""
-    hit = pl.col("hit")
+    hit, rows = pl.col("hit"), pl.col("rows")
     return [
         marked.group_by(*by, "region", maintain_order=True)
         .agg(
-            count=pl.when(hit.count() > 0).then(hit.sum()),
-            total=hit.count(),
-            unchecked=hit.null_count(),
+            count=pl.when(hit.count() > 0).then(rows.filter(hit).sum()),
+            total=rows.filter(hit.is_not_null()).sum(),
+            unchecked=rows.filter(hit.is_null()).sum(),
             trials=pl.struct(TRIAL_KEY).filter(hit.is_not_null()).n_unique(),
             simulated=pl.col("simulated").any(),
         )

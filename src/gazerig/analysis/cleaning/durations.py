@@ -1,16 +1,17 @@
 """Merges short fixations into their neighbours, and cuts at durations."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from gazerig.analysis.cleaning.gaps import among_fixations
-from gazerig.analysis.cleaning.rules import Cleaning
+from gazerig.analysis.cleaning.rules import Cleaning, Merge
 from gazerig.core.progress import notes
 from gazerig.gaze.course import Course
 from gazerig.gaze.line_moves import Floats, Ints
-from gazerig.gaze.tables import Scanpaths
+from gazerig.gaze.scanpaths import Scanpaths
 from gazerig.gaze.words import NONE
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.schema import TRIAL_KEY, left_join
@@ -24,17 +25,25 @@ class FixationStep(NamedTuple):
     rows: Ints
 
 
-def merge_short(
-    scanpaths: Scanpaths, rules: Cleaning, gaps: pl.DataFrame, data: DataSet
-) -> list[FixationStep]:
-    """Nothing is merged across one of the `gaps`, which are blinks and losses."""
-    steps = []
+def merges_for(data: DataSet, rules: Cleaning) -> list[Merge]:
+    """Those of `rules.merges` that can be applied."""
+    merges = []
     for name, under_ms, distance, unit in rules.merges:
-        if unit == "letters" and data.table("words").is_empty():
+        if unit == "letters" and not any(source.has_words for source in data.sources):
             notes.warning(
                 f"The data has no letters to measure by, so {name}_ms is not applied. Give {name}_deg."
             )
-            continue
+        else:
+            merges.append((name, under_ms, distance, unit))
+    return merges
+
+
+def merge_short(
+    scanpaths: Scanpaths, merges: Sequence[Merge], gaps: pl.DataFrame, data: DataSet
+) -> list[FixationStep]:
+    """Nothing is merged across one of the `gaps`, which are blinks and losses."""
+    steps = []
+    for name, under_ms, distance, unit in merges:
         px_per_deg = _px_per_deg(scanpaths.trials, data) if unit == "deg" else None
         merged = [np.empty(0, np.int64)]
         while True:  # a merge gives the next short fixation a new neighbour

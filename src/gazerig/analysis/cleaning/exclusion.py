@@ -8,7 +8,8 @@ import polars as pl
 
 from gazerig.analysis.cleaning.gaps import among_fixations
 from gazerig.analysis.cleaning.rules import Cleaning
-from gazerig.gaze.tables import FIRST_PASS_END, MEASURES, Scanpaths, beside_given, runs
+from gazerig.gaze.scanpaths import FIRST_PASS_END, MEASURES, Scanpaths
+from gazerig.gaze.tables import beside_given, runs
 from gazerig.gaze.words import NONE
 from gazerig.storage.schema import PAGE_KEY, TRIAL_KEY, inner_join, left_join
 

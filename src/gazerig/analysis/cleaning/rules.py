@@ -20,6 +20,8 @@ _USUAL = {
     "beside_words": 1,
     "changes": True,
 }
+Merge = tuple[str, float, float, str]
+"""A round of merging: its name, duration, distance, and "letters" or "deg"."""
 _STAGES = ("merge", "second_merge")
 _EXAMPLE = "usual,max_ms=1200 or min_ms=80,blinks=on"
 
@@ -82,8 +84,8 @@ class Cleaning(Settings):
             raise ValueError("beside_words and first_pass_only need blinks or loss_ms")
 
     @property
-    def merges(self) -> list[tuple[str, float, float, str]]:
-        """For each round that is on: its name, duration, distance, and "letters" or "deg"."""
+    def merges(self) -> list[Merge]:
+        """The rounds that are on."""
         return [
             (stage, getattr(self, f"{stage}_ms"), distance, unit)
             for stage in _STAGES

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from gazerig.analysis.fixations import detect_all
+from gazerig.analysis.placing import detect_all
 from gazerig.core.errors import InputError
 from gazerig.core.page import Box, Page, Word
 from gazerig.core.progress import Progress, notes
 from gazerig.core.screen import MAX_SIDE_PX, Geometry, Screen
-from gazerig.gaze.tables import OFFSET_COLUMNS, runs
+from gazerig.gaze.scanpaths import OFFSET_COLUMNS
+from gazerig.gaze.tables import runs
 from gazerig.generation.fitting.readings import Readings, letter_px
 from gazerig.simulator.tasks import READING_MODES, TASKS
 from gazerig.storage.dataset import DataSet

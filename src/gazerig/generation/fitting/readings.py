@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from gazerig.gaze.tables import Scanpaths, turns_of
+from gazerig.gaze.scanpaths import Scanpaths
+from gazerig.gaze.tables import turns_of
 from gazerig.storage.schema import PAGE_KEY, table_from_rows
 
 _LINE_KEY = [*PAGE_KEY, "line"]

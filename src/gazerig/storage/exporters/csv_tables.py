@@ -1,6 +1,7 @@
 """One CSV file for each table."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from gazerig.core.screen import Geometry
 from gazerig.storage.dataset import DataSet
 from gazerig.storage.manifest import Checksum, Damage, Manifest
 from gazerig.storage.origin import real_participants, with_origin_of_rows
-from gazerig.storage.output import replacing, safe_heading, spreadsheet_safe
+from gazerig.storage.output import write_csv_parts
 from gazerig.storage.parts import checksums
 from gazerig.storage.views import copy_pictures
 
@@ -37,6 +38,11 @@ def write_tables(data: DataSet, folder: Path, names: Iterable[str], advance: Adv
             for part in source.parts(name):
                 yield part if name == "trials" else with_origin_of_rows(part, source.manifest, people)
 
+    def shaped(name: str, empty: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        for part in marked(name):
+            yield pl.concat([empty, part], how="diagonal_relaxed").select(empty.columns)
+            advance(len(part) if name == "samples" else 0)
+
     for name in names:
         # Devices and experiments add columns, so parts may differ in theirs.
         shapes = [part.clear() for part in marked(name) if len(part)]
@@ -44,12 +50,7 @@ def write_tables(data: DataSet, folder: Path, names: Iterable[str], advance: Adv
             continue
         empty = pl.concat(shapes or [data.table(name)], how="diagonal_relaxed")
         empty = empty.select(pl.exclude("simulated"), "simulated")
-        with replacing(folder / f"{name}.csv") as file:
-            file.write(empty.rename(safe_heading).write_csv().encode())
-            for part in marked(name):
-                whole = pl.concat([empty, part], how="diagonal_relaxed").select(empty.columns)
-                spreadsheet_safe(whole).write_csv(file, include_header=False)
-                advance(len(part) if name == "samples" else 0)
+        write_csv_parts(folder / f"{name}.csv", chain([empty], shaped(name, empty)))
         written.append(f"{name}.csv")
     for source in data.sources:
         copy_pictures(source.table("pictures"), source.picture_root, folder)

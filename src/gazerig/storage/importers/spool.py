@@ -27,8 +27,8 @@ SpooledArray = NDArray[Any] | _FilePlace
 class Spool:
     """Arrays in memory or, past a size, in a nameless temporary file that goes when the data does."""
 
-    def __init__(self) -> None:
-        self._room_bytes = _IN_MEMORY_BYTES
+    def __init__(self, room_bytes: int = _IN_MEMORY_BYTES) -> None:
+        self._room_bytes = room_bytes
         self._lock = threading.Lock()
 
     @cached_property

@@ -17,14 +17,11 @@ import polars as pl
 
 from gazerig.analysis.cleaning.preprocessing import Preprocessing
 from gazerig.analysis.data import open_data
-from gazerig.analysis.fixations import place
-from gazerig.analysis.measures import measure
-from gazerig.analysis.validations import checks_of
+from gazerig.analysis.measuring import measure
 from gazerig.backends.backend import Surroundings, whole_monitor
 from gazerig.backends.simulation import SimulatedBackend
 from gazerig.core.address import Address
 from gazerig.core.clock import VirtualClock
-from gazerig.core.progress import quietly
 from gazerig.core.screen import Screen
 from gazerig.core.seeds import random_stream
 from gazerig.core.tracker import TrackerInfo
@@ -158,9 +155,9 @@ class _SimulatedLab:
                 parts=parts,
             ).write(folder)
             data = open_data(folder)
-            tables = measure(data, checks_of(data), place(data, spec.steps, quietly, all_events=True))
+            tables = measure(data, spec.steps)
         is_whole = contrast.region == WHOLE_TEXT
-        units = tables.words if is_whole else tables.regions.filter(region=contrast.region)
+        units = tables.words.whole() if is_whole else tables.regions.filter(region=contrast.region)
         return left_join(pl.DataFrame(design), _by_trial(units)).drop(TRIAL_KEY)
 
     def _items_of(self, reader: int) -> list[int]:
