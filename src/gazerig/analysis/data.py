@@ -26,10 +26,10 @@ from gazerig.storage.importers.exported import SAMPLES_NAME, is_csv_export, open
 from gazerig.storage.importers.files import is_gaze_file, open_file, visible_files
 from gazerig.storage.importers.folders import open_files
 from gazerig.storage.importers.options import ReadOptions
-from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.unscaled import takes_y_up, with_y_up
 from gazerig.storage.manifest import MANIFEST_NAME
 from gazerig.storage.schema import TRACKER_ACCURACY
+from gazerig.storage.spool import Spool
 from gazerig.storage.text_files import text_encoding
 
 Data = TableLike | DataSet | Sequence[TableLike | DataSet]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from gazerig.storage.importers.spool import Spool, SpooledArray
+from gazerig.storage.spool import Spool, SpooledArray
 
 
 @dataclass(frozen=True)

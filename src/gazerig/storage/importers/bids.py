@@ -21,9 +21,9 @@ from gazerig.storage.importers.exported import with_csv_tables
 from gazerig.storage.importers.files import visible_files
 from gazerig.storage.importers.options import US_PER_UNIT, ReadOptions, agreed_unit
 from gazerig.storage.importers.rows import TableBlocks
-from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.table_format import GazeHeader, TableFormat
 from gazerig.storage.importers.tables import note_last_line
+from gazerig.storage.spool import Spool
 from gazerig.storage.text_files import read_text
 
 DESCRIPTION_NAME = "dataset_description.json"

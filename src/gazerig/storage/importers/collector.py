@@ -18,8 +18,8 @@ from gazerig.core.errors import InputError
 from gazerig.core.inputs import File, line_of
 from gazerig.core.tracker import Eyes
 from gazerig.storage.importers.options import EYE_PREFIXES
-from gazerig.storage.importers.spool import Spool, SpooledArray
 from gazerig.storage.schema import SCHEMAS
+from gazerig.storage.spool import Spool, SpooledArray
 
 Arrays = dict[str, NDArray[Any]]
 

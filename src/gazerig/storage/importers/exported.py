@@ -14,11 +14,11 @@ from gazerig.storage.damage import manifest_notes, some_of, with_damage
 from gazerig.storage.dataset import Source, without_participants
 from gazerig.storage.importers.files import open_file
 from gazerig.storage.importers.options import ReadOptions
-from gazerig.storage.importers.spool import Spool
 from gazerig.storage.manifest import MANIFEST_NAME, Damage, Manifest
 from gazerig.storage.origin import with_origin
 from gazerig.storage.parts import fault_of
 from gazerig.storage.schema import SCHEMAS, TRIAL_KEY
+from gazerig.storage.spool import Spool
 
 SAMPLES_NAME = "samples.csv"
 SOURCES_NAME = "sources.json"

@@ -18,11 +18,11 @@ from gazerig.storage.importers.fixation_tables import read_fixation_table, read_
 from gazerig.storage.importers.jspsych import is_jspsych, read_jspsych
 from gazerig.storage.importers.mapped import with_vendor_marks
 from gazerig.storage.importers.options import FIXATION_TIMES, GAZE_NAMES, NotGaze, ReadOptions, agreed_unit
-from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.table_format import FixationFormat, GazeHeader, find_header
 from gazerig.storage.importers.tables import read_gaze_table
 from gazerig.storage.importers.unscaled import UnscaledSource
 from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.spool import Spool
 from gazerig.storage.text_files import LongLine, text_blocks, text_start
 from gazerig.storage.workbooks import from_sheet
 

@@ -17,10 +17,10 @@ from gazerig.storage.importers.companions import with_own_fixations
 from gazerig.storage.importers.eyelink import is_study_file
 from gazerig.storage.importers.files import open_with_header, visible_files
 from gazerig.storage.importers.options import NotGaze, ReadOptions
-from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.table_format import FixationFormat, GazeHeader
 from gazerig.storage.importers.unscaled import UnscaledSource, with_tables
 from gazerig.storage.schema import semi_join, table_from_rows
+from gazerig.storage.spool import Spool
 
 # The words by which the exports of one recording differ.
 _ROLES = re.compile(r"all|data|events?|fix|fixations?|gaze|positions|raw|reports?|samples?")

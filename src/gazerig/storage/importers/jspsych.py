@@ -17,10 +17,10 @@ from gazerig.storage.headings import plain_heading, squashed
 from gazerig.storage.importers.collector import SampleCollector, SampleLabels
 from gazerig.storage.importers.contents import ImportedFile, Row, TrialNames, variable_column
 from gazerig.storage.importers.options import NotGaze, ReadOptions, agreed_unit
-from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.tables import PICTURE, note_slow_gaze
 from gazerig.storage.importers.unscaled import with_tables
 from gazerig.storage.schema import BOX_COLUMNS, table_from_rows
+from gazerig.storage.spool import Spool
 from gazerig.storage.text_files import read_text
 
 _GAZE, _TARGETS = "webgazer_data", "webgazer_targets"

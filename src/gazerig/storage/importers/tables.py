@@ -38,9 +38,9 @@ from gazerig.storage.importers.options import (
     time_unit_in,
 )
 from gazerig.storage.importers.rows import TableBlocks
-from gazerig.storage.importers.spool import Spool
 from gazerig.storage.importers.table_format import VARIABLE, GazeHeader
 from gazerig.storage.schema import TRIAL_KEY
+from gazerig.storage.spool import Spool
 
 _NUMERIC = ("t", "device_t", "confidence", *GAZE_NAMES, *PUPIL_NAMES)
 _LABELS = ("participant", "recording", "trial", "stimulus", "page", "segment")

@@ -19,7 +19,7 @@ from gazerig.storage.importers.eyelink.log import AscLog
 from gazerig.storage.importers.eyelink.scanner import scan
 from gazerig.storage.importers.eyelink.session import contents_of
 from gazerig.storage.importers.last_line import judge, split_last_line
-from gazerig.storage.importers.spool import Spool
+from gazerig.storage.spool import Spool
 from gazerig.storage.text_files import text_blocks
 
 _VALUE = r"\s+(-?[\d.,]+([eE][+-]?\d+)?|(?i:nan))"

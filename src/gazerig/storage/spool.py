@@ -1,4 +1,4 @@
-"""Where parsed samples wait, so that a file is parsed once and its length does not matter."""
+"""Where arrays wait, such as parsed samples, so that the length of a file or a study does not matter."""
 
 import io
 import tempfile
