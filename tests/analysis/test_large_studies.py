@@ -1,0 +1,94 @@
+"""A study is worked through in batches. No result may tell where one ended."""
+
+import math
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import gazerig
+from gazerig.analysis import placing
+
+SENTENCE = "The keeper counted seven seals on the rocks below the old lighthouse."
+CHINESE = "熊猫在山里的竹林中慢慢地吃新鲜的竹子然后睡觉"
+
+
+def present(folder, name, stimuli, tracker="sim?rate=250", **block):
+    experiment = gazerig.Experiment(steps=[gazerig.Block(stimuli=stimuli, **block)])
+    return gazerig.present(experiment, tracker=tracker, participant=name, out=folder / name, headless=True)
+
+
+@pytest.fixture(scope="module")
+def unlike(tmp_path_factory):
+    """Each brings columns, or tables, that those before it lack."""
+    folder = tmp_path_factory.mktemp("unlike")
+    previews = [
+        gazerig.Stimulus(text=SENTENCE, id=f"s{n}", regions={"target": "rocks"}, preview="xzqvw")
+        for n in range(4)
+    ]
+    still = pl.DataFrame({"t_ms": range(0, 600, 4), "x_px": [400] * 75 + [700] * 75, "y_px": 300})
+    return [
+        gazerig.open_data(still.with_columns(participant=pl.lit("real")), gazerig.Screen()),
+        present(folder, "plain", [gazerig.Stimulus(text=SENTENCE)]),
+        present(folder, "boundary", previews),
+        present(folder, "chinese", [gazerig.Stimulus(text=CHINESE)]),
+        gazerig.simulate(folder / "cohort", readers=2, pages=2, task="mixed", device="tobii-1750"),
+    ]
+
+
+def both_ways(monkeypatch, work):
+    for name, size in (("whole", math.inf), ("batches", 0)):
+        monkeypatch.setattr(placing, "BATCH_FIXATIONS", size)
+        yield work(name)
+
+
+def assert_same(ours, theirs):
+    for name, table in vars(theirs).items():
+        assert_frame_equal(getattr(ours, name), table, check_column_order=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("clean", [None, "usual"])
+def test_batches_give_the_tables_of_the_whole(unlike, monkeypatch, clean):
+    whole, batched = both_ways(monkeypatch, lambda _: gazerig.measures(unlike, clean=clean))
+    assert_same(batched, whole)
+    assert batched.methods == whole.methods
+    assert {"plain", "chinese"} <= set(batched.characters["participant"])
+
+
+@pytest.mark.slow
+def test_batches_give_the_report_of_the_whole(unlike, monkeypatch, tmp_path):
+    list(both_ways(monkeypatch, lambda name: gazerig.report(unlike, tmp_path / name, clean="usual")))
+    assert (tmp_path / "whole").read_bytes() == (tmp_path / "batches").read_bytes()
+
+
+@pytest.mark.slow
+def test_still_pages_get_their_time_in_view_beside_one_that_scrolls(unlike, monkeypatch, tmp_path):
+    scrolled = present(tmp_path, "scrolled", [gazerig.Stimulus(text=" ".join([SENTENCE] * 50))], scroll=True)
+    whole, batched = both_ways(monkeypatch, lambda _: gazerig.measures([unlike[1], scrolled]))
+    assert_same(batched, whole)
+    assert not batched.words["in_view_ms"].has_nulls()
+
+
+@pytest.mark.slow
+def test_a_correction_finds_its_fixation_in_any_recording(unlike, monkeypatch):
+    monkeypatch.setattr(placing, "BATCH_FIXATIONS", 0)
+    last = (
+        gazerig.fixations(unlike).tail(1).select("participant", "trial", "start_ms", line=pl.lit("discard"))
+    )
+    assert gazerig.fixations(unlike, corrections=last)["left_out"].is_not_null().arg_true().len() == 1
+
+
+@pytest.mark.parametrize(("format", "read"), [("csv", pl.read_csv), ("parquet", pl.read_parquet)])
+def test_the_files_of_a_data_set_in_shards_hold_every_reader_once(cli, monkeypatch, tmp_path, format, read):
+    data = gazerig.simulate(tmp_path / "data", readers=2, pages=51, fixations_only=True)
+    monkeypatch.setattr(placing, "BATCH_FIXATIONS", 0)
+    code, out, _ = cli("measures", tmp_path / "data", "--out", tmp_path / "out", "--format", format)
+    assert (code, len(data.in_shards().sources)) == (0, 2)
+    for name, column in (("fixations", "participant"), ("words", "word_index")):
+        assert (
+            read(tmp_path / "out" / f"{name}.{format}")[column].to_list()
+            == data.table(name)[column].to_list()
+        )
+    assert f"{len(data.table('words')):,} words" in out
+    assert all(path.suffix == f".{format}" for path in (tmp_path / "out").iterdir())
