@@ -22,8 +22,8 @@ from harness import Result
 import gazerig
 from gazerig.core.live import LiveTrial
 from gazerig.live.finding import ModelFinder, started
-from gazerig.live.rescoring import StoredTrials, stretches_of
 from gazerig.live.scoring import Scoring, warm_up
+from gazerig.live.stored_trials import StoredTrials, stretches_of
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "live_models"
 _PAGES, _EARLIER_TRIALS, _LEAST_RATE_HZ = 10, 200, 2000

@@ -68,8 +68,8 @@ from .presenter.experiment import Experiment as Experiment
 from .presenter.experiment import Instructions as Instructions
 from .presenter.experiment import Question as Question
 from .presenter.experiment import Stimulus as Stimulus
-from .presenter.experiment_file import load_experiment as load_experiment
-from .presenter.feedback import Feedback as Feedback
+from .presenter.experiment.feedback import Feedback as Feedback
+from .presenter.experiment.toml_file import load_experiment as load_experiment
 from .presenter.gaze_events import Canvas as Canvas
 from .presenter.gaze_events import GazeEvents as GazeEvents
 from .presenter.gaze_events import Look as Look
@@ -95,6 +95,7 @@ from .proactive.tasks.training_set import TrainingSet as TrainingSet
 from .proactive.tasks.training_set import training_set as training_set
 from .proactive.tasks.word_features import word_features as word_features
 from .programs.experiment.present import present as present
+from .programs.experiment.templates import init as init
 from .programs.image_search.collection import ImageCollection as ImageCollection
 from .programs.image_search.metrics import image_metrics as image_metrics
 from .programs.image_search.metrics import image_searches as image_searches
@@ -105,7 +106,6 @@ from .programs.text_search.metrics import search_metrics as search_metrics
 from .programs.text_search.run import search as search
 from .programs.text_search.runs import search_runs as search_runs
 from .programs.web_browsing.run import browse as browse
-from .recorder.templates import init as init
 from .reporting import report as report
 from .reporting.figures import Figures as Figures
 from .retrieval.topics import Topic as Topic

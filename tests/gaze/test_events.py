@@ -171,6 +171,14 @@ def test_only_short_gaps_are_bridged_whether_rows_are_lost_or_missing(name, gap_
     assert detect_events(samples[~samples.lost], SCREEN, name) == events
 
 
+@pytest.mark.parametrize(("lost", "blinks"), [(1, 0), (6, 1)])
+def test_the_pause_between_bursts_of_stamps_makes_no_blink(lost, blinks):
+    rows = np.arange(120)
+    x_px = np.where((rows < 60) & (rows >= 60 - lost), LOST, 500.0)
+    samples = Samples.from_gaze(rows // 4 * 133_333 + rows % 4 * 100, x_px, np.full(120, 540))
+    assert len(detect_events(samples, SCREEN).blinks) == blinks
+
+
 def test_stray_samples_do_not_split_a_blink():
     events = detect_events(steps((900, 300), (LOST, 100), (700, 10), (LOST, 100), (900, 300)), SCREEN)
     assert times_ms(events.blinks) == [(298, 510)]

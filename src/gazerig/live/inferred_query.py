@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from gazerig.core.page import Page
 from gazerig.core.ranker import DocumentReading
 from gazerig.live.trial_so_far import as_recording
 from gazerig.proactive.query.evidence import word_evidence
@@ -26,9 +27,10 @@ class QueryInference:
     def __init__(self, index: Index, model: Model, participant: str) -> None:
         self._index, self._estimator, self._participant = index, model.estimator, participant
         self._evidence: dict[DocumentReading, pl.DataFrame] = {}
-        self._habits_around: dict[
-            str, tuple[Habit, Habit]
-        ] = {}  # before and after each search, by its first trial
+        self._laid_out: tuple[str, Sequence[Page]] | None = None
+        self._shown: dict[str, pl.DataFrame] = {}
+        # Before and after each search, by its first trial.
+        self._habits_around: dict[str, tuple[Habit, Habit]] = {}
 
     def query(self, readings: Sequence[DocumentReading]) -> Query:
         shown = [reading for reading in readings if any(page.words for page in reading.pages)]
@@ -49,7 +51,13 @@ class QueryInference:
         )
 
     def _evidence_of(self, reading: DocumentReading) -> pl.DataFrame:
-        shown = layout_tables(self._participant, reading.trial, reading.pages)
+        if self._laid_out != (
+            reading.trial,
+            reading.pages,
+        ):  # between most updates, only the gaze has changed
+            self._laid_out = reading.trial, reading.pages
+            self._shown = layout_tables(self._participant, *self._laid_out)
+        shown = self._shown
         data = as_recording(
             self._participant, reading.trial, shown, reading.gaze, reading.checks, reading.screen
         )

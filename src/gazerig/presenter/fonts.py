@@ -17,7 +17,7 @@ import pygame.freetype
 from gazerig.core.errors import InputError
 from gazerig.core.page import Box
 from gazerig.presenter.faces import Face, HintedFace, Rgb, Run, ShapedFace
-from gazerig.presenter.setting import UNSEEN, Manner, Placed, Setter, SetWord
+from gazerig.presenter.setter import UNSEEN, Manner, Placed, Setter, SetWord
 from gazerig.presenter.typefaces import Typeface, Typefaces, default_font_path
 from gazerig.text.breaking import BREAK, is_unspaced, letters_of, needs_dictionary
 from gazerig.text.markup import Emphasis

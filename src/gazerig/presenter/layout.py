@@ -12,7 +12,7 @@ from pygame.colordict import THECOLORS
 from gazerig.core.errors import InputError
 from gazerig.core.page import Area, Box, Page, Word
 from gazerig.presenter.fonts import Font
-from gazerig.presenter.setting import Placed, SetWord
+from gazerig.presenter.setter import Placed, SetWord
 from gazerig.presenter.settings import Style
 from gazerig.presenter.typefaces import Typefaces, default_font_path
 from gazerig.text.breaking import BREAK, CUT, JOIN, joined, letters_of, needs_dictionary, without_marks

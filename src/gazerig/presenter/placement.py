@@ -10,7 +10,7 @@ from gazerig.presenter.experiment import Block
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.layout import Passage, Typesetter, Unshowable, around
 from gazerig.presenter.screens import CONTINUE_KEY, Screens
-from gazerig.presenter.setting import starts_at_right
+from gazerig.presenter.setter import starts_at_right
 from gazerig.presenter.settings import Wording
 from gazerig.text.breaking import joined, letters_of, needs_dictionary, without_marks
 

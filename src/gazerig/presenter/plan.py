@@ -24,7 +24,7 @@ from gazerig.presenter.experiment import (
     Stimulus,
     topic_question,
 )
-from gazerig.presenter.feedback import Feedback
+from gazerig.presenter.experiment.feedback import Feedback
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.kinds.protocol import Material
 from gazerig.presenter.layout import Unshowable

@@ -8,7 +8,7 @@ from itertools import accumulate
 import regex  # type: ignore[import-untyped]
 
 from gazerig.core.errors import InputError
-from gazerig.presenter.setting import UNSEEN, SetWord
+from gazerig.presenter.setter import UNSEEN, SetWord
 from gazerig.presenter.settings import Style
 from gazerig.text.breaking import CUT, JOIN, is_unspaced
 from gazerig.text.markup import TAG

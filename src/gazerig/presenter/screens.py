@@ -9,7 +9,7 @@ from gazerig.core.scene import Choice, Scene, SceneKind
 from gazerig.presenter.experiment import Question
 from gazerig.presenter.frame import Frame, Mark, Patch
 from gazerig.presenter.layout import Passage, Typesetter, Unshowable, around, mirrored_in, stacked
-from gazerig.presenter.setting import starts_at_right
+from gazerig.presenter.setter import starts_at_right
 from gazerig.presenter.settings import Wording
 from gazerig.presenter.widgets import Widgets
 from gazerig.text.breaking import letters_of

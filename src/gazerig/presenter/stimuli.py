@@ -15,7 +15,7 @@ from gazerig.core.progress import notes
 from gazerig.presenter.contingent.material import made_contingent
 from gazerig.presenter.experiment import Block, Experiment, Question, Stimulus
 from gazerig.presenter.experiment.answer_keys import NAMED_KEYS, is_key
-from gazerig.presenter.feedback import Feedback
+from gazerig.presenter.experiment.feedback import Feedback
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.kinds import kind_of
 from gazerig.presenter.kinds.protocol import Material

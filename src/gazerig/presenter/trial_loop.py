@@ -9,7 +9,7 @@ from gazerig.core.live import Candidate, LiveTrial
 from gazerig.core.scene import InputEvent, Scene
 from gazerig.presenter.contingent.cross import hold_cross
 from gazerig.presenter.experiment import Question
-from gazerig.presenter.feedback import Feedback
+from gazerig.presenter.experiment.feedback import Feedback
 from gazerig.presenter.frame import Frame
 from gazerig.presenter.interaction import Interaction
 from gazerig.presenter.plan import PendingTrial, Plan, QuestionStep, Step, Trial

@@ -13,7 +13,7 @@ from gazerig.core.progress import notes
 from gazerig.core.seeds import random_stream
 from gazerig.fixtures import DEMO_CORPUS, STARTER_EXPERIMENT
 from gazerig.presenter.experiment import Block, Experiment, Stimulus
-from gazerig.presenter.experiment_file import load_experiment
+from gazerig.presenter.experiment.toml_file import load_experiment
 from gazerig.recorder import idle_settings
 from gazerig.storage.corpus import read_corpus
 from gazerig.storage.manifest import Manifest

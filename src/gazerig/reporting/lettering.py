@@ -7,7 +7,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.path import Path
 
 from gazerig.presenter.faces import Run, ShapedFace
-from gazerig.presenter.setting import Manner, Setter
+from gazerig.presenter.setter import Manner, Setter
 from gazerig.presenter.typefaces import Typeface, Typefaces, default_font_path
 from gazerig.text.markup import Emphasis
 from gazerig.text.scripts import script_of

@@ -12,10 +12,10 @@ MAX_BLINK_US = 700_000
 BLINK_FLICKER_US = 29_000
 # Rows that are missing make a blink only beyond the usual step and this many of its mean deviations.
 STEP_DEVIATIONS = 4
-ROWS_TO_TELL_THE_STEP = 4
+ROWS_TO_TELL_THE_STEP = 8  # more than a burst of stamps holds
 
 WATCHING = record_type(
-    ints="max_gap_us rows row_us tracked_us loss_start_us loss_end_us blinks",
+    ints="max_gap_us rows row_us tracked_us lost_rows loss_start_us loss_end_us blinks",
     floats="period_us usual_step_us step_deviation_us",
     flags="in_run has_had_gap loss_pending",
 )
@@ -33,6 +33,7 @@ def find_losses(
     """Write the blinks that became final, and for each run that ended, the row that showed it."""
     rows, row_us, tracked_us, in_run = state.rows, state.row_us, state.tracked_us, state.in_run
     period_us, usual_step_us, deviation_us = state.period_us, state.usual_step_us, state.step_deviation_us
+    lost_rows = state.lost_rows
     at_end, harmless_us = progress.flushed, -1 if progress.flushed else min(state.max_gap_us, MIN_BLINK_US)
     progress.ended_runs = state.blinks = 0
     even_step_us = -1  # a step from which there is nothing more to learn
@@ -49,10 +50,10 @@ def find_losses(
                 in_run, gap_rows[progress.ended_runs] = False, row
                 progress.ended_runs += 1
                 state.has_had_gap = True
-            # A long time without a row may be a slow or uneven tracker's own pace.
-            longest_usual_us = usual_step_us + STEP_DEVIATIONS * deviation_us
-            lacks_rows = rows >= ROWS_TO_TELL_THE_STEP and step_us > longest_usual_us + MIN_BLINK_US
-            if seen[row] and lost_us > MIN_BLINK_US and (row_us > tracked_us or lacks_rows):
+            # A long time with few lost rows, or none, may be a slow or uneven tracker's own pace.
+            beyond_pace_us = now_us - tracked_us - usual_step_us - STEP_DEVIATIONS * deviation_us
+            lacks_rows = rows >= ROWS_TO_TELL_THE_STEP and beyond_pace_us > MIN_BLINK_US
+            if seen[row] and lost_us > MIN_BLINK_US and (lost_rows * period_us > MIN_BLINK_US or lacks_rows):
                 if not state.loss_pending:
                     state.loss_start_us = tracked_us
                 state.loss_end_us, state.loss_pending = now_us, True
@@ -68,9 +69,10 @@ def find_losses(
                 deviation_us += weight * (abs(excess_us) + TINY / 2 - deviation_us)
             is_even = deviation_us <= TINY and step_us == period_us == usual_step_us
             even_step_us = step_us if is_even else -1
-        rows, row_us = rows + 1, now_us
+        rows, row_us, lost_rows = rows + 1, now_us, lost_rows + 1
         if seen[row]:
-            tracked_us, in_run = now_us, True
+            tracked_us, in_run, lost_rows = now_us, True, 0
+    state.lost_rows = lost_rows
     state.rows, state.row_us, state.tracked_us, state.in_run = rows, row_us, tracked_us, in_run
     state.period_us, state.usual_step_us, state.step_deviation_us = period_us, usual_step_us, deviation_us
 

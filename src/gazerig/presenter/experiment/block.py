@@ -10,10 +10,10 @@ from gazerig.core.inputs import DataFrame, TableInMemory, as_file
 from gazerig.core.progress import notes
 from gazerig.core.settings import Settings
 from gazerig.presenter.contingent.settings import Boundary, GazeCrossSetting, WindowSetting
+from gazerig.presenter.experiment.feedback import FeedbackSetting
 from gazerig.presenter.experiment.picture_areas import PictureAreas, areas_of
 from gazerig.presenter.experiment.question import Key, Question
 from gazerig.presenter.experiment.stimulus import Stimulus
-from gazerig.presenter.feedback import FeedbackSetting
 from gazerig.presenter.settings import NamedTexts, beside_the_file
 from gazerig.storage.text_files import checked_encoding, text_encoding
 

@@ -11,7 +11,7 @@ from gazerig.presenter.fonts import Font
 from gazerig.presenter.frame import Caption
 from gazerig.presenter.layout import around, measured_page, mirrored_in
 from gazerig.presenter.screens import NUMBER_KEYS
-from gazerig.presenter.setting import Placed
+from gazerig.presenter.setter import Placed
 from gazerig.presenter.widgets import LINE_HEIGHT, Drawn, Widgets
 from gazerig.programs.text_search.snippets import TypedTerms, address_of, snippet_of, title_of
 from gazerig.text.breaking import needs_dictionary, word_spans

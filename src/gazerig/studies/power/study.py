@@ -19,7 +19,7 @@ from gazerig.core.results import Results
 from gazerig.core.screen import Geometry
 from gazerig.generation.cohort import SettingsLike, simulation_options
 from gazerig.presenter.experiment import Experiment
-from gazerig.presenter.experiment_file import load_experiment
+from gazerig.presenter.experiment.toml_file import load_experiment
 from gazerig.recorder import experiments, run_settings
 from gazerig.simulator.devices import find_device
 from gazerig.storage.output import require_unused
