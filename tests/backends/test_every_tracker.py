@@ -114,6 +114,7 @@ def test_check_measures_a_sound_tracker_and_gives_no_advice(cli, emulated):
     ("faults", "advice"),
     [("one-eye@0+30", "left eye is often lost"), ("stall@2+0.5", "has gaps"), ("drift:900,jump@4", "drifts")],
 )
+@pytest.mark.slow
 def test_check_names_what_is_wrong(cli, faults, advice):
     figures = checked(cli, f"emulated:smi?faults={faults}", "--seconds", 20)
     assert advice in " ".join(figures["advice"])

@@ -14,6 +14,7 @@ from gazerig.generation.realism import realism
 from gazerig.simulator.settings import SimulatorSettings, Spread
 from gazerig.storage.dataset import DataSet
 
+pytestmark = pytest.mark.slow
 USUAL = SimulatorSettings()
 FACTORS = {"familiarity_ms": 1.35, "preferred_saccade_letters": 0.8, "look_back_chance": 1.8}
 
@@ -84,7 +85,6 @@ def test_simulating_and_detecting_again_resembles_the_lab(lab, tmp_path):
     assert ks_2samp(durations(again), durations(lab[0])).statistic < 0.06
 
 
-@pytest.mark.slow
 def test_realism_finds_the_differences_and_that_fitting_mends_them(lab):
     before, after = (realism(data=lab[0], settings=settings) for settings in (None, lab[2]))
     durations = before["tables"][0]

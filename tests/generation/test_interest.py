@@ -17,6 +17,7 @@ from gazerig.simulator.participant import SimulatedParticipant
 from gazerig.simulator.reader.topics import Interest, Topics
 from gazerig.storage.corpus import read_corpus
 
+pytestmark = pytest.mark.slow
 KEY = ["participant", "trial"]
 
 
@@ -67,14 +68,12 @@ def auc(table):
 
 
 @pytest.mark.parametrize(("task", "features"), [("search", documents), ("titles", titles)])
-@pytest.mark.slow
 def test_gain_zero_is_chance_and_more_gain_is_easier(simulated, task, features):
     none, some, usual = (auc(features(simulated(task, gain, readers=64))) for gain in (0, 0.25, 1))
     assert none == pytest.approx(0.5, abs=0.06)
     assert none + 0.03 < some < usual < 0.92
 
 
-@pytest.mark.slow
 def test_tracker_error_makes_titles_harder(simulated):
     assert auc(titles(simulated("titles", device="webcam"))) < auc(titles(simulated("titles"))) - 0.02
 

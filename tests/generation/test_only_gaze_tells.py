@@ -14,6 +14,7 @@ from sklearn.model_selection import KFold
 import gazerig
 from gazerig.fixtures import DEMO_CORPUS
 
+pytestmark = pytest.mark.slow
 KEY = ["participant", "trial"]
 CORPUS = pl.read_ndjson(DEMO_CORPUS)
 
@@ -131,7 +132,6 @@ def corpus_named(name, request):
     return CORPUS.drop("topic", "query") if name == "no topics" else None
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("corpus", ["demo", "no topics", "wikipedia"])
 @pytest.mark.parametrize(("task", "readers", "pages"), [("search", 121, 21), ("titles", 41, 11)])
 def test_no_model_without_gaze_leaves_chance(tmp_path, request, corpus, task, readers, pages):
@@ -139,7 +139,6 @@ def test_no_model_without_gaze_leaves_chance(tmp_path, request, corpus, task, re
     assert leaks(attacks(examples(data)), 0.05) == {}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "readers", "pages"), [("search", 10, 10), ("search", 3, 33), ("titles", 3, 7)]
 )
@@ -151,7 +150,6 @@ def test_small_data_sets_scatter_around_chance(tmp_path, task, readers, pages):
     assert leaks(pl.DataFrame(runs).mean().row(0, named=True), 0.05) == {}
 
 
-@pytest.mark.slow
 def test_neither_text_nor_order_tells_reading_from_skimming(tmp_path):
     data = null_data(tmp_path, "reading,skimming", readers=41, pages=15)
     texts = data.table("words").group_by(KEY).agg(text=pl.col("word").str.join(" "))

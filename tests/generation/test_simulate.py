@@ -55,6 +55,7 @@ def test_a_dask_cluster_gives_the_same_bytes(whole, tmp_path):
     assert contents(tmp_path) == contents(whole)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_is_finished_by_the_same_command_and_no_other(whole, tmp_path, monkeypatch):
     write_part, written = table_sink.write_part, []
 

@@ -15,6 +15,7 @@ from gazerig.proactive.query.viewing import Viewing
 from gazerig.proactive.tasks.queries import RecordedSearches
 from gazerig.proactive.tasks.word_features import with_pupil
 
+pytestmark = pytest.mark.slow
 SLOW = pytest.mark.slow
 
 

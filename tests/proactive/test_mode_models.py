@@ -204,6 +204,7 @@ def test_the_study_takes_a_labs_own_data(one_feature_set, tmp_path, words):
     assert ("online_pure" in result["scores"], "online_switching" in result["scores"]) == (words, False)
 
 
+@pytest.mark.slow
 def test_the_study_refuses_data_of_one_task(recording):
     with pytest.raises(InputError, match="at least two readers"):
         reading_mode_study(data=recording)

@@ -67,6 +67,7 @@ def circles(page):
     )
 
 
+@pytest.mark.slow
 def test_the_pickers_and_the_slider_show_the_right_fixations_and_markup_stays_text(study, opened):
     found = gazerig.fixations(study / "data").filter(participant=NAMES[1], trial="0")
     places = found.select("x_px", "y_px").to_numpy().ravel()

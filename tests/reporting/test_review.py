@@ -96,6 +96,7 @@ def measured_words(data, participant, trial="a#1", **options):
     return found["word"].fill_null("–").to_list()
 
 
+@pytest.mark.slow
 def test_corrections_survive_a_reload_and_their_file_gives_the_words_that_were_shown(
     data, report, opened, tmp_path
 ):
@@ -119,6 +120,7 @@ def test_corrections_survive_a_reload_and_their_file_gives_the_words_that_were_s
     assert measured_words(data, BOB, corrections=file) == shown
 
 
+@pytest.mark.slow
 def test_back_and_forward_keep_the_name_the_gaze_and_the_address_together(report, opened):
     def check(page, participant, trial, layer):
         expect(page.locator("#whose")).to_have_text(f"Participant {participant} · Trial {trial}")

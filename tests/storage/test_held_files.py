@@ -92,6 +92,7 @@ def files_in(folder):
 
 
 @pytest.mark.parametrize("pattern", ["manifest.json", "*.journal", "*"])
+@pytest.mark.slow
 def test_a_run_ends_well_though_its_files_are_never_let_go(present, scanner, tmp_path, pattern):
     scanner.pattern = pattern
     code, _, errors = present("held")

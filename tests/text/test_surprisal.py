@@ -113,6 +113,7 @@ def test_context_runs_across_pages_for_the_reader_and_in_measures(echo, tmp_path
     assert len(echo.texts) == 2  # so the reader had no page scored without the one before it
 
 
+@pytest.mark.slow
 def test_predictable_words_are_read_faster_only_with_a_model(echo):
     last = "brown foxes jump quickly over lazy sleeping dogs"
     texts = [f"{last}. Then {last}", f"it is a tea at a pit. Then {last}"]

@@ -19,6 +19,7 @@ from gazerig.drivers.links import BREAK
 from gazerig.drivers.smi.links import SerialLink, UdpLink
 from gazerig.testing.contract import TrackerContract, collect
 
+pytestmark = pytest.mark.slow
 needs_pty = pytest.mark.skipif(sys.platform == "win32", reason="needs pseudo-terminals")
 needs_more_loopback = pytest.mark.skipif(sys.platform != "linux", reason="needs 127.0.0.2")
 

@@ -16,8 +16,8 @@ from gazerig.cli.setting_up import app
 from gazerig.drivers.tobii.sdk import HOME_VARIABLE, find_sdk
 from gazerig.drivers.tobii.setup import setup_tobii
 
-pytestmark = pytest.mark.skipif(
-    any(metadata.distributions(name="tobii_research")), reason="this Python has an SDK of its own"
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(
+    any(metadata.distributions(name="tobii_research")), reason="this Python has an SDK of its own"]
 )
 
 
@@ -99,7 +99,6 @@ def test_an_index_without_the_sdk_leaves_nothing_behind(home):
     assert not list(home.iterdir())
 
 
-@pytest.mark.slow
 def test_a_copy_that_does_not_load_is_replaced_by_the_build_for_the_named_python(
     fetched, tmp_path, python_310
 ):
@@ -109,7 +108,6 @@ def test_a_copy_that_does_not_load_is_replaced_by_the_build_for_the_named_python
     assert (result.python, result.problem) == (python_310, None)
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="the other system's Python is a shell script")
 def test_another_systems_build_serves_only_emulation_and_set_up_says_so(home, tmp_path, python_310):
     add_wheel(tmp_path / "wheels", "2.1.0", "cp310-cp310-manylinux2014_x86_64")

@@ -54,6 +54,7 @@ def scrolled(tmp_path_factory):
     return run(tmp_path_factory.mktemp("scrolled") / "p1", models=["buscher", "query"])
 
 
+@pytest.mark.slow
 def test_scrolling_puts_no_more_fixations_on_a_wrong_word_than_turning_pages_does(
     scrolled, tmp_path, share_on_true_word
 ):
@@ -81,6 +82,7 @@ def test_the_reader_follows_its_word_and_that_is_found_as_one_fixation(scrolled)
         )
 
 
+@pytest.mark.slow
 def test_live_models_get_the_fixations_that_the_recording_gives_and_a_replay_repeats_them(scrolled, tmp_path):
     scores, folder = scrolled.table("scores"), scrolled.sources[0].path
     live, found = scores.filter(model="buscher"), gazerig.fixations(scrolled)

@@ -124,6 +124,7 @@ def test_changing_held_out_labels_leaves_their_predictions_identical(table, name
     )
 
 
+@pytest.mark.slow
 def test_estimators_work_in_pipelines_and_permuted_labels_give_chance(table):
     from sklearn.metrics import roc_auc_score
 
@@ -209,6 +210,7 @@ class Threshold:
         return [self.labels[0]] * len(values)
 
 
+@pytest.mark.slow
 def test_a_users_own_estimator_is_saved_by_skops_and_its_code_runs_only_on_trust(
     cli, titles, tmp_path, monkeypatch
 ):

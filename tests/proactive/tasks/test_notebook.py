@@ -19,6 +19,7 @@ from gazerig.fixtures import DEMO_CORPUS
 from gazerig.simulator.reader.topics import Topics
 from gazerig.storage.corpus import read_corpus
 
+pytestmark = pytest.mark.slow
 MODES = ["reading", "skimming"]
 
 

@@ -43,6 +43,7 @@ def relabelled(searches, folder, label):
 
 
 @pytest.mark.parametrize("model", ["default", "linear", "kpls", "learning", Ridge()], ids=str)
+@pytest.mark.slow
 def test_a_saved_model_infers_as_the_trained_one_did(searches, tmp_path, model):
     data = gazerig.open_data(searches)
     trained = gazerig.train("query", data, tmp_path / "model", model=model)

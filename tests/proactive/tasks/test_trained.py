@@ -14,6 +14,7 @@ from gazerig.proactive.query.passages import PassageModel
 from gazerig.proactive.query.viewing import Viewing
 from gazerig.proactive.word_features import WORD_FEATURES
 
+pytestmark = pytest.mark.slow
 DESIGNS = {
     "reading-mode": {"task": ["reading", "skimming"], "pages": 2},
     "relevance": {"task": "titles", "pages": 4},
@@ -129,7 +130,6 @@ def test_fitting_again_builds_no_text_vectors(studies, monkeypatch):
     assert PassageModel().fit(list(labelled.searches(labelled.trials).values())).texts_.shape == (6,)
 
 
-@pytest.mark.slow
 def test_a_study_takes_a_corpus_in_memory(tmp_path):
     (corpus := pl.read_ndjson(DEMO_CORPUS).head(54)).write_csv(tmp_path / "corpus.csv")
     assert gazerig.reproduce("rerank", corpus=corpus) == gazerig.reproduce(

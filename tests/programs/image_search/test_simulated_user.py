@@ -23,6 +23,7 @@ def simulated(tmp_path_factory):
     return gazerig.images(tracker="sim?device=tobii-1750", out=out, headless=True, screen=SMALL)
 
 
+@pytest.mark.slow
 def test_the_simulated_participant_completes_a_sensible_search(simulated):
     wanted, (task,) = (
         simulated.sources[0].manifest.settings["images"]["wanted"],

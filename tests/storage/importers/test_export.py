@@ -92,6 +92,7 @@ def test_the_samples_file_alone_reads_back_to_the_same_gaze(recording, tmp_path)
     assert_same(gazerig.open_data(recording), gazerig.open_data(tmp_path / "copy.csv"), "samples")
 
 
+@pytest.mark.slow
 def test_the_validator_accepts_the_bids(bids):
     validator = shutil.which("bids-validator-deno", path=sysconfig.get_path("scripts"))
     assert validator, "install gazerig's test extra"

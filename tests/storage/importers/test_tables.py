@@ -4,7 +4,7 @@ import pytest
 
 import gazerig
 from gazerig.core.screen import Geometry
-from gazerig.storage.importers import spool
+from gazerig.storage import spool
 
 PRO_LAB = """\
 Recording timestamp|Sensor|Participant name|Recording name|Event|Event value|Gaze point X|Gaze point Y|\
