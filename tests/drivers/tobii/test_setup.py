@@ -16,9 +16,12 @@ from gazerig.cli.setting_up import app
 from gazerig.drivers.tobii.sdk import HOME_VARIABLE, find_sdk
 from gazerig.drivers.tobii.setup import setup_tobii
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(
-    any(metadata.distributions(name="tobii_research")), reason="this Python has an SDK of its own"]
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        any(metadata.distributions(name="tobii_research")), reason="this Python has an SDK of its own"
+    ),
+]
 
 
 def add_wheel(folder, version, tag, code="__version__ = 'dummy'"):
