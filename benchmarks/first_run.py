@@ -1,4 +1,4 @@
-"""A first test and the first demo with nothing compiled, beside release 0.2.0, which is taken from git.
+"""A first test and demo with nothing compiled, then the fixed cost of commands, beside release 0.2.0 from git.
 
 Both versions have their bytecode, as after `pip install`. Part of the gain comes from a second core, so run this on
 an idle machine. Processor time includes that core's, and is 0 on Windows.
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 import zipfile
+from itertools import takewhile
 from pathlib import Path
 
 from harness import Result
@@ -45,6 +46,14 @@ _JOBS = {
     "first test, virtual_rig": ["pytest", "test_gaze.py::test_an_experiment"],
     "first demo": ["gazerig", "demo"],
 }
+# Each task's data is 4 readers with 4 pages, as 0.2.0 simulates them.
+_DATA = {"reading-mode": "reading,skimming", "relevance": "titles", "query": "search"}
+_COMMANDS = [
+    "report {reading-mode} --out out",
+    *(f"train {task} {{{task}}} --out out" for task in _DATA),
+    *(f"evaluate {task} {{{task}}}" for task in _DATA),
+    "search --tracker sim --headless --out out",
+]
 
 
 def run() -> list[Result]:
@@ -54,13 +63,38 @@ def run() -> list[Result]:
         zipfile.ZipFile(io.BytesIO(archive)).extractall(scratch / "source")
         sites = _installed(_REPOSITORY, scratch / "ours"), _installed(scratch / "source", scratch / "release")
         print("| Job | Time, s | 0.2.0's | Processor time, s | 0.2.0's |\n|---|---|---|---|---|")
-        for job, command in _JOBS.items():
-            runs = [[_cold_seconds(site, command) for site in sites] for _ in range(_REPEATS)]
-            (ours_s, ours_cpu_s), (release_s, release_cpu_s) = map(min, zip(*runs, strict=True))
-            cells = (f"{seconds:.1f} |" for seconds in (ours_s, release_s, ours_cpu_s, release_cpu_s))
-            print(f"| {job} |", *cells, flush=True)
-            results.append(Result(job, 60 / ours_s, "gazerig 0.2.0", 60 / release_s, "runs/min", 2))
+        results += [_compared(job, sites, command, is_cold=True) for job, command in _JOBS.items()]
+        for task, tasks in _DATA.items():
+            simulate = [
+                "simulate",
+                "--task",
+                tasks,
+                "--readers",
+                "4",
+                "--pages",
+                "4",
+                "--out",
+                str(scratch / task),
+            ]
+            _seconds(sites[1], ["gazerig", *simulate], is_cold=False)
+        for words in map(str.split, _COMMANDS):
+            command = [
+                "gazerig",
+                *(word.format_map({task: scratch / task for task in _DATA}) for word in words),
+            ]
+            for site in sites:  # compiles
+                _seconds(site, command, is_cold=False)
+            job = " ".join(takewhile(lambda word: word[0].isalpha(), words))
+            results.append(_compared(job, sites, command, is_cold=False))
         return results
+
+
+def _compared(job: str, sites: tuple[Path, Path], command: list[str], *, is_cold: bool) -> Result:
+    runs = [[_seconds(site, command, is_cold=is_cold) for site in sites] for _ in range(_REPEATS)]
+    (ours_s, ours_cpu_s), (release_s, release_cpu_s) = map(min, zip(*runs, strict=True))
+    cells = (f"{seconds:.1f} |" for seconds in (ours_s, release_s, ours_cpu_s, release_cpu_s))
+    print(f"| {job} |", *cells, flush=True)
+    return Result(job, 60 / ours_s, "gazerig 0.2.0", 60 / release_s, "runs/min", 2)
 
 
 def _installed(source: Path, site: Path) -> Path:
@@ -72,12 +106,13 @@ def _installed(source: Path, site: Path) -> Path:
     return site
 
 
-def _cold_seconds(site: Path, command: list[str]) -> tuple[float, float]:
+def _seconds(site: Path, command: list[str], *, is_cold: bool) -> tuple[float, float]:
     """By the clock, and of the processor."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "test_gaze.py").write_text(_TESTS)
-        places = {"PYTHONPATH": site, "NUMBA_CACHE_DIR": folder / "numba", "GAZERIG_CACHE": folder / "cache"}
+        caches = folder if is_cold else site
+        places = {"PYTHONPATH": site, "NUMBA_CACHE_DIR": caches / "numba", "GAZERIG_CACHE": caches / "cache"}
         environment = os.environ | {variable: str(place) for variable, place in places.items()}
         start, before = time.perf_counter(), os.times()
         subprocess.run(
