@@ -44,7 +44,7 @@ def both_ways(monkeypatch, work):
 
 def assert_same(ours, theirs):
     for name, table in vars(theirs).items():
-        assert_frame_equal(getattr(ours, name), table, check_column_order=False)
+        assert_frame_equal(getattr(ours, name), table)
 
 
 @pytest.mark.slow
@@ -54,6 +54,30 @@ def test_batches_give_the_tables_of_the_whole(unlike, monkeypatch, clean):
     assert_same(batched, whole)
     assert batched.methods == whole.methods
     assert {"plain", "chinese"} <= set(batched.characters["participant"])
+
+
+def given(participant, of_words, **of_fixations):
+    places = {"start_ms": [0, 300], "end_ms": [240, 500], "x_px": [130, 230], "y_px": 110}
+    boxes = {"word": ["Hello", "world"], "left": [100, 200], "right": [180, 280], "top": 90, "bottom": 130}
+    fixations = pl.DataFrame({"participant": participant, **places, **of_fixations})
+    return gazerig.join(fixations=fixations, words=pl.DataFrame(boxes | of_words))
+
+
+def test_columns_that_only_later_files_have_keep_their_place_and_type(monkeypatch):
+    files = [given("a", {}, block=1), given("b", {"tag": "noun"}, hand="left", block=1.5)]
+    whole, batched = both_ways(monkeypatch, lambda _: gazerig.measures(files, language="none"))
+    assert_same(batched, whole)
+    assert_frame_equal(gazerig.fixations(files), whole.fixations)
+
+
+def test_a_disk_that_fills_up_under_parquet_is_told_and_leaves_nothing(monkeypatch, tmp_path):
+    def fail(*arguments, **options):
+        raise pl.exceptions.ComputeError("parquet: underlying IO error: No space left on device")
+
+    monkeypatch.setattr(pl.DataFrame, "write_parquet", fail)
+    with pytest.raises(gazerig.StorageError, match="No space left"):
+        gazerig.measures(given("a", {}), tmp_path / "out", format="parquet", language="none")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import polars as pl
 from gazerig.analysis.cleaning.preprocessing import Corrections, Preprocessing
 from gazerig.analysis.cleaning.rules import Cleaning
 from gazerig.analysis.data import Data, open_data
+from gazerig.analysis.long_table import stacked
 from gazerig.analysis.placing import place, refuse_idle_detector
 from gazerig.analysis.trial_columns import TrialColumns
 from gazerig.core.errors import InputError
@@ -104,7 +105,7 @@ def fixations(
     refuse_idle_detector(opened, detector)
     batches: list[pl.DataFrame] = []
     place(opened, steps, progress, lambda placed: batches.append(placed.fixations))
-    table = TrialColumns(opened).added_to(pl.concat(batches, how="diagonal_relaxed"))
+    table = TrialColumns(opened).added_to(stacked(batches, "line"))
     if out is not None:
         unused = [] if any(source.has_words for source in opened.sources) else [*_ABOUT_WORDS]
         unused += [*_OF_CLEANING] * (bool(unused) and table["left_out"].is_null().all())

@@ -1,8 +1,9 @@
 """A table that is made and read in parts, so that a study need not fit in memory."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -35,10 +36,18 @@ class LongTable:
         return pl.concat(part if columns is None else part.select(columns) for part in self)
 
 
-class Gathering:
-    """Takes the parts of a `LongTable`. All but the last wait in a temporary file."""
+def stacked(parts: Sequence[pl.DataFrame], first_added: str | None) -> pl.DataFrame:
+    """Parts that have the data's own columns and then ours, from `first_added` on. The whole keeps that order."""
+    whole = pl.concat(parts, how="diagonal_relaxed")
+    given = (name for part in parts for name in takewhile(lambda name: name != first_added, part.columns))
+    return whole[list(dict.fromkeys([*given, *whole.columns]))]
 
-    def __init__(self) -> None:
+
+class Gathering:
+    """Takes the parts of a `LongTable`. All but the last wait in a temporary file. See `stacked` for `first_added`."""
+
+    def __init__(self, first_added: str | None = None) -> None:
+        self._first_added = first_added
         self._spool = Spool(room_bytes=0)
         self._earlier: list[tuple[SpooledArray, int]] = []
         self._last: pl.DataFrame | None = None
@@ -54,7 +63,7 @@ class Gathering:
 
     def table(self) -> LongTable:
         """A column that only some parts have is null in the others."""
-        last, shape = self._last, pl.concat(self._shapes, how="diagonal_relaxed")
+        last, shape = self._last, stacked(self._shapes, self._first_added)
         assert last is not None
 
         def parts() -> Iterator[pl.DataFrame]:

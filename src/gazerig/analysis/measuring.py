@@ -27,7 +27,12 @@ _FOR_REGIONS = (
     *("word_confidence", "accuracy_deg", "drift_deg", "simulated", "flags"),
 )
 _DESIGN = ("block", "item", "condition")
-_LONG = ("fixations", "saccades", "blinks", "words", "areas", "characters")
+_LONG = {
+    "fixations": "line",
+    **dict.fromkeys(("words", "areas", "characters"), "total_ms"),
+    **dict.fromkeys(("saccades", "blinks")),
+}
+"""The tables that wait on disk, each with the first column that follows the data's own."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +70,23 @@ def measure(
     """`watch` is shown each batch."""
     rules, known = steps.cleaning, TrialColumns(data)
     judges_changes = bool(rules.changes) and "boundary" in data.table("events")["kind"]
-    long, short = defaultdict[str, Gathering](Gathering), defaultdict[str, list[pl.DataFrame]](list)
+    long, short = dict[str, Gathering](), defaultdict[str, list[pl.DataFrame]](list)
 
     def take(placed: Placed) -> None:
         watch(placed)
         for name, table in _tables_of(placed, judges_changes=judges_changes, characters=characters):
-            (long[name].add if name in _LONG else short[name].append)(table)
+            if name in _LONG:
+                long.setdefault(name, Gathering(_LONG[name])).add(table)
+            else:
+                short[name].append(table)
 
     place(data, steps, progress, take, all_events=True)
     tables = {name: parts.table() for name, parts in long.items()}
-    found = {name: pl.concat(parts, how="diagonal_relaxed") for name, parts in short.items()}
+    # A table without rows may lack columns, and would put the others out of order.
+    found = {
+        name: pl.concat([part for part in parts if len(part)] or parts, how="diagonal_relaxed")
+        for name, parts in short.items()
+    }
 
     trials = trial_quality(data, checks_of(data), found["sample_quality"], found["event_quality"])
     trials = _with_design_of(trials, found["fixations_design"], found["words_design"])
@@ -173,7 +185,7 @@ def _character_measures(placed: Placed, words: pl.DataFrame, *, judges_changes: 
 def _design_in(table: pl.DataFrame) -> pl.DataFrame:
     """Tables from elsewhere may bring the design as columns of their own."""
     names = [name for name in _DESIGN if name in table.columns]
-    return table.select(*TRIAL_KEY, pl.col(names).cast(pl.String)).head(len(table) * bool(names)).unique()
+    return table.select(*TRIAL_KEY, *names).head(len(table) * bool(names)).unique()
 
 
 def _with_design_of(trials: pl.DataFrame, *tables: pl.DataFrame) -> pl.DataFrame:
@@ -181,7 +193,7 @@ def _with_design_of(trials: pl.DataFrame, *tables: pl.DataFrame) -> pl.DataFrame
     for table in tables:
         for name in _DESIGN:
             if name in table.columns and not trials[name].count():
-                values = table.select(*TRIAL_KEY, name).unique()
+                values = table.select(*TRIAL_KEY, pl.col(name).cast(pl.String)).unique()
                 if not values.select(TRIAL_KEY).is_duplicated().any():
                     trials = trials.with_columns(left_join(trials.select(TRIAL_KEY), values)[name])
     return trials

@@ -93,10 +93,8 @@ def place(
 
 def _batch_ends(data: DataSet, steps: Preprocessing) -> set[int]:
     """The sources, bar the last, after which a batch may end with no effect on any result."""
-    if (
-        len(data.sources) < 2 or steps.corrections or steps.given_lines
-    ):  # lines are checked against all fixations
-        return set()
+    if len(data.sources) < 2 or steps.corrections or steps.given_lines:
+        return set()  # lines are checked against all fixations
     if len({source.table("views").is_empty() for source in data.sources}) > 1:
         return set()  # still pages get more columns beside ones that scroll
     people = [set(source.table("trials")["participant"]) for source in data.sources]

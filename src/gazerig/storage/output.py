@@ -94,12 +94,23 @@ def write_parquet_parts(path: Path, parts: "Iterable[pl.DataFrame]") -> None:
     """Likewise. Parquet cannot be appended to, so the parts are first written by themselves."""
     import polars as pl
 
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+    path = path.absolute()  # or polars would take a leading ~ for the home folder
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder, _parquet_errors():
         pieces: list[Path] = []
         for part in parts:
             pieces.append(Path(folder, f"{len(pieces)}.parquet"))
             part.write_parquet(pieces[-1], compression="uncompressed")
         pl.scan_parquet(pieces, glob=False).sink_parquet(path)
+
+
+@contextmanager
+def _parquet_errors() -> Iterator[None]:
+    import polars as pl
+
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        raise OSError(str(error)) from error  # how polars reports a failed write
 
 
 def _with_safe_headings(table: "pl.DataFrame") -> "pl.DataFrame":
@@ -123,11 +134,6 @@ def spreadsheet_safe(table: "pl.DataFrame") -> "pl.DataFrame":
 
 def write_part(folder: Path, table_name: str, part_name: str, table: "pl.DataFrame") -> None:
     """Add a Parquet part to one table of a data set."""
-    import polars as pl
-
-    with replacing(folder / table_name / f"{part_name}.parquet") as file:
-        try:
-            # Noise does not compress, so the quickest codec that every reader has is the best.
-            table.write_parquet(file, compression="snappy", row_group_size=250_000)
-        except pl.exceptions.ComputeError as error:
-            raise OSError(str(error)) from error  # how polars reports a failed write
+    with replacing(folder / table_name / f"{part_name}.parquet") as file, _parquet_errors():
+        # Noise does not compress, so the quickest codec that every reader has is the best.
+        table.write_parquet(file, compression="snappy", row_group_size=250_000)
