@@ -4,7 +4,7 @@ from .analysis.exporting import export as export
 from .analysis.fixations import fixations as fixations
 from .analysis.importing import import_data as import_data
 from .analysis.info import info as info
-from .analysis.joining import join as join
+from .analysis.joining.join import join as join
 from .analysis.measures import Measures as Measures
 from .analysis.measures import measures as measures
 from .backends.backend import Connection as Connection

@@ -14,13 +14,7 @@ from gazerig.core.progress import notes
 from gazerig.core.screen import Geometry
 from gazerig.storage.copies import without_copies
 from gazerig.storage.damage import DamagedData
-from gazerig.storage.dataset import (
-    DataSet,
-    Source,
-    find_folders,
-    keep_participants_apart,
-    open_folder,
-)
+from gazerig.storage.dataset import DataSet, Source, keep_participants_apart
 from gazerig.storage.importers.bids import is_physio_file, open_bids, physio_files
 from gazerig.storage.importers.exported import SAMPLES_NAME, is_csv_export, open_csv_export
 from gazerig.storage.importers.files import is_gaze_file, open_file, visible_files
@@ -30,6 +24,7 @@ from gazerig.storage.importers.unscaled import takes_y_up, with_y_up
 from gazerig.storage.manifest import MANIFEST_NAME
 from gazerig.storage.schema import TRACKER_ACCURACY
 from gazerig.storage.spool import Spool
+from gazerig.storage.stored_folders import find_folders, open_folder
 from gazerig.storage.text_files import text_encoding
 
 Data = TableLike | DataSet | Sequence[TableLike | DataSet]

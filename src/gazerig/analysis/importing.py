@@ -8,18 +8,19 @@ import polars as pl
 
 from gazerig.analysis.data import Data
 from gazerig.analysis.detection import TRACKER, trackers_fixations
-from gazerig.analysis.joining import join
+from gazerig.analysis.joining.join import join
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import TableLike
 from gazerig.core.progress import Progress, notes, quietly
 from gazerig.core.screen import Geometry
 from gazerig.storage.copies import without_copies
-from gazerig.storage.dataset import DataSet, Source, find_folders, keep_participants_apart, open_folder
+from gazerig.storage.dataset import DataSet, Source, keep_participants_apart
 from gazerig.storage.importers.exported import is_csv_export
 from gazerig.storage.output import new_folder, require_unused, write_part
 from gazerig.storage.parts import checksums, part_names
 from gazerig.storage.salvage import salvage_folder
 from gazerig.storage.schema import table_from_rows
+from gazerig.storage.stored_folders import find_folders, open_folder
 from gazerig.storage.views import copy_pictures
 
 

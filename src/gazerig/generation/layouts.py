@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from gazerig.analysis.joining import read_word_boxes
+from gazerig.analysis.joining.boxes import read_word_boxes
 from gazerig.core.document import Document
 from gazerig.core.errors import InputError
 from gazerig.core.inputs import File

@@ -27,10 +27,11 @@ from gazerig.generation.orphans import end_with_parent
 from gazerig.presenter.experiment import MAX_TRIALS
 from gazerig.recorder import experiments
 from gazerig.recorder.interrupts import starting_workers
-from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.dataset import DataSet
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.output import replacing, require_unused
 from gazerig.storage.recording import Recording
+from gazerig.storage.stored_folders import open_folder
 from gazerig.storage.table_sink import Shard
 from gazerig.storage.text_files import checked_encoding, given_encoding, text_encoding
 from gazerig.text.languages import language_of

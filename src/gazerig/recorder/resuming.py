@@ -4,11 +4,12 @@ from pathlib import Path
 
 from gazerig.core.errors import InputError
 from gazerig.presenter.plan import Plan
-from gazerig.storage.dataset import answers_outside_trials, open_folder
+from gazerig.storage.dataset import answers_outside_trials
 from gazerig.storage.importers.exported import is_csv_export
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest
 from gazerig.storage.output import require_unused
 from gazerig.storage.recording import Recording
+from gazerig.storage.stored_folders import open_folder
 
 _SEGMENT_GAP_US = 10_000_000
 

@@ -28,11 +28,12 @@ from gazerig.recorder.lsl_out import LslOutput, NoTriggerPort, check_lsl_options
 from gazerig.recorder.options import RunOptions
 from gazerig.recorder.rigs import DisplaySetup, open_display_setup
 from gazerig.recorder.stored_fonts import found_fonts
-from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.dataset import DataSet
 from gazerig.storage.log import Log
 from gazerig.storage.manifest import MANIFEST_NAME, Manifest, Segment
 from gazerig.storage.output import require_unused, write_part
 from gazerig.storage.recording import Recording, segment_name
+from gazerig.storage.stored_folders import open_folder
 from gazerig.storage.text_files import text_encoding
 
 _NEIGHBOURS_CHECKED = 200

@@ -10,12 +10,13 @@ from gazerig.core.errors import InputError
 from gazerig.core.tracker import TrackerInfo
 from gazerig.storage import rescaled
 from gazerig.storage.damage import DamagedData, some_of
-from gazerig.storage.dataset import Source, open_folder, stored_source
+from gazerig.storage.dataset import Source
 from gazerig.storage.legacy_checks import content_fault, read_part
 from gazerig.storage.manifest import Damage, Manifest, Segment
 from gazerig.storage.parts import Inventory, group_of, part_names, table_of
 from gazerig.storage.recording import journal_path, open_journals, outgrown, segment_name, take_inventory
 from gazerig.storage.schema import TRIAL_KEY, conform
+from gazerig.storage.stored_folders import open_folder, stored_source
 
 _UNKNOWN = "unknown"
 

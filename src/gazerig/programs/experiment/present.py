@@ -26,7 +26,8 @@ from gazerig.recorder import experiments, resuming, run_settings, same_run
 from gazerig.recorder.options import RunOptions
 from gazerig.recorder.session import RecordingSession, open_session
 from gazerig.recorder.stored_fonts import as_first_laid_out
-from gazerig.storage.dataset import DataSet, answers_outside_trials, open_folder
+from gazerig.storage.dataset import DataSet, answers_outside_trials
+from gazerig.storage.stored_folders import open_folder
 
 
 def present(

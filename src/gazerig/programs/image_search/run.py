@@ -45,7 +45,8 @@ from gazerig.recorder import experiments, idle_settings
 from gazerig.recorder.options import RunOptions
 from gazerig.recorder.same_run import checksum, model_contents
 from gazerig.recorder.session import open_session
-from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.dataset import DataSet
+from gazerig.storage.stored_folders import open_folder
 
 DEFAULT_FOLDER = Path("image-searches")
 _USUAL_X0 = 0.1

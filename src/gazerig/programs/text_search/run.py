@@ -55,7 +55,8 @@ from gazerig.recorder.options import RunOptions
 from gazerig.recorder.same_run import checksum
 from gazerig.recorder.session import open_session
 from gazerig.retrieval.retrievers import CodeRetriever, DocumentRows, RunRetriever, find_retriever
-from gazerig.storage.dataset import DataSet, Source, open_folder
+from gazerig.storage.dataset import DataSet, Source
+from gazerig.storage.stored_folders import open_folder
 from gazerig.text.scripts import written_language
 
 DEFAULT_FOLDER = Path("searches")

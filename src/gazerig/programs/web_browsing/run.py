@@ -36,8 +36,9 @@ from gazerig.programs.web_browsing.program import BrowsingProgram, BrowsingTask
 from gazerig.recorder.options import RunOptions
 from gazerig.recorder.session import open_session
 from gazerig.storage.corpus import read_corpus
-from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.dataset import DataSet
 from gazerig.storage.page_files import stored_address
+from gazerig.storage.stored_folders import open_folder
 
 _PAGES_OF_A_STAND_IN = 5
 _MOST_MINUTES = 1440

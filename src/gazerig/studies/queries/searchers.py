@@ -14,7 +14,8 @@ from gazerig.core.screen import Screen
 from gazerig.generation.cohort import Cohort, SettingsLike, SimulationSpec, simulation_options
 from gazerig.generation.designs import JUDGEMENT
 from gazerig.presenter.experiment import Block, Stimulus
-from gazerig.storage.dataset import DataSet, open_folder
+from gazerig.storage.dataset import DataSet
+from gazerig.storage.stored_folders import open_folder
 
 DEVICE = "tobii-1750"
 CAUTION = "Our gaze is simulated: the scores test the methods, and are no evidence about people."

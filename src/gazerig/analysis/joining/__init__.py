@@ -1,0 +1,1 @@
+"""Joining outside gaze with tables of its stimuli, labels and scrolling."""
