@@ -112,7 +112,10 @@ class Scanpaths:
         if words.is_empty():
             self._word, self._line = np.full((2, len(fixations)), NONE)
         elif correct_drift:
-            scroll_px = ordered["scroll_px"].to_numpy(writable=True)
+            # Where it is not known, the page stood as it did just before, or never scrolled.
+            scroll = pl.col("scroll_px").forward_fill().backward_fill().over(_PAGE).fill_null(0)
+            known = ordered.select(scroll) if ordered["scroll_px"].has_nulls() else ordered
+            scroll_px = known["scroll_px"].to_numpy(writable=True)
             gaze = self._x_px, self._y_px, scroll_px, self._page_spans
             if SCROLLS in fixations.columns:
                 scrolls = fixations[SCROLLS].fill_null(False).to_numpy()[self._order]
