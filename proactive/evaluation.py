@@ -130,13 +130,13 @@ def _scorer(
             weights @ right / weights.sum(),
             np.mean((weights * balanced_right) @ is_label / (weights @ is_label)),
             np.exp(weights @ losses / weights.sum()),
-            sum(_auc(*of_label, weights) for of_label in ranked) / len(ranked),
+            sum(auc(*of_label, weights) for of_label in ranked) / len(ranked),
         ]
 
     return score
 
 
-def _auc(is_label: NDArray[np.bool_], ranks: NDArray[np.intp], weights: Floats) -> float:
+def auc(is_label: NDArray[np.bool_], ranks: NDArray[np.intp], weights: Floats) -> float:
     """Ties count half."""
     positives, negatives = (np.bincount(ranks, weights * kind) for kind in (is_label, ~is_label))
     return positives @ (negatives.cumsum() - negatives / 2) / (positives.sum() * negatives.sum())

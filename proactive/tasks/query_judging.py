@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from gazerig.proactive.evaluation import auc
+from gazerig.proactive.folds import numbered
 from gazerig.proactive.linear import Floats
 from gazerig.proactive.query.index import NO_TERM
 from gazerig.proactive.query.judge import JudgeExamples, fit_judge, log_odds
@@ -107,6 +109,4 @@ def _layout_cues(labelled: JudgedPart) -> Floats:
 
 
 def _auc(values: np.ndarray, wanted: np.ndarray) -> float:
-    count = wanted.sum()
-    rank_sum = pl.Series(values).rank().to_numpy()[wanted].sum()
-    return float((rank_sum - count * (count + 1) / 2) / count / (len(wanted) - count))
+    return float(auc(wanted, numbered(values), np.ones(len(values))))

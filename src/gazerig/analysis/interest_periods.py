@@ -54,7 +54,7 @@ def with_periods(sources: Sequence[Source], start: str | None, end: str | None) 
 def _timelines(source: Source, named: NamedEdges) -> tuple[dict[_Key, Shown], list[list[TrialMessage]]]:
     marks: dict[_Key, list[TrialMessage]] = defaultdict(list)
     boxes: dict[_Key, list[Boxes]] = defaultdict(list)
-    events = _stored(source, "events")
+    events = source.as_stored("events")
     events = events.filter(
         events["trial"].is_not_null() & ~events["value"].str.contains(_NO_MARK).fill_null(False)
     )
@@ -66,7 +66,7 @@ def _timelines(source: Source, named: NamedEdges) -> tuple[dict[_Key, Shown], li
         elif kind == "boxes":
             boxes[key[0], key[1]].append(Boxes(t_us, value and int(value), **json.loads(detail)))
     spans = {
-        row[:2]: row[2:] for row in _stored(source, "trials")[[*TRIAL_KEY, "start_us", "end_us"]].iter_rows()
+        row[:2]: row[2:] for row in source.as_stored("trials")[[*TRIAL_KEY, "start_us", "end_us"]].iter_rows()
     }
     shown = {
         key: shown_in(sorted(marks.get(key, ()), key=lambda mark: mark.t_us), boxes.get(key, ()), span, named)
@@ -74,12 +74,6 @@ def _timelines(source: Source, named: NamedEdges) -> tuple[dict[_Key, Shown], li
         if None not in span
     }
     return shown, list(marks.values())
-
-
-def _stored(source: Source, name: str) -> pl.DataFrame:
-    """Under the IDs that `read_parts` has, which a folder may change on reading."""
-    parts = list(source.read_parts(name))
-    return pl.concat(parts, how="diagonal_relaxed") if parts else table_from_rows(name, [])
 
 
 def _with_tables(source: Source, shown: dict[_Key, Shown]) -> Source:
@@ -99,7 +93,7 @@ def _tables(source: Source, shown: dict[_Key, Shown]) -> dict[str, pl.DataFrame]
     ends_us: dict[tuple, int] = {}
     for name in ("fixations", "tracker_fixations", "tracker_blinks"):
         for participant, trial, end_us in (
-            _stored(source, name).group_by(TRIAL_KEY).agg(pl.col("end_us").max()).iter_rows()
+            source.as_stored(name).group_by(TRIAL_KEY).agg(pl.col("end_us").max()).iter_rows()
         ):
             ends_us[participant, trial] = max(end_us, ends_us.get((participant, trial), end_us))
     rows = []
@@ -110,7 +104,7 @@ def _tables(source: Source, shown: dict[_Key, Shown]) -> dict[str, pl.DataFrame]
             )
         if each.periods and not each.is_empty and each.end is None and key in ends_us:
             rows[-1]["end_us"] = max(each.periods[-1][2], ends_us[key])
-    periods, trials = table_from_rows("periods", rows), _stored(source, "trials")
+    periods, trials = table_from_rows("periods", rows), source.as_stored("trials")
     own = [shown.get(key) for key in trials[TRIAL_KEY].iter_rows()]
     tables = {"periods": periods}
     if rows or "period_start" in trials.columns:
@@ -122,12 +116,12 @@ def _tables(source: Source, shown: dict[_Key, Shown]) -> dict[str, pl.DataFrame]
             pl.Series("period_start", [each and each.start for each in own], pl.String),
             pl.Series("period_end", [each and each.end for each in own], pl.String),
         )
-    if len(given := _stored(source, "fixations")):
+    if len(given := source.as_stored("fixations")):
         # The whole ones are kept, so that another period can be chosen later.
-        whole = _stored(source, "tracker_fixations")
+        whole = source.as_stored("tracker_fixations")
         if source.needs_periods:
             whole = tables["tracker_fixations"] = given
-        is_trackers = len(whole) and given.equals(within_periods(whole, _stored(source, "periods")))
+        is_trackers = len(whole) and given.equals(within_periods(whole, source.as_stored("periods")))
         tables["fixations"] = within_periods(whole if is_trackers else given, periods)
     moved = [(*key, old, new) for key, each in shown.items() for old, new in each.pages.items() if old != new]
     return tables | (_with_pages_moved(source, moved) if moved else {})
@@ -146,19 +140,19 @@ def _with_pages_moved(source: Source, moved: list[tuple]) -> dict[str, pl.DataFr
         first_row = pl.col("index").min().over(TRIAL_KEY)
         return kept.with_row_index().sort(first_row, "page", "index").drop("index")
 
-    words = on_new_pages(_stored(source, "words"))
+    words = on_new_pages(source.as_stored("words"))
     words = words.with_columns(new_index=pl.int_range(pl.len(), dtype=pl.Int32).over(TRIAL_KEY))
-    regions = _stored(source, "regions")
+    regions = source.as_stored("regions")
     for edge in ("first_word", "last_word"):
         indexes = words.select(*TRIAL_KEY, pl.col("word_index").alias(edge), "new_index")
         regions = inner_join(regions, indexes, [*TRIAL_KEY, edge])
         regions = regions.with_columns(pl.col("new_index").alias(edge)).drop("new_index")
-    events, is_boxes = _stored(source, "events"), pl.col("kind") == "boxes"
+    events, is_boxes = source.as_stored("events"), pl.col("kind") == "boxes"
     paged = events.with_columns(page=pl.when(is_boxes).then(pl.col("value").cast(pl.Int32, strict=False)))
     value = pl.when(is_boxes).then(page.cast(pl.String)).otherwise("value")
     return {
         "words": words.with_columns(word_index="new_index").drop("new_index"),
-        "areas": on_new_pages(_stored(source, "areas")),
+        "areas": on_new_pages(source.as_stored("areas")),
         "regions": regions,
         "events": left_join(paged, moves, PAGE_KEY).with_columns(value=value).select(events.columns),
     }

@@ -32,8 +32,8 @@ class LongTable:
         """`change` gets each part, with those of `others`, whenever it is read. It keeps the rows."""
         return LongTable(lambda: map(change, self, *others), self.height)
 
-    def whole(self, columns: pl.Expr | None = None) -> pl.DataFrame:
-        return pl.concat(part if columns is None else part.select(columns) for part in self)
+    def whole(self) -> pl.DataFrame:
+        return pl.concat(self.parts())
 
 
 def stacked(parts: Sequence[pl.DataFrame], first_added: str | None) -> pl.DataFrame:

@@ -76,11 +76,7 @@ class Source:
 
     def parts(self, table: str) -> Iterator[pl.DataFrame]:
         """With what older versions did not store filled in."""
-
-        @cache
-        def stored(name: str) -> pl.DataFrame:
-            return _joined(name, list(self.read_parts(name)))
-
+        stored = cache(self.as_stored)
         for part in self.read_parts(table):
             if table == "trials":
                 part = with_origin(part, self.manifest)
@@ -101,6 +97,10 @@ class Source:
 
     def table(self, name: str) -> pl.DataFrame:
         return _joined(name, list(self.parts(name)))
+
+    def as_stored(self, name: str) -> pl.DataFrame:
+        """The table as `read_parts` has it: with nothing filled in, and nobody renamed."""
+        return _joined(name, list(self.read_parts(name)))
 
     def shards(self) -> list["Source"]:
         if not isinstance(self.read_parts, _HasShards):
