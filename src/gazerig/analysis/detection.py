@@ -41,10 +41,16 @@ class Detected:
 
 
 def detect(
-    source: Source, detector_name: str, *listeners: Listener, all_events: bool = False, on_page: bool = False
+    source: Source,
+    detector_name: str,
+    *listeners: Listener,
+    all_events: bool = False,
+    on_page: bool = False,
+    overhear: Listener | None = None,
 ) -> Detected:
     """Each listener gets every stretch of a trial's samples: as measured, or `on_page` where a page scrolls.
 
+    `overhear` gets those between trials too.
     Fixations that were given with the data are taken as they are. The tracker's own stand in the trials that
     have no samples, or in all for the detector "tracker". Its blinks stand wherever it reported events. Beside
     fixations that are not ours, saccades and blinks are looked for only with `all_events`.
@@ -64,6 +70,8 @@ def detect(
     def stretches() -> Iterator[tuple[Place, Samples]]:
         for place, samples in source.stretches():
             offsets.add(place, samples)
+            if overhear:
+                overhear(place, samples)
             if place.trial is not None:
                 sampled.add(place[:2])
                 own = views.get(place[:3]) if on_page else None

@@ -12,7 +12,7 @@ from gazerig.analysis.cleaning.gaps import trials_that_tell_blinks
 from gazerig.analysis.cleaning.preprocessing import Preprocessing
 from gazerig.analysis.display_changes import display_changes
 from gazerig.analysis.long_table import Gathering, LongTable
-from gazerig.analysis.placing import Placed, place
+from gazerig.analysis.placing import Overhearer, Placed, place
 from gazerig.analysis.scrolling import IN_VIEW, blank_unseen, regions_in_view, with_time_in_view
 from gazerig.analysis.trial_columns import TrialColumns
 from gazerig.analysis.trial_quality import event_quality, participant_quality, trial_quality
@@ -66,8 +66,9 @@ def measure(
     *,
     characters: bool = False,
     watch: Callable[[Placed], None] = lambda placed: None,
+    new_overhearer: Callable[[], Overhearer] | None = None,
 ) -> Measured:
-    """`watch` is shown each batch."""
+    """`watch` is shown each batch, with an overhearer for each of its sources if there is `new_overhearer`."""
     rules, known = steps.cleaning, TrialColumns(data)
     judges_changes = bool(rules.changes) and "boundary" in data.table("events")["kind"]
     long, short = dict[str, Gathering](), defaultdict[str, list[pl.DataFrame]](list)
@@ -80,7 +81,7 @@ def measure(
             else:
                 short[name].append(table)
 
-    place(data, steps, progress, take, all_events=True)
+    place(data, steps, progress, take, all_events=True, new_overhearer=new_overhearer)
     tables = {name: parts.table() for name, parts in long.items()}
     # A table without rows may lack columns, and would put the others out of order.
     found = {

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
@@ -19,6 +19,7 @@ from gazerig.analysis.sample_quality import SampleQuality
 from gazerig.analysis.scrolling import ON_SCREEN
 from gazerig.core.errors import InputError
 from gazerig.core.progress import Progress
+from gazerig.core.samples import Samples
 from gazerig.core.threads import Result, in_threads
 from gazerig.gaze.scanpaths import Scanpaths
 from gazerig.gaze.sweeps import sweep_marks, with_sweeps
@@ -47,6 +48,15 @@ class Placed:
     """What each correction and rule did."""
     gaps: pl.DataFrame
     """Blinks and losses, with their `kind`, where the rules need them."""
+    overhearers: list[Any]
+
+
+class Overhearer(Protocol):
+    """Is given all of one source's samples while they are read for detection, in that thread."""
+
+    def add(self, place: Place, samples: Samples) -> None: ...
+
+    def end_source(self, source: Source) -> None: ...
 
 
 class _Found(NamedTuple):
@@ -54,6 +64,7 @@ class _Found(NamedTuple):
     events: Detected
     sample_quality: pl.DataFrame
     losses: pl.DataFrame
+    overhearer: Overhearer | None
 
 
 def place(
@@ -63,6 +74,7 @@ def place(
     take: Callable[[Placed], None],
     *,
     all_events: bool = False,
+    new_overhearer: Callable[[], Overhearer] | None = None,
 ) -> None:
     """Hand `take` the study in order, as one batch or more, while other threads go on detecting.
 
@@ -76,10 +88,18 @@ def place(
         quality, lost = SampleQuality(), Losses(rules.loss_ms or _LOSS_MS)
         listeners: list[SampleQuality | Losses] = [*[quality] * all_events, *[lost] * needs_gaps]
         adders = [listener.add for listener in listeners]
-        events = detect(source, steps.detector, *adders, count, all_events=bool(listeners))
-        for listener in listeners:
+        overhearer = new_overhearer() if new_overhearer else None
+        events = detect(
+            source,
+            steps.detector,
+            *adders,
+            count,
+            all_events=bool(listeners),
+            overhear=overhearer.add if overhearer else None,
+        )
+        for listener in filter(None, [*listeners, overhearer]):
             listener.end_source(source)
-        return _Found(source, events, quality.table(), lost.table())
+        return _Found(source, events, quality.table(), lost.table(), overhearer)
 
     batch: list[_Found] = []
     with closing(each_source(data, look_through, progress)) as results:
@@ -129,7 +149,8 @@ def _placed(batch: Sequence[_Found], steps: Preprocessing, merges: Sequence[Merg
         scanpaths.fixations(), marks.insert_column(0, pl.Series("duration_ms", scanpaths.durations_ms()))
     )
     table = table.select(*_FIRST_COLUMNS, pl.exclude(_FIRST_COLUMNS))
-    return Placed(data, scanpaths, table, with_sweeps(saccades, table), blinks, quality, rules, done, gaps)
+    saccades, overhearers = with_sweeps(saccades, table), [found.overhearer for found in batch]
+    return Placed(data, scanpaths, table, saccades, blinks, quality, rules, done, gaps, overhearers)
 
 
 def refuse_idle_detector(data: DataSet, detector: str) -> None:

@@ -23,7 +23,7 @@ from gazerig.proactive.tasks.baselines import COMMONEST, Baselines
 from gazerig.proactive.tasks.reading_mode import trials_with_tasks, with_persons
 from gazerig.reporting import quality
 from gazerig.reporting.curves import BUSCHER, Curve, with_curves
-from gazerig.reporting.gaze import RawGaze
+from gazerig.reporting.gaze import RawGaze, SourceGaze
 from gazerig.reporting.interest import Interests, interests_of
 from gazerig.reporting.lines import AppliedCorrection, applied_corrections, trial_ids, with_review_columns
 from gazerig.reporting.models import Models, Named, opened_models
@@ -73,17 +73,22 @@ class Findings:
         usable, lacking = _by_geometry(data, steps.detector, remarks)
         checks = checks_of(data)
         refuse_idle_detector(data, steps.detector)
-        batches: list[_Batch] = []
-        measured = measure(
-            usable, steps, progress, watch=lambda placed: batches.append(_Batch.of(placed, steps, named))
-        )
+        batches, gaze = list[_Batch](), RawGaze()
+
+        def keep(placed: Placed) -> None:
+            batches.append(_Batch.of(placed, steps, named))
+            for heard in placed.overhearers:
+                gaze.add(heard)
+
+        measured = measure(usable, steps, progress, watch=keep, new_overhearer=SourceGaze)
+        for source in lacking.sources:
+            gaze.add(SourceGaze.of(source))
         note_seen_changes(measured.trials)
         drawn, unplaced, mode_features = (
             pl.concat([getattr(batch, name) for batch in batches], how="diagonal_relaxed")
             for name in ("drawn", "unplaced", "mode_features")
         )
         curves = dict.fromkeys(curve for batch in batches for curve in batch.curves)
-        gaze = RawGaze.of(data)
         scrolling = scrolling_by_page(data, gaze.traces, unplaced)
         reading = drawn.group_by(TRIAL_KEY).agg(reading_fraction=pl.col("is_reading").mean())
         trials = left_join(quality.trial_table(data, checks, measured.trials, lacking), reading)
@@ -98,7 +103,9 @@ class Findings:
             [each for batch in batches for each in batch.corrections],
             with_persons(mode_features, data),
             page_views(data, trials, drawn, measured, gaze.traces, scrolling),
-            sorted(curves, key=lambda curve: curve == BUSCHER),
+            sorted(
+                curves, key=lambda curve: (curve == BUSCHER, all(curve.credit != own.credit for own in named))
+            ),
             interests_of(usable, named, remarks),
             [_without_folders(remark, data) for remark in remarks],
             ids | {key: each for batch in batches for key, each in batch.trial_ids.items()},

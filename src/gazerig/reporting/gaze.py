@@ -1,7 +1,6 @@
-"""One pass over the samples: how many there are, and a thinned copy to draw."""
+"""The samples: how many there are, and a thinned copy to draw."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +8,8 @@ from numpy.typing import NDArray
 from gazerig.analysis.tallies import Tallies
 from gazerig.core.cadence import cadence_of
 from gazerig.core.samples import Samples
-from gazerig.core.threads import Tell, in_threads
 from gazerig.gaze.quality import Tally
-from gazerig.storage.dataset import DataSet, Source
+from gazerig.storage.dataset import Place, Source
 
 FINEST_STEP_MS = 20
 MAX_TRACE_POINTS = 1_000_000
@@ -20,39 +18,49 @@ _LONGEST_JOINED_US = 100_000
 TRACE = np.dtype([("t_ms", np.float64), ("x_px", np.float32), ("y_px", np.float32)])
 
 
-@dataclass(frozen=True)
+class SourceGaze:
+    """An `Overhearer`, whose `tallies` and `traces` are ready when its source has ended."""
+
+    def __init__(self) -> None:
+        self.tallies = Tallies()
+        self.traces: dict[tuple, NDArray[np.void]] = {}
+        self._pieces: dict[tuple, list[NDArray[np.void]]] = defaultdict(list)
+
+    @classmethod
+    def of(cls, source: Source) -> "SourceGaze":
+        gaze = cls()
+        for place, samples in source.stretches():
+            gaze.add(place, samples)
+        gaze.end_source(source)
+        return gaze
+
+    def add(self, place: Place, samples: Samples) -> None:
+        self.tallies.add(place, samples)
+        if place.trial is not None:
+            self._pieces[place[:3]].append(_trace(samples))
+
+    def end_source(self, source: Source) -> None:
+        self.tallies.end_source(source)
+        self.traces = {key: np.concatenate(self._pieces.pop(key)) for key in list(self._pieces)}
+
+
 class RawGaze:
     """Tallies by participant, and each page's `TRACE`, in which lost gaze is NaN."""
 
-    of_participants: dict[str | None, Tally]
-    traces: dict[tuple, NDArray[np.void]]
+    def __init__(self) -> None:
+        self.of_participants: dict[str | None, Tally] = {}
+        self.traces: dict[tuple, NDArray[np.void]] = {}
+        self._points, self._stride = 0, 1
 
-    @classmethod
-    def of(cls, data: DataSet) -> "RawGaze":
-        tallies: dict[str | None, Tally] = defaultdict(Tally)
-        traces: dict[tuple, NDArray[np.void]] = {}
-        points, stride = 0, 1
-        for own in in_threads(cls._of_source, data.in_shards().sources):
-            for participant, tally in own.of_participants.items():
-                tallies[participant] += tally
-            points += sum(map(len, own.traces.values()))
-            # Thinned as they come, so that a large study takes no more room than a small one.
-            if (wanted := 1 << (points // MAX_TRACE_POINTS).bit_length()) > stride:
-                traces = {key: _thinned(trace, wanted // stride) for key, trace in traces.items()}
-                stride = wanted
-            traces |= {key: _thinned(trace, stride) for key, trace in own.traces.items()}
-        return cls(dict(tallies), traces)
-
-    @classmethod
-    def _of_source(cls, source: Source, tell: Tell) -> "RawGaze":
-        tallies, pieces = Tallies(), defaultdict(list)
-        for place, samples in source.stretches():
-            tell(place)
-            tallies.add(place, samples)
-            if place.trial is not None:
-                pieces[place[:3]].append(_trace(samples))
-        tallies.end_source(source)
-        return cls(tallies.of_participants(), {key: np.concatenate(page) for key, page in pieces.items()})
+    def add(self, gaze: SourceGaze) -> None:
+        for participant, tally in gaze.tallies.of_participants().items():
+            self.of_participants[participant] = self.of_participants.get(participant, Tally()) + tally
+        self._points += sum(map(len, gaze.traces.values()))
+        # Thinned as they come, so that a large study takes no more room than a small one.
+        if (wanted := 1 << (self._points // MAX_TRACE_POINTS).bit_length()) > self._stride:
+            self.traces = {key: _thinned(trace, wanted // self._stride) for key, trace in self.traces.items()}
+            self._stride = wanted
+        self.traces |= {key: _thinned(trace, self._stride) for key, trace in gaze.traces.items()}
 
 
 def _trace(samples: Samples) -> NDArray[np.void]:

@@ -58,7 +58,7 @@ def participant_quality(
         .group_by("participant")
         .agg(gaps=(pl.col("kind") == "gap").sum(), late_frames=(pl.col("kind") == "late_frame").sum())
     )
-    names = dict.fromkeys([*gaze.of_participants, *trials["participant"]])
+    names = dict.fromkeys([*trials["participant"], *gaze.of_participants])
     tallies = ((name, gaze.of_participants.get(name, Tally())) for name in names)
     rows = [
         (name, own.samples, own.duration_us / 1e6, own.rate_hz, own.lost_fraction) for name, own in tallies

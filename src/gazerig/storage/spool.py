@@ -47,6 +47,7 @@ class Spool:
             with storage_errors(Path(tempfile.gettempdir())):
                 offset = self._file.seek(0, io.SEEK_END)
                 self._file.write(np.ascontiguousarray(array).data)
+                self._file.flush()
         return _FilePlace(offset, array.dtype)
 
     def get(self, stored: SpooledArray, start: int, stop: int) -> NDArray[Any]:
