@@ -57,7 +57,8 @@ def ezreader_fixations_per_second(page: Page) -> float:
         nonlocal fixations
         for sentence in 20 * list(lines.values()):
             simulation, place = ezreader.Simulation(sentence, trace=False), None
-            with suppress(EmptySchedule):
+            # ezreader raises AttributeError in about one sentence in 10,000. Its fixations until then count.
+            with suppress(EmptySchedule, AttributeError):
                 while True:
                     simulation.step()
                     fixations += simulation.fixation_point != place
