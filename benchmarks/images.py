@@ -17,6 +17,7 @@ from PIL import Image
 
 import gazerig
 from gazerig.core.scene import InputEvent
+from gazerig.presenter.renderer import WindowRenderer
 from gazerig.presenter.window import Window
 from gazerig.programs.image_search import pictures
 
@@ -66,14 +67,14 @@ def _hand(window: Window, began_s: list[float]) -> Iterator[list[InputEvent]]:
 
 
 def _frames(collection: Path, out: Path) -> list[Result]:
-    draw, load = Window._draw, pictures.load
+    draw, load = WindowRenderer.draw, pictures.load
     drawn_s: list[float] = []
     span_s: list[float] = []
     loads_s: list[float] = []
     hands: dict[Window, Iterator[list[InputEvent]]] = {}
 
-    def timed_draw(window: Window, gaze_px: tuple[float, float] | None = None) -> None:
-        draw(window, gaze_px)
+    def timed_draw(renderer: WindowRenderer, gaze_px: tuple[float, float] | None = None) -> None:
+        draw(renderer, gaze_px)
         drawn_s.append(time.perf_counter())
 
     def timed_load(*arguments: object) -> object:
@@ -86,7 +87,7 @@ def _frames(collection: Path, out: Path) -> list[Result]:
         return next(hands.setdefault(window, _hand(window, span_s)), [])
 
     with (
-        patch.object(Window, "_draw", timed_draw),
+        patch.object(WindowRenderer, "draw", timed_draw),
         patch.object(Window, "discard", acted),
         patch.object(pictures, "load", timed_load),
     ):

@@ -120,7 +120,7 @@ def _time(
     """The latency in `trials`, and the fixations a second."""
     rows: list[dict] = []
     cpu_ms, firsts = [], []
-    warm_up()
+    warm_up(scrolls=False)
     with started(
         ModelFinder(EXAMPLES, lambda: gazerig.open_index().documents).find_all([model]), "", 1000
     ) as models:

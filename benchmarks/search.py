@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -51,9 +52,9 @@ def _loop(corpus: Path, out: Path) -> list[Result]:
     reads_s: list[float] = []
     updates_s: list[tuple[float, float]] = []
 
-    def timed_pump(stage: Stage) -> None:
+    def timed_pump(stage: Stage, *first: Any) -> None:
         reads_s.append(time.perf_counter())
-        pump(stage)
+        pump(stage, *first)
         if updates_s and reads_s[-1] > updates_s[0][0] + REAL_SECONDS:
             stage.stop_reason = "escape"
 
