@@ -1,6 +1,6 @@
 """The searches in recorded data, and their labels, as query models take them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -62,21 +62,24 @@ class RecordedSearches:
         progress: Progress = quietly,
     ) -> "RecordedSearches":
         """Terms and their rarity come from `corpus`, or else from the data's own texts."""
-        trials = data.table("trials").filter(IS_TEXT | _IS_LIST)
-        words = semi_join(data.table("words"), trials)
-        if words.is_empty():
-            raise InputError(
-                "A query needs trials of text, with word boxes. `gazerig import --words` joins them in."
-            )
-        trials = inner_join(trial_texts(words), trials.select(*TRIAL_KEY, "block", "simulated"))
-        if corpus is None:
-            corpus = index_of([Document("", text) for text in trials["text"].unique(maintain_order=True)])
-        index = corpus if isinstance(corpus, Index) else open_index(corpus)
+        trials = _with_texts(data)
+        index = _index_for(trials["text"], corpus)
         words = semi_join(seen_rows(data, "words"), trials)
         evidence = word_evidence(words, data.table("areas"), looks_of(data, detector, progress), index)
         if _ANSWER in words.columns:
             evidence = evidence.with_columns(is_answer=yes_or_no(words[_ANSWER].cast(pl.String)))
         return cls(inner_join(evidence, trials.select(*TRIAL_KEY, "block")), index, trials)
+
+    @classmethod
+    def of_batches(
+        cls, batches: Sequence[DataSet], detector: str
+    ) -> Iterator[tuple[DataSet, "RecordedSearches"]]:
+        """Each batch of whole participants that has texts, with its searches. Terms come from the texts of all."""
+        texts = [_with_texts(batch)["text"].unique(maintain_order=True) for batch in batches]
+        index = _index_for(pl.concat(texts), None)
+        for batch, own in zip(batches, texts, strict=True):
+            if len(own):
+                yield batch, cls.of(batch, index, detector)
 
     @cached_property
     def whole(self) -> Viewing:
@@ -85,6 +88,22 @@ class RecordedSearches:
     def viewings(self, by: Sequence[str] = SEARCH_KEY) -> dict[tuple, Viewing]:
         parts = self.evidence.partition_by(by, as_dict=True)
         return {key: Viewing(part, self.index, self.whole) for key, part in parts.items()}
+
+
+def _with_texts(data: DataSet) -> pl.DataFrame:
+    trials = data.table("trials").filter(IS_TEXT | _IS_LIST)
+    texts = trial_texts(semi_join(data.table("words"), trials))
+    return inner_join(texts, trials.select(*TRIAL_KEY, "block", "simulated"))
+
+
+def _index_for(texts: pl.Series, corpus: Index | TextsLike | None) -> Index:
+    if texts.is_empty():
+        raise InputError(
+            "A query needs trials of text, with word boxes. `gazerig import --words` joins them in."
+        )
+    if corpus is None:
+        corpus = index_of([Document("", text) for text in texts.unique(maintain_order=True)])
+    return corpus if isinstance(corpus, Index) else open_index(corpus)
 
 
 def relevance_of(viewing: Viewing, labels: pl.DataFrame) -> np.ndarray:

@@ -116,3 +116,14 @@ def test_the_files_of_a_data_set_in_shards_hold_every_reader_once(cli, monkeypat
         )
     assert f"{len(data.table('words')):,} words" in out
     assert all(path.suffix == f".{format}" for path in (tmp_path / "out").iterdir())
+
+
+def test_many_files_with_one_participant_id_are_kept_apart_in_a_few_lines(gaze_csv, tmp_path):
+    (study := tmp_path / "study").mkdir()
+    for number in range(10):
+        gaze = pl.read_csv(gaze_csv).with_columns(pl.col("x_px") + number, participant=pl.lit("p1"))
+        gaze.write_csv(study / f"{number}.csv")
+    data = gazerig.open_data(study)
+    assert data.table("trials")["participant"].n_unique() == 10
+    assert len(told := [note for note in data.notes if "IDs" in note]) == 4
+    assert "7 more" in told[-1]

@@ -106,7 +106,7 @@ class Findings:
             sorted(
                 curves, key=lambda curve: (curve == BUSCHER, all(curve.credit != own.credit for own in named))
             ),
-            interests_of(usable, named, remarks),
+            interests_of(usable, [batch.data for batch in batches], named, remarks),
             [_without_folders(remark, data) for remark in remarks],
             ids | {key: each for batch in batches for key, each in batch.trial_ids.items()},
             methods_paragraph(measured.cleaning),
@@ -159,6 +159,7 @@ class Findings:
 class _Batch(NamedTuple):
     """What a report keeps of one."""
 
+    data: DataSet
     drawn: pl.DataFrame
     curves: list[Curve]
     unplaced: pl.DataFrame
@@ -173,6 +174,7 @@ class _Batch(NamedTuple):
             pl.col("trial").is_not_null(), (pl.col("x_px") + pl.col("y_px")).is_finite()
         )
         return cls(
+            data,
             *with_curves(found.select(*PAGE_KEY, *_DRAWN).sort(*PAGE_KEY, "start_ms"), data, models),
             unplaced_fixations(fixations),
             trials_with_tasks(data, fixations),

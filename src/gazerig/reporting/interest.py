@@ -1,7 +1,7 @@
 """What is known or inferred of each trial's relevance, and of what its reader was looking for."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from gazerig.live.detectors import in_rising_order
 from gazerig.proactive.mode import MODES
 from gazerig.proactive.query.index import NO_TERM, Index
 from gazerig.proactive.query.passages import PassageModel
+from gazerig.proactive.query.viewing import Viewing
 from gazerig.proactive.tasks.modelling import predict
 from gazerig.proactive.tasks.queries import SEARCH_KEY, RecordedSearches, query_model
 from gazerig.proactive.tasks.task import IS_TEXT, Judges
@@ -75,7 +76,7 @@ class TrialRelevance:
 Interests = defaultdict[tuple, TrialRelevance]
 
 
-def interests_of(data: DataSet, models: list[Named], remarks: list[str]) -> Interests:
+def interests_of(data: DataSet, batches: list[DataSet], models: list[Named], remarks: list[str]) -> Interests:
     """By participant and trial. Models come first, and then the labels and answers that they may be held against."""
     interests: Interests = defaultdict(TrialRelevance)
     of_terms = next((named for named in models if named.model.judges == Judges.TERMS), None)
@@ -84,7 +85,11 @@ def interests_of(data: DataSet, models: list[Named], remarks: list[str]) -> Inte
             _add_predictions(interests, data, named)
     try:
         _add_queries(
-            interests, data, of_terms, judge=all(named.model.judges != Judges.TEXTS for named in models)
+            interests,
+            data,
+            batches,
+            of_terms,
+            judge=all(named.model.judges != Judges.TEXTS for named in models),
         )
     except InputError as error:
         if of_terms:
@@ -114,7 +119,9 @@ def _add_predictions(interests: Interests, data: DataSet, named: Named) -> None:
         interest.mark(row["name"], text, place)
 
 
-def _add_queries(interests: Interests, data: DataSet, own: Named | None, *, judge: bool) -> None:
+def _add_queries(
+    interests: Interests, data: DataSet, batches: list[DataSet], own: Named | None, *, judge: bool
+) -> None:
     """Someone who was told to read or skim had no query, so none is inferred unless a model is named."""
     texts = data.table("trials").filter(IS_TEXT)
     sought = (
@@ -126,18 +133,22 @@ def _add_queries(interests: Interests, data: DataSet, own: Named | None, *, judg
         return
     named = own or Named("gazerig's default query model", query_model())
     estimator = named.model.estimator
-    recorded = RecordedSearches.of(data, None, named.model.header.features["detector"])
-    stored = {} if own else _stored_queries(data, recorded.index)
     wanted = set(sought.select(SEARCH_KEY).iter_rows())
     controls = set(sought.filter(condition="control").select(SEARCH_KEY).iter_rows())
-    for key, viewing in recorded.viewings().items():
+
+    def searches() -> Iterator[tuple[tuple, Viewing, InferredQuery | None]]:
+        for batch, recorded in RecordedSearches.of_batches(batches, named.model.header.features["detector"]):
+            stored = {} if own else _stored_queries(batch, recorded.index)
+            yield from ((key, viewing, stored.get(key)) for key, viewing in recorded.viewings().items())
+
+    for key, viewing, stored in searches():
         if key not in wanted:
             continue
-        if (query := stored.get(key)) is None:
-            terms = dict(estimator.query(viewing).terms(recorded.index, TERMS_SHOWN))
+        if (query := stored) is None:
+            terms = dict(estimator.query(viewing).terms(viewing.index, TERMS_SHOWN))
             credit = f"Inferred afterwards, from gaze alone, by {named.credit}."
-            query = InferredQuery(list(terms), list(terms.values()), "", credit, recorded.index)
-        if key in stored and key in controls:
+            query = InferredQuery(list(terms), list(terms.values()), "", credit, viewing.index)
+        if stored and key in controls:
             query = replace(query, credit=_CONTROL_CREDIT)
         else:
             query = replace(query, trials=viewing.readings.filter("has_gaze")["trial"].to_list())

@@ -21,6 +21,7 @@ from gazerig.storage.periods import periods_by_trial, split_samples
 from gazerig.storage.schema import PAGE_KEY, SCHEMAS, TRIAL_KEY, table_from_rows
 from gazerig.storage.skips import with_skipped_incomplete
 
+_MOST_CLASHES_NAMED = 3
 _PLACE_COLUMNS = [*PAGE_KEY, "segment"]
 
 
@@ -267,6 +268,7 @@ def keep_participants_apart(sources: Sequence[Source], root: Path | None = None)
     shared = takewhile(lambda names: len(set(names)) == 1, folders)
     depth = len(root.absolute().parts if root else list(shared))
     counts = Counter(participant for participants in used for participant in participants)
+    clashes = []
     for source, participants in zip(sources, used, strict=True):
         path = source.path.absolute()
         prefix = source.argument or "/".join(path.parts[depth:]) or path.name
@@ -274,9 +276,15 @@ def keep_participants_apart(sources: Sequence[Source], root: Path | None = None)
             name: prefix if name is None else f"{prefix}/{name}" for name in participants if counts[name] > 1
         }
         if source.renamed:
-            source.notes.append(
-                f"{source.path} shares participant IDs with other data, so they start with {prefix}/."
-            )
+            clashes.append((source, prefix))
+    for source, prefix in clashes[:_MOST_CLASHES_NAMED]:
+        source.notes.append(
+            f"{source.path} shares participant IDs with other data, so they start with {prefix}/."
+        )
+    if rest := clashes[_MOST_CLASHES_NAMED:]:
+        rest[0][0].notes.append(
+            f"Participant IDs start with their path in {len(rest):,} more, for the same reason."
+        )
 
 
 def answers_outside_trials(stored: Source) -> dict[str, str | None]:
