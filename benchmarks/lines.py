@@ -65,7 +65,8 @@ def _scored(job: str, data: gazerig.DataSet, truth: pl.DataFrame | None = None) 
     heights = result.words.group_by(*_TRIAL, "page", nearest="line").agg(
         middle_px=(pl.col("top_px") + pl.col("bottom_px")).mean() / 2
     )
-    found = found.join(heights, on=[*_TRIAL, "page"]).sort((pl.col("y_px") - pl.col("middle_px")).abs())
+    found = found.join(heights, on=[*_TRIAL, "page"])
+    found = found.sort((pl.col("y_px") - pl.col("middle_px")).abs(), "nearest")  # a tie goes to the upper
     trials = (
         found.unique("index", keep="first")
         .group_by(_TRIAL)
