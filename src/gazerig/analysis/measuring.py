@@ -89,7 +89,8 @@ def measure(
         for name, parts in short.items()
     }
 
-    trials = trial_quality(data, checks_of(data), found["sample_quality"], found["event_quality"])
+    checks = checks_of(data)
+    trials = trial_quality(data, checks, found["sample_quality"], found["event_quality"])
     trials = _with_design_of(trials, found["fixations_design"], found["words_design"])
     if "experiment" in trials.columns:
         trials = trials.drop("experiment").insert_column(
@@ -120,7 +121,7 @@ def measure(
         led_by(tables["words"], "word_index", "word"),
         led_by(tables["areas"], "area_index", "name"),
         trials,
-        _with_details(participant_quality(data, trials), responses),
+        _with_details(participant_quality(trials, checks), responses),
         regions,
         responses,
         counts,

@@ -5,7 +5,7 @@ from functools import reduce
 import polars as pl
 
 from gazerig.analysis.flags import flags
-from gazerig.analysis.validations import checks_of, with_checks
+from gazerig.analysis.validations import with_checks
 from gazerig.core.scene import STIMULUS_KINDS
 from gazerig.gaze.tables import runs
 from gazerig.storage.dataset import DataSet
@@ -79,7 +79,7 @@ def with_variables(table: pl.DataFrame, variables: pl.DataFrame) -> pl.DataFrame
     return left_join(table, variables.rename(names))
 
 
-def participant_quality(data: DataSet, trials: pl.DataFrame) -> pl.DataFrame:
+def participant_quality(trials: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
     def weighted(name: str, by: str) -> pl.Expr:
         weight = pl.when(pl.col(name).is_not_null()).then(pl.col(by))
         return ((pl.col(name) * weight).sum() / weight.sum()).fill_nan(None).alias(name)
@@ -95,7 +95,7 @@ def participant_quality(data: DataSet, trials: pl.DataFrame) -> pl.DataFrame:
         weighted("precision_rms_deg", "samples"),
         *(weighted(name, "fixations") for name in _FIXATION_MEANS),
     )
-    accuracy = checks_of(data).filter("accepted").group_by("participant").agg(pl.col("accuracy_deg").mean())
+    accuracy = checks.filter("accepted").group_by("participant").agg(pl.col("accuracy_deg").mean())
     return left_join(table, accuracy, "participant")
 
 

@@ -1,11 +1,11 @@
 """The query that a search's readings so far imply. Live gaze goes through the same code as a recording's."""
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 import polars as pl
 
-from gazerig.core.page import Page
 from gazerig.core.ranker import DocumentReading
 from gazerig.live.trial_so_far import as_recording
 from gazerig.proactive.query.evidence import word_evidence
@@ -27,8 +27,8 @@ class QueryInference:
     def __init__(self, index: Index, model: Model, participant: str) -> None:
         self._index, self._estimator, self._participant = index, model.estimator, participant
         self._evidence: dict[DocumentReading, pl.DataFrame] = {}
-        self._laid_out: tuple[str, Sequence[Page]] | None = None
-        self._shown: dict[str, pl.DataFrame] = {}
+        # Between most updates, only the gaze has changed.
+        self._layout_tables = lru_cache(1)(partial(layout_tables, participant))
         # Before and after each search, by its first trial.
         self._habits_around: dict[str, tuple[Habit, Habit]] = {}
 
@@ -51,13 +51,7 @@ class QueryInference:
         )
 
     def _evidence_of(self, reading: DocumentReading) -> pl.DataFrame:
-        if self._laid_out != (
-            reading.trial,
-            reading.pages,
-        ):  # between most updates, only the gaze has changed
-            self._laid_out = reading.trial, reading.pages
-            self._shown = layout_tables(self._participant, *self._laid_out)
-        shown = self._shown
+        shown = self._layout_tables(reading.trial, reading.pages)
         data = as_recording(
             self._participant, reading.trial, shown, reading.gaze, reading.checks, reading.screen
         )

@@ -99,7 +99,7 @@ class Findings:
             quality.participant_quality(data, gaze, trials, checks),
             trials,
             checks,
-            pl.concat(map(_fixation_counts, measured.fixations)),
+            pl.concat(batch.fixation_counts for batch in batches),
             [each for batch in batches for each in batch.corrections],
             with_persons(mode_features, data),
             page_views(data, trials, drawn, measured, gaze.traces, scrolling),
@@ -163,6 +163,7 @@ class _Batch(NamedTuple):
     drawn: pl.DataFrame
     curves: list[Curve]
     unplaced: pl.DataFrame
+    fixation_counts: pl.DataFrame
     mode_features: pl.DataFrame
     corrections: list[AppliedCorrection]
     trial_ids: dict[tuple, str]
@@ -177,14 +178,11 @@ class _Batch(NamedTuple):
             data,
             *with_curves(found.select(*PAGE_KEY, *_DRAWN).sort(*PAGE_KEY, "start_ms"), data, models),
             unplaced_fixations(fixations),
+            fixations.group_by("participant", "left_out").len("count"),
             trials_with_tasks(data, fixations),
             applied_corrections(fixations),
             trial_ids(data.table("trials"), placed.scanpaths.given, data.table("words")),
         )
-
-
-def _fixation_counts(fixations: pl.DataFrame) -> pl.DataFrame:
-    return fixations.group_by("participant", "left_out").len("count")
 
 
 def _by_geometry(data: DataSet, detector: str, remarks: list[str]) -> tuple[DataSet, DataSet]:
